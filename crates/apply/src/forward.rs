@@ -1,0 +1,69 @@
+//! Takes the project from every action's expected state to its target.
+
+use neuron_model::{Leaf, RelPath, Result};
+use rayon::prelude::*;
+
+use crate::Site;
+use crate::intent::{Intent, Job, UNLOCKED};
+use crate::leaf::Halt;
+use crate::lease::Lease;
+use crate::site::PARALLEL;
+
+impl Site<'_> {
+    /// Everything that can fail without a path having been touched.
+    pub(crate) fn prepare(&self, intent: &Intent, jobs: &[Job]) -> Result<(), Halt> {
+        for (dir, mode) in &intent.locked {
+            // If it is not ours to change, the write itself reports the trouble.
+            let _ = self.chmod_dir(dir, mode | UNLOCKED);
+        }
+        jobs.par_iter().with_min_len(PARALLEL).try_for_each(|Job { action, staged, .. }| {
+            if action.old_leaf().is_some() && self.grip(&action.path)?.is_some_and(|grip| grip.lease == Lease::Refused)
+            {
+                return Err(Halt::Busy(action.path.clone()));
+            }
+            let Some(leaf) = action.new_leaf() else { return Ok(()) };
+            self.raced(self.stage(staged, leaf, action.old_leaf().map(|_| &action.path)), "write", &action.path)
+        })?;
+        let files = jobs.iter().filter(|job| matches!(job.action.target, Some(Leaf::File { .. })));
+        Ok(self.sync_files(&files.map(|job| &job.staged).collect::<Vec<_>>())?)
+    }
+
+    /// Sets `moved` for each job that may have touched its path, and returns the directories that had to stay.
+    pub(crate) fn write(&self, jobs: &[Job], moved: &mut [bool]) -> Result<Vec<RelPath>, Halt> {
+        for (job, moved) in jobs.iter().zip(&mut *moved) {
+            if let (Some(old), None) = (job.action.old_leaf(), job.action.new_leaf()) {
+                self.remove(&job.action.path, old, &job.aside, moved)?;
+            }
+        }
+        let mut stayed = Vec::new();
+        for (job, moved) in jobs.iter().zip(&mut *moved).rev().filter(|(job, _)| job.removes_dir()) {
+            let path = &job.action.path;
+            *moved = true;
+            *moved = self.fault(self.remove_dir(path), "remove", path)?;
+            match job.action.target {
+                _ if *moved => {}
+                None => stayed.push(path.clone()),
+                Some(_) => return Err(Halt::Changed(path.clone())),
+            }
+        }
+        // In order of path, so a directory is made before what it holds.
+        for (job, moved) in jobs.iter().zip(moved) {
+            let path = &job.action.path;
+            let written = match (job.action.old_leaf(), &job.action.target) {
+                (_, None) => continue,
+                (Some(old), _) if job.replaces_leaf() => {
+                    self.replace(path, old, (&job.staged, &job.aside), moved)?;
+                    continue;
+                }
+                (_, Some(Leaf::Dir { mode })) if job.makes_dir() => self.make_dir(path, mode | UNLOCKED),
+                (_, Some(Leaf::Dir { mode })) => self.chmod_dir(path, mode | UNLOCKED),
+                (_, Some(_)) => self.put(&job.staged, path),
+            };
+            let written = self.raced(written, "write", path);
+            *moved |= !matches!(written, Err(Halt::Changed(_)));
+            written?;
+        }
+        self.sync_dirs(jobs)?;
+        Ok(stayed)
+    }
+}

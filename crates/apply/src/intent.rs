@@ -1,0 +1,86 @@
+//! The journal's record of an operation that may have temporaries in the project.
+
+use std::collections::{BTreeSet, HashSet};
+use std::hash::{BuildHasher, RandomState};
+
+use neuron_model::{Action, OpId, ProjectId, RelPath, Result};
+use neuron_store_db::{Record, Store, Table};
+use neuron_worktree::TEMPORARY_PREFIX;
+use serde::{Deserialize, Serialize};
+
+/// What a directory's owner needs in order to change its contents.
+pub const UNLOCKED: u32 = 0o700;
+
+#[derive(Serialize, Deserialize)]
+pub struct Intent {
+    pub operation: OpId,
+    /// Makes the temporaries' names unlike any file of the person's.
+    nonce: u64,
+    pub(crate) actions: Vec<Action>,
+    /// Read-only directories that are opened up meanwhile, each with the permission bits that it had.
+    pub(crate) locked: Vec<(RelPath, u32)>,
+    /// Until this is journalled no path has been touched, and a temporary may be half written.
+    pub(crate) writing: bool,
+}
+
+impl Record for Intent {
+    const TABLE: Table = Table::Intents;
+    type Key = OpId;
+}
+
+/// The operations that a crash or an error left unfinished, oldest first.
+pub fn open_intents(store: &Store, project: ProjectId) -> Result<Vec<Intent>> {
+    let mut intents = store.newest(project).collect::<Result<Vec<_>>>()?;
+    intents.reverse();
+    Ok(intents)
+}
+
+/// An action with the names of its temporaries.
+pub struct Job {
+    pub action: Action,
+    /// Holds the new file, and after an exchange the old one.
+    pub staged: RelPath,
+    /// Holds the old file when it was moved away rather than exchanged.
+    pub aside: RelPath,
+}
+
+impl Job {
+    pub fn makes_dir(&self) -> bool {
+        self.action.targets_dir() && !self.action.expects_dir()
+    }
+
+    pub fn removes_dir(&self) -> bool {
+        self.action.expects_dir() && !self.action.targets_dir()
+    }
+
+    /// Whether one file or link takes the place of another.
+    pub fn replaces_leaf(&self) -> bool {
+        self.action.old_leaf().is_some() && self.action.new_leaf().is_some()
+    }
+}
+
+impl Intent {
+    pub(crate) fn new(operation: OpId, actions: Vec<Action>) -> Self {
+        Self { operation, nonce: RandomState::new().hash_one(operation), actions, locked: Vec::new(), writing: false }
+    }
+
+    /// Temporaries lie in the nearest directory that is there both before and after, so that they can be staged
+    /// before anything is made, and are in the way of nothing that is removed.
+    pub(crate) fn jobs(&self) -> Vec<Job> {
+        let passing = self.actions.iter().filter(|action| action.expects_dir() != action.targets_dir());
+        let passing: HashSet<&RelPath> = passing.map(|action| &action.path).collect();
+        let jobs = self.actions.iter().enumerate().map(|(index, action)| {
+            let anchor = action.path.ancestors().find(|dir| !passing.contains(dir)).unwrap_or_default();
+            let name =
+                |end: &str| anchor.join(format!("{TEMPORARY_PREFIX}{:016x}-{index}{end}", self.nonce).as_bytes());
+            Job { action: action.clone(), staged: name(""), aside: name(".old") }
+        });
+        jobs.collect()
+    }
+}
+
+/// Every directory whose entries or permission bits the jobs change.
+pub fn dirs_written(jobs: &[Job]) -> BTreeSet<RelPath> {
+    let own = jobs.iter().filter(|job| job.action.targets_dir()).map(|job| job.action.path.clone());
+    jobs.iter().flat_map(|job| [job.action.path.parent(), job.staged.parent()]).chain(own).collect()
+}

@@ -1,0 +1,52 @@
+//! Read leases: the kernel's word that nobody has a file open for writing.
+//!
+//! While one is held, whoever opens the file for writing waits, and the lease shows as broken. It ends when the file
+//! is closed, so hold it briefly.
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+
+/// Not in the `libc` crate. It has this value on every architecture that Rust supports.
+const F_SETSIG: libc::c_int = 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Lease {
+    Held,
+    /// Somebody has the file open for writing.
+    Refused,
+    /// Another owner, or a filesystem without leases. This does not mean that the file is free.
+    CannotTell,
+}
+
+fn fcntl(file: &File, command: libc::c_int, argument: libc::c_int) -> io::Result<libc::c_int> {
+    // SAFETY: the descriptor is open, and each command used here takes an integer and touches no memory.
+    let result = unsafe { libc::fcntl(file.as_raw_fd(), command, argument) };
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+}
+
+/// `file` is open only for reading.
+pub fn take(file: &File) -> Lease {
+    // A break is announced by a signal, and the default one would kill us. SIGURG is ignored unless handled.
+    match fcntl(file, F_SETSIG, libc::SIGURG).and_then(|_| fcntl(file, libc::F_SETLEASE, libc::F_RDLCK)) {
+        Ok(_) => Lease::Held,
+        // Network filesystems say the same whenever the server has delegated nothing to this machine.
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock && !is_remote(file) => Lease::Refused,
+        Err(_) => Lease::CannotTell,
+    }
+}
+
+pub fn is_intact(file: &File) -> bool {
+    fcntl(file, libc::F_GETLEASE, 0).is_ok_and(|kind| kind == libc::F_RDLCK)
+}
+
+pub fn release(file: &File) {
+    // It fails only when there is no lease to give up.
+    let _ = fcntl(file, libc::F_SETLEASE, libc::F_UNLCK);
+}
+
+fn is_remote(file: &File) -> bool {
+    const NFS_CIFS_SMB2: [u32; 3] = [0x6969, 0xff53_4d42, 0xfe53_4d42];
+    rustix::fs::fstatfs(file).is_ok_and(|filesystem| NFS_CIFS_SMB2.contains(&(filesystem.f_type as u32)))
+}

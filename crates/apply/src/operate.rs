@@ -1,0 +1,155 @@
+//! One operation from intent to clean-up, and what is journalled when.
+
+use std::time::Instant;
+
+use neuron_model::{Fault, Leaf, Operation, OperationState, Reason, ReasonCode, RelPath, Rescued, Result};
+use neuron_store_db::Batch;
+use parking_lot::Mutex;
+use rustix::fs::fstat;
+
+use crate::backward::Leftovers;
+use crate::intent::{Intent, Job, UNLOCKED, dirs_written};
+use crate::leaf::Halt;
+use crate::{Site, Step, check, verify};
+
+/// Adds to a batch the history that goes with an operation's record, so that both change at once.
+pub type Chronicle<'a> = &'a (dyn Fn(&Operation, &mut Batch) -> Result<()> + Sync);
+
+#[derive(Debug)]
+pub enum ApplyError {
+    /// These paths are not as expected. Nothing was written or journalled.
+    Stale(Vec<RelPath>),
+    /// Nothing was written.
+    Fault(Fault),
+    /// The project may have been written, and the journal could not record how it ended. [`crate::recover`] will.
+    Unsettled(Fault),
+}
+
+/// Carries out `operation`, whose receipts say what to write, and leaves its outcome in it. Returns whether the
+/// intent was closed; if not, [`crate::recover`] finishes the clean-up later.
+pub fn apply(site: Site<'_>, operation: &mut Operation, chronicle: Chronicle<'_>) -> Result<bool, ApplyError> {
+    let mut intent = Intent::new(operation.id, operation.actions());
+    match check(site, &intent.actions).map_err(ApplyError::Fault)? {
+        stale if stale.is_empty() => {}
+        stale => return Err(ApplyError::Stale(stale)),
+    }
+    let jobs = intent.jobs();
+    let mode_of = |dir: &RelPath| Some(fstat(site.root.dir(dir).ok()??).ok()?.st_mode & 0o7777);
+    let modes = dirs_written(&jobs).into_iter().filter_map(|dir| mode_of(&dir).map(|mode| (dir, mode)));
+    intent.locked = modes.filter(|(_, mode)| mode & UNLOCKED != UNLOCKED).collect();
+    let journal = Journal { site, chronicle };
+    journal.write(Some(operation), Some(&intent)).map_err(ApplyError::Fault)?;
+
+    let mut moved = vec![false; jobs.len()];
+    let written = site.prepare(&intent, &jobs).and_then(|()| {
+        intent.writing = true;
+        journal.write(None, Some(&intent))?;
+        site.write(&jobs, &mut moved)
+    });
+    match written {
+        Ok(mut stayed) => {
+            stayed.sort();
+            operation.receipts.retain(|receipt| stayed.binary_search(&receipt.action.path).is_err());
+            operation.state = OperationState::Committed;
+        }
+        Err(halt) => {
+            let left = if moved.contains(&true) { site.roll_back(&jobs, &moved) } else { Leftovers::default() };
+            record_rollback(operation, Some(halt), left);
+        }
+    }
+    journal.conclude(&intent, &jobs, operation).map_err(ApplyError::Unsettled)
+}
+
+pub fn record_rollback(operation: &mut Operation, halt: Option<Halt>, left: Leftovers) {
+    // The save that stopped the operation is simply the person's. A save on top of another of our writes has kept a
+    // part of the operation in the project, and what happens to the rest is theirs to decide.
+    let raced = |path: &RelPath| matches!(&halt, Some(Halt::Changed(first)) if first == path);
+    let whole = left.fault.is_none() && left.changed.iter().all(raced);
+    operation.state = if whole { OperationState::RolledBack } else { OperationState::RecoveryRequired };
+    operation.reasons =
+        left.changed.iter().filter(|path| !raced(path)).map(|path| Reason::at(ReasonCode::Changed, path)).collect();
+    operation.failure = left.fault.map(|fault| fault.to_string());
+    match halt {
+        Some(Halt::Changed(path)) => operation.reasons.insert(0, Reason::at(ReasonCode::Changed, &path)),
+        Some(Halt::Busy(path)) => operation.reasons.insert(0, Reason::at(ReasonCode::Busy, &path)),
+        Some(Halt::Fault(fault)) => operation.failure = Some(fault.to_string()),
+        None => {}
+    }
+}
+
+pub struct Journal<'a> {
+    pub site: Site<'a>,
+    pub chronicle: Chronicle<'a>,
+}
+
+impl Journal<'_> {
+    fn batch(&self, operation: Option<&Operation>) -> Result<Batch> {
+        let mut batch = Batch::default();
+        if let Some(operation) = operation {
+            (self.chronicle)(operation, &mut batch)?;
+            batch.put(self.site.project, &operation.id, operation);
+        }
+        Ok(batch)
+    }
+
+    fn commit(&self, commit: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.site.fault(self.site.step(Step::Journal, || Ok(commit()?)), "journal a write to", &RelPath::root())
+    }
+
+    fn write(&self, operation: Option<&Operation>, intent: Option<&Intent>) -> Result<()> {
+        let mut batch = self.batch(operation)?;
+        if let Some(intent) = intent {
+            batch.put(self.site.project, &intent.operation, intent);
+        }
+        self.commit(|| self.site.store.commit(batch))
+    }
+
+    /// Journals the outcome, then cleans up. Returns whether the intent was closed.
+    pub fn conclude(&self, intent: &Intent, jobs: &[Job], operation: &mut Operation) -> Result<bool> {
+        let since = Instant::now();
+        if let Err(fault) = self.write(Some(operation), None) {
+            // With nothing written, temporaries can go although the journal is out of order.
+            if !intent.writing {
+                let _ = self.site.sweep(intent, jobs, operation.state, since, &|_, _| Ok(()));
+            }
+            return Err(fault);
+        }
+        // The outcome stands whatever happens now.
+        Ok(self.clean_up(intent, jobs, operation, since).unwrap_or(false))
+    }
+
+    fn clean_up(&self, intent: &Intent, jobs: &[Job], operation: &mut Operation, since: Instant) -> Result<bool> {
+        let (state, shared) = (operation.state, Mutex::new(&mut *operation));
+        let swept = self.site.sweep(intent, jobs, state, since, &|path, leaf| {
+            let mut operation = shared.lock();
+            add_rescue(&mut operation, path, leaf);
+            self.write(Some(&operation), None)
+        })?;
+        if !swept {
+            return Ok(false);
+        }
+        self.site.lock_dirs(intent, jobs, state)?;
+        if state == OperationState::Committed {
+            operation.verification = Some(verify(self.site.root, operation));
+        }
+        // Or a power cut could bring back a temporary that no intent names.
+        self.site.sync_dirs(jobs)?;
+        let mut batch = self.batch(Some(operation))?;
+        batch.delete::<Intent>(self.site.project, &intent.operation);
+        self.commit(|| self.site.store.commit_lazily(batch)).map(|()| true)
+    }
+}
+
+fn add_rescue(operation: &mut Operation, path: &RelPath, leaf: Leaf) {
+    let numbered = (2..).map(|n| path.parent().join(&[path.name(), format!("~{n}").as_bytes()].concat()));
+    for path in std::iter::once(path.clone()).chain(numbered) {
+        match operation.rescued.iter().find(|rescued| rescued.path == path) {
+            Some(earlier) if earlier.leaf == leaf => return,
+            Some(_) => {}
+            None => {
+                operation.dismissed = false;
+                return operation.rescued.push(Rescued { path, leaf });
+            }
+        }
+    }
+}

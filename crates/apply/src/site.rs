@@ -1,0 +1,141 @@
+//! Where an operation happens, and the single system calls that it is made of.
+
+use std::io::{self, ErrorKind};
+use std::os::fd::OwnedFd;
+use std::time::Duration;
+
+use neuron_model::{At, Fault, Found, ProjectId, RelPath, Result};
+use neuron_store_db::Store;
+use neuron_worktree::{Root, Stamp, Taking};
+use rustix::fs::{self, AtFlags, Mode, OFlags, RenameFlags};
+use rustix::io::Errno;
+
+use crate::{Seam, Step};
+
+/// Work on fewer paths than this is not worth handing to another thread.
+pub const PARALLEL: usize = 64;
+
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub root: &'a Root,
+    pub store: &'a Store,
+    pub project: ProjectId,
+    pub seam: &'a dyn Seam,
+}
+
+/// Whether an error says that the filesystem has no such kind of rename.
+pub fn is_unsupported(error: &io::Error) -> bool {
+    matches!(Errno::from_io_error(error), Some(Errno::INVAL | Errno::NOSYS | Errno::OPNOTSUPP))
+}
+
+impl Site<'_> {
+    pub(crate) fn step<T>(&self, step: Step<'_>, effect: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+        let (mut effect, mut value) = (Some(effect), None);
+        self.seam.around(step, &mut || {
+            value = effect.take().map(|effect| effect()).transpose()?;
+            Ok(())
+        })?;
+        value.ok_or_else(|| io::Error::other("the step was not carried out"))
+    }
+
+    pub(crate) fn fault<T>(&self, result: io::Result<T>, action: &'static str, path: &RelPath) -> Result<T, Fault> {
+        result.at(action, self.root.join(path))
+    }
+
+    /// A parent that is gone, or has become a link, is `NotFound`.
+    pub(crate) fn parent(&self, path: &RelPath) -> io::Result<OwnedFd> {
+        Ok(self.root.dir(&path.parent())?.ok_or(Errno::NOENT)?)
+    }
+
+    pub(crate) fn open_dir(&self, dir: &RelPath) -> io::Result<OwnedFd> {
+        let handle = self.root.dir(dir)?.ok_or(Errno::NOENT)?;
+        Ok(fs::openat(handle, ".", OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?)
+    }
+
+    pub(crate) fn look(&self, path: &RelPath, taking: Taking<'_>) -> Result<Found> {
+        self.fault(self.step(Step::Read(path), || Ok(self.root.look(path, taking)?)), "read", path)
+    }
+
+    pub(crate) fn stamp(&self, path: &RelPath) -> Result<Option<Stamp>> {
+        let stat = || Ok(fs::statat(self.parent(path)?, path.name(), AtFlags::SYMLINK_NOFOLLOW)?);
+        match self.step(Step::Inspect(path), stat) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            stat => self.fault(stat, "inspect", path).map(|stat| Some(stat.into())),
+        }
+    }
+
+    pub(crate) fn inode(&self, path: &RelPath) -> Result<Option<u64>> {
+        Ok(self.stamp(path)?.map(|stamp| stamp.ino))
+    }
+
+    fn rename_with(&self, from: &RelPath, to: &RelPath, flags: RenameFlags) -> io::Result<()> {
+        Ok(fs::renameat_with(self.parent(from)?, from.name(), self.parent(to)?, to.name(), flags)?)
+    }
+
+    pub(crate) fn exchange(&self, a: &RelPath, b: &RelPath) -> io::Result<()> {
+        self.step(Step::Exchange(a, b), || self.rename_with(a, b, RenameFlags::EXCHANGE))
+    }
+
+    /// Moves a temporary to a path, unless something is there.
+    pub(crate) fn put(&self, temporary: &RelPath, path: &RelPath) -> io::Result<()> {
+        match self.step(Step::Rename(temporary, path), || self.rename_with(temporary, path, RenameFlags::NOREPLACE)) {
+            // `link` never replaces either, even over a network.
+            Err(error) if is_unsupported(&error) => {
+                self.step(Step::Link(temporary, path), || {
+                    let (from, to) = (self.parent(temporary)?, self.parent(path)?);
+                    Ok(fs::linkat(from, temporary.name(), to, path.name(), AtFlags::empty())?)
+                })?;
+                self.unlink(temporary)
+            }
+            moved => moved,
+        }
+    }
+
+    /// Moves a path to a temporary's name, which is free.
+    pub(crate) fn set_aside(&self, path: &RelPath, temporary: &RelPath) -> io::Result<()> {
+        match self.step(Step::Rename(path, temporary), || self.rename_with(path, temporary, RenameFlags::NOREPLACE)) {
+            Err(error) if is_unsupported(&error) && self.stamp(temporary)?.is_none() => self
+                .step(Step::PlainRename(path, temporary), || self.rename_with(path, temporary, RenameFlags::empty())),
+            moved => moved,
+        }
+    }
+
+    /// Only ever given a temporary.
+    pub(crate) fn unlink(&self, temporary: &RelPath) -> io::Result<()> {
+        let unlink = || Ok(fs::unlinkat(self.parent(temporary)?, temporary.name(), AtFlags::empty())?);
+        self.step(Step::Unlink(temporary), unlink)
+    }
+
+    pub(crate) fn make_dir(&self, path: &RelPath, mode: u32) -> io::Result<()> {
+        self.step(Step::MakeDir(path), || {
+            Ok(fs::mkdirat(self.parent(path)?, path.name(), Mode::from_raw_mode(mode))?)
+        })?;
+        // The umask has no say in it.
+        self.chmod_dir(path, mode)
+    }
+
+    /// Whether the directory is gone. One that holds anything stays.
+    pub(crate) fn remove_dir(&self, path: &RelPath) -> io::Result<bool> {
+        let remove = || Ok(fs::unlinkat(self.parent(path)?, path.name(), AtFlags::REMOVEDIR)?);
+        match self.step(Step::RemoveDir(path), remove) {
+            Err(error) => match Errno::from_io_error(&error) {
+                Some(Errno::NOENT) => Ok(true),
+                Some(Errno::NOTEMPTY | Errno::EXIST | Errno::NOTDIR | Errno::BUSY) => Ok(false),
+                _ => Err(error),
+            },
+            Ok(()) => Ok(true),
+        }
+    }
+
+    pub(crate) fn chmod_dir(&self, dir: &RelPath, mode: u32) -> io::Result<()> {
+        self.step(Step::Chmod(dir), || Ok(fs::fchmod(self.open_dir(dir)?, Mode::from_raw_mode(mode))?))
+    }
+
+    pub(crate) fn wait(&self, duration: Duration) -> Result<()> {
+        let sleep = || {
+            std::thread::sleep(duration);
+            Ok(())
+        };
+        self.fault(self.step(Step::Wait(duration), sleep), "wait for", &RelPath::root())
+    }
+}

@@ -1,0 +1,328 @@
+//! The command line. Parsing has no side effects.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use neuron_model::ThreadName;
+use neuron_model::lifecycle::Policy;
+
+/// Run agents and scripts in a copy-on-write view of your project, merge what they did with your own edits, and take
+/// it back whenever you like.
+#[derive(Parser)]
+#[command(name = "neuron-store", version, max_term_width = 110)]
+#[command(after_help = "Example:\n  neuron-store run -- sh -c 'sed -i s/colour/color/ *.c'\n  neuron-store undo")]
+pub struct Cli {
+    /// Act as if started in DIR
+    #[arg(short = 'C', global = true, value_name = "DIR", help_heading = "Everywhere")]
+    pub directory: Option<PathBuf>,
+    /// Print one JSON document on stdout, and never ask
+    #[arg(long, global = true, help_heading = "Everywhere")]
+    pub json: bool,
+    /// The line of turns to work in [default: main]
+    #[arg(long, global = true, value_name = "NAME", help_heading = "Everywhere")]
+    pub thread: Option<ThreadName>,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a command as one protected turn, and publish what it changed
+    #[command(after_help = "Example:\n  neuron-store run -m 'format the sources' -- cargo fmt")]
+    Run {
+        /// What the turn is for [default: the command]
+        #[arg(short, long, value_name = "TEXT")]
+        message: Option<String>,
+        #[command(flatten)]
+        publishing: Publishing,
+        #[command(flatten)]
+        execution: Execution,
+    },
+    /// Show what waits for you: running, held and draft turns, and interrupted operations
+    #[command(after_help = "Example:\n  neuron-store status")]
+    Status,
+    /// List turns, operations and snapshots, newest first
+    #[command(after_help = "Example:\n  neuron-store log -n 5 src/main.c")]
+    Log {
+        /// At most N of each
+        #[arg(short = 'n', value_name = "N")]
+        limit: Option<usize>,
+        /// Only those that changed something at or below PATH
+        path: Option<PathBuf>,
+    },
+    /// Show a turn, operation, snapshot or plan
+    #[command(after_help = "Example:\n  neuron-store show t3")]
+    Show { id: String },
+    /// Print a patch that `git apply` takes
+    #[command(after_help = "Examples:\n  neuron-store diff t3\n  neuron-store diff s1 t3.result")]
+    Diff {
+        /// A turn, operation or plan; or a revision, which alone is compared with the project
+        #[arg(value_name = "ID|REV")]
+        from: String,
+        #[arg(value_name = "REV")]
+        to: Option<String>,
+    },
+    /// Print a file as it was
+    #[command(after_help = "Example:\n  neuron-store cat t3.base src/main.c")]
+    Cat {
+        /// s1, t1.base, t1.result, o1.before, o1.after or o1.rescued
+        rev: String,
+        path: PathBuf,
+    },
+    /// Record the project's saved files as they are now
+    #[command(after_help = "Example:\n  neuron-store snapshot -m 'before the upgrade'")]
+    Snapshot {
+        /// What to remember it by
+        #[arg(short, long, value_name = "TEXT")]
+        message: Option<String>,
+    },
+    #[command(flatten)]
+    Verb(Verb),
+    /// Give up a held or draft turn
+    #[command(after_help = "Example:\n  neuron-store reject t3")]
+    Reject { turn: String },
+    /// Show what a verb would write, and write nothing
+    #[command(subcommand, after_help = "Example:\n  neuron-store plan undo")]
+    Plan(Verb),
+    /// Carry out exactly the plan that you saw, once
+    #[command(after_help = "Example:\n  neuron-store apply 9f2c41d07be3 --key deploy-17")]
+    Apply {
+        /// The plan's id, or the start of it
+        plan: String,
+        /// Repeating the request with the same key gives the first outcome and writes nothing
+        #[arg(long)]
+        key: Option<String>,
+    },
+    /// Read an operation's paths back, and compare them with what it wrote
+    #[command(after_help = "Example:\n  neuron-store verify o4")]
+    Verify { operation: String },
+    /// Stop being reminded of the saves that an operation rescued
+    #[command(after_help = "Example:\n  neuron-store dismiss o4")]
+    Dismiss { operation: String },
+    /// Keep one turn open over many commands
+    #[command(subcommand, after_help = "Example:\n  neuron-store workspace open")]
+    Workspace(Workspace),
+    /// See or drop the ignored files that a thread's turns wrote
+    #[command(subcommand, after_help = "Example:\n  neuron-store scratch list")]
+    Scratch(Scratch),
+    /// Write the git commits that a turn made to a bundle
+    #[command(after_help = "Example:\n  neuron-store export t3 --bundle t3.bundle && git fetch t3.bundle HEAD")]
+    Export {
+        turn: String,
+        /// The file to create
+        #[arg(long, value_name = "FILE")]
+        bundle: PathBuf,
+        /// The repository's directory, if the turn committed in several
+        #[arg(long, value_name = "PATH")]
+        repository: Option<PathBuf>,
+    },
+    /// Check that turns can run on this machine, and say how to fix it if not
+    #[command(after_help = "Example:\n  neuron-store doctor")]
+    Doctor,
+    /// Look at or stop the background process, which starts by itself
+    #[command(subcommand, after_help = "Example:\n  neuron-store daemon status")]
+    Daemon(Daemon),
+}
+
+#[derive(Args)]
+pub struct Publishing {
+    /// Hold any change for review
+    #[arg(long)]
+    review: bool,
+    /// Publish despite review reasons (never despite a conflict)
+    #[arg(short, long)]
+    yes: bool,
+    /// Publish the ignored files that the thread wrote below PATH too
+    #[arg(long, value_name = "PATH")]
+    pub include: Vec<PathBuf>,
+}
+
+impl Publishing {
+    pub fn policy(&self) -> Policy {
+        match self {
+            Self { review: true, .. } => Policy::Review,
+            Self { yes: true, .. } => Policy::Yes,
+            _ => Policy::Auto,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Execution {
+    /// Let the command really write PATH, outside the project
+    #[arg(long, value_name = "PATH")]
+    pub allow: Vec<PathBuf>,
+    /// Cut the command off from the network
+    #[arg(long)]
+    pub no_net: bool,
+    /// Show the view at a path of its own, and the project read-only
+    #[arg(long)]
+    pub separate_path: bool,
+    /// The command and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
+    pub command: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct Consent {
+    /// Do not ask first
+    #[arg(short, long)]
+    pub yes: bool,
+}
+
+#[derive(Args)]
+pub struct TakingBack {
+    /// Where a file has changed since, merge rather than refuse
+    #[arg(long)]
+    pub merge: bool,
+    #[command(flatten)]
+    pub consent: Consent,
+}
+
+#[derive(Subcommand)]
+pub enum Verb {
+    /// Publish a held or draft turn
+    #[command(after_help = "Example:\n  neuron-store accept t3 --exclude docs")]
+    Accept {
+        /// [default: the thread's newest such turn]
+        turn: Option<String>,
+        /// Leave out the changes at and below PATH
+        #[arg(long, value_name = "PATH")]
+        exclude: Vec<PathBuf>,
+        /// Publish the ignored files that the thread wrote below PATH too
+        #[arg(long, value_name = "PATH")]
+        include: Vec<PathBuf>,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Take back the thread's last operation
+    #[command(after_help = "Example:\n  neuron-store undo --merge")]
+    Undo(TakingBack),
+    /// Put back what undo took
+    #[command(after_help = "Example:\n  neuron-store redo")]
+    Redo(TakingBack),
+    /// Take back any one turn or operation
+    #[command(after_help = "Example:\n  neuron-store revert t2")]
+    Revert {
+        #[arg(value_name = "TURN|OP")]
+        id: String,
+        #[command(flatten)]
+        how: TakingBack,
+    },
+    /// Put back a turn that was taken back
+    #[command(after_help = "Example:\n  neuron-store reapply t2")]
+    Reapply {
+        turn: String,
+        #[command(flatten)]
+        how: TakingBack,
+    },
+    /// Take back a turn and all that followed it in its thread, in one step
+    #[command(after_help = "Example:\n  neuron-store rewind t5 --after")]
+    Rewind {
+        turn: String,
+        /// Keep TURN itself
+        #[arg(long)]
+        after: bool,
+        #[command(flatten)]
+        how: TakingBack,
+    },
+    /// Make files as they were, whoever changed them since
+    #[command(after_help = "Example:\n  neuron-store restore t3.base src/")]
+    Restore {
+        /// s1, t1.base, t1.result, o1.before, o1.after or o1.rescued
+        rev: String,
+        /// [default: everything tracked]
+        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Complete an interrupted operation, leaving alone what somebody else changed
+    #[command(after_help = "Example:\n  neuron-store finish o4")]
+    Finish {
+        operation: String,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Take back an interrupted operation, leaving alone what somebody else changed
+    #[command(after_help = "Example:\n  neuron-store rollback o4")]
+    Rollback {
+        operation: String,
+        #[command(flatten)]
+        consent: Consent,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum Workspace {
+    /// Start a turn and print where its view is mounted
+    #[command(after_help = "Example:\n  neuron-store workspace open --thread review")]
+    Open {
+        /// What the turn is for
+        #[arg(short, long, value_name = "TEXT")]
+        message: Option<String>,
+    },
+    /// Run a command in an open turn, behind the boundary
+    #[command(after_help = "Example:\n  neuron-store workspace exec t3 -- make test")]
+    Exec {
+        turn: String,
+        #[command(flatten)]
+        execution: Execution,
+    },
+    /// End the turn, and publish it as `run` does
+    #[command(after_help = "Example:\n  neuron-store workspace capture t3 --review")]
+    Capture {
+        turn: String,
+        #[command(flatten)]
+        publishing: Publishing,
+    },
+    /// End the turn as a draft
+    #[command(after_help = "Example:\n  neuron-store workspace discard t3")]
+    Discard { turn: String },
+}
+
+#[derive(Subcommand)]
+pub enum Scratch {
+    /// List the thread's scratch, with sizes
+    #[command(after_help = "Example:\n  neuron-store scratch list --thread review")]
+    List,
+    /// Drop scratch, so that the next turn sees your own files there again
+    #[command(after_help = "Example:\n  neuron-store scratch clear target")]
+    Clear {
+        /// [default: all, caches included]
+        paths: Vec<PathBuf>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum Daemon {
+    /// Say whether it is running
+    #[command(after_help = "Example:\n  neuron-store daemon status --json")]
+    Status,
+    /// Stop it; running turns become drafts
+    #[command(after_help = "Example:\n  neuron-store daemon stop")]
+    Stop,
+    /// Run it in the foreground
+    #[command(after_help = "Example:\n  neuron-store daemon run")]
+    Run {
+        /// Leave the caller's session, report on stdout once ready, and log to the store
+        #[arg(long, hide = true)]
+        detach: bool,
+    },
+}
+
+impl Command {
+    /// Such a command's own statuses must not be mistaken for those of the command that it runs.
+    pub fn starts_turn(&self) -> bool {
+        matches!(self, Self::Run { .. } | Self::Workspace(Workspace::Exec { .. }))
+    }
+}
+
+/// From words that did not parse: whether they ask for JSON, and whether they try to start a turn.
+pub fn skim(words: &[OsString]) -> (bool, bool) {
+    let ours: Vec<_> = words.iter().take_while(|word| *word != "--").map(|word| word.to_string_lossy()).collect();
+    let is_value = |at: usize| at > 0 && matches!(&*ours[at - 1], "-C" | "--thread");
+    let names: Vec<_> =
+        (0..ours.len()).filter(|&at| !ours[at].starts_with('-') && !is_value(at)).map(|at| &*ours[at]).collect();
+    (ours.iter().any(|word| word == "--json"), matches!(names[..], ["run", ..] | ["workspace", "exec", ..]))
+}

@@ -1,0 +1,76 @@
+//! `daemon status`, `stop` and `run`.
+
+use std::fs::File;
+use std::io;
+
+use neuron_model::At;
+use neuron_model::api::{ApiError, DaemonDoc, ErrorCode};
+use rustix::fs::Mode;
+
+use crate::args::Daemon;
+use crate::client::{Client, refuse_inside_turn};
+use crate::context::Context;
+use crate::{Answer, exit, render};
+
+/// A longer log is started afresh.
+const LARGEST_LOG: u64 = 1 << 20;
+
+pub fn run(context: &Context, command: &Daemon) -> Answer<u8> {
+    if let &Daemon::Run { detach } = command {
+        return serve(context, detach);
+    }
+    let status = match (command, Client::find(&context.layout, false)) {
+        (Daemon::Status, Some((_, status))) if status.running => status,
+        (_, found) => {
+            found.map(|(mut client, _)| client.stop(false));
+            context.layout.clear_dead_mounts();
+            DaemonDoc::default()
+        }
+    };
+    context.out.print(&status);
+    Ok(exit::DONE)
+}
+
+fn serve(context: &Context, detach: bool) -> Answer<u8> {
+    refuse_inside_turn()?;
+    rustix::process::umask(Mode::RWXG | Mode::RWXO);
+    if detach {
+        // Whoever waits for the end of a pipe that the starting command had must not wait for us.
+        drop((neuron_sandbox::inherited(), rustix::process::setsid()));
+    }
+    let daemon = match neuron_daemon::Daemon::start(context.layout.clone()) {
+        Ok(Some(daemon)) => daemon,
+        Ok(None) if detach => return Ok(exit::DONE),
+        Ok(None) => {
+            return Err(ApiError::new(ErrorCode::Daemon, "a daemon already serves this store")
+                .hint("`neuron-store daemon stop` ends it"));
+        }
+        Err(error) if detach => {
+            render::print_json(error);
+            return Ok(exit::FAILED);
+        }
+        Err(error) => return Err(error),
+    };
+    if detach {
+        let path = context.layout.log();
+        let is_long = path.metadata().is_ok_and(|log| log.len() > LARGEST_LOG);
+        // Without room for a log, the daemon is still wanted.
+        if let Ok(log) =
+            if is_long { File::create(&path) } else { File::options().create(true).append(true).open(&path) }
+        {
+            let _ = rustix::stdio::dup2_stderr(log);
+        }
+        // Closing stdout tells the starting command that we are listening.
+        File::options()
+            .write(true)
+            .open("/dev/null")
+            .and_then(|null| Ok(rustix::stdio::dup2_stdout(null)?))
+            .at("open", "/dev/null")?;
+    }
+    tracing_subscriber::fmt()
+        .with_writer(io::stderr)
+        .with_max_level(tracing_subscriber::filter::LevelFilter::WARN)
+        .init();
+    daemon.serve()?;
+    Ok(exit::DONE)
+}

@@ -1,0 +1,50 @@
+//! The commands whose output is content rather than a document.
+
+use std::fs::{self, File};
+use std::io::{Write, stdout};
+use std::path::Path;
+
+use neuron_model::api::{ApiError, Bundle, Cat, Diff, ErrorCode};
+use neuron_model::{At, Bytes, TurnId};
+use serde_json::json;
+
+use crate::context::Context;
+use crate::render::{self, PatchWriter};
+use crate::{Answer, exit};
+
+pub fn diff(context: &Context, from: String, to: Option<String>) -> Answer<u8> {
+    let (mut client, request) = (context.client()?, Diff { place: context.place(), from, to });
+    if context.out.json {
+        let mut patch = Vec::new();
+        client.stream(request, &mut patch)?;
+        render::print_json(json!({ "patch": Bytes::from(patch) }));
+    } else {
+        client.stream(request, &mut PatchWriter::new(stdout()))?;
+    }
+    Ok(exit::DONE)
+}
+
+pub fn cat(context: &Context, rev: String, path: &Path) -> Answer<u8> {
+    let mut out = stdout().lock();
+    context.client()?.stream(Cat { place: context.place(), rev, path: path.into() }, &mut out)?;
+    out.flush().at("write to", "the output")?;
+    Ok(exit::DONE)
+}
+
+pub fn bundle(context: &Context, turn: TurnId, path: &Path, repository: Option<&Path>) -> Answer<u8> {
+    let (mut client, name) = (context.client()?, Bytes::from(path));
+    let mut file = match File::create_new(path) {
+        Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {
+            return Err(ApiError::new(ErrorCode::Usage, format!("{name} already exists")).hint("name a new file"));
+        }
+        created => created.at("create", path)?,
+    };
+    let request = Bundle { place: context.place(), turn, repository: repository.map(Into::into) };
+    client.stream(request, &mut file).inspect_err(|_| drop(fs::remove_file(path)))?;
+    if context.out.json {
+        render::print_json(json!({ "turn": turn, "bundle": name }));
+    } else {
+        render::to_stdout(&format!("Wrote {name}. `git bundle list-heads` shows what can be fetched from it.\n"));
+    }
+    Ok(exit::DONE)
+}

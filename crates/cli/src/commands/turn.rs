@@ -1,0 +1,198 @@
+//! `run` and `workspace`: the commands that put a process in a view.
+
+use std::ffi::OsString;
+use std::io::{IsTerminal, stderr, stdin};
+use std::path::{Path, PathBuf};
+
+use neuron_model::api::{
+    Abandon, ApiError, Begin, Diff, Document, End, ErrorCode, FindWorkspace, Perform, Show, TurnDoc, Wish, Workspace,
+};
+use neuron_model::{Bytes, TurnId, TurnState, printable};
+use neuron_sandbox::{Boundary, Ending, SandboxError, Signals, check_allowed};
+
+use crate::args::{Execution, Publishing};
+use crate::client::Client;
+use crate::context::{Context, bytes};
+use crate::render::{self, PatchWriter, Summary};
+use crate::{Answer, exit};
+
+fn sandbox_error(error: SandboxError) -> ApiError {
+    let code = if matches!(error, SandboxError::Allow { .. }) { ErrorCode::Usage } else { ErrorCode::NoSandbox };
+    ApiError::new(code, error.to_string())
+}
+
+fn hidden(context: &Context) -> Vec<PathBuf> {
+    context.home.as_deref().map(neuron_sandbox::editors_private).unwrap_or_default()
+}
+
+fn begin(
+    context: &Context,
+    client: &mut Client,
+    message: String,
+    leased: bool,
+    include: &[PathBuf],
+) -> Answer<Workspace> {
+    let caches = context.home.as_deref().map(neuron_sandbox::caches).unwrap_or_default();
+    let (caches, hidden, include) = (bytes(&caches), bytes(&hidden(context)), bytes(include));
+    let workspace = client.call(Begin {
+        place: context.place(),
+        thread: context.thread(),
+        message,
+        leased,
+        caches,
+        hidden,
+        include,
+    })?;
+    context.out.note(&render::Unreadable(&workspace.unreadable));
+    Ok(workspace)
+}
+
+fn execute(context: &Context, workspace: &Workspace, execution: &Execution, signals: &Signals) -> Answer<Ending> {
+    let path = |bytes: &Bytes| bytes.as_path().to_owned();
+    let protected: Vec<&Path> = workspace.private.iter().chain([&workspace.project]).map(Bytes::as_path).collect();
+    let allowed = execution.allow.iter().map(|path| check_allowed(path, &protected)).collect::<Result<_, _>>();
+    let boundary = Boundary {
+        project: path(&workspace.project),
+        view: path(&workspace.view),
+        borrowed: workspace.borrowed.iter().map(|(host, stand_in)| (path(host), path(stand_in))).collect(),
+        hidden: workspace.private.iter().map(path).chain(hidden(context)).collect(),
+        allowed: allowed.map_err(sandbox_error)?,
+        home: context.home.clone(),
+        cwd: context.cwd.clone(),
+        separate_path: execution.separate_path,
+        no_net: execution.no_net,
+    };
+    let ending =
+        neuron_sandbox::run(&boundary, &execution.command, context.out.json, signals).map_err(sandbox_error)?;
+    if let (Some(error), [program, ..]) = (&ending.not_started, &execution.command[..]) {
+        render::to_stderr(&format!("neuron-store: cannot run {}: {error}\n", printable(program.as_encoded_bytes())));
+    }
+    Ok(ending)
+}
+
+fn hold_signals() -> Answer<Signals> {
+    Signals::hold().map_err(|error| sandbox_error(error.into()))
+}
+
+/// The command as one might type it.
+fn describe(command: &[OsString]) -> String {
+    let is_plain =
+        |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=:,@+%".contains(c));
+    let words = command.iter().map(|word| word.to_string_lossy());
+    let words: Vec<_> = words
+        .map(|word| if is_plain(&word) { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) })
+        .collect();
+    words.join(" ").chars().take(200).collect()
+}
+
+pub fn run(context: &Context, message: Option<String>, publishing: &Publishing, execution: &Execution) -> Answer<u8> {
+    crate::client::refuse_inside_turn()?;
+    neuron_sandbox::find_bubblewrap().map_err(sandbox_error)?;
+    let mut client = context.client()?;
+    let workspace = begin(
+        context,
+        &mut client,
+        message.unwrap_or_else(|| describe(&execution.command)),
+        true,
+        &publishing.include,
+    )?;
+    let (place, turn) = (context.place(), workspace.turn.id);
+    // Held until the turn is captured, so that a second Ctrl-C does not cut the report off.
+    let (signals, ending) = match hold_signals()
+        .and_then(|signals| execute(context, &workspace, execution, &signals).map(|ending| (signals, ending)))
+    {
+        Ok(ran) => ran,
+        Err(error) => {
+            let _ = client.call(Abandon { place, turn });
+            return Err(error);
+        }
+    };
+    let policy = (ending.status == 0 && !ending.cut_off).then(|| publishing.policy());
+    let exit_code = Some(ending.status);
+    let ended = client.call(End { place, turn, exit_code, policy, include: bytes(&publishing.include) });
+    drop(signals);
+    let turn = ended.unwrap_or_else(|failure| {
+        // The turn did start, so the answer is the turn, as a fresh daemon finds it.
+        let found =
+            context.client().and_then(|mut client| client.call(Show { place: context.place(), id: turn.to_string() }));
+        match found {
+            Ok(Document::Turn(found))
+                if matches!(found.state, TurnState::Applied | TurnState::Held | TurnState::Partial) =>
+            {
+                TurnDoc { exit_code, ..found }
+            }
+            Ok(Document::Turn(found)) => TurnDoc { exit_code, failure: Some(failure), ..found },
+            _ => TurnDoc { exit_code, failure: Some(failure), ..workspace.turn },
+        }
+    });
+    Ok(report(context, &mut client, &turn))
+}
+
+/// Tells how a turn ended and, on a terminal, lets the person decide about a held one.
+fn report(context: &Context, client: &mut Client, turn: &TurnDoc) -> u8 {
+    context.out.summarise(turn, &Summary(turn));
+    let asks = turn.state == TurnState::Held && !context.out.json && stdin().is_terminal() && stderr().is_terminal();
+    let decided = if asks { offer(context, client, turn) } else { Ok(None) };
+    let decided = decided.unwrap_or_else(|error| {
+        let status = exit::for_error(error.code);
+        context.out.error(error);
+        Some(status)
+    });
+    decided.unwrap_or_else(|| exit::for_turn(turn))
+}
+
+/// The exit status, if the person chose to apply.
+fn offer(context: &Context, client: &mut Client, turn: &TurnDoc) -> Answer<Option<u8>> {
+    // What was typed for the command is no answer to this.
+    let _ = rustix::termios::tcflush(stdin(), rustix::termios::QueueSelector::IFlush);
+    loop {
+        match render::prompt("[a]pply, see the [d]iff, or [l]eave it held? ").as_deref() {
+            Some("a" | "apply") => {
+                let wish = Wish::Accept {
+                    turn: Some(turn.id),
+                    thread: turn.thread.clone(),
+                    exclude: Vec::new(),
+                    include: Vec::new(),
+                };
+                let outcome = super::verbs::call_perform(client, Perform { place: context.place(), wish })?;
+                context.out.note(&outcome);
+                return Ok(Some(exit::for_outcome(&outcome)));
+            }
+            Some("d" | "diff") => {
+                client.stream(
+                    Diff { place: context.place(), from: turn.id.to_string(), to: None },
+                    &mut PatchWriter::new(stderr()),
+                )?;
+            }
+            Some("l" | "leave" | "") | None => return Ok(None),
+            Some(_) => {}
+        }
+    }
+}
+
+pub fn open(context: &Context, message: Option<String>) -> Answer<u8> {
+    let workspace = begin(context, &mut context.client()?, message.unwrap_or_default(), false, &[])?;
+    context.out.print(&workspace.turn);
+    Ok(exit::DONE)
+}
+
+pub fn exec(context: &Context, turn: TurnId, execution: &Execution) -> Answer<u8> {
+    let workspace = context.client()?.call(FindWorkspace { place: context.place(), turn })?;
+    let ending = execute(context, &workspace, execution, &hold_signals()?)?;
+    if context.out.json {
+        context.out.print(&TurnDoc { exit_code: Some(ending.status), ..workspace.turn });
+    }
+    Ok(ending.status as u8)
+}
+
+/// Captures an open workspace, and without `publishing` leaves it a draft.
+pub fn close(context: &Context, turn: TurnId, publishing: Option<&Publishing>) -> Answer<u8> {
+    let (mut client, place) = (context.client()?, context.place());
+    // The daemon must not do this to a mount of its own.
+    neuron_sandbox::flush(client.call(FindWorkspace { place: place.clone(), turn })?.view.as_path());
+    let include = publishing.map(|publishing| bytes(&publishing.include)).unwrap_or_default();
+    let turn =
+        client.call(End { place, turn, exit_code: None, policy: publishing.map(Publishing::policy), include })?;
+    let status = report(context, &mut client, &turn);
+    Ok(if publishing.is_none() && turn.failure.is_none() { exit::DONE } else { status })
+}

@@ -1,0 +1,95 @@
+//! The verbs that write the project, alone or as `plan` and `apply`.
+
+use std::io::{IsTerminal, stdin};
+
+use neuron_model::api::{ApiError, ApplyPlan, Document, ErrorCode, MakePlan, Perform, Show, Verify, Wish};
+use neuron_model::{OpId, PlanState};
+
+use crate::args::Verb;
+use crate::client::Client;
+use crate::context::{Context, bytes};
+use crate::render::{self, Impact};
+use crate::{Answer, exit};
+
+fn wish(context: &Context, verb: Verb) -> Answer<Wish> {
+    let thread = context.thread();
+    Ok(match verb {
+        Verb::Accept { turn, exclude, include, .. } => Wish::Accept {
+            turn: turn.map(|id| id.parse()).transpose()?,
+            thread,
+            exclude: bytes(&exclude),
+            include: bytes(&include),
+        },
+        Verb::Undo(how) => Wish::Undo { thread, merge: how.merge },
+        Verb::Redo(how) => Wish::Redo { thread, merge: how.merge },
+        Verb::Revert { id, how } => Wish::Revert { id, merge: how.merge },
+        Verb::Reapply { turn, how } => Wish::Reapply { turn: turn.parse()?, merge: how.merge },
+        Verb::Rewind { turn, after, how } => Wish::Rewind { turn: turn.parse()?, after, merge: how.merge },
+        Verb::Restore { rev, paths, .. } => Wish::Restore { rev, paths: bytes(&paths), thread },
+        Verb::Finish { operation, .. } => Wish::Finish { operation: operation.parse()? },
+        Verb::Rollback { operation, .. } => Wish::Rollback { operation: operation.parse()? },
+    })
+}
+
+fn conclude(context: &Context, outcome: &Document) -> u8 {
+    context.out.print(outcome);
+    exit::for_outcome(outcome)
+}
+
+pub fn plan(context: &Context, verb: Verb) -> Answer<u8> {
+    let request = MakePlan { place: context.place(), wish: wish(context, verb)? };
+    Ok(conclude(context, &Document::Plan(context.client()?.call(request)?)))
+}
+
+pub fn perform(context: &Context, verb: Verb) -> Answer<u8> {
+    let asks = matches!(&verb, Verb::Rewind { how: crate::args::TakingBack { consent, .. }, .. } | Verb::Restore { consent, .. } if !consent.yes);
+    if asks && (context.out.json || !stdin().is_terminal()) {
+        let error = ApiError::new(ErrorCode::Usage, "this command asks before it writes, and there is nobody to ask");
+        return Err(error.hint("add --yes, or see what it would do with `neuron-store plan …`"));
+    }
+    let (place, wish) = (context.place(), wish(context, verb)?);
+    let mut client = context.client()?;
+    if !asks {
+        return Ok(conclude(context, &call_perform(&mut client, Perform { place, wish })?));
+    }
+    let plan = client.call(MakePlan { place, wish })?;
+    if plan.state != PlanState::Ready {
+        return Ok(conclude(context, &Document::Plan(plan)));
+    }
+    context.out.note(&Impact(&plan));
+    if matches!(render::prompt("Go ahead? [y/N] ").as_deref(), Some("y" | "yes")) {
+        return apply(context, &mut client, plan.id.to_string(), None);
+    }
+    render::to_stderr("Nothing was written.\n");
+    Ok(exit::NEEDS_DECISION)
+}
+
+fn outcome_unknown() -> ApiError {
+    ApiError::new(ErrorCode::RecoveryRequired, "the daemon went away, perhaps while it was writing the project")
+        .hint("`neuron-store log -n 1` settles the operation and shows how it ended")
+}
+
+pub fn call_perform(client: &mut Client, request: Perform) -> Answer<Document> {
+    client.call(request).map_err(|error| if client.lost { outcome_unknown() } else { error })
+}
+
+pub fn apply(context: &Context, client: &mut Client, plan: String, key: Option<String>) -> Answer<u8> {
+    let outcome = match client.call(ApplyPlan { place: context.place(), plan: plan.clone(), key }) {
+        // The next daemon settles the operation before it answers, so asking is enough.
+        Err(lost) if client.lost => {
+            let show = |id| context.client()?.call(Show { place: context.place(), id });
+            match show(plan).map_err(|_| outcome_unknown())? {
+                Document::Plan(plan) => show(plan.operation.ok_or(lost)?.to_string()).map_err(|_| outcome_unknown())?,
+                _ => return Err(lost),
+            }
+        }
+        outcome => outcome?,
+    };
+    Ok(conclude(context, &outcome))
+}
+
+pub fn verify(context: &Context, operation: OpId) -> Answer<u8> {
+    let operation = context.client()?.call(Verify { place: context.place(), operation })?;
+    context.out.print(&operation);
+    Ok(if operation.mismatched.is_empty() { exit::DONE } else { exit::NEEDS_DECISION })
+}

@@ -1,0 +1,68 @@
+//! What a command takes from its surroundings.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use neuron_daemon::Layout;
+use neuron_model::api::{ApiError, ErrorCode, Place};
+use neuron_model::{Bytes, ThreadName};
+
+use crate::Answer;
+use crate::args::Cli;
+use crate::client::Client;
+use crate::render::Output;
+
+pub struct Context {
+    pub layout: Layout,
+    pub home: Option<PathBuf>,
+    pub cwd: PathBuf,
+    /// As given; see [`Self::thread`].
+    pub named_thread: Option<ThreadName>,
+    pub out: Output,
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+pub fn bytes(paths: &[PathBuf]) -> Vec<Bytes> {
+    paths.iter().map(|path| path.as_path().into()).collect()
+}
+
+impl Context {
+    pub fn new(cli: &Cli) -> Answer<Self> {
+        let directory = cli.directory.as_deref().unwrap_or(Path::new("."));
+        let entered = cli.directory.as_ref().map_or(Ok(()), env::set_current_dir).and_then(|()| env::current_dir());
+        let cwd = entered.map_err(|error| {
+            ApiError::new(ErrorCode::Usage, format!("cannot enter {}: {error}", Bytes::from(directory)))
+        })?;
+        let home = env::home_dir().filter(|home| home.is_absolute());
+        // The XDG specification says to ignore a relative path.
+        let xdg = |name| variable(name).filter(|path| path.is_absolute());
+        let data = xdg("XDG_DATA_HOME").or_else(|| Some(home.as_ref()?.join(".local/share")));
+        let store =
+            variable("NEURON_STORE_HOME").map(|store| cwd.join(store)).or_else(|| Some(data?.join("neuron-store")));
+        let store = store.ok_or_else(|| {
+            ApiError::new(ErrorCode::Usage, "there is no home directory for the store").hint("set NEURON_STORE_HOME")
+        })?;
+        Ok(Self {
+            layout: Layout::new(&store, xdg("XDG_RUNTIME_DIR").as_deref()),
+            home: home.and_then(|home| home.canonicalize().ok()).filter(|home| home.is_dir()),
+            cwd,
+            named_thread: cli.thread.clone(),
+            out: Output { json: cli.json },
+        })
+    }
+
+    pub fn place(&self) -> Place {
+        Place { cwd: self.cwd.as_path().into(), home: self.home.as_deref().map(Into::into) }
+    }
+
+    pub fn thread(&self) -> ThreadName {
+        self.named_thread.clone().unwrap_or_default()
+    }
+
+    pub fn client(&self) -> Answer<Client> {
+        Client::start(&self.layout, !self.out.json)
+    }
+}

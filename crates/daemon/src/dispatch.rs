@@ -1,0 +1,108 @@
+//! From a method's name to the code that serves it.
+
+use std::io::{self, BufWriter, Write};
+use std::sync::Arc;
+
+use neuron_model::At;
+use neuron_model::api::*;
+use neuron_worktree::Progress;
+use serde_json::Value;
+use tokio::sync::mpsc::Sender;
+
+use crate::Answer;
+use crate::project::Lease;
+use crate::service::Service;
+
+const DATA_PIECE: usize = 256 << 10;
+
+/// A request's link to its connection.
+pub struct Call {
+    pub notifications: Sender<Notification>,
+    pub progress: Arc<Progress>,
+    /// Set by a request that ties a turn to the connection.
+    pub lease: Option<Lease>,
+}
+
+impl Call {
+    /// Sends what `produce` writes to the client, waiting whenever the client does.
+    pub fn stream(&self, produce: impl FnOnce(&mut BufWriter<&Self>) -> io::Result<()>) -> Answer<()> {
+        let mut out = BufWriter::with_capacity(DATA_PIECE, self);
+        Ok(produce(&mut out).and_then(|()| out.flush()).at("write to", "the client")?)
+    }
+}
+
+impl Write for &Call {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let bytes = &bytes[..bytes.len().min(DATA_PIECE)];
+        self.notifications
+            .blocking_send(Notification::Data { bytes: bytes.into() })
+            .map_err(|_| io::ErrorKind::BrokenPipe)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+pub enum Refusal {
+    Unparsable(String),
+    Invalid(String),
+    NoMethod(String),
+    BadParams(String),
+    Failed(ApiError),
+}
+
+impl Refusal {
+    /// JSON-RPC's number for it, and our own account.
+    pub fn into_parts(self) -> (i32, ApiError) {
+        let usage = |message| ApiError::new(ErrorCode::Usage, message);
+        match self {
+            Self::Unparsable(why) => (-32700, usage(why)),
+            Self::Invalid(why) => (-32600, usage(why)),
+            Self::NoMethod(name) => (-32601, usage(format!("the daemon has no method {name:?}"))),
+            Self::BadParams(why) => (-32602, usage(why)),
+            Self::Failed(error) => (-32000, error),
+        }
+    }
+}
+
+fn serve<M: Method>(params: Value, handler: impl FnOnce(M) -> Answer<M::Reply>) -> Result<Value, Refusal> {
+    let request = serde_json::from_value(params).map_err(|error| Refusal::BadParams(error.to_string()))?;
+    let reply = handler(request).map_err(Refusal::Failed)?;
+    serde_json::to_value(reply).map_err(|error| Refusal::Failed(ApiError::new(ErrorCode::Daemon, error.to_string())))
+}
+
+pub fn dispatch(service: &Service, call: &mut Call, method: &str, params: Value) -> Result<Value, Refusal> {
+    macro_rules! routes {
+        ($($request:ty => $handler:expr,)*) => {
+            match method {
+                $(<$request>::NAME => serve::<$request>(params, $handler),)*
+                _ => Err(Refusal::NoMethod(method.into())),
+            }
+        };
+    }
+    routes! {
+        DaemonStatus => |_| Ok(service.describe()),
+        DaemonStop => |request| Ok(service.stop(request)),
+        Begin => |request| service.begin(request, call),
+        FindWorkspace => |request| service.workspace(request),
+        End => |request| service.end(request),
+        Abandon => |request| service.abandon(request),
+        Reject => |request| service.reject(request),
+        Bundle => |request| service.bundle(request, call),
+        ListScratch => |request| service.list_scratch(request),
+        ClearScratch => |request| service.clear_scratch(request),
+        MakePlan => |request| service.plan(request, call),
+        ApplyPlan => |request| service.apply(request),
+        Perform => |request| service.perform(request, call),
+        Verify => |request| service.verify(request),
+        Dismiss => |request| service.dismiss(request),
+        TakeSnapshot => |request| service.snapshot(request, call),
+        Status => |request| service.status(request),
+        Log => |request| service.log(request),
+        Show => |request| service.show(request),
+        Diff => |request| service.diff(request, call),
+        Cat => |request| service.cat(request, call),
+    }
+}

@@ -1,0 +1,87 @@
+//! What an operation's outcome means for turns and undo stacks. It is written in the same batch as the outcome.
+
+use neuron_model::lifecycle::Event;
+use neuron_model::{Mark, Operation, OperationState, Result, StackMove, Turn, Verb};
+
+use crate::book::{Cell, Edit, cell_key};
+
+pub fn event_of(mark: &Mark) -> Event {
+    if mark.applied { Event::Landed } else { Event::TakenBack }
+}
+
+impl Edit<'_> {
+    /// Called whenever the operation's record is written. Its effects happen when its state changes, hence once.
+    pub fn chronicle(&mut self, operation: &Operation) -> Result<()> {
+        self.list_operation(operation);
+        let was = self.book.get::<Operation>(&operation.id)?.map(|stored| stored.state);
+        match operation.state {
+            _ if was == Some(operation.state) => Ok(()),
+            OperationState::Applying => Ok(()),
+            OperationState::Committed => self.commit(operation),
+            OperationState::RolledBack => self.tell_turns(operation, |_| Event::RolledBack),
+            OperationState::RecoveryRequired => self.tell_turns(operation, |_| Event::Torn),
+        }
+    }
+
+    fn tell_turns(&mut self, operation: &Operation, event: impl Fn(&Mark) -> Event) -> Result<()> {
+        for mark in &operation.history.marks {
+            let mut turn: Turn = self.book.named(&mark.turn)?;
+            let Some((phase, _)) = turn.phase.on(event(mark)) else { continue };
+            turn.phase = phase;
+            if operation.state == OperationState::Committed {
+                turn.reasons.retain(|reason| !reason.code.blocks());
+                turn.last_move = operation.history.subject.map(|_| operation.id).or(turn.last_move);
+            }
+            if operation.verb == Verb::Accept {
+                turn.operation = (operation.state != OperationState::RolledBack).then_some(operation.id);
+            }
+            self.put_turn(&turn);
+        }
+        Ok(())
+    }
+
+    fn commit(&mut self, operation: &Operation) -> Result<()> {
+        self.tell_turns(operation, event_of)?;
+        let name = &operation.history.thread;
+        let mut thread = self.book.thread(name)?;
+        let cell = match operation.history.stack {
+            StackMove::Settle(torn) => return self.settle(self.book.named(&torn)?, operation),
+            StackMove::Push => {
+                (thread.cursor, thread.depth) = (thread.cursor + 1, thread.cursor + 1);
+                thread.cursor - 1
+            }
+            StackMove::Forward => {
+                thread.cursor += 1;
+                thread.cursor - 1
+            }
+            StackMove::Back => {
+                thread.cursor = thread.cursor.saturating_sub(1);
+                thread.cursor
+            }
+        };
+        thread.version += 1;
+        self.put(cell_key(name, cell).as_str(), &Cell(operation.id));
+        self.put(name.as_str(), &thread);
+        Ok(())
+    }
+
+    /// A finished operation counts as committed, less the paths that were left alone, and can be undone as a whole.
+    fn settle(&mut self, mut torn: Operation, by: &Operation) -> Result<()> {
+        torn.state = if by.verb == Verb::Finish { OperationState::Committed } else { OperationState::RolledBack };
+        torn.skipped.clone_from(&by.skipped);
+        if torn.state == OperationState::Committed {
+            torn.receipts.retain(|receipt| by.skipped.binary_search(&receipt.action.path).is_err());
+            (torn.reasons, torn.failure) = (Vec::new(), None);
+        }
+        self.chronicle(&torn)?;
+        self.put_operation(&torn);
+        // An earlier attempt to settle it may have been torn as well. There is nothing left for that one to decide.
+        for id in self.agenda.recovery.clone() {
+            let attempt: Operation = self.book.named(&id)?;
+            if attempt.history.stack == StackMove::Settle(torn.id) {
+                self.put_operation(&Operation { state: OperationState::RolledBack, ..attempt });
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,120 @@
+//! Where a store's daemon is found.
+
+use std::fs::{self, DirBuilder, File};
+use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
+
+use neuron_model::{At, BlobId, Bytes, Result};
+
+#[derive(Clone, Debug)]
+pub struct Layout {
+    pub store: PathBuf,
+    /// Holds a directory for each of this user's stores.
+    pub runtime: PathBuf,
+}
+
+/// Canonical as far as the path exists.
+fn resolve(path: &Path) -> PathBuf {
+    match (path.canonicalize(), path.parent(), path.file_name()) {
+        (Err(_), Some(parent), Some(name)) => resolve(parent).join(name),
+        (real, ..) => real.unwrap_or_else(|_| path.to_owned()),
+    }
+}
+
+impl Layout {
+    /// Both paths are absolute. Nothing is created.
+    pub fn new(store: &Path, runtime_dir: Option<&Path>) -> Self {
+        let uid = rustix::process::geteuid().as_raw();
+        // `su` and `sudo` can leave another user's directory in the environment.
+        let usable =
+            runtime_dir.filter(|dir| fs::metadata(dir).is_ok_and(|found| found.is_dir() && found.uid() == uid));
+        let runtime = match usable {
+            Some(dir) => resolve(dir).join("neuron-store"),
+            None => resolve(Path::new("/tmp")).join(format!("neuron-store-{uid}")),
+        };
+        Self { store: resolve(store), runtime }
+    }
+
+    fn own(&self) -> PathBuf {
+        self.runtime.join(format!("{:.12}", BlobId::of(&Bytes::from(self.store.as_path()))))
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.own().join("socket")
+    }
+
+    pub fn mounts(&self) -> PathBuf {
+        self.own().join("views")
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.store.join("daemon.log")
+    }
+
+    /// A link to the socket, for clients whose runtime directory is another, as cron's is.
+    pub(crate) fn signpost(&self) -> PathBuf {
+        self.store.join("socket")
+    }
+
+    pub fn connect(&self) -> io::Result<UnixStream> {
+        let connect = |socket: &Path| {
+            let stream = through_descriptor(socket, |path| UnixStream::connect(path))?;
+            let is_ours = rustix::net::sockopt::socket_peercred(&stream)?.uid == rustix::process::geteuid();
+            if is_ours { Ok(stream) } else { Err(io::Error::other("the socket belongs to another user")) }
+        };
+        connect(&self.socket()).or_else(|error| connect(&fs::read_link(self.signpost()).map_err(|_| error)?))
+    }
+
+    /// The daemon holds this file's lock for as long as it lives.
+    pub(crate) fn lock_file(&self) -> PathBuf {
+        self.store.join("daemon.lock")
+    }
+
+    /// Detaches what a killed daemon left mounted, unless another daemon has taken over.
+    pub fn clear_dead_mounts(&self) {
+        if let Some(_lock) = File::open(self.lock_file()).ok().filter(|lock| lock.try_lock().is_ok()) {
+            neuron_fusefs::clear_dead_mounts(&self.mounts());
+        }
+    }
+
+    /// Tries whether a view could be mounted.
+    pub fn try_mount(&self) -> Result<()> {
+        self.make_runtime()?;
+        let path = self.runtime.join(format!("trial-{}", std::process::id()));
+        neuron_fusefs::try_mount(&path).at("mount on", &path)
+    }
+
+    fn make_runtime(&self) -> Result<()> {
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.runtime).at("create", &self.runtime)?;
+        let found = fs::symlink_metadata(&self.runtime).at("inspect", &self.runtime)?;
+        if !found.is_dir() || found.uid() != rustix::process::geteuid().as_raw() || found.mode() & 0o077 != 0 {
+            return Err(io::Error::other("it is not a directory that only you can enter")).at("use", &self.runtime);
+        }
+        Ok(())
+    }
+
+    /// The caller holds the store's lock, so a socket that is there is dead.
+    pub(crate) fn listen(&self) -> Result<UnixListener> {
+        let socket = self.socket();
+        self.make_runtime()?;
+        fs::create_dir_all(self.mounts()).at("create", self.mounts())?;
+        let _ = fs::remove_file(&socket);
+        let listener = through_descriptor(&socket, |path| UnixListener::bind(path)).at("listen on", &socket)?;
+        // Without it, which a full disk may cause, only clients with this runtime directory find us.
+        let _ = (fs::remove_file(self.signpost()), std::os::unix::fs::symlink(&socket, self.signpost()));
+        Ok(listener)
+    }
+
+    pub(crate) fn clear_away(&self) {
+        let _ = (fs::remove_file(self.signpost()), fs::remove_dir(self.mounts()), fs::remove_dir(self.own()));
+    }
+}
+
+/// A socket's address holds about a hundred bytes, and its directory's path may be longer.
+fn through_descriptor<T>(socket: &Path, action: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
+    let dir = File::open(socket.parent().unwrap_or(socket))?;
+    action(&Path::new(&format!("/proc/self/fd/{}", dir.as_raw_fd())).join(socket.file_name().unwrap_or_default()))
+}

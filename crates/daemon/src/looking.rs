@@ -1,0 +1,162 @@
+//! Requests that write nothing to the project.
+
+use std::io::Write;
+use std::time::SystemTime;
+
+use neuron_model::api::*;
+use neuron_model::{
+    Action, Content, Entry, Id, Leaf, Operation, Present, RelPath, Result, Rev, Snapshot, SnapshotId, Turn,
+};
+use neuron_planner::{Delta, diff, known_actions, write_patch};
+use neuron_worktree::Progress;
+
+use crate::Answer;
+use crate::book::{Book, Durability};
+use crate::dispatch::Call;
+use crate::revs::Stored;
+use crate::service::Service;
+
+/// The newest `limit` records that pass `wanted`.
+fn newest<R: neuron_store_db::Record, D: From<R>>(
+    book: &Book<'_>,
+    limit: Option<usize>,
+    wanted: impl Fn(&R) -> bool,
+) -> Result<Vec<D>> {
+    let records = book.all::<R>().filter(|record| record.as_ref().map_or(true, &wanted));
+    records.take(limit.unwrap_or(usize::MAX)).map(|record| record.map(D::from)).collect()
+}
+
+impl Service {
+    pub fn snapshot(&self, TakeSnapshot { place, message }: TakeSnapshot, call: &Call) -> Answer<SnapshotDoc> {
+        let project = self.locate(&place, true)?;
+        let mut locked = self.lock(&project)?;
+        let listing = locked.scan(&call.progress)?.stable()?.listing;
+        let (id, totals) = (SnapshotId(locked.last_number::<Snapshot>()? + 1), listing.totals);
+        let snapshot = Snapshot {
+            id,
+            manifest: listing.tree,
+            files: totals.files,
+            bytes: totals.bytes,
+            message,
+            taken: SystemTime::now().into(),
+        };
+        locked.write(Durability::Synced, |edit| {
+            edit.put(&id, &snapshot);
+            Ok(())
+        })?;
+        Ok(SnapshotDoc { unreadable: listing.unreadable(), ..snapshot.into() })
+    }
+
+    pub fn status(&self, Status { place }: Status) -> Answer<StatusDoc> {
+        let (project, book) = self.read(&place)?;
+        let agenda = book.agenda()?;
+        let operations =
+            |ids: &[_]| ids.iter().map(|id| book.named::<Operation>(id).map(Into::into)).collect::<Result<_>>();
+        Ok(StatusDoc {
+            project: project.path.as_path().into(),
+            // One that was forgotten a moment ago is no longer pending.
+            pending: agenda
+                .pending
+                .iter()
+                .filter_map(|id| book.get::<Turn>(id).transpose())
+                .map(|turn| turn.map(Into::into))
+                .collect::<Result<_>>()?,
+            recovery: operations(&agenda.recovery)?,
+            rescued: operations(&agenda.rescued)?,
+        })
+    }
+
+    pub fn log(&self, Log { place, thread, limit, path }: Log) -> Answer<LogDoc> {
+        let (project, book) = self.read(&place)?;
+        let scope = path.map(|path| project.relative(&place, &path)).transpose()?.filter(|scope| !scope.is_root());
+        let in_thread = |name| thread.as_ref().is_none_or(|wanted| *wanted == name);
+        let touches = |paths: &mut dyn Iterator<Item = &RelPath>| {
+            let mut paths = paths;
+            scope.as_ref().is_none_or(|scope| Iterator::any(&mut paths, |path| path.is_within(scope)))
+        };
+        Ok(LogDoc {
+            turns: newest(&book, limit, |turn: &Turn| {
+                in_thread(turn.thread.clone())
+                    && touches(&mut turn.changes.iter().flat_map(|change| change.from.iter().chain([&change.path])))
+            })?,
+            operations: newest(&book, limit, |operation: &Operation| {
+                in_thread(operation.history.thread.clone())
+                    && touches(&mut operation.receipts.iter().map(|receipt| &receipt.action.path))
+            })?,
+            snapshots: if thread.is_none() && scope.is_none() {
+                newest(&book, limit, |_: &Snapshot| true)?
+            } else {
+                Vec::new()
+            },
+        })
+    }
+
+    pub fn show(&self, Show { place, id }: Show) -> Answer<Document> {
+        let (_, book) = self.read(&place)?;
+        Ok(match id.parse()? {
+            Id::Turn(id) => Document::Turn(book.find::<Turn>(&id)?.into()),
+            Id::Operation(id) => Document::Operation(book.find::<Operation>(&id)?.into()),
+            Id::Snapshot(id) => Document::Snapshot(book.find::<Snapshot>(&id)?.into()),
+            Id::Plan(_) => Document::Plan(book.describe(book.plan(&id)?)),
+        })
+    }
+
+    pub fn diff(&self, Diff { place, from, to }: Diff, call: &Call) -> Answer<()> {
+        let (_, book) = self.read(&place)?;
+        let actions = match (from.parse::<Id>(), to) {
+            (Ok(Id::Turn(id)), None) => book.between(Rev::Base(id), Rev::Result(id))?,
+            (Ok(Id::Operation(id)), None) => book.find::<Operation>(&id)?.actions(),
+            (Ok(Id::Plan(_)), None) => book.plan(&from)?.actions,
+            (_, Some(to)) => book.between(from.parse()?, to.parse()?)?,
+            (_, None) => self.since(&place, book.resolve(from.parse()?)?, &call.progress)?,
+        };
+        call.stream(|out| write_patch(book.store, &actions, out))
+    }
+
+    /// From a revision to the project as it is now.
+    fn since(&self, place: &Place, stored: Stored, progress: &Progress) -> Answer<Vec<Action>> {
+        self.with_lock(place, |locked| {
+            let deltas = match stored {
+                Stored::Whole(tree) => diff(locked.store, tree, locked.scan(progress)?.listing.tree)?,
+                Stored::Paths(leaves) => {
+                    let live = locked.live();
+                    let deltas = leaves
+                        .into_iter()
+                        .map(|(path, leaf)| Ok(Delta { from: leaf.into(), to: live.look(&path)?, path }));
+                    deltas.collect::<Result<Vec<_>>>()?.into_iter().filter(|delta| delta.from != delta.to).collect()
+                }
+            };
+            Ok(known_actions(&deltas))
+        })
+    }
+
+    pub fn cat(&self, Cat { place, rev, path }: Cat, call: &Call) -> Answer<()> {
+        let (project, book) = self.read(&place)?;
+        let path = project.relative(&place, &path)?;
+        let refuse =
+            |code, why: &str| Err(ApiError::new(code, format!("{path} {why} in {rev}")).paths(vec![path.clone()]));
+        let leaf = match book.resolve(rev.parse()?)? {
+            Stored::Paths(leaves) => leaves.into_iter().find(|(own, _)| *own == path).and_then(|(_, leaf)| leaf),
+            Stored::Whole(tree) => match book.store.entry(tree, &path)? {
+                Some(Entry::Borrowed) => return refuse(ErrorCode::NotFound, "is ignored, so its content is not"),
+                Some(Entry::Unreadable) => return refuse(ErrorCode::Io, "could not be read, so its content is not"),
+                entry => entry.and_then(|entry| entry.leaf()),
+            },
+        };
+        match leaf {
+            Some(Leaf::File { blob, .. }) => call.stream(|out| book.store.reader(blob).copy_to(out)),
+            Some(Leaf::Symlink { target }) => call.stream(|out| out.write_all(&target)),
+            Some(Leaf::Dir { .. }) => refuse(ErrorCode::Usage, "is a directory"),
+            None => refuse(ErrorCode::NotFound, "is not"),
+        }
+    }
+}
+
+impl Book<'_> {
+    fn between(&self, from: Rev, to: Rev) -> Answer<Vec<Action>> {
+        let (from, to) = (self.resolve(from)?, self.resolve(to)?);
+        let mut deltas = diff(self.store, self.tree(&from)?, self.tree(&to)?)?;
+        deltas.retain(|delta| from.covers(&delta.path) && to.covers(&delta.path));
+        Ok(known_actions(&deltas))
+    }
+}

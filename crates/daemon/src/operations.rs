@@ -1,0 +1,187 @@
+//! Applying plans: each commits once, and whoever lost an answer can ask again.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::{Duration, SystemTime};
+
+use neuron_apply::{ApplyError, Direct, Site};
+use neuron_model::api::{ApiError, ApplyPlan, Dismiss, Document, ErrorCode, OperationDoc, Perform, Verify};
+use neuron_model::lifecycle::Phase;
+use neuron_model::{OpId, Operation, OperationState, Plan, PlanState, Receipt, StackMove, Turn, Verb};
+
+use crate::Answer;
+use crate::book::{Claim, Durability};
+use crate::dispatch::Call;
+use crate::history::event_of;
+use crate::project::Locked;
+use crate::service::Service;
+
+const PLAN_LIFETIME: Duration = Duration::from_secs(24 * 3600);
+
+fn stale(why: impl std::fmt::Display) -> ApiError {
+    ApiError::new(ErrorCode::Stale, format!("the plan is stale: {why}"))
+        .hint("nothing was written; make the plan again")
+}
+
+impl Service {
+    pub fn apply(&self, ApplyPlan { place, plan, key }: ApplyPlan) -> Answer<Document> {
+        self.with_lock(&place, |locked| {
+            let (plan, key) = (locked.plan(&plan)?, key.as_deref());
+            if let Some(earlier) = locked.earlier_outcome(&plan, key)? {
+                return Ok(Document::Operation(OperationDoc { replayed: true, ..earlier.into() }));
+            }
+            if plan.state != PlanState::Ready {
+                return Ok(Document::Plan(locked.describe(plan)));
+            }
+            locked.check_assumptions(&plan)?;
+            Ok(Document::Operation(locked.carry_out(plan, key)?.into()))
+        })
+    }
+
+    pub fn perform(&self, Perform { place, wish }: Perform, call: &Call) -> Answer<Document> {
+        self.with_lock(&place, |locked| {
+            Ok(match locked.plan_wish(&place, wish, &call.progress)? {
+                plan if plan.state == PlanState::Ready => Document::Operation(locked.carry_out(plan, None)?.into()),
+                plan => Document::Plan(locked.offer(plan)?),
+            })
+        })
+    }
+
+    pub fn verify(&self, Verify { place, operation }: Verify) -> Answer<OperationDoc> {
+        self.with_lock(&place, |locked| {
+            locked.amend(operation, |operation| {
+                if operation.state != OperationState::Committed {
+                    let message = format!("{} did not commit, so there is nothing to verify", operation.id);
+                    return Err(ApiError::new(ErrorCode::InvalidState, message));
+                }
+                operation.verification = Some(neuron_apply::verify(&locked.root, operation));
+                Ok(())
+            })
+        })
+    }
+
+    pub fn dismiss(&self, Dismiss { place, operation }: Dismiss) -> Answer<OperationDoc> {
+        self.with_lock(&place, |locked| {
+            locked.amend(operation, |operation| {
+                operation.dismissed = true;
+                Ok(())
+            })
+        })
+    }
+}
+
+impl Locked<'_> {
+    pub fn site(&self) -> Site<'_> {
+        Site { root: &self.root, store: self.store, project: self.book.project, seam: &Direct }
+    }
+
+    fn amend(&self, id: OpId, change: impl FnOnce(&mut Operation) -> Answer<()>) -> Answer<OperationDoc> {
+        let mut operation = self.find(&id)?;
+        change(&mut operation)?;
+        self.write(Durability::Synced, |edit| {
+            edit.put_operation(&operation);
+            Ok(())
+        })?;
+        Ok(operation.into())
+    }
+
+    /// The answer that this request already has. A plan that rolled back may be tried again, but not with its key.
+    fn earlier_outcome(&self, plan: &Plan, key: Option<&str>) -> Answer<Option<Operation>> {
+        match key.map(|key| self.get::<Claim>(key)).transpose()?.flatten() {
+            Some(claim) if claim.plan == plan.id => return Ok(Some(self.named(&claim.operation)?)),
+            Some(claim) => {
+                let message = format!("that key was used for plan {:.12} ({})", claim.plan, claim.operation);
+                return Err(
+                    ApiError::new(ErrorCode::IdempotencyKeyConflict, message).hint("use a new key for each plan")
+                );
+            }
+            None => {}
+        }
+        let earlier = plan.operation.map(|id| self.named::<Operation>(&id)).transpose()?;
+        let earlier = earlier.filter(|operation| operation.state != OperationState::RolledBack);
+        if let Some((key, operation)) = key.zip(earlier.as_ref()) {
+            self.write(Durability::Synced, |edit| {
+                edit.put(key, &Claim { plan: plan.id, operation: operation.id });
+                Ok(())
+            })?;
+        }
+        Ok(earlier)
+    }
+
+    /// Paths are checked when they are written; this is the rest of what a plan assumes.
+    fn check_assumptions(&self, plan: &Plan) -> Answer<()> {
+        let history = &plan.history;
+        match history.stack {
+            StackMove::Settle(id) if !self.agenda()?.recovery.contains(&id) => {
+                return Err(stale(format!("{id} is settled")));
+            }
+            StackMove::Settle(_) => {}
+            _ => self.refuse_if_torn()?,
+        }
+        if plan.made.plus(PLAN_LIFETIME) < SystemTime::now().into() {
+            return Err(
+                ApiError::new(ErrorCode::Expired, "the plan is more than 24 hours old").hint("make the plan again")
+            );
+        }
+        for mark in &history.marks {
+            let phase = self.named::<Turn>(&mark.turn)?.phase;
+            if phase.on(event_of(mark)).is_none() || (plan.verb == Verb::Accept && phase == Phase::Reverted) {
+                return Err(stale(format!("{} is no longer as it was", mark.turn)));
+            }
+        }
+        let version = self.thread(&history.thread)?.version;
+        let has_new_turn = plan.verb == Verb::Rewind && self.blocker(&history.thread)?.is_some();
+        if has_new_turn || history.thread_version.is_some_and(|assumed| assumed != version) {
+            return Err(stale(format!("thread {} has moved on", history.thread)));
+        }
+        Ok(())
+    }
+
+    /// The one way a project is written.
+    pub fn carry_out(&self, mut plan: Plan, key: Option<&str>) -> Answer<Operation> {
+        let mut operation = Operation {
+            id: OpId(self.last_number::<Operation>()? + 1),
+            plan: plan.id,
+            verb: plan.verb,
+            state: OperationState::Applying,
+            started: SystemTime::now().into(),
+            history: plan.history.clone(),
+            receipts: plan.actions.iter().cloned().map(Receipt::on_disk).collect(),
+            rescued: Vec::new(),
+            dismissed: false,
+            skipped: plan.skipped.clone(),
+            reasons: Vec::new(),
+            failure: None,
+            verification: None,
+        };
+        plan.operation = Some(operation.id);
+        let book = self.book;
+        let chronicle = |operation: &Operation, batch: &mut _| {
+            book.edit(batch, |edit| {
+                // The plan and the key are claimed together with the intent.
+                if operation.state == OperationState::Applying {
+                    edit.put(&plan.id, &plan);
+                    key.inspect(|key| edit.put(*key, &Claim { plan: plan.id, operation: operation.id }));
+                }
+                edit.chronicle(operation)
+            })
+        };
+        self.project.busy.store(true, SeqCst);
+        let applied = neuron_apply::apply(self.site(), &mut operation, &chronicle);
+        self.project.unsettled.fetch_or(!matches!(applied, Ok(true) | Err(ApplyError::Stale(_))), SeqCst);
+        self.project.busy.store(false, SeqCst);
+        match applied {
+            Ok(_) => Ok(operation),
+            Err(ApplyError::Stale(paths)) => Err(stale("these paths have changed").paths(paths)),
+            Err(ApplyError::Fault(fault)) => Err(fault.into()),
+            Err(ApplyError::Unsettled(fault)) if operation.state == OperationState::RolledBack => Err(fault.into()),
+            Err(ApplyError::Unsettled(fault)) => {
+                let message = format!(
+                    "{} has written to the project, and its outcome could not be recorded: {fault}",
+                    operation.id
+                );
+                Err(ApiError::new(ErrorCode::RecoveryRequired, message)
+                    .hint("mend the cause; `neuron-store status` then settles it"))
+            }
+        }
+    }
+}

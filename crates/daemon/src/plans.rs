@@ -1,0 +1,85 @@
+//! Naming, keeping and presenting plans.
+
+use std::time::SystemTime;
+
+use neuron_model::api::{ActionDoc, MakePlan, PlanDoc};
+use neuron_model::{History, Operation, Plan, PlanId, PlanState, Result, StackMove, Verb};
+use neuron_planner::{Outline, count_lines};
+use rayon::prelude::*;
+
+use crate::Answer;
+use crate::book::{Book, Durability};
+use crate::dispatch::Call;
+use crate::project::NO_PROJECT;
+use crate::service::Service;
+
+impl Book<'_> {
+    pub fn name_plan(
+        &self,
+        verb: Verb,
+        Outline { actions, reasons, skipped }: Outline,
+        history: History,
+    ) -> Result<Plan> {
+        // With nothing to write, history may still have to catch up with the files: undo must not get stuck on a
+        // change that the person has already taken back by hand.
+        let makes_history = !history.marks.is_empty() || history.stack != StackMove::Push;
+        let state = match () {
+            () if !reasons.is_empty() => PlanState::Blocked,
+            () if actions.is_empty() && !makes_history => PlanState::Empty,
+            () => PlanState::Ready,
+        };
+        // The count of operations makes the same wish a new plan once anything has been applied.
+        let identity = (self.project, self.last_number::<Operation>()?, verb, &actions, &reasons, &skipped, &history);
+        let id = PlanId::of(&serde_json::to_vec(&identity).unwrap_or_default());
+        Ok(Plan {
+            id,
+            verb,
+            state,
+            actions,
+            reasons,
+            skipped,
+            history,
+            made: SystemTime::now().into(),
+            operation: None,
+        })
+    }
+
+    /// Keeps the plan for `apply`, `show` and `diff`, and describes it.
+    pub fn offer(&self, plan: Plan) -> Result<PlanDoc> {
+        if self.project != NO_PROJECT {
+            self.write(Durability::Synced, |edit| {
+                edit.put(&plan.id, &plan);
+                Ok(())
+            })?;
+        }
+        Ok(self.describe(plan))
+    }
+
+    pub fn describe(&self, plan: Plan) -> PlanDoc {
+        // Damage shows when the plan is applied or diffed; it is no reason not to list the paths.
+        let actions = plan
+            .actions
+            .par_iter()
+            .map(|action| ActionDoc::new(action, count_lines(self.store, action).unwrap_or(None)));
+        PlanDoc {
+            id: plan.id,
+            verb: plan.verb,
+            state: plan.state,
+            actions: actions.collect(),
+            thread: plan.history.thread,
+            reasons: plan.reasons,
+            skipped: plan.skipped,
+            turns: plan.history.marks,
+            operation: plan.operation,
+        }
+    }
+}
+
+impl Service {
+    pub fn plan(&self, MakePlan { place, wish }: MakePlan, call: &Call) -> Answer<PlanDoc> {
+        self.with_lock(&place, |locked| {
+            let plan = locked.plan_wish(&place, wish, &call.progress)?;
+            Ok(locked.offer(plan)?)
+        })
+    }
+}

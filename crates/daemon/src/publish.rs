@@ -1,0 +1,161 @@
+//! Carries out the lifecycle's effects: capture, merge, apply.
+
+use neuron_fusefs::{Included, View};
+use neuron_model::api::{ApiError, ErrorCode};
+use neuron_model::lifecycle::{Effect, Event, Phase, Policy};
+use neuron_model::{
+    Found, History, Mark, OperationState, Plan, Present, Reason, ReasonCode, RelPath, Result, Turn, Verb,
+};
+use neuron_planner::{Manner, diff, edit_tree, reconcile, review, summarise};
+
+use crate::Answer;
+use crate::book::Durability;
+use crate::project::Locked;
+use crate::turns::wrong_state;
+
+/// The history that publishing `turn` makes.
+pub fn landing(turn: &Turn) -> History {
+    let marks = vec![Mark { turn: turn.id, applied: true }];
+    History { thread: turn.thread.clone(), marks, subject: Some(turn.id), ..History::default() }
+}
+
+/// The thread's scratch under `scopes`, without directories that lead to none of it.
+pub fn included(view: &View, scopes: &[RelPath]) -> Result<Vec<Included>> {
+    let mut found = view.included(scopes)?;
+    let used: Vec<_> = scopes.iter().filter(|scope| found.iter().any(|item| item.path.is_within(scope))).collect();
+    found.retain(|item| used.iter().any(|scope| item.path.is_within(scope) || scope.is_within(&item.path)));
+    Ok(found)
+}
+
+impl Locked<'_> {
+    /// Feeds `event` to the turn's lifecycle, and goes on until the turn comes to rest. An error leaves the turn for
+    /// recovery; a failure that is returned has made it a draft.
+    pub fn drive(&mut self, turn: &mut Turn, mut event: Event, include: &[RelPath]) -> Answer<Option<ApiError>> {
+        let (mut plan, mut failure) = (None, None);
+        loop {
+            let (phase, effect) = turn.phase.on(event).ok_or_else(|| wrong_state(turn, "ready for that"))?;
+            turn.phase = phase;
+            // The first write after a capture is the swap that makes the result the turn's.
+            let was_capture = matches!(event, Event::Captured { .. });
+            let outcome = match effect {
+                Some(Effect::Capture) => Ok(self.capture(turn, include)?),
+                Some(Effect::Merge) => {
+                    self.save_captured(turn, was_capture)?;
+                    self.merge(turn).map(|(merged, event)| {
+                        plan = Some(merged);
+                        event
+                    })
+                }
+                Some(Effect::Apply) => match self.land(turn, plan.take()) {
+                    Ok(Some(event)) => Ok(event),
+                    Ok(None) => return Ok(None),
+                    Err(error) if error.code == ErrorCode::RecoveryRequired => return Err(error),
+                    Err(error) => Err(error),
+                },
+                Some(Effect::DropScratch) => return Ok(self.drop_scratch(turn).map(|()| None)?),
+                None => return Ok(self.save_captured(turn, was_capture).map(|()| failure)?),
+            };
+            event = outcome.unwrap_or_else(|error| {
+                failure = Some(error);
+                Event::Interrupted
+            });
+        }
+    }
+
+    fn save_captured(&mut self, turn: &Turn, was_capture: bool) -> Result<()> {
+        self.save(if turn.phase == Phase::NoChange { Durability::Lazy } else { Durability::Synced }, turn)?;
+        // The view learned in the capture which of its paths are scratch.
+        if was_capture { self.view(&turn.thread)?.checkpoint(false) } else { Ok(()) }
+    }
+
+    fn capture(&mut self, turn: &mut Turn, include: &[RelPath]) -> Result<Event> {
+        let view = self.view(&turn.thread)?;
+        let sealed = view.seal(turn.base)?;
+        (turn.result, turn.scratch) = (sealed.result, sealed.scratch);
+        if !include.is_empty() {
+            let found = included(&view, include)?;
+            let side = |pick: fn(&Included) -> &Found| {
+                found.iter().map(|item| (item.path.clone(), pick(item).clone())).collect::<Vec<_>>()
+            };
+            turn.base = edit_tree(self.store, Some(turn.base), &side(|item| &item.before))?;
+            turn.result = edit_tree(self.store, Some(turn.result), &side(|item| &item.after))?;
+        }
+        let deltas = diff(self.store, turn.base, turn.result)?;
+        turn.changes = summarise(&deltas);
+        self.keep_git_work(&view, turn, &sealed.new_repositories, &deltas)?;
+        Ok(Event::Captured { changed: !deltas.is_empty() })
+    }
+
+    fn merge(&self, turn: &mut Turn) -> Answer<(Plan, Event)> {
+        let (deltas, live) = (diff(self.store, turn.base, turn.result)?, self.live());
+        live.prefetch(deltas.iter().map(|delta| &delta.path))?;
+        let outline = reconcile(self.store, &live, &deltas, Manner::Merge)?;
+        let submodules = self.submodules(turn);
+        let mut reasons =
+            review(self.store, &live, &deltas, &turn.changes, |path| submodules.iter().any(|dir| path.is_within(dir)))?;
+
+        // What capture found in the view still holds; the rest is decided anew.
+        for reason in &turn.reasons {
+            let delta =
+                reason.path.as_ref().and_then(|path| deltas.binary_search_by(|delta| delta.path.cmp(path)).ok());
+            let pending = delta.map_or(Ok(true), |at| live.look(&deltas[at].path).map(|now| now != deltas[at].to))?;
+            if pending && matches!(reason.code, ReasonCode::HeadChanged | ReasonCode::DiscardsWork) {
+                reasons.push(reason.clone());
+            }
+        }
+        reasons.extend(self.branches_switched(turn));
+        reasons.extend(outline.reasons.iter().cloned());
+        if matches!(turn.phase, Phase::Merging { policy: Policy::Review, .. }) {
+            reasons.push(Reason::general(ReasonCode::Requested));
+        }
+        if !self.agenda()?.recovery.is_empty() {
+            reasons.push(Reason::general(ReasonCode::Busy));
+        }
+        reasons.sort();
+        reasons.dedup();
+        let event = Event::Merged {
+            blocked: reasons.iter().any(|reason| reason.code.blocks()),
+            needs_review: !reasons.is_empty(),
+        };
+        turn.reasons = reasons;
+        Ok((self.name_plan(Verb::Accept, outline, landing(turn))?, event))
+    }
+
+    /// `None` when the operation's own history has moved the turn on.
+    fn land(&self, turn: &mut Turn, plan: Option<Plan>) -> Answer<Option<Event>> {
+        let plan = plan.ok_or_else(|| wrong_state(turn, "merged"))?;
+        self.save(Durability::Lazy, turn)?;
+        let (event, paths) = match self.carry_out(plan, None) {
+            Err(error) if error.code == ErrorCode::Stale => (Event::Raced, error.paths),
+            Err(error) => return Err(error),
+            Ok(operation) if operation.state != OperationState::RolledBack => {
+                *turn = self.named(&turn.id)?;
+                return Ok(None);
+            }
+            Ok(operation) => match operation.failure {
+                Some(failure) => return Err(ApiError::new(ErrorCode::Io, failure)),
+                None => {
+                    let busy = operation.reasons.iter().any(|reason| reason.code == ReasonCode::Busy);
+                    (
+                        if busy { Event::Busy } else { Event::Raced },
+                        operation.reasons.into_iter().filter_map(|r| r.path).collect(),
+                    )
+                }
+            },
+        };
+        turn.reasons.extend(paths.iter().map(|path| Reason::at(ReasonCode::Busy, path)));
+        turn.reasons.sort();
+        Ok(Some(event))
+    }
+
+    /// The view may be in use by a later turn, so the scratch goes when the next one begins.
+    fn drop_scratch(&self, turn: &Turn) -> Result<()> {
+        self.write(Durability::Synced, |edit| {
+            let mut thread = edit.book.thread(&turn.thread)?;
+            thread.unwanted.extend(turn.scratch.iter().cloned());
+            edit.put(turn.thread.as_str(), &thread);
+            edit.put_turn(turn);
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,51 @@
+//! From a revision's name to what is stored.
+
+use neuron_model::{Action, Leaf, OpId, Operation, RelPath, Result, Rev, Snapshot, TreeId, Turn};
+use neuron_planner::tree_of;
+
+use crate::Answer;
+use crate::book::Book;
+
+pub enum Stored {
+    Whole(TreeId),
+    /// An operation's paths, sorted. It says nothing of any other.
+    Paths(Vec<(RelPath, Option<Leaf>)>),
+}
+
+impl Stored {
+    pub fn covers(&self, path: &RelPath) -> bool {
+        match self {
+            Self::Whole(_) => true,
+            Self::Paths(leaves) => leaves.binary_search_by(|(own, _)| own.cmp(path)).is_ok(),
+        }
+    }
+}
+
+impl Book<'_> {
+    pub fn resolve(&self, rev: Rev) -> Answer<Stored> {
+        let side = |id: OpId, pick: fn(Action) -> (RelPath, Option<Leaf>)| {
+            Ok(Stored::Paths(
+                self.find::<Operation>(&id)?.receipts.into_iter().map(|receipt| pick(receipt.action)).collect(),
+            ))
+        };
+        match rev {
+            Rev::Snapshot(id) => Ok(Stored::Whole(self.find::<Snapshot>(&id)?.manifest)),
+            Rev::Base(id) => Ok(Stored::Whole(self.find::<Turn>(&id)?.base)),
+            Rev::Result(id) => Ok(Stored::Whole(self.find::<Turn>(&id)?.result)),
+            Rev::Before(id) => side(id, |action| (action.path, action.expected)),
+            Rev::After(id) => side(id, |action| (action.path, action.target)),
+            Rev::Rescued(id) => {
+                let mut rescued = self.find::<Operation>(&id)?.rescued;
+                rescued.sort_by(|a, b| a.path.cmp(&b.path));
+                Ok(Stored::Paths(rescued.into_iter().map(|rescued| (rescued.path, Some(rescued.leaf))).collect()))
+            }
+        }
+    }
+
+    pub fn tree(&self, stored: &Stored) -> Result<TreeId> {
+        match stored {
+            Stored::Whole(tree) => Ok(*tree),
+            Stored::Paths(leaves) => tree_of(self.store, leaves.iter().cloned()),
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Each thread's view and mount. They outlive its turns, which keeps the kernel's caches warm.
+
+use std::collections::hash_map::Entry;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use neuron_fusefs::{Base, Mount, PROJECT, View, outside_name};
+use neuron_model::api::{ApiError, ClearScratch, ErrorCode, ListScratch, ScratchDoc, ScratchEntry, Workspace};
+use neuron_model::{Bytes, RelPath, Result, ThreadName, Turn};
+use neuron_worktree::Scan;
+
+use crate::Answer;
+use crate::project::{Locked, NO_PROJECT};
+use crate::service::Service;
+
+/// Views that a project keeps mounted between turns. Scripts may use a new thread for every turn.
+const KEPT_IDLE: usize = 16;
+
+pub struct ThreadView {
+    view: Arc<View>,
+    mount: Option<Mount>,
+    /// What the latest turn was given.
+    pub workspace: Option<Workspace>,
+    used: Instant,
+}
+
+impl Drop for ThreadView {
+    fn drop(&mut self) {
+        if let Err(fault) = self.view.abandon() {
+            tracing::warn!("{fault}");
+        }
+    }
+}
+
+fn no_fuse(error: std::io::Error) -> ApiError {
+    let error = ApiError::new(ErrorCode::NoFuse, format!("cannot mount the turn's view: {}", error.to_string().trim()));
+    error.hint("a turn needs /dev/fuse and fusermount3 (package fuse3); `neuron-store doctor` says what to fix")
+}
+
+impl Locked<'_> {
+    fn thread_view(&mut self, thread: &ThreadName) -> Result<&mut ThreadView> {
+        Ok(match self.working.views.entry(thread.clone()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(vacant) => {
+                let view = View::open(self.service.store.clone(), self.project.id, thread, self.service.private())?;
+                vacant.insert(ThreadView { view: Arc::new(view), mount: None, workspace: None, used: Instant::now() })
+            }
+        })
+    }
+
+    pub fn view(&mut self, thread: &ThreadName) -> Result<Arc<View>> {
+        Ok(self.thread_view(thread)?.view.clone())
+    }
+
+    /// Moves the thread's view to `scan`, mounted, for `turn`.
+    pub fn open_workspace(
+        &mut self,
+        turn: &Turn,
+        scan: &Scan,
+        caches: &[PathBuf],
+        hidden: &[PathBuf],
+    ) -> Answer<Workspace> {
+        self.make_room(&turn.thread)?;
+        let (service, root, unwanted) =
+            (self.service, self.project.path.as_path(), self.thread(&turn.thread)?.unwanted);
+        let left_out = [&service.private()[..], hidden].concat();
+        // The project's own view covers these, and the rest are not to be seen.
+        let shown = |cache: &&PathBuf| !cache.starts_with(root) && !left_out.iter().any(|dir| cache.starts_with(dir));
+        let caches: Vec<PathBuf> = caches.iter().filter(shown).cloned().collect();
+
+        let kept = self.thread_view(&turn.thread)?;
+        let opened = kept.view.rebase(Base { root, scan, caches: &caches, left_out, unwanted: &unwanted });
+        let mounted = opened.map_err(ApiError::from).and_then(|invalidations| match &kept.mount {
+            Some(mount) => mount.invalidate(&invalidations).map(|()| mount.path().to_owned()).map_err(no_fuse),
+            None => {
+                let path = service.layout.mounts().join(format!(
+                    "{}-{}",
+                    std::process::id(),
+                    service.mounts.fetch_add(1, Relaxed)
+                ));
+                kept.mount = Some(Mount::new(kept.view.clone(), path.clone()).map_err(no_fuse)?);
+                Ok(path)
+            }
+        });
+        let mount = match mounted {
+            Ok(mount) => mount,
+            Err(error) => {
+                // The kernel's picture of the view can no longer be trusted.
+                self.working.views.remove(&turn.thread);
+                return Err(error);
+            }
+        };
+        let bytes = |path: &PathBuf| Bytes::from(path.as_path());
+        let mut outside: Vec<_> = caches.iter().chain(scan.outside.keys()).collect();
+        outside.sort();
+        let workspace = Workspace {
+            turn: turn.clone().into(),
+            project: root.into(),
+            view: bytes(&mount.join(PROJECT)),
+            borrowed: outside.into_iter().map(|path| (bytes(path), bytes(&mount.join(outside_name(path))))).collect(),
+            private: service.private().iter().map(bytes).collect(),
+            unreadable: scan.listing.unreadable(),
+        };
+        (kept.workspace, kept.used) = (Some(workspace.clone()), Instant::now());
+        Ok(workspace)
+    }
+
+    /// Lets go of the thread's view if it was unmounted behind our back, and of the longest idle one if there are many.
+    fn make_room(&mut self, thread: &ThreadName) -> Result<()> {
+        let views = &mut self.working.views;
+        if views.get(thread).and_then(|kept| kept.mount.as_ref()).is_some_and(|mount| !mount.is_alive()) {
+            views.remove(thread);
+        }
+        let running = self.project.running.lock().clone();
+        let is_idle =
+            |kept: &ThreadView| kept.workspace.as_ref().is_none_or(|used| !running.contains_key(&used.turn.id));
+        let idle: Vec<_> = views.iter().filter(|(name, kept)| *name != thread && is_idle(kept)).collect();
+        if let Some((oldest, _)) = idle.iter().min_by_key(|(_, kept)| kept.used).filter(|_| idle.len() >= KEPT_IDLE) {
+            views.remove(&(*oldest).clone());
+        }
+        Ok(())
+    }
+
+    /// The thread's view, which no turn may be writing.
+    pub fn idle_view(&mut self, thread: &ThreadName) -> Answer<Arc<View>> {
+        match self.blocker(thread)? {
+            Some(turn) if turn.phase.state() == neuron_model::TurnState::Running => {
+                Err(crate::turns::thread_busy(&turn))
+            }
+            _ => Ok(self.view(thread)?),
+        }
+    }
+
+    fn scratch(&mut self, thread: &ThreadName) -> Answer<ScratchDoc> {
+        if self.project.id == NO_PROJECT {
+            return Ok(ScratchDoc::default());
+        }
+        let (view, unwanted) = (self.view(thread)?, self.thread(thread)?.unwanted);
+        let wanted =
+            |(path, _): &(RelPath, u64)| !unwanted.iter().any(|gone| path.is_within(gone) || gone.is_within(path));
+        Ok(ScratchDoc {
+            scratch: view
+                .scratch()
+                .into_iter()
+                .filter(wanted)
+                .map(|(path, bytes)| ScratchEntry { path: path.into(), bytes })
+                .collect(),
+            caches: view.cache_scratch().into_iter().map(|(path, bytes)| ScratchEntry { path, bytes }).collect(),
+        })
+    }
+}
+
+impl Service {
+    pub fn list_scratch(&self, request: ListScratch) -> Answer<ScratchDoc> {
+        self.with_lock(&request.place, |locked| locked.scratch(&request.thread))
+    }
+
+    pub fn clear_scratch(&self, ClearScratch { place, thread, paths }: ClearScratch) -> Answer<ScratchDoc> {
+        self.with_lock(&place, |locked| {
+            let paths =
+                if paths.is_empty() { vec![RelPath::root()] } else { locked.project.all_relative(&place, &paths)? };
+            if locked.project.id != NO_PROJECT {
+                locked.idle_view(&thread)?;
+                // Unmounting spares us telling the kernel what went.
+                locked.working.views.remove(&thread);
+                locked.view(&thread)?.clear_scratch(&paths)?;
+            }
+            locked.scratch(&thread)
+        })
+    }
+}

@@ -1,0 +1,187 @@
+//! The nodes of a view, their names, and the record of what has been written.
+
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
+
+use neuron_model::{Bytes, Time};
+use neuron_worktree::coarse_now;
+use rustix::io::{Errno, Result};
+
+use crate::data::Ledger;
+use crate::node::{Attr, Body, Dir, Epoch, Node, NodeId, Slot, Status};
+
+pub struct Graph {
+    pub nodes: HashMap<NodeId, Box<Node>>,
+    pub serial: u32,
+    pub epoch: Epoch,
+    /// Whether a turn is running. Between turns nothing can be written.
+    pub open: bool,
+    /// No write gets an earlier time.
+    pub floor: Time,
+    /// What the next checkpoint must write or delete.
+    pub dirty_nodes: HashSet<NodeId>,
+    pub dirty_slots: HashSet<(NodeId, Bytes)>,
+    pub data: Ledger,
+}
+
+impl Graph {
+    pub fn new() -> Self {
+        let attr = Attr { mode: 0o40500, gid: 0, size: 0, atime: Time(0), mtime: Time(0), ctime: Time(0) };
+        let root = Node { owned: true, ..Node::new(attr, Body::Dir(Box::default())) };
+        Self {
+            nodes: HashMap::from([(NodeId::ROOT, Box::new(root))]),
+            serial: 0,
+            epoch: 0,
+            open: false,
+            floor: Time(0),
+            dirty_nodes: HashSet::new(),
+            dirty_slots: HashSet::new(),
+            data: Ledger::default(),
+        }
+    }
+
+    pub fn node(&self, id: NodeId) -> Result<&Node> {
+        self.nodes.get(&id).map(|node| &**node).ok_or(Errno::STALE)
+    }
+
+    pub fn node_mut(&mut self, id: NodeId) -> Result<&mut Node> {
+        self.nodes.get_mut(&id).map(|node| &mut **node).ok_or(Errno::STALE)
+    }
+
+    pub fn dir(&self, id: NodeId) -> Result<&Dir> {
+        self.node(id)?.dir().ok_or(Errno::NOTDIR)
+    }
+
+    pub fn dir_mut(&mut self, id: NodeId) -> Result<&mut Dir> {
+        if let Body::Dir(dir) = &mut self.node_mut(id)?.body { Ok(dir) } else { Err(Errno::NOTDIR) }
+    }
+
+    pub fn status(&self, id: NodeId) -> Result<Status> {
+        let node = self.node(id)?;
+        // A directory says 1, which tools take for "subdirectories are not counted".
+        let links = if id == NodeId::ROOT { 1 } else { node.links.len() as u32 };
+        Ok(Status { id, attr: node.attr, links, borrowed: node.follows_host() })
+    }
+
+    /// Times come from the clock that stamps files outside the view, so that the two can be compared.
+    pub fn now(&mut self) -> Time {
+        self.floor = self.floor.max(coarse_now());
+        self.floor
+    }
+
+    /// Adds a nameless node. `ino` is the inode that it stands for, if any.
+    pub fn add(&mut self, node: Node, ino: Option<u64>) -> NodeId {
+        loop {
+            self.serial = self.serial.wrapping_add(1).max(1);
+            let id = NodeId(u64::from(self.serial) << 32 | u64::from(ino.map_or(self.serial, |ino| ino as u32)));
+            if let Entry::Vacant(free) = self.nodes.entry(id) {
+                free.insert(Box::new(node));
+                return id;
+            }
+        }
+    }
+
+    /// Points a name at `new`, and returns what it pointed at. The caller must [`Self::release`] that, unless it gives
+    /// it another name.
+    pub fn point(&mut self, dir: NodeId, name: &[u8], new: Option<NodeId>) -> Result<Option<NodeId>> {
+        let old = std::mem::replace(&mut self.dir_mut(dir)?.slot_mut(name).node, new);
+        if let Some(old) = old {
+            self.node_mut(old)?.links.retain(|link| link.0 != dir || &link.1[..] != name);
+        }
+        if let Some(new) = new {
+            let links = &mut self.node_mut(new)?.links;
+            links.reserve_exact(usize::from(links.is_empty()));
+            links.push((dir, name.into()));
+        }
+        Ok(old)
+    }
+
+    /// Forgets a name altogether, so that what lies below can show again. Writers of what was there get `ESTALE`.
+    pub fn discard(&mut self, dir: NodeId, name: &[u8]) -> Result<()> {
+        let old = self.point(dir, name, None)?;
+        if self.dir_mut(dir)?.remove(name).is_some_and(|slot| slot.owned) {
+            self.dirty_slots.insert((dir, name.into()));
+        }
+        old.map_or(Ok(()), |old| self.release(old, true))
+    }
+
+    /// Lets go of a node that has lost a name, if that was its last.
+    pub fn release(&mut self, id: NodeId, stale: bool) -> Result<()> {
+        let node = self.node_mut(id)?;
+        let nameless = node.links.is_empty() && id != NodeId::ROOT;
+        node.stale |= stale && nameless;
+        let names: Vec<_> =
+            node.dir().filter(|_| nameless).iter().flat_map(|dir| dir.slots()).map(|s| s.0.clone()).collect();
+        if node.owned {
+            self.dirty_nodes.insert(id);
+        }
+        names.iter().try_for_each(|name| self.discard(id, name))?;
+        if nameless
+            && self.node(id)?.lookups == 0
+            && let Some(Body::File(file)) = self.nodes.remove(&id).map(|node| node.body)
+        {
+            self.data.retire(file.upper);
+        }
+        Ok(())
+    }
+
+    /// Refuses what may not be written now.
+    pub fn check_writable(&self, id: NodeId) -> Result<()> {
+        match self.node(id)? {
+            node if node.stale => Err(Errno::STALE),
+            _ if !self.open || id == NodeId::ROOT => Err(Errno::ROFS),
+            _ => Ok(()),
+        }
+    }
+
+    /// Records that the turn wrote `id`, and so everything above it.
+    pub fn touch(&mut self, id: NodeId) -> Result<&mut Node> {
+        self.own(id, self.epoch)?;
+        self.dirty_nodes.insert(id);
+        self.node_mut(id)
+    }
+
+    /// Keeps `id` and everything above it in checkpoints, marked as written no earlier than in `epoch`.
+    pub fn own(&mut self, id: NodeId, epoch: Epoch) -> Result<()> {
+        let node = self.node_mut(id)?;
+        if node.owned && node.written >= epoch {
+            return Ok(());
+        }
+        (node.owned, node.written) = (true, node.written.max(epoch));
+        let links = node.links.clone();
+        self.dirty_nodes.insert(id);
+        links
+            .iter()
+            .try_for_each(|(dir, name)| self.own_slot(*dir, name).map(drop).and_then(|()| self.own(*dir, epoch)))
+    }
+
+    pub fn own_slot(&mut self, dir: NodeId, name: &[u8]) -> Result<&mut Slot> {
+        self.dirty_slots.insert((dir, name.into()));
+        let slot = self.dir_mut(dir)?.slot_mut(name);
+        slot.owned = true;
+        Ok(slot)
+    }
+
+    /// As [`Self::point`], done by the turn.
+    pub fn place(&mut self, dir: NodeId, name: &[u8], new: Option<NodeId>) -> Result<Option<NodeId>> {
+        let (old, epoch, now) = (self.point(dir, name, new)?, self.epoch, self.now());
+        let slot = self.own_slot(dir, name)?;
+        slot.placed = epoch;
+        if new.is_none() && !slot.shadows {
+            self.dir_mut(dir)?.remove(name);
+        }
+        let attr = &mut self.touch(dir)?.attr;
+        (attr.mtime, attr.ctime) = (now, now);
+        for id in old.into_iter().chain(new) {
+            self.node_mut(id)?.attr.ctime = now;
+        }
+        new.map_or(Ok(()), |new| self.touch(new).map(drop))?;
+        Ok(old)
+    }
+
+    /// Whether this turn wrote the slot, or anything at or below it.
+    pub fn is_written(&self, slot: &Slot) -> bool {
+        slot.placed == self.epoch
+            || slot.node.and_then(|id| self.nodes.get(&id)).is_some_and(|node| node.written == self.epoch)
+    }
+}

@@ -1,0 +1,115 @@
+//! Scratch as changes against the person's files, for publishing it on request.
+
+use std::collections::BTreeSet;
+
+use neuron_model::{Bytes, Entry, Found, Leaf, RelPath, Result, Time};
+use neuron_store_db::Trust;
+use neuron_worktree::{GIT, Taking, look_at};
+use rustix::fs::{CWD, FileType};
+
+use crate::View;
+use crate::capture::Draft;
+use crate::graph::Graph;
+use crate::host::join;
+use crate::node::{Lower, NodeId, Slot};
+
+/// One ignored path as it was before the thread first wrote it, and as the thread has it. `before` is opaque when the
+/// person has changed the path since, because its earlier content was never stored.
+pub struct Included {
+    pub path: RelPath,
+    pub before: Found,
+    pub after: Found,
+}
+
+/// A directory of the view, of the host, or of both.
+struct Visit {
+    id: Option<NodeId>,
+    path: RelPath,
+    host: Bytes,
+    scratch: bool,
+    /// Set when the view has hidden the host's directory whole, to the time at which it last saw it.
+    hidden_since: Option<Time>,
+}
+
+impl View {
+    /// The scratch at and below `scopes`, with the directories that lead to it. The view is closed.
+    pub fn included(&self, scopes: &[RelPath]) -> Result<Vec<Included>> {
+        let graph = &mut *self.graph.lock();
+        let Ok(id) = self.project_node(graph) else { return Ok(Vec::new()) };
+        let host = self.fault(graph.dir(id))?.origin.clone();
+        let mut waiting = vec![Visit { id: Some(id), path: RelPath::root(), host, scratch: false, hidden_since: None }];
+        let mut found = Vec::new();
+        while let Some(visit) = waiting.pop() {
+            for name in self.fault(self.differing_names(graph, &visit))? {
+                let path = visit.path.join(&name);
+                let inside = scopes.iter().any(|scope| path.is_within(scope));
+                if &name[..] == GIT || !(inside || scopes.iter().any(|scope| scope.is_within(&path))) {
+                    continue;
+                }
+                let slot = visit.id.and_then(|id| graph.dir(id).ok()?.slot(&name).cloned()).unwrap_or_default();
+                let (host, scratch) = (join(&visit.host, &name), visit.scratch || slot.scratch);
+                let dir = slot.node.and_then(|id| Some((id, graph.dir(id).ok()?)));
+                let shows_through = dir.is_some_and(|(_, dir)| dir.lower == Lower::Host && dir.origin == host);
+                let hides = slot.cover.as_ref().filter(|cover| scratch && !shows_through && cover.stamp.is_some());
+                let hidden_since = visit.hidden_since.or(hides.map(|cover| cover.seen));
+                let id = dir.map(|(id, _)| id);
+                let mut descend = id.is_some();
+                if scratch && (inside || descend) {
+                    let before = self.before(&host, &slot, visit.hidden_since)?;
+                    descend |= before.is_dir();
+                    let after =
+                        if shows_through && before.is_dir() { before.clone() } else { self.after(graph, &slot)? };
+                    found.push(Included { path: path.clone(), before, after });
+                }
+                if descend {
+                    waiting.push(Visit { id, path, host, scratch, hidden_since });
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// The names under which the view may differ from the host.
+    fn differing_names(&self, graph: &mut Graph, visit: &Visit) -> rustix::io::Result<BTreeSet<Bytes>> {
+        let mut names = BTreeSet::new();
+        if visit.hidden_since.is_some() {
+            names.extend(self.host.names(visit.host.as_path())?);
+        }
+        if let Some(id) = visit.id {
+            let moved = visit.scratch && graph.dir(id)?.origin != visit.host;
+            if moved {
+                self.fill(graph, id)?;
+            }
+            names.extend(graph.dir(id)?.slots().filter(|(_, slot)| moved || slot.owned).map(|(name, _)| name.clone()));
+        }
+        Ok(names)
+    }
+
+    fn before(&self, host: &Bytes, slot: &Slot, hidden_since: Option<Time>) -> Result<Found> {
+        let Ok(now) = self.host.stamp(host.as_path()) else { return Ok(Found::Opaque) };
+        let was = slot.cover.as_ref().filter(|cover| cover.path == *host).and_then(|cover| cover.stamp);
+        let Some(stamp) = now else { return Ok(if was.is_some() { Found::Opaque } else { Found::Absent }) };
+        if stamp.kind() != FileType::Directory
+            && was != now
+            && hidden_since.is_none_or(|moment| stamp.changed_since(moment))
+        {
+            return Ok(Found::Opaque);
+        }
+        let found = look_at(CWD, host, Taking::Into(&self.store, Trust::Index), host.as_path())?;
+        Ok(if found.is_dir() || self.host.stamp(host.as_path()) == Ok(now) { found } else { Found::Opaque })
+    }
+
+    fn after(&self, graph: &Graph, slot: &Slot) -> Result<Found> {
+        let Some(id) = slot.node else { return Ok(Found::Absent) };
+        let node = self.fault(graph.node(id))?;
+        let mode = node.attr.permissions();
+        let entry = match Draft::leaf(graph, id) {
+            Some(Draft::Known(entry)) => entry,
+            Some(_) => {
+                self.store_file(graph, id)?.map_or(Entry::Unreadable, |(blob, size)| Entry::File { blob, size, mode })
+            }
+            None => return Ok(node.dir().map(|_| Leaf::Dir { mode }).into()),
+        };
+        Ok(entry.leaf().map_or(Found::Opaque, Found::Leaf))
+    }
+}

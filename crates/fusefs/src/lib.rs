@@ -1,0 +1,33 @@
+//! A thread's copy-on-write view of a project: a filesystem core that works without a mount, and a thin FUSE adapter.
+//!
+//! A view is a graph of nodes, made lazily from what lies below: a scanned listing, or a borrowed directory of the
+//! host. A node that was written, and every node above it, is *owned*: it no longer follows what lies below, and
+//! checkpoints keep it in the store. [`View::seal`] turns what a turn wrote into a manifest, and [`View::rebase`]
+//! moves the view to a new snapshot, keeping the thread's scratch. Nothing here writes to the project.
+
+mod adapter;
+mod attributes;
+mod capture;
+mod checkpoint;
+mod contents;
+mod data;
+mod graph;
+mod host;
+mod include;
+mod lower;
+mod mount;
+mod namespace;
+mod node;
+mod rebase;
+mod scratch;
+mod seal;
+mod view;
+
+pub use attributes::{Change, When};
+pub use include::Included;
+pub use mount::{Mount, clear_dead_mounts, try_mount};
+pub use namespace::{New, Rename};
+pub use node::{NodeId, Status};
+pub use rebase::{Base, Invalidation};
+pub use seal::Sealed;
+pub use view::{PROJECT, View, outside_name};

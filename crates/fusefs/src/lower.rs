@@ -1,0 +1,169 @@
+//! Makes nodes out of what lies below a directory, when they are first wanted.
+
+use std::sync::Arc;
+
+use neuron_model::{Bytes, Content, Entry};
+use neuron_worktree::{Listing, Seen, Stamp, coarse_now};
+use rustix::fs::{FileType, readlink};
+use rustix::io::Result;
+
+use crate::View;
+use crate::graph::Graph;
+use crate::host::join;
+use crate::node::{Attr, Body, Cover, Dir, File, Lower, Node, NodeId, Source};
+use crate::view::fault_errno;
+
+/// One entry of a lower layer.
+#[derive(Clone)]
+pub struct Below {
+    pub entry: Entry,
+    pub stamp: Stamp,
+    pub listing: Option<Arc<Listing>>,
+    /// Where it is on the host.
+    pub path: Bytes,
+}
+
+impl Below {
+    pub fn seen(origin: &Bytes, seen: &Seen) -> Self {
+        Self {
+            entry: seen.entry.clone(),
+            stamp: seen.stamp,
+            listing: seen.below.clone(),
+            path: join(origin, &seen.name),
+        }
+    }
+
+    /// The attributes of a frozen entry: its content's from the tree, the rest from the person's file.
+    pub fn attr(&self) -> Attr {
+        let (kind, mode, size) = match &self.entry {
+            &Entry::File { size, mode, .. } => (FileType::RegularFile, mode, size),
+            Entry::Symlink { target } => (FileType::Symlink, 0o777, target.len() as u64),
+            &Entry::Dir { mode, .. } => (FileType::Directory, mode, self.stamp.size),
+            // With no permission bits it cannot be mistaken for empty.
+            Entry::Borrowed | Entry::Unreadable if self.stamp.kind() == FileType::Directory => {
+                (FileType::Directory, 0, 0)
+            }
+            Entry::Borrowed | Entry::Unreadable => (FileType::RegularFile, 0, 1),
+        };
+        Attr { mode: kind.as_raw_mode() | mode, size, ..self.stamp.into() }
+    }
+}
+
+fn file(source: Source, source_len: u64) -> Body {
+    Body::File(File { source, source_len, upper: None })
+}
+
+fn dir(lower: Lower, origin: Bytes, listing: Option<Arc<Listing>>) -> Body {
+    Body::Dir(Box::new(Dir::new(lower, origin, listing)))
+}
+
+impl View {
+    /// Gives every entry of a directory's lower tree a slot.
+    pub(crate) fn load(&self, graph: &mut Graph, id: NodeId) -> Result<()> {
+        let node = graph.node(id)?;
+        let dir = graph.dir(id)?;
+        let (Lower::Tree(tree), false, false) = (dir.lower, dir.loaded, node.links.is_empty()) else { return Ok(()) };
+        let entries: Vec<(Bytes, Below)> = match &dir.listing {
+            Some(listing) => {
+                listing.entries.iter().map(|seen| (seen.name.clone(), Below::seen(&dir.origin, seen))).collect()
+            }
+            None => {
+                let tree = self.store.tree(tree).map_err(fault_errno)?;
+                let bare = |name, entry| Below {
+                    entry,
+                    stamp: Stamp::default(),
+                    listing: None,
+                    path: join(&dir.origin, name),
+                };
+                tree.entries().iter().map(|(name, entry)| (name.clone(), bare(name, entry.clone()))).collect()
+            }
+        };
+        for (name, below) in entries {
+            if graph.dir(id)?.slot(&name).is_none() {
+                self.show(graph, id, &name, below)?;
+            }
+        }
+        graph.dir_mut(id)?.loaded = true;
+        Ok(())
+    }
+
+    /// Fills an empty slot from below.
+    pub(crate) fn show(&self, graph: &mut Graph, id: NodeId, name: &[u8], below: Below) -> Result<()> {
+        let (attr, ino) = (below.attr(), below.stamp.ino);
+        let slot = graph.dir_mut(id)?.slot_mut(name);
+        slot.shadows = true;
+        let body = match below.entry {
+            Entry::File { blob, size, .. } => file(Source::Blob(blob), size),
+            Entry::Symlink { target } => Body::Symlink(target),
+            Entry::Dir { tree, .. } => dir(Lower::Tree(tree), below.path, below.listing),
+            Entry::Unreadable if attr.kind() == FileType::Directory => dir(Lower::Host, below.path, None),
+            Entry::Unreadable => file(Source::Host { path: below.path, ino }, attr.size),
+            Entry::Borrowed => {
+                slot.cover = Some(Box::new(Cover { path: below.path, stamp: None, seen: coarse_now() }));
+                // One entry that cannot be read must not take its directory with it.
+                let _ = self.refresh(graph, id, name);
+                return Ok(());
+            }
+        };
+        let node = graph.add(Node::new(attr, body), Some(ino));
+        graph.point(id, name, Some(node)).map(drop)
+    }
+
+    /// Looks again at the host, if the name follows it. A file that changed gets a new node, and with it a clean cache.
+    pub(crate) fn refresh(&self, graph: &mut Graph, id: NodeId, name: &[u8]) -> Result<()> {
+        let parent = graph.dir(id)?;
+        let (path, was, node) = match parent.slot(name) {
+            Some(slot) if slot.owned => return Ok(()),
+            Some(slot) => match &slot.cover {
+                Some(cover) => (cover.path.clone(), cover.stamp, slot.node),
+                None => return Ok(()),
+            },
+            None if parent.lower == Lower::Host && !graph.node(id)?.links.is_empty() => {
+                (join(&parent.origin, name), None, None)
+            }
+            None => return Ok(()),
+        };
+        let (seen, stamp) = (coarse_now(), self.host.stamp(path.as_path())?);
+        match (was.zip(node), stamp) {
+            (None, None) => return Ok(()),
+            (Some((was, node)), Some(now))
+                if was == now || (was.ino == now.ino && [was, now].map(|s| s.kind()) == [FileType::Directory; 2]) =>
+            {
+                graph.node_mut(node)?.attr = now.into();
+            }
+            _ => {
+                let new = stamp.map(|stamp| Ok(graph.add(borrow(&path, stamp)?, Some(stamp.ino)))).transpose()?;
+                graph.point(id, name, new)?.map_or(Ok(()), |old| graph.release(old, true))?;
+            }
+        }
+        let slot = graph.dir_mut(id)?.slot_mut(name);
+        (slot.shadows, slot.cover) = (true, Some(Box::new(Cover { path, stamp, seen })));
+        Ok(())
+    }
+
+    /// The node under one name.
+    pub(crate) fn find(&self, graph: &mut Graph, id: NodeId, name: &[u8]) -> Result<Option<NodeId>> {
+        self.load(graph, id)?;
+        self.refresh(graph, id, name)?;
+        Ok(graph.dir(id)?.slot(name).and_then(|slot| slot.node))
+    }
+
+    /// Brings every slot of a directory up to date.
+    pub(crate) fn fill(&self, graph: &mut Graph, id: NodeId) -> Result<()> {
+        self.load(graph, id)?;
+        let dir = graph.dir(id)?;
+        let mut names = if dir.lower == Lower::Host { self.host.names(dir.origin.as_path())? } else { Vec::new() };
+        names.retain(|name| dir.slot(name).is_none());
+        names.extend(dir.slots().filter(|(_, slot)| !slot.owned && slot.cover.is_some()).map(|(name, _)| name.clone()));
+        names.iter().try_for_each(|name| self.refresh(graph, id, name))
+    }
+}
+
+fn borrow(path: &Bytes, stamp: Stamp) -> Result<Node> {
+    let body = match stamp.kind() {
+        FileType::Directory => dir(Lower::Host, path.clone(), None),
+        FileType::Symlink => Body::Symlink(readlink(path.as_path(), Vec::new())?.into_bytes().into()),
+        _ => file(Source::Host { path: path.clone(), ino: stamp.ino }, stamp.size),
+    };
+    Ok(Node::new(stamp.into(), body))
+}

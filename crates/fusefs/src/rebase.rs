@@ -1,0 +1,289 @@
+//! Moves a view to a new snapshot for the thread's next turn, at the cost of what differs.
+//!
+//! What did not change keeps its node, and with it the kernel's caches. What changed gets a new node.
+//!
+//! Build outputs in scratch outlive a turn, and build tools compare them with sources by mtime. So while the thread
+//! has scratch, mtimes are *pinned* to what the thread has seen: a file whose content differs from what the thread
+//! last saw gets this turn's start, however old the person's copy is, and one with the same content keeps its time.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use neuron_model::{At, Bytes, Entry, RelPath, Time};
+use neuron_worktree::{GIT, Listing, Scan, Stamp};
+use rustix::io::Result;
+
+use crate::graph::Graph;
+use crate::lower::Below;
+use crate::node::{Attr, Body, Dir, Lower, Node, NodeId, Source};
+use crate::{PROJECT, View, outside_name};
+
+/// What the next turn starts from.
+pub struct Base<'a> {
+    pub root: &'a Path,
+    pub scan: &'a Scan,
+    /// Directories outside the project to borrow. One that is missing shows as empty.
+    pub caches: &'a [PathBuf],
+    /// Never to be touched.
+    pub left_out: Vec<PathBuf>,
+    /// Scratch to drop. The root drops that of the caches too.
+    pub unwanted: &'a [RelPath],
+}
+
+/// Something that the kernel must forget.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Invalidation {
+    Name(NodeId, Bytes),
+    /// Attributes, and for a directory its listing.
+    Node {
+        id: NodeId,
+        is_dir: bool,
+    },
+}
+
+pub struct Rebase<'a> {
+    pub view: &'a View,
+    pub graph: &'a mut Graph,
+    invalidations: Vec<Invalidation>,
+    start: Time,
+}
+
+impl View {
+    /// Begins a turn. The caller must pass the invalidations to the kernel, from a thread that serves no requests.
+    pub fn rebase(&self, base: Base<'_>) -> neuron_model::Result<Vec<Invalidation>> {
+        self.close();
+        self.files.close_all();
+        let mut tops = BTreeMap::new();
+        let frozen = base.scan.outside.iter().map(|(path, listing)| (outside_name(path), path.as_path(), listing));
+        for (name, path, listing) in frozen.chain([(PROJECT.into(), base.root, &base.scan.listing)]) {
+            let stamp = Stamp::from(rustix::fs::stat(path).at("inspect", path)?);
+            let entry = Entry::Dir { tree: listing.tree, mode: stamp.permissions() };
+            tops.insert(Bytes::from(&*name), Below { entry, stamp, listing: Some(listing.clone()), path: path.into() });
+        }
+        for path in base.caches {
+            let borrowed =
+                Below { entry: Entry::Borrowed, stamp: Stamp::default(), listing: None, path: path.as_path().into() };
+            tops.entry(Bytes::from(&*outside_name(path))).or_insert(borrowed);
+        }
+        *self.host.left_out.write() = base.left_out;
+
+        let mut graph = self.graph.lock();
+        let mut rebase = Rebase::new(self, &mut graph);
+        self.fault(rebase.root(tops, base.unwanted))?;
+        let Rebase { invalidations, start, .. } = rebase;
+        (graph.epoch, graph.floor, graph.open) = (graph.epoch + 1, start, true);
+        graph.dirty_nodes.insert(NodeId::ROOT);
+        drop(graph);
+        self.checkpoint(false).inspect_err(|_| self.close())?;
+        Ok(invalidations)
+    }
+}
+
+impl<'a> Rebase<'a> {
+    pub fn new(view: &'a View, graph: &'a mut Graph) -> Self {
+        // Later than every earlier write, and than every save of the person's.
+        let start = Time(graph.floor.0 + 1).max(SystemTime::now().into());
+        Self { view, graph, invalidations: Vec::new(), start }
+    }
+
+    fn is_known(&self, id: NodeId) -> Result<bool> {
+        Ok(id == NodeId::ROOT || self.graph.node(id)?.lookups > 0)
+    }
+
+    pub fn invalidate(&mut self, dir: NodeId, name: &[u8]) -> Result<()> {
+        if self.is_known(dir)? {
+            self.invalidations.push(Invalidation::Name(dir, name.into()));
+        }
+        self.invalidate_node(dir)
+    }
+
+    pub fn invalidate_node(&mut self, id: NodeId) -> Result<()> {
+        let invalidation = Invalidation::Node { id, is_dir: self.graph.dir(id).is_ok() };
+        if self.is_known(id)? && !self.invalidations.iter().rev().take(2).any(|earlier| *earlier == invalidation) {
+            self.invalidations.push(invalidation);
+        }
+        Ok(())
+    }
+
+    pub fn discard(&mut self, dir: NodeId, name: &[u8]) -> Result<()> {
+        self.graph.discard(dir, name)?;
+        self.invalidate(dir, name)
+    }
+
+    fn root(&mut self, tops: BTreeMap<Bytes, Below>, unwanted: &[RelPath]) -> Result<()> {
+        let mut pin = false;
+        for (name, slot) in self.graph.dir(NodeId::ROOT)?.copy_slots(|_| true) {
+            pin |= match (tops.get(&name), slot.node) {
+                (Some(top), Some(id)) if &name[..] == PROJECT.as_bytes() => {
+                    self.prune(id, &RelPath::root(), &top.path, unwanted)?
+                }
+                (Some(top), _) if slot.scratch => {
+                    self.keep_scratch(NodeId::ROOT, &name, &slot, &top.path, unwanted.contains(&RelPath::root()))?
+                }
+                (Some(_), _) => false,
+                (None, _) => self.discard(NodeId::ROOT, &name).map(|()| false)?,
+            };
+        }
+        for (name, top) in tops {
+            let origin = top.path.clone();
+            let is_project = &name[..] == PROJECT.as_bytes();
+            self.entry(NodeId::ROOT, &name, top, pin && is_project)?;
+            match self.graph.dir(NodeId::ROOT)?.slot(&name).and_then(|slot| slot.node) {
+                // After a crash, the project's record says which tree the turn began from.
+                Some(id) if is_project => self.graph.own(id, 0)?,
+                Some(_) => {}
+                None => {
+                    let now = self.start;
+                    let attr = Attr {
+                        mode: 0o40700,
+                        gid: rustix::process::getegid().as_raw(),
+                        size: 0,
+                        atime: now,
+                        mtime: now,
+                        ctime: now,
+                    };
+                    let id = self
+                        .graph
+                        .add(Node::new(attr, Body::Dir(Box::new(Dir::new(Lower::Empty, origin, None)))), None);
+                    self.graph.point(NodeId::ROOT, &name, Some(id))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes one name show `below`, and returns whether the name is new.
+    fn entry(&mut self, dir: NodeId, name: &[u8], below: Below, pin: bool) -> Result<bool> {
+        let slot = self.graph.dir(dir)?.slot(name).cloned().unwrap_or_default();
+        if below.entry == Entry::Borrowed && slot.scratch {
+            return Ok(false);
+        }
+        let kept = match slot.node.filter(|_| slot.cover.is_none()) {
+            Some(id) if self.graph.dir(id).is_ok() => self.directory(id, &below, pin)?.then_some(id),
+            Some(id) => self.leaf(id, &below, pin)?.then_some(id),
+            None => None,
+        };
+        if let Some(id) = kept {
+            let owned = self.graph.node(id)?.owned;
+            if slot.owned && (!owned || !slot.shadows || slot.scratch) {
+                let slot = self.graph.own_slot(dir, name)?;
+                (slot.owned, slot.shadows, slot.scratch) = (owned, true, false);
+            }
+            return Ok(false);
+        }
+        let is_frozen = below.entry.leaf().is_some();
+        self.discard(dir, name)?;
+        self.view.show(self.graph, dir, name, below)?;
+        if let Some(id) = self.graph.dir(dir)?.slot(name).and_then(|slot| slot.node).filter(|_| pin && is_frozen) {
+            self.raise(id)?;
+        }
+        Ok(slot.node.is_none() && is_frozen)
+    }
+
+    /// Whether a file or link can stay.
+    fn leaf(&mut self, id: NodeId, below: &Below, pin: bool) -> Result<bool> {
+        let (node, attr) = (self.graph.node(id)?, below.attr());
+        let same_content = match (&node.body, &below.entry) {
+            (Body::File(file), Entry::File { blob, .. }) => file.upper.is_none() && file.source == Source::Blob(*blob),
+            (Body::Symlink(shown), Entry::Symlink { target }) => shown == target,
+            _ => false,
+        };
+        if !same_content || node.links.len() > 1 {
+            return Ok(false);
+        }
+        if !node.owned && node.attr == attr && id.0 as u32 == below.stamp.ino as u32 {
+            return Ok(true);
+        }
+        if pin
+            && (node.attr.mode != attr.mode || !node.xattrs.is_empty() || (!node.owned && attr.mtime > node.attr.mtime))
+        {
+            // The person touched it or changed its permission bits; a later time may cost a rebuild but hides none.
+            let node = self.graph.node_mut(id)?;
+            node.attr = Attr { mtime: attr.mtime.max(node.attr.mtime), ..attr };
+            node.xattrs.clear();
+            self.graph.dirty_nodes.insert(id);
+            self.invalidate_node(id)?;
+        }
+        if pin {
+            self.graph.own(id, 0)?;
+        }
+        Ok(pin)
+    }
+
+    /// Gives this turn's start to a new node and everything tracked below it.
+    fn raise(&mut self, id: NodeId) -> Result<()> {
+        self.graph.node_mut(id)?.attr.mtime = self.start;
+        self.graph.own(id, 0)?;
+        if self.graph.dir(id).is_err() {
+            return Ok(());
+        }
+        self.view.load(self.graph, id)?;
+        let tracked = self.graph.dir(id)?.copy_slots(|slot| slot.cover.is_none());
+        tracked
+            .into_iter()
+            .filter(|(name, _)| &name[..] != GIT)
+            .filter_map(|(_, slot)| slot.node)
+            .try_for_each(|id| self.raise(id))
+    }
+
+    /// Rebases a directory in place, if it still is one.
+    fn directory(&mut self, id: NodeId, below: &Below, pin: bool) -> Result<bool> {
+        let (node, dir) = (self.graph.node(id)?, self.graph.dir(id)?);
+        let Some(listing) = below.listing.as_ref().filter(|_| dir.lower != Lower::Host) else { return Ok(false) };
+        let (was_owned, old_attr, old_lower, moved) = (node.owned, node.attr, dir.lower, dir.origin != below.path);
+        let same_listing = dir.listing.as_ref().is_some_and(|old| Arc::ptr_eq(old, listing));
+        let has_borrowed = listing.totals.borrowed > 0;
+        // Nobody has looked inside, so there is nothing to compare unless times must be pinned.
+        let unseen = !dir.loaded && dir.slots().next().is_none() && (!pin || dir.lower == Lower::Tree(listing.tree));
+        let mut names_changed = false;
+        if unseen {
+            self.invalidate_node(id)?;
+        } else if was_owned || moved || has_borrowed || !same_listing {
+            self.view.load(self.graph, id)?;
+            names_changed = self.entries(id, &below.path, listing, pin)?;
+        }
+
+        let mtime = match pin {
+            true if names_changed => self.start,
+            true if was_owned => old_attr.mtime,
+            _ => below.stamp.mtime,
+        };
+        let dir = self.graph.dir_mut(id)?;
+        (dir.lower, dir.listing, dir.loaded) = (Lower::Tree(listing.tree), Some(listing.clone()), !unseen);
+        dir.origin.clone_from(&below.path);
+        let owned = mtime != below.stamp.mtime || dir.slots().any(|(_, slot)| slot.owned);
+        let node = self.graph.node_mut(id)?;
+        node.attr = Attr { mtime, ..below.attr() };
+        node.xattrs.clear();
+        let changed = node.attr != old_attr;
+        node.owned &= owned;
+        if was_owned && (!owned || changed || moved || old_lower != Lower::Tree(listing.tree)) {
+            self.graph.dirty_nodes.insert(id);
+        }
+        if owned {
+            self.graph.own(id, 0)?;
+        }
+        if changed {
+            self.invalidate_node(id)?;
+        }
+        Ok(true)
+    }
+
+    /// Returns whether a tracked name came or went.
+    fn entries(&mut self, id: NodeId, origin: &Bytes, listing: &Listing, pin: bool) -> Result<bool> {
+        let mut names_changed = false;
+        let gone = self.graph.dir(id)?.slots().filter(|(name, slot)| !slot.scratch && listing.get(name).is_none());
+        let gone: Vec<_> =
+            gone.map(|(name, slot)| (name.clone(), slot.node.is_some() && slot.cover.is_none())).collect();
+        for (name, was_tracked) in gone {
+            names_changed |= was_tracked;
+            self.discard(id, &name)?;
+        }
+        for seen in &listing.entries {
+            names_changed |= self.entry(id, &seen.name, Below::seen(origin, seen), pin && !seen.private)?;
+        }
+        Ok(names_changed)
+    }
+}

@@ -1,0 +1,166 @@
+//! Capture: turns what a turn wrote into a manifest, at the cost of the change.
+//!
+//! Only written paths can differ from the base, and a rename writes everything below it. A path tracked in the base
+//! stays tracked whatever the ignore files now say; a borrowed one stays scratch; a new one follows the result's rules.
+
+use neuron_model::{Bytes, Content, Entry, RelPath, Result, Tree, TreeId};
+use neuron_worktree::git::Repository;
+use neuron_worktree::{GIT, IGNORE_FILES, MAX_DEPTH, Rules, is_transient};
+use rustix::io::Errno;
+
+use crate::View;
+use crate::capture::Draft;
+use crate::graph::Graph;
+use crate::host::join;
+use crate::node::{NodeId, Slot, Source};
+use crate::view::fault_errno;
+
+pub struct Sealed {
+    pub result: TreeId,
+    /// The topmost ignored paths that the turn wrote, sorted.
+    pub scratch: Vec<RelPath>,
+    /// The directories in which the turn made a git repository.
+    pub new_repositories: Vec<RelPath>,
+}
+
+/// A directory being sealed.
+struct Visit {
+    id: NodeId,
+    path: RelPath,
+    /// Where it is, or would be, on the host.
+    host: Bytes,
+    depth: usize,
+    base: Option<TreeId>,
+    ignored: bool,
+    /// It, or a directory above it, was put here in this turn.
+    moved: bool,
+}
+
+enum Fate {
+    Tracked(Draft),
+    Scratch,
+    Nothing,
+}
+
+impl View {
+    /// Closes the view and captures the turn that began at `base`. The content is durable with the store's next
+    /// commit. Sealing again gives the same result.
+    pub fn seal(&self, base: TreeId) -> Result<Sealed> {
+        self.close();
+        let graph = &mut *self.graph.lock();
+        let mut sealed = Sealed { result: base, scratch: Vec::new(), new_repositories: Vec::new() };
+        let id = self.fault(self.project_node(graph))?;
+        let draft = self.fault(self.draft_project(graph, id, &mut sealed))?;
+        let Some(draft) = draft else { return Ok(sealed) };
+        let (result, stored) = self.store_draft(graph, draft)?;
+        for (id, (blob, size)) in stored.into_iter().filter_map(|(id, stored)| Some((id, stored?))) {
+            if graph.node(id).is_ok_and(|node| node.owned) {
+                self.fault(graph.set_source(id, Source::Blob(blob), size))?;
+            }
+        }
+        sealed.scratch.sort();
+        Ok(Sealed { result, ..sealed })
+    }
+
+    fn draft_project(&self, graph: &mut Graph, id: NodeId, sealed: &mut Sealed) -> rustix::io::Result<Option<Draft>> {
+        for (name, slot) in graph.dir(NodeId::ROOT)?.copy_slots(|slot| slot.cover.is_some()) {
+            if graph.is_written(&slot) {
+                graph.own_slot(NodeId::ROOT, &name)?.scratch = true;
+            }
+        }
+        if graph.node(id)?.written != graph.epoch {
+            return Ok(None);
+        }
+        let (path, host) = (RelPath::root(), graph.dir(id)?.origin.clone());
+        let visit = Visit { id, path, host, depth: 0, base: Some(sealed.result), ignored: false, moved: false };
+        let (entries, _) = self.draft_dir(graph, &visit, &Rules::default(), sealed)?;
+        Ok(Some(Draft::Dir { mode: 0, entries }))
+    }
+
+    /// Returns the tracked entries, and whether there is scratch beside them.
+    fn draft_dir(
+        &self,
+        graph: &mut Graph,
+        visit: &Visit,
+        outer: &Rules,
+        sealed: &mut Sealed,
+    ) -> rustix::io::Result<(Vec<(Bytes, Draft)>, bool)> {
+        if visit.moved { self.fill(graph, visit.id) } else { self.load(graph, visit.id) }?;
+        let base = visit.base.map(|tree| self.store.tree(tree)).transpose().map_err(fault_errno)?.unwrap_or_default();
+        let rules = self.rules(graph, visit, outer)?;
+        let (mut entries, mut has_scratch) = (Vec::new(), false);
+        for (name, slot) in graph.dir(visit.id)?.copy_slots(|_| true) {
+            let fate = self.fate(graph, visit, (&name, &slot), &base, &rules, sealed)?;
+            let is_scratch = matches!(fate, Fate::Scratch);
+            has_scratch |= is_scratch && slot.node.is_some();
+            if slot.owned && slot.scratch != is_scratch {
+                graph.own_slot(visit.id, &name)?.scratch = is_scratch;
+            }
+            match fate {
+                Fate::Tracked(draft) => entries.push((name, draft)),
+                _ if base.get(&name) == Some(&Entry::Borrowed) => entries.push((name, Draft::Known(Entry::Borrowed))),
+                _ => {}
+            }
+        }
+        Ok((entries, has_scratch))
+    }
+
+    fn fate(
+        &self,
+        graph: &mut Graph,
+        visit: &Visit,
+        (name, slot): (&Bytes, &Slot),
+        base: &Tree,
+        rules: &Rules,
+        sealed: &mut Sealed,
+    ) -> rustix::io::Result<Fate> {
+        let (was, written) = (base.get(name), visit.moved || graph.is_written(slot));
+        if &name[..] == GIT {
+            sealed.new_repositories.extend((was.is_none() && slot.node.is_some()).then(|| visit.path.clone()));
+            return Ok(Fate::Nothing);
+        }
+        if !written {
+            let tracked = was.filter(|entry| **entry != Entry::Borrowed);
+            return Ok(tracked.map_or(Fate::Scratch, |entry| Fate::Tracked(Draft::Known(entry.clone()))));
+        }
+        let path = visit.path.join(name);
+        let is_dir = slot.node.is_some_and(|id| graph.dir(id).is_ok());
+        let ignored = (is_dir || was.is_none()) && (rules.ignores(&path, is_dir) || (!is_dir && is_transient(name)));
+        // What a snapshot could not hold must not be published.
+        let too_deep = is_dir && visit.depth >= MAX_DEPTH;
+        if was == Some(&Entry::Borrowed) || (was.is_none() && slot.node.is_some() && (ignored || too_deep)) {
+            sealed.scratch.push(path);
+            return Ok(Fate::Scratch);
+        }
+        let Some(id) = slot.node else { return Ok(Fate::Nothing) };
+        if !is_dir {
+            return Ok(Draft::leaf(graph, id).map_or(Fate::Nothing, Fate::Tracked));
+        }
+        let (host, moved) = (join(&visit.host, name), visit.moved || slot.placed == graph.epoch);
+        let inner = Visit { id, path, host, depth: visit.depth + 1, base: was.and_then(Entry::tree), ignored, moved };
+        Ok(match self.draft_dir(graph, &inner, rules, sealed) {
+            // A directory made only to hold ignored files, as `.venv` is, is not a change.
+            Ok((entries, true)) if entries.is_empty() && was.is_none() => Fate::Scratch,
+            Ok((entries, _)) => Fate::Tracked(Draft::Dir { mode: graph.node(id)?.attr.permissions(), entries }),
+            Err(Errno::ACCESS) if graph.node(id)?.follows_host() => Fate::Tracked(Draft::Known(Entry::Unreadable)),
+            Err(errno) => return Err(errno),
+        })
+    }
+
+    /// The rules in a directory as the turn left them.
+    fn rules(&self, graph: &mut Graph, visit: &Visit, outer: &Rules) -> rustix::io::Result<Rules> {
+        let mut files = [None, None];
+        for (text, name) in files.iter_mut().zip(IGNORE_FILES) {
+            if let Some(id) = self.find(graph, visit.id, name)?.filter(|&id| graph.file(id).is_ok()) {
+                *text = self.recipe(graph, id, 0..16 << 20).ok().map(|recipe| self.read_all(recipe)).transpose()?;
+            }
+        }
+        let excludes = self.find(graph, visit.id, GIT)?.map(|_| Repository::at(visit.host.as_path()));
+        Ok(outer.enter(
+            &visit.path,
+            visit.ignored,
+            excludes.map(|found| found.map(|r| r.excludes()).unwrap_or_default()),
+            files,
+        ))
+    }
+}

@@ -1,0 +1,248 @@
+//! The JSON documents that commands print. Fields may be added; none may change its meaning.
+
+use serde::{Deserialize, Serialize};
+
+use super::ApiError;
+use crate::{
+    Action, ActionKind, BlobId, Bytes, Change, GitWork, Leaf, Mark, OpId, Operation, OperationState, PlanId, PlanState,
+    Reason, RelPath, Snapshot, SnapshotId, ThreadName, TreeId, Turn, TurnId, TurnState, Verb,
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TurnDoc {
+    pub id: TurnId,
+    pub thread: ThreadName,
+    pub state: TurnState,
+    pub message: String,
+    pub started: String,
+    pub exit_code: Option<i32>,
+    pub restorable: bool,
+    pub changes: Vec<Change>,
+    pub reasons: Vec<Reason>,
+    pub scratch: Vec<RelPath>,
+    pub git: Vec<GitWork>,
+    pub operation: Option<OpId>,
+    /// Saves that raced this turn's publication, as `(operation, path)`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rescued: Vec<(OpId, RelPath)>,
+    /// Where an open workspace is mounted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<Bytes>,
+    /// Why capturing or publishing failed just now.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<ApiError>,
+}
+
+impl From<Turn> for TurnDoc {
+    fn from(turn: Turn) -> Self {
+        Self {
+            id: turn.id,
+            thread: turn.thread,
+            state: turn.phase.state(),
+            message: turn.message,
+            started: turn.started.to_text(),
+            exit_code: turn.exit_code,
+            // Nothing is ever removed from the store.
+            restorable: true,
+            changes: turn.changes,
+            reasons: turn.reasons,
+            scratch: turn.scratch,
+            git: turn.git.into_iter().map(|kept| kept.work).collect(),
+            operation: turn.operation,
+            rescued: Vec::new(),
+            path: None,
+            failure: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EntryType {
+    File,
+    Symlink,
+    Directory,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct EntryDoc {
+    pub r#type: EntryType,
+    pub mode: u32,
+    pub hash: Option<BlobId>,
+}
+
+impl From<&Leaf> for EntryDoc {
+    fn from(leaf: &Leaf) -> Self {
+        let r#type = match leaf {
+            Leaf::File { .. } => EntryType::File,
+            Leaf::Symlink { .. } => EntryType::Symlink,
+            Leaf::Dir { .. } => EntryType::Directory,
+        };
+        Self { r#type, mode: leaf.mode(), hash: leaf.hash() }
+    }
+}
+
+/// Lines added and removed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lines {
+    pub added: u32,
+    pub removed: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ActionDoc {
+    pub path: RelPath,
+    pub kind: ActionKind,
+    pub expected: Option<EntryDoc>,
+    pub target: Option<EntryDoc>,
+    /// Null for what is not text.
+    pub lines: Option<Lines>,
+}
+
+impl ActionDoc {
+    pub fn new(action: &Action, lines: Option<Lines>) -> Self {
+        let (expected, target) = (action.expected.as_ref().map(Into::into), action.target.as_ref().map(Into::into));
+        Self { path: action.path.clone(), kind: action.kind(), expected, target, lines }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PlanDoc {
+    pub id: PlanId,
+    pub verb: Verb,
+    pub state: PlanState,
+    pub thread: ThreadName,
+    pub actions: Vec<ActionDoc>,
+    pub reasons: Vec<Reason>,
+    pub skipped: Vec<RelPath>,
+    pub turns: Vec<Mark>,
+    pub operation: Option<OpId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OperationDoc {
+    pub id: OpId,
+    pub plan: PlanId,
+    pub verb: Verb,
+    pub state: OperationState,
+    pub thread: ThreadName,
+    pub started: String,
+    pub turns: Vec<Mark>,
+    pub paths: Vec<RelPath>,
+    /// Those of `paths` at which a file or symlink is removed.
+    pub deleted: Vec<RelPath>,
+    pub rescued: Vec<RelPath>,
+    pub skipped: Vec<RelPath>,
+    pub reasons: Vec<Reason>,
+    /// The I/O error that stopped it.
+    pub failure: Option<String>,
+    /// Whether every path read back as written; null if it was not read back.
+    pub verified: Option<bool>,
+    pub verified_at: Option<String>,
+    pub mismatched: Vec<RelPath>,
+    pub replayed: bool,
+}
+
+impl From<Operation> for OperationDoc {
+    fn from(operation: Operation) -> Self {
+        let actions = || operation.receipts.iter().map(|receipt| &receipt.action);
+        let deletes = |action: &&Action| action.old_leaf().is_some() && action.new_leaf().is_none();
+        Self {
+            id: operation.id,
+            plan: operation.plan,
+            verb: operation.verb,
+            state: operation.state,
+            started: operation.started.to_text(),
+            paths: actions().map(|action| action.path.clone()).collect(),
+            deleted: actions().filter(deletes).map(|action| action.path.clone()).collect(),
+            thread: operation.history.thread,
+            turns: operation.history.marks,
+            rescued: operation.rescued.into_iter().map(|rescued| rescued.path).collect(),
+            skipped: operation.skipped,
+            reasons: operation.reasons,
+            failure: operation.failure,
+            verified: operation.verification.as_ref().map(|check| check.mismatched.is_empty()),
+            verified_at: operation.verification.as_ref().map(|check| check.at.to_text()),
+            mismatched: operation.verification.map(|check| check.mismatched).unwrap_or_default(),
+            replayed: false,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SnapshotDoc {
+    pub id: SnapshotId,
+    pub manifest: TreeId,
+    pub files: u64,
+    pub bytes: u64,
+    pub message: String,
+    pub taken: String,
+    /// Paths that exist and could not be read when the snapshot was made just now.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unreadable: Vec<RelPath>,
+}
+
+impl From<Snapshot> for SnapshotDoc {
+    fn from(Snapshot { id, manifest, files, bytes, message, taken }: Snapshot) -> Self {
+        Self { id, manifest, files, bytes, message, taken: taken.to_text(), unreadable: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ScratchDoc {
+    /// Topmost ignored paths of the project.
+    pub scratch: Vec<ScratchEntry>,
+    /// Borrowed directories outside it, by their absolute paths.
+    pub caches: Vec<ScratchEntry>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ScratchEntry {
+    pub path: Bytes,
+    /// The size of the files that the thread wrote there.
+    pub bytes: u64,
+}
+
+/// Any record. The variants are told apart by their fields.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Document {
+    Operation(OperationDoc),
+    Plan(PlanDoc),
+    Turn(TurnDoc),
+    Snapshot(SnapshotDoc),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StatusDoc {
+    pub project: Bytes,
+    pub pending: Vec<TurnDoc>,
+    pub recovery: Vec<OperationDoc>,
+    /// Operations that hold rescued bytes which nobody has dismissed.
+    pub rescued: Vec<OperationDoc>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LogDoc {
+    pub turns: Vec<TurnDoc>,
+    pub operations: Vec<OperationDoc>,
+    pub snapshots: Vec<SnapshotDoc>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct DaemonDoc {
+    pub running: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pid: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub socket: Option<Bytes>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub build: Option<Build>,
+}
+
+/// Orders binaries: by version, then by when they were built.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Build {
+    pub version: [u32; 3],
+    pub modified: i64,
+}

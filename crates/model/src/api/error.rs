@@ -1,0 +1,81 @@
+//! Errors as outside programs see them.
+
+use std::io::ErrorKind;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Fault, ParseError, RelPath};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ErrorCode {
+    Io,
+    DiskFull,
+    Corrupt,
+    Expired,
+    StoreFormat,
+    Daemon,
+    NoFuse,
+    NoSandbox,
+    Limit,
+    Usage,
+    NotFound,
+    InvalidState,
+    UnsuitableProject,
+    InsideTurn,
+    IdempotencyKeyConflict,
+    Stale,
+    ThreadBusy,
+    Restless,
+    RecoveryRequired,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct ApiError {
+    pub code: ErrorCode,
+    pub message: String,
+    /// What to do about it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<RelPath>,
+}
+
+impl ApiError {
+    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), hint: None, paths: Vec::new() }
+    }
+
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    pub fn paths(self, paths: Vec<RelPath>) -> Self {
+        Self { paths, ..self }
+    }
+}
+
+impl From<Fault> for ApiError {
+    fn from(fault: Fault) -> Self {
+        let message = fault.to_string();
+        match fault {
+            Fault::Io { source, .. } if matches!(source.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => {
+                Self::new(ErrorCode::DiskFull, message)
+            }
+            // RocksDB reports the cause only as text.
+            Fault::Index(cause) if cause.contains("No space left") => Self::new(ErrorCode::DiskFull, message),
+            Fault::Io { .. } | Fault::Index(_) => Self::new(ErrorCode::Io, message),
+            Fault::Damaged(_) | Fault::BadRecord(_) => Self::new(ErrorCode::Corrupt, message),
+            Fault::Format { .. } => Self::new(ErrorCode::StoreFormat, message),
+            Fault::Restless(paths) => Self::new(ErrorCode::Restless, message).paths(paths),
+            Fault::TooDeep { .. } => Self::new(ErrorCode::Limit, message),
+        }
+    }
+}
+
+impl From<ParseError> for ApiError {
+    fn from(error: ParseError) -> Self {
+        Self::new(ErrorCode::NotFound, error.to_string())
+    }
+}

@@ -1,0 +1,11 @@
+//! What clients and the daemon say to each other: JSON-RPC 2.0, one message per line.
+
+mod documents;
+mod error;
+mod methods;
+mod plain;
+
+pub use documents::*;
+pub use error::{ApiError, ErrorCode};
+pub use methods::*;
+pub use plain::plain_paths;

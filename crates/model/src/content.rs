@@ -1,0 +1,74 @@
+//! The two things a planner may ask about: stored content, and the project as it is now.
+
+use std::sync::Arc;
+
+use crate::{BlobId, Bytes, Entry, Leaf, RelPath, Result, Tree, TreeId};
+
+/// Immutable content, named by hash and checked when read.
+pub trait Content {
+    fn tree(&self, id: TreeId) -> Result<Arc<Tree>>;
+    /// Up to `len` bytes from `offset`; fewer only at the end.
+    fn read(&self, id: BlobId, offset: u64, len: usize) -> Result<Vec<u8>>;
+    fn put(&self, bytes: &[u8]) -> Result<BlobId>;
+    fn put_tree(&self, tree: Tree) -> Result<TreeId>;
+
+    /// What `root` holds at `path`. Everything below a borrowed or unreadable directory is the same.
+    fn entry(&self, root: TreeId, path: &RelPath) -> Result<Option<Entry>> {
+        let mut entry = Entry::Dir { tree: root, mode: 0o755 };
+        for name in path.components() {
+            let next = match entry {
+                Entry::Dir { tree, .. } => self.tree(tree)?.get(name).cloned(),
+                Entry::Borrowed | Entry::Unreadable => break,
+                Entry::File { .. } | Entry::Symlink { .. } => None,
+            };
+            let Some(next) = next else { return Ok(None) };
+            entry = next;
+        }
+        Ok(Some(entry))
+    }
+}
+
+/// What is at a path of the project.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Found {
+    /// Nothing, which includes a path whose parent is missing or is not a real directory.
+    Absent,
+    Leaf(Leaf),
+    /// Something whose content cannot be kept: unreadable, or a socket, FIFO or device.
+    Opaque,
+}
+
+impl Found {
+    pub fn is(&self, state: Option<&Leaf>) -> bool {
+        match self {
+            Self::Absent => state.is_none(),
+            Self::Leaf(leaf) => state == Some(leaf),
+            Self::Opaque => false,
+        }
+    }
+
+    pub fn is_dir(&self) -> bool {
+        matches!(self, Self::Leaf(Leaf::Dir { .. }))
+    }
+
+    pub fn leaf(self) -> Option<Leaf> {
+        match self {
+            Self::Leaf(leaf) => Some(leaf),
+            Self::Absent | Self::Opaque => None,
+        }
+    }
+}
+
+impl From<Option<Leaf>> for Found {
+    fn from(state: Option<Leaf>) -> Self {
+        state.map_or(Self::Absent, Self::Leaf)
+    }
+}
+
+/// The project as it is now. The content of a file it reports can be read from the store.
+pub trait Present {
+    fn look(&self, path: &RelPath) -> Result<Found>;
+    /// Every name in a directory, ignored ones too; `None` if it cannot be listed.
+    fn names(&self, dir: &RelPath) -> Result<Option<Vec<Bytes>>>;
+    fn has_other_links(&self, path: &RelPath) -> Result<bool>;
+}

@@ -1,0 +1,48 @@
+//! What can go wrong while reading or writing content.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::{BlobId, Bytes, RelPath};
+
+pub type Result<T, E = Fault> = std::result::Result<T, E>;
+
+/// A failure of the machine or the store, as opposed to a decision that is the person's to make.
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error("cannot {action} {}: {source}", Bytes::from(path.as_path()))]
+    Io { action: &'static str, path: PathBuf, source: io::Error },
+    #[error("the store's copy of {0:.12} is damaged or missing")]
+    Damaged(BlobId),
+    #[error("a record in the store is damaged: {0}")]
+    BadRecord(String),
+    #[error("the store's index failed: {0}")]
+    Index(String),
+    #[error("{} is not a store that this version can open: {found}", Bytes::from(path.as_path()))]
+    Format { path: PathBuf, found: String },
+    #[error("files kept changing while the snapshot was taken")]
+    Restless(Vec<RelPath>),
+    #[error("{} is nested deeper than {limit} directories", path.ancestors().last().unwrap_or_default())]
+    TooDeep { path: RelPath, limit: usize },
+}
+
+/// Says what was being done, and to which path, when a system call failed.
+pub trait At<T> {
+    fn at(self, action: &'static str, path: impl AsRef<Path>) -> Result<T>;
+}
+
+impl<T, E: Into<io::Error>> At<T> for Result<T, E> {
+    fn at(self, action: &'static str, path: impl AsRef<Path>) -> Result<T> {
+        self.map_err(|error| match error.into().downcast::<Fault>() {
+            // A fault that travelled through `Read` or `Write` already says more.
+            Ok(fault) => fault,
+            Err(source) => Fault::Io { action, path: path.as_ref().to_owned(), source },
+        })
+    }
+}
+
+impl From<Fault> for io::Error {
+    fn from(fault: Fault) -> Self {
+        Self::other(fault)
+    }
+}

@@ -1,0 +1,77 @@
+//! Operations: journalled applications of plans, and the only way a project is written.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Action, History, Leaf, OpId, PlanId, Reason, RelPath, Time, Verb};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Operation {
+    pub id: OpId,
+    pub plan: PlanId,
+    pub verb: Verb,
+    pub state: OperationState,
+    pub started: Time,
+    pub history: History,
+    /// What was written if the operation committed; otherwise what it set out to write.
+    pub receipts: Vec<Receipt>,
+    pub rescued: Vec<Rescued>,
+    /// The person has seen the rescued bytes and no longer wants to be reminded.
+    pub dismissed: bool,
+    pub skipped: Vec<RelPath>,
+    /// Why it did not commit.
+    pub reasons: Vec<Reason>,
+    pub failure: Option<String>,
+    pub verification: Option<Verification>,
+}
+
+impl Operation {
+    pub fn actions(&self) -> Vec<Action> {
+        self.receipts.iter().map(|receipt| receipt.action.clone()).collect()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OperationState {
+    /// Being written. Commands wait for the outcome, so none reports this.
+    Applying,
+    Committed,
+    RolledBack,
+    RecoveryRequired,
+}
+
+/// One path as it was just before an operation (`expected`) and just after (`target`).
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Receipt {
+    pub action: Action,
+    pub route: Route,
+    pub saved: bool,
+}
+
+impl Receipt {
+    pub fn on_disk(action: Action) -> Self {
+        Self { action, route: Route::Disk, saved: true }
+    }
+}
+
+/// How a change reached the person.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Route {
+    Disk,
+}
+
+/// A save that raced an operation and could not stay at its path.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rescued {
+    /// Where it lies in the operation's `rescued` revision: its own path, with `~2` and so on added to later saves.
+    pub path: RelPath,
+    pub leaf: Leaf,
+}
+
+/// The result of reading an operation's paths back, kept apart from its outcome.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Verification {
+    pub at: Time,
+    pub mismatched: Vec<RelPath>,
+}

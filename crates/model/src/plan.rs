@@ -1,0 +1,123 @@
+//! Plans: what an operation would write, what it assumes, and the history it would make.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Leaf, OpId, PlanId, Reason, RelPath, ThreadName, Time, TurnId};
+
+/// Turn `expected` into `target` at `path`. `None` stands for nothing there.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Action {
+    pub path: RelPath,
+    pub expected: Option<Leaf>,
+    pub target: Option<Leaf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ActionKind {
+    Create,
+    Modify,
+    Delete,
+}
+
+impl Action {
+    pub fn inverse(&self) -> Self {
+        Self { path: self.path.clone(), expected: self.target.clone(), target: self.expected.clone() }
+    }
+
+    pub fn kind(&self) -> ActionKind {
+        match (&self.expected, &self.target) {
+            (None, _) => ActionKind::Create,
+            (_, None) => ActionKind::Delete,
+            _ => ActionKind::Modify,
+        }
+    }
+
+    pub fn expects_dir(&self) -> bool {
+        self.expected.as_ref().is_some_and(Leaf::is_dir)
+    }
+
+    pub fn targets_dir(&self) -> bool {
+        self.target.as_ref().is_some_and(Leaf::is_dir)
+    }
+
+    /// The file or symlink that is there before.
+    pub fn old_leaf(&self) -> Option<&Leaf> {
+        self.expected.as_ref().filter(|leaf| !leaf.is_dir())
+    }
+
+    /// The file or symlink that is there afterwards.
+    pub fn new_leaf(&self) -> Option<&Leaf> {
+        self.target.as_ref().filter(|leaf| !leaf.is_dir())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verb {
+    Accept,
+    Undo,
+    Redo,
+    Revert,
+    Reapply,
+    Rewind,
+    Restore,
+    Finish,
+    Rollback,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PlanState {
+    Ready,
+    Empty,
+    Blocked,
+}
+
+/// A turn that an operation puts into the project, or takes out of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mark {
+    pub turn: TurnId,
+    pub applied: bool,
+}
+
+/// What an operation does to its thread's undo stack.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum StackMove {
+    /// Becomes the next thing to undo, and ends redo.
+    #[default]
+    Push,
+    Back,
+    Forward,
+    /// Decides the outcome of an interrupted operation, whose own history then applies or not.
+    Settle(OpId),
+}
+
+/// The history that committing a plan makes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct History {
+    pub thread: ThreadName,
+    pub stack: StackMove,
+    /// The plan is stale if one of these turns has made that move, or can no longer make it.
+    pub marks: Vec<Mark>,
+    /// Set when the actions are one turn's change, forwards or backwards, and nothing else.
+    pub subject: Option<TurnId>,
+    /// Set when the plan is stale as soon as its thread moves on.
+    pub thread_version: Option<u64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Plan {
+    pub id: PlanId,
+    pub verb: Verb,
+    pub state: PlanState,
+    /// Sorted by path.
+    pub actions: Vec<Action>,
+    pub reasons: Vec<Reason>,
+    /// Paths left alone because somebody else changed them.
+    pub skipped: Vec<RelPath>,
+    pub history: History,
+    pub made: Time,
+    /// The latest attempt to carry it out.
+    pub operation: Option<OpId>,
+}

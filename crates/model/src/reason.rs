@@ -1,0 +1,50 @@
+//! Why a turn is held or a plan is blocked.
+
+use serde::{Deserialize, Serialize};
+
+use crate::RelPath;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ReasonCode {
+    Conflict,
+    Changed,
+    Busy,
+    Requested,
+    Delete,
+    Rename,
+    Mode,
+    Symlink,
+    Hardlink,
+    Binary,
+    Encoding,
+    Large,
+    Submodule,
+    Sensitive,
+    HeadChanged,
+    DiscardsWork,
+}
+
+impl ReasonCode {
+    /// Nothing passes a blocking reason; approval passes the others.
+    pub fn blocks(self) -> bool {
+        matches!(self, Self::Conflict | Self::Changed | Self::Busy)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Reason {
+    pub code: ReasonCode,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<RelPath>,
+}
+
+impl Reason {
+    pub fn at(code: ReasonCode, path: &RelPath) -> Self {
+        Self { code, path: Some(path.clone()) }
+    }
+
+    pub fn general(code: ReasonCode) -> Self {
+        Self { code, path: None }
+    }
+}

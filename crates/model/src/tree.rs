@@ -1,0 +1,116 @@
+//! Directory listings. Times and inode numbers are not in them, so equal content gives an equal hash.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{BlobId, Bytes, RelPath, TreeId};
+
+/// What a tree holds under one name. The order of variants and fields is part of the store's format.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Entry {
+    File {
+        blob: BlobId,
+        size: u64,
+        mode: u32,
+    },
+    Symlink {
+        target: Bytes,
+    },
+    Dir {
+        tree: TreeId,
+        mode: u32,
+    },
+    /// It existed and was ignored, so its content was not taken.
+    Borrowed,
+    /// It existed and could not be read.
+    Unreadable,
+}
+
+impl Entry {
+    /// `None` when the content is not known.
+    pub fn leaf(&self) -> Option<Leaf> {
+        match self {
+            &Self::File { blob, size, mode } => Some(Leaf::File { blob, size, mode }),
+            Self::Symlink { target } => Some(Leaf::Symlink { target: target.clone() }),
+            &Self::Dir { mode, .. } => Some(Leaf::Dir { mode }),
+            Self::Borrowed | Self::Unreadable => None,
+        }
+    }
+
+    pub fn tree(&self) -> Option<TreeId> {
+        match self {
+            Self::Dir { tree, .. } => Some(*tree),
+            _ => None,
+        }
+    }
+}
+
+/// One path's own state: for a directory, nothing of what it holds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Leaf {
+    File { blob: BlobId, size: u64, mode: u32 },
+    Symlink { target: Bytes },
+    Dir { mode: u32 },
+}
+
+impl Leaf {
+    pub fn is_dir(&self) -> bool {
+        matches!(self, Self::Dir { .. })
+    }
+
+    pub fn mode(&self) -> u32 {
+        match self {
+            Self::File { mode, .. } | Self::Dir { mode } => *mode,
+            Self::Symlink { .. } => 0o777,
+        }
+    }
+
+    /// The hash of a file's content or a link's target.
+    pub fn hash(&self) -> Option<BlobId> {
+        match self {
+            Self::File { blob, .. } => Some(*blob),
+            Self::Symlink { target } => Some(BlobId::of(target)),
+            Self::Dir { .. } => None,
+        }
+    }
+
+    /// As a tree entry; a directory gets `tree` as its contents.
+    pub fn entry(&self, tree: TreeId) -> Entry {
+        match self {
+            &Self::File { blob, size, mode } => Entry::File { blob, size, mode },
+            Self::Symlink { target } => Entry::Symlink { target: target.clone() },
+            &Self::Dir { mode } => Entry::Dir { tree, mode },
+        }
+    }
+}
+
+/// A directory's entries, sorted by name.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Vec<(Bytes, Entry)>")]
+pub struct Tree(Vec<(Bytes, Entry)>);
+
+impl Tree {
+    pub fn get(&self, name: &[u8]) -> Option<&Entry> {
+        self.0.binary_search_by(|(other, _)| other[..].cmp(name)).ok().map(|at| &self.0[at].1)
+    }
+
+    pub fn entries(&self) -> &[(Bytes, Entry)] {
+        &self.0
+    }
+}
+
+impl FromIterator<(Bytes, Entry)> for Tree {
+    /// The names must be distinct.
+    fn from_iter<I: IntoIterator<Item = (Bytes, Entry)>>(entries: I) -> Self {
+        let mut entries: Vec<_> = entries.into_iter().collect();
+        entries.sort_by(|a, b| a.0.cmp(&b.0));
+        Self(entries)
+    }
+}
+
+impl TryFrom<Vec<(Bytes, Entry)>> for Tree {
+    type Error = &'static str;
+    fn try_from(entries: Vec<(Bytes, Entry)>) -> Result<Self, Self::Error> {
+        let valid = entries.is_sorted_by(|a, b| a.0 < b.0) && entries.iter().all(|(name, _)| RelPath::is_name(name));
+        if valid { Ok(Self(entries)) } else { Err("a tree's names must be valid, sorted and distinct") }
+    }
+}

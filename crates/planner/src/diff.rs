@@ -1,0 +1,73 @@
+//! What differs between two manifests. Equal subtrees are skipped by their hash, so the cost is that of the change.
+
+use std::sync::Arc;
+
+use neuron_model::{Action, Content, Entry, Found, RelPath, Result, Tree, TreeId};
+
+/// One path whose own state differs. `Opaque` stands for unreadable.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Delta {
+    pub path: RelPath,
+    pub from: Found,
+    pub to: Found,
+}
+
+impl Delta {
+    /// `None` when one side is not known.
+    pub fn action(&self) -> Option<Action> {
+        (self.from != Found::Opaque && self.to != Found::Opaque).then(|| Action {
+            path: self.path.clone(),
+            expected: self.from.clone().leaf(),
+            target: self.to.clone().leaf(),
+        })
+    }
+}
+
+impl From<Action> for Delta {
+    fn from(action: Action) -> Self {
+        Self { path: action.path, from: action.expected.into(), to: action.target.into() }
+    }
+}
+
+pub fn known_actions(deltas: &[Delta]) -> Vec<Action> {
+    deltas.iter().filter_map(Delta::action).collect()
+}
+
+/// Sorted by path. A path that is borrowed on either side, or unreadable on the second, is no difference: "we did not
+/// look" must never be read as "it was deleted".
+pub fn diff(content: &impl Content, from: TreeId, to: TreeId) -> Result<Vec<Delta>> {
+    let load = |tree: Option<TreeId>| tree.map_or_else(|| Ok(Arc::<Tree>::default()), |tree| content.tree(tree));
+    let mut deltas = Vec::new();
+    let mut waiting = vec![(RelPath::root(), Some(from), Some(to))];
+    while let Some((dir, from, to)) = waiting.pop() {
+        if from == to {
+            continue;
+        }
+        let (from, to) = (load(from)?, load(to)?);
+        let added = to.entries().iter().filter(|(name, _)| from.get(name).is_none());
+        for (name, _) in from.entries().iter().chain(added) {
+            let (old, new) = (from.get(name), to.get(name));
+            let unknown = matches!(
+                (old, new),
+                (Some(Entry::Borrowed), _)
+                    | (_, Some(Entry::Borrowed | Entry::Unreadable))
+                    | (Some(Entry::Unreadable), None)
+            );
+            if old == new || unknown {
+                continue;
+            }
+            let path = dir.join(name);
+            waiting.push((path.clone(), old.and_then(Entry::tree), new.and_then(Entry::tree)));
+            let (from, to) = (found(old), found(new));
+            if from != to {
+                deltas.push(Delta { path, from, to });
+            }
+        }
+    }
+    deltas.sort_by(|a, b| a.path.cmp(&b.path));
+    Ok(deltas)
+}
+
+fn found(entry: Option<&Entry>) -> Found {
+    entry.map_or(Found::Absent, |entry| entry.leaf().map_or(Found::Opaque, Found::Leaf))
+}

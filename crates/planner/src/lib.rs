@@ -1,0 +1,26 @@
+//! Decides what to write: manifests and the present project in, actions or reasons out.
+//!
+//! Everything here is a function of the [`Content`](neuron_model::Content) and [`Present`](neuron_model::Present) it
+//! is given. Nothing writes to the project.
+
+mod changes;
+mod diff;
+mod edit;
+mod merge;
+mod patch;
+mod reconcile;
+mod restore;
+mod review;
+mod rewind;
+mod shape;
+mod text;
+
+pub use changes::summarise;
+pub use diff::{Delta, diff, known_actions};
+pub use edit::{edit_tree, tree_of};
+pub use merge::merge_text;
+pub use patch::{count_lines, write_patch};
+pub use reconcile::{Manner, Outline, reconcile};
+pub use restore::restore;
+pub use review::{SENSITIVE, review};
+pub use rewind::rewind;

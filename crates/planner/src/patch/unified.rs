@@ -1,0 +1,49 @@
+//! The hunks of a text patch.
+
+use std::io::{self, Write};
+
+use gix_imara_diff::Hunk;
+
+use crate::text::{hunks, lines};
+
+const CONTEXT: u32 = 3;
+
+pub fn write(old: &[u8], new: &[u8], out: &mut impl Write) -> io::Result<()> {
+    let (old, new) = (lines(old), lines(new));
+    let everything = || vec![Hunk { before: 0..old.len() as u32, after: 0..new.len() as u32 }];
+    let hunks = hunks(&old, &new).unwrap_or_else(everything);
+    for group in hunks.chunk_by(|a, b| b.before.start - a.before.end <= 2 * CONTEXT) {
+        let (first, last) = (&group[0], &group[group.len() - 1]);
+        let (lead, trail) = (first.before.start.min(CONTEXT), (old.len() as u32 - last.before.end).min(CONTEXT));
+        let span = |start: u32, end: u32| match end + trail - (start - lead) {
+            0 => format!("{start},0"),
+            count => format!("{},{count}", start - lead + 1),
+        };
+        writeln!(
+            out,
+            "@@ -{} +{} @@",
+            span(first.before.start, last.before.end),
+            span(first.after.start, last.after.end)
+        )?;
+        let mut done = first.before.start - lead;
+        for Hunk { before, after } in group {
+            write_lines(b' ', &old[done as usize..before.start as usize], out)?;
+            write_lines(b'-', &old[before.start as usize..before.end as usize], out)?;
+            write_lines(b'+', &new[after.start as usize..after.end as usize], out)?;
+            done = before.end;
+        }
+        write_lines(b' ', &old[done as usize..(done + trail) as usize], out)?;
+    }
+    Ok(())
+}
+
+fn write_lines(sign: u8, lines: &[&[u8]], out: &mut impl Write) -> io::Result<()> {
+    for line in lines {
+        out.write_all(&[sign])?;
+        out.write_all(line)?;
+        if !line.ends_with(b"\n") {
+            out.write_all(b"\n\\ No newline at end of file\n")?;
+        }
+    }
+    Ok(())
+}

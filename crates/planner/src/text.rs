@@ -1,0 +1,58 @@
+//! What counts as text, and line diffs of it.
+
+use gix_imara_diff::{Algorithm, Diff, Hunk, InternedInput};
+use neuron_model::{BlobId, Content, ReasonCode, Result};
+
+/// Larger files are neither merged nor published unasked.
+pub const LARGE: u64 = 2 << 20;
+const SNIFF: usize = 8 << 10;
+
+/// The most lines, old and new together, between the first difference and the last. Myers' heuristics bound the work
+/// at about n^1.5, which at this size is a second or two. Real text under [`LARGE`] has far fewer lines.
+const MOST_LINES: usize = 200_000;
+
+pub fn is_binary(bytes: &[u8]) -> bool {
+    bytes[..bytes.len().min(SNIFF)].contains(&0)
+}
+
+/// The file's bytes if it is ordinary text, else each reason why it is not.
+pub fn read_text(content: &impl Content, blob: BlobId, size: u64) -> Result<Result<Vec<u8>, Vec<ReasonCode>>> {
+    let large = size > LARGE;
+    let bytes = content.read(blob, 0, if large { SNIFF } else { size as usize })?;
+    let binary = is_binary(&bytes);
+    let odd = !large && !binary && (str::from_utf8(&bytes).is_err() || has_mixed_line_ends(&bytes));
+    let flaws = [(large, ReasonCode::Large), (binary, ReasonCode::Binary), (odd, ReasonCode::Encoding)];
+    let flaws: Vec<_> = flaws.into_iter().filter_map(|(holds, code)| holds.then_some(code)).collect();
+    Ok(if flaws.is_empty() { Ok(bytes) } else { Err(flaws) })
+}
+
+/// Only LF ends a line; a CR elsewhere than before it is an ordinary byte.
+fn has_mixed_line_ends(bytes: &[u8]) -> bool {
+    if !bytes.contains(&b'\r') {
+        return false;
+    }
+    let mut ends = bytes.split_inclusive(|&b| b == b'\n').filter(|line| line.ends_with(b"\n"));
+    let Some(first) = ends.next() else { return false };
+    ends.any(|line| line.ends_with(b"\r\n") != first.ends_with(b"\r\n"))
+}
+
+/// Each line with its end.
+pub fn lines(bytes: &[u8]) -> Vec<&[u8]> {
+    bytes.split_inclusive(|&b| b == b'\n').collect()
+}
+
+/// The differences as git finds them, or `None` if finding them could take unreasonably long.
+pub fn hunks(old: &[&[u8]], new: &[&[u8]]) -> Option<Vec<Hunk>> {
+    let prefix = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+    let suffix = old[prefix..].iter().rev().zip(new[prefix..].iter().rev()).take_while(|(a, b)| a == b).count();
+    let (old_middle, new_middle) = (old.len() - prefix - suffix, new.len() - prefix - suffix);
+    if old_middle + new_middle > MOST_LINES && old_middle.min(new_middle) > 0 {
+        return None;
+    }
+    let mut input = InternedInput::default();
+    input.update_before(old.iter().copied());
+    input.update_after(new.iter().copied());
+    let mut diff = Diff::compute(Algorithm::Myers, &input);
+    diff.postprocess_no_heuristic(&input);
+    Some(diff.hunks().collect())
+}

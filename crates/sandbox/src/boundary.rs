@@ -1,0 +1,149 @@
+//! What a turn sees of the machine, as arguments to bubblewrap. Later mounts cover earlier ones, so order matters.
+
+use std::env;
+use std::ffi::OsString;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::SandboxError;
+
+pub const INIT_PATH: &str = "/run/neuron-store/init";
+pub const STDIN_PATH: &str = "/run/neuron-store/stdin";
+const SEPARATE_PATH: &str = "/run/neuron-store/project";
+
+/// What every turn gets: the machine read-only, its own processes, and no capability even for root.
+pub const FIXED: &str =
+    "--die-with-parent --as-pid-1 --unshare-pid --unshare-ipc --cap-drop ALL --ro-bind / / --dev /dev --proc /proc";
+
+/// Each turn has these to itself, empty.
+const PRIVATE: [&str; 3] = ["/tmp", "/var/tmp", "/run"];
+/// Programs and name resolution that some distributions keep below `/run`.
+const SYSTEM_IN_RUN: [&str; 4] =
+    ["/etc/resolv.conf", "/run/current-system", "/run/booted-system", "/run/opengl-driver"];
+
+/// Whether this process runs behind the boundary.
+pub fn is_inside_turn() -> bool {
+    Path::new(INIT_PATH).exists()
+}
+
+/// All paths are canonical.
+pub struct Boundary {
+    pub project: PathBuf,
+    /// The mounted view of the project.
+    pub view: PathBuf,
+    /// Directories outside the project, each with its copy-on-write stand-in.
+    pub borrowed: Vec<(PathBuf, PathBuf)>,
+    /// Shown empty.
+    pub hidden: Vec<PathBuf>,
+    /// Really writable; see [`check_allowed`].
+    pub allowed: Vec<PathBuf>,
+    pub home: Option<PathBuf>,
+    /// Inside the project.
+    pub cwd: PathBuf,
+    /// Show the view at a path of its own, and the project read-only.
+    pub separate_path: bool,
+    pub no_net: bool,
+}
+
+/// Makes `path` canonical, and refuses it if it overlaps anything `protected` or the kernel's own filesystems.
+pub fn check_allowed(path: &Path, protected: &[&Path]) -> Result<PathBuf, SandboxError> {
+    let refuse = |why: String| SandboxError::Allow { path: path.to_owned(), why };
+    let real = path.canonicalize().map_err(|error| refuse(error.to_string()))?;
+    let mut taboo = protected.iter().copied().chain(["/proc", "/sys", "/run/neuron-store"].map(Path::new));
+    match taboo.find(|other| real.starts_with(other) || other.starts_with(&real)) {
+        Some(other) => Err(refuse(format!("it overlaps {}", other.display()))),
+        None => Ok(real),
+    }
+}
+
+#[derive(Default)]
+pub struct Arguments(pub Vec<OsString>);
+
+impl Arguments {
+    pub fn add<const N: usize>(&mut self, option: &str, values: [&Path; N]) {
+        self.0.push(option.into());
+        self.0.extend(values.map(OsString::from));
+    }
+}
+
+impl Boundary {
+    /// Where the command finds the view.
+    pub fn workdir(&self) -> &Path {
+        if self.separate_path { Path::new(SEPARATE_PATH) } else { &self.project }
+    }
+
+    pub(crate) fn arguments(&self) -> io::Result<Arguments> {
+        let mut arguments = Arguments(FIXED.split(' ').map(OsString::from).collect());
+        if self.no_net {
+            arguments.add("--unshare-net", []);
+        }
+        let named = ["XDG_RUNTIME_DIR", "TMPDIR"].into_iter().filter_map(env::var_os).map(PathBuf::from);
+        let private = PRIVATE.map(PathBuf::from).into_iter().chain(named).filter(|path| path.is_absolute());
+        let private =
+            private.filter_map(|path| path.canonicalize().ok()).filter(|path| path.is_dir() && path.parent().is_some());
+        let (in_home, elsewhere): (Vec<_>, Vec<_>) =
+            private.partition(|path| self.home.as_ref().is_some_and(|home| path.starts_with(home) && path != home));
+        elsewhere.iter().for_each(|path| arguments.add("--tmpfs", [path]));
+        for wanted in SYSTEM_IN_RUN.map(Path::new) {
+            let Ok(real) = wanted.canonicalize() else { continue };
+            let linked = fs::read_link(wanted).map(|target| Path::new("/etc").join(target));
+            let place = if wanted.starts_with("/run") { wanted.to_owned() } else { linked.unwrap_or_default() };
+            // The link's own target, and where that leads in the end.
+            for place in
+                [&place, &real].into_iter().filter(|place| place.components().any(|part| part.as_os_str() == "run"))
+            {
+                arguments.add("--ro-bind", [&real, place]);
+            }
+        }
+
+        if let Some(home) = &self.home {
+            self.show_home(home, &mut arguments)?;
+        }
+        if self.separate_path {
+            arguments.add("--ro-bind", [&self.project, &self.project]);
+        }
+        in_home.iter().for_each(|path| arguments.add("--tmpfs", [path]));
+        let covered = |path: &&PathBuf| self.borrowed.iter().any(|(host, _)| path.starts_with(host));
+        self.allowed.iter().filter(|path| !covered(path)).for_each(|path| arguments.add("--dev-bind", [path, path]));
+        self.hidden.iter().for_each(|path| arguments.add("--tmpfs", [path]));
+        // The view itself leaves out what is hidden inside these.
+        self.borrowed.iter().for_each(|(host, stand_in)| arguments.add("--bind", [stand_in, host]));
+        for path in self.allowed.iter().filter(covered) {
+            arguments.add("--dev-bind", [path, path]);
+            self.hidden
+                .iter()
+                .filter(|hidden| hidden.starts_with(path))
+                .for_each(|hidden| arguments.add("--tmpfs", [hidden]));
+        }
+        arguments.add("--bind", [&self.view, self.workdir()]);
+        let below = self.cwd.strip_prefix(&self.project).unwrap_or(Path::new(""));
+        let cwd: PathBuf = self.workdir().join(below).components().collect();
+        arguments.add("--chdir", [&cwd]);
+        Ok(arguments)
+    }
+
+    /// Nothing can be mounted on a name that a read-only directory lacks. So when a cache does not exist yet, the
+    /// home directory is rebuilt from its entries rather than written to.
+    fn show_home(&self, home: &Path, arguments: &mut Arguments) -> io::Result<()> {
+        let missing: Vec<_> = self.borrowed.iter().map(|(host, _)| host).filter(|host| !host.exists()).collect();
+        if missing.is_empty() {
+            if home.parent().is_some() {
+                arguments.add("--ro-bind", [home, home]);
+            }
+            return Ok(());
+        }
+        arguments.add("--tmpfs", [home]);
+        for entry in fs::read_dir(home)? {
+            let path = entry?.path();
+            match fs::read_link(&path) {
+                Ok(target) => arguments.add("--symlink", [&target, &path]),
+                Err(_) if path.is_dir() || path.is_file() => arguments.add("--ro-bind-try", [&path, &path]),
+                Err(_) => {}
+            }
+        }
+        missing.iter().for_each(|path| arguments.add("--dir", [path]));
+        arguments.add("--remount-ro", [home]);
+        Ok(())
+    }
+}

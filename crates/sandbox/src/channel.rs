@@ -1,0 +1,37 @@
+//! What the process outside the boundary and the first process inside it tell each other.
+
+use std::os::fd::{AsFd, OwnedFd};
+
+use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Message {
+    /// Inwards: the outer process got this signal.
+    Signal,
+    /// The boundary stands. The number is the `errno` with which the command failed to start, or 0.
+    Started,
+    /// The command was suspended.
+    Stopped,
+    /// How far the command read a file given as its standard input.
+    Consumed,
+}
+
+const ALL: [Message; 4] = [Message::Signal, Message::Started, Message::Stopped, Message::Consumed];
+
+pub fn pair() -> rustix::io::Result<(OwnedFd, OwnedFd)> {
+    net::socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)
+}
+
+/// A peer that is gone has no need of the message.
+pub fn send(channel: impl AsFd, message: Message, number: u64) {
+    let _ = net::send(channel, &[&[message as u8][..], &number.to_le_bytes()].concat(), SendFlags::NOSIGNAL);
+}
+
+/// `None` once the peer is gone.
+pub fn receive(channel: impl AsFd) -> Option<(Message, u64)> {
+    let mut packet = [0; 9];
+    let (len, _) = rustix::io::retry_on_intr(|| net::recv(&channel, &mut packet, RecvFlags::empty())).ok()?;
+    let [kind, number @ ..] = packet;
+    (len == packet.len()).then_some((*ALL.get(usize::from(kind))?, u64::from_le_bytes(number)))
+}

@@ -1,0 +1,120 @@
+//! The first process inside the boundary.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Seek, SeekFrom};
+use std::os::fd::{IntoRawFd, OwnedFd, RawFd};
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::{Errno, FdFlags, fcntl_setfd};
+use rustix::process::{self, DumpableBehavior, Pid, Signal, WaitOptions};
+
+use crate::boundary::STDIN_PATH;
+use crate::channel::{self, Message};
+use crate::{Signals, confine};
+
+/// The program must call [`init`] with the remaining arguments when this is its first.
+pub const INIT_ARGUMENT: &str = "--as-first-process";
+
+/// A signal sent to the whole process group reaches the command directly, this process, and the one outside, which
+/// relays it. A relayed signal this soon after the same one came here is that echo.
+const ECHO: Duration = Duration::from_millis(250);
+
+/// The arguments are the channel's descriptor, the real standard error's, the view's path, and the command. Returns
+/// the exit status, or why the boundary could not be completed.
+pub fn init(arguments: &[OsString]) -> io::Result<u8> {
+    let ([channel, stderr, view, program, arguments @ ..], true) = (arguments, process::getpid().is_init()) else {
+        return Err(io::Error::other("this is only for the first process of a turn"));
+    };
+    let [channel, stderr] = take_descriptors([channel, stderr])?;
+    let signals = Signals::hold()?;
+    // A descriptor of a file outside could be opened again for writing through /proc. One on a read-only mount cannot.
+    let mut stdin = File::open(STDIN_PATH).ok();
+    if let Some(file) = &mut stdin {
+        if let Ok(offset @ 1..) = rustix::fs::tell(io::stdin()) {
+            file.seek(SeekFrom::Start(offset))?;
+        }
+        rustix::stdio::dup2_stdin(file)?;
+    }
+    process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+    confine::scope()?;
+    confine::forbid_typing()?;
+    rustix::stdio::dup2_stderr(stderr)?;
+
+    let mut command = Command::new(program);
+    signals.release_in(command.args(arguments));
+    // These came before there was a command to get them, so their echo must be passed on.
+    while signals.next().is_some() {}
+    let started = command.spawn();
+    let errno = started.as_ref().err().map(|error| Errno::from_io_error(error).unwrap_or(Errno::INVAL));
+    channel::send(&channel, Message::Started, errno.map_or(0, |errno| errno.raw_os_error() as u64));
+    let status = match started {
+        Ok(child) => supervise(Pid::from_child(&child), &channel, &signals)?,
+        Err(_) if errno == Some(Errno::NOENT) => 127,
+        Err(_) => 126,
+    };
+
+    // The write barrier: end every other process, then flush what their mappings left in the kernel's cache.
+    while process::kill_process_group(Pid::INIT, Signal::KILL).is_ok() | process::wait(WaitOptions::empty()).is_ok() {}
+    flush(Path::new(view));
+    if let Some(Ok(offset)) = stdin.map(|mut file| file.stream_position()) {
+        channel::send(&channel, Message::Consumed, offset);
+    }
+    Ok(status)
+}
+
+/// Has the kernel write back a view's dirty pages. The second request queues behind those writes.
+pub fn flush(view: &Path) {
+    // A view that cannot be opened has lost its daemon, which the caller learns when it asks for the capture.
+    if let Ok(view) = File::open(view) {
+        let _ = (rustix::fs::syncfs(&view), rustix::fs::fstatfs(&view));
+    }
+}
+
+/// Returns the two named descriptors, and closes every other that could lead to a file. Pipes stay, for process
+/// substitution and make's job server.
+fn take_descriptors(wanted: [&OsString; 2]) -> io::Result<[OwnedFd; 2]> {
+    let wanted = wanted.map(|number| number.to_str().and_then(|number| number.parse::<RawFd>().ok()));
+    let mut taken = [None, None];
+    for (number, fd, target) in confine::inherited()? {
+        if let Some(place) = wanted.iter().position(|&wanted| wanted == Some(number)) {
+            fcntl_setfd(&fd, FdFlags::CLOEXEC)?;
+            taken[place] = Some(fd);
+        } else if target.starts_with("pipe:") {
+            let _ = fd.into_raw_fd();
+        }
+    }
+    let [Some(first), Some(second)] = taken else { return Err(Errno::BADF.into()) };
+    Ok([first, second])
+}
+
+/// Reaps orphans and relays signals until the command ends.
+fn supervise(command: Pid, channel: &OwnedFd, signals: &Signals) -> io::Result<u8> {
+    let mut last_seen = HashMap::new();
+    loop {
+        let mut ready = [PollFd::new(channel, PollFlags::IN), PollFd::new(signals, PollFlags::IN)];
+        rustix::io::retry_on_intr(|| poll(&mut ready, None))?;
+        last_seen.extend(std::iter::from_fn(|| signals.next()).map(|signal| (signal, Instant::now())));
+        if !ready[0].revents().is_empty() {
+            // With nobody outside, the turn is over.
+            let number = channel::receive(channel).map_or(libc::SIGKILL, |(_, number)| number as i32);
+            let is_echo = last_seen.get(&number).is_some_and(|seen| seen.elapsed() < ECHO);
+            if let Some(signal) = Signal::from_named_raw(number).filter(|_| !is_echo) {
+                let _ = process::kill_process(command, signal);
+            }
+        }
+        while let Ok(Some((pid, status))) = process::wait(WaitOptions::NOHANG | WaitOptions::UNTRACED) {
+            match (status.exit_status(), status.terminating_signal(), status.stopping_signal()) {
+                _ if pid != command => {}
+                (Some(code), ..) => return Ok(code as u8),
+                (_, Some(signal), _) => return Ok(128 + signal as u8),
+                (.., Some(libc::SIGTSTP)) => channel::send(channel, Message::Stopped, 0),
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Starts bubblewrap, and stands between the turn and the person's shell until it ends.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::fs::{FileType, OFlags, SeekFrom, fcntl_getfl, fstat};
+use rustix::process::getpgrp;
+use rustix::termios::{tcgetpgrp, tcsetpgrp};
+
+use crate::boundary::{FIXED, INIT_PATH, STDIN_PATH};
+use crate::channel::{self, Message};
+use crate::places::find_program;
+use crate::{Boundary, INIT_ARGUMENT, SandboxError, Signals};
+
+/// Bubblewrap fails if a mount disappears while it copies the mount table, as another turn's may.
+const ATTEMPTS: usize = 3;
+
+/// How a command ended.
+#[derive(Debug, Default)]
+pub struct Ending {
+    /// As a shell gives it: 128+N for a signal, 127 not found, 126 not executable.
+    pub status: i32,
+    /// This process was told to end, so the command did not finish of its own accord, whatever its status says.
+    pub cut_off: bool,
+    /// Why the command could not be started.
+    pub not_started: Option<io::Error>,
+}
+
+pub fn find_bubblewrap() -> Result<PathBuf, SandboxError> {
+    find_program("bwrap").ok_or(SandboxError::NoBubblewrap)
+}
+
+/// Tries whether bubblewrap can make the namespaces that a turn needs.
+pub fn try_namespaces() -> Result<(), SandboxError> {
+    let output = Command::new(find_bubblewrap()?).args(FIXED.split(' ')).arg("true").output()?;
+    let complaint = || SandboxError::Setup(String::from_utf8_lossy(output.stderr.trim_ascii()).into());
+    if output.status.success() { Ok(()) } else { Err(complaint()) }
+}
+
+/// Runs `command` with this process's environment and standard streams. When this returns, everything that it started
+/// has ended and the view has been flushed.
+pub fn run(
+    boundary: &Boundary,
+    command: &[OsString],
+    stdout_to_stderr: bool,
+    signals: &Signals,
+) -> Result<Ending, SandboxError> {
+    let terminal = File::open("/dev/tty").ok().filter(|terminal| tcgetpgrp(terminal) == Ok(getpgrp()));
+    let mut outcome = attempt(boundary, command, stdout_to_stderr, signals);
+    for _ in 1..ATTEMPTS {
+        if matches!(outcome, Err(SandboxError::Setup(_))) {
+            outcome = attempt(boundary, command, stdout_to_stderr, signals);
+        }
+    }
+    // A shell inside cannot name our process group, so it cannot give the terminal back.
+    if let Some(terminal) = terminal {
+        let is_orphaned =
+            tcgetpgrp(&terminal).is_ok_and(|group| rustix::process::test_kill_process_group(group).is_err());
+        if is_orphaned {
+            signals.despite_background(|| _ = tcsetpgrp(&terminal, getpgrp()));
+        }
+    }
+    outcome
+}
+
+fn attempt(
+    boundary: &Boundary,
+    command: &[OsString],
+    stdout_to_stderr: bool,
+    signals: &Signals,
+) -> Result<Ending, SandboxError> {
+    let (outer, inner) = channel::pair().map_err(io::Error::from)?;
+    // Plain duplicates, which the child inherits.
+    let inherited = [inner.as_fd(), io::stderr().as_fd()].map(rustix::io::dup);
+    let inherited = inherited.into_iter().collect::<Result<Vec<OwnedFd>, _>>().map_err(io::Error::from)?;
+    drop(inner);
+
+    let mut arguments = boundary.arguments()?;
+    arguments.add("--ro-bind", [&std::env::current_exe()?, Path::new(INIT_PATH)]);
+    if let Some(file) = stdin_file() {
+        arguments.add("--ro-bind", [&file, Path::new(STDIN_PATH)]);
+    }
+    let mut bubblewrap = Command::new(find_bubblewrap()?);
+    bubblewrap.args(arguments.0).args(["--", INIT_PATH, INIT_ARGUMENT]);
+    bubblewrap.args(inherited.iter().map(|fd| fd.as_raw_fd().to_string())).arg(boundary.workdir()).args(command);
+    if stdout_to_stderr {
+        bubblewrap.stdout(io::stderr());
+    }
+    let mut child = bubblewrap.stderr(Stdio::piped()).spawn()?;
+    drop(inherited);
+
+    let ending = relay(&outer, signals)?;
+    let mut complaint = Vec::new();
+    child.stderr.take().map(|mut stderr| stderr.read_to_end(&mut complaint)).transpose()?;
+    let status = child.wait()?;
+    match ending {
+        Some(ending) => {
+            Ok(Ending { status: status.code().or(status.signal().map(|n| 128 + n)).unwrap_or(1), ..ending })
+        }
+        None if complaint.is_empty() => Err(SandboxError::Setup(format!("bubblewrap ended with {status}"))),
+        None => Err(SandboxError::Setup(String::from_utf8_lossy(complaint.trim_ascii()).into())),
+    }
+}
+
+/// The file or directory that standard input reads, if it is one that has a name.
+fn stdin_file() -> Option<PathBuf> {
+    let stat = fstat(io::stdin()).ok().filter(|stat| stat.st_nlink > 0)?;
+    let is_file = matches!(FileType::from_raw_mode(stat.st_mode), FileType::RegularFile | FileType::Directory);
+    let read_only = !fcntl_getfl(io::stdin()).ok()?.intersects(OFlags::WRONLY | OFlags::RDWR);
+    (is_file && read_only).then(|| std::fs::read_link("/proc/self/fd/0").ok()).flatten()
+}
+
+/// Passes signals in and suspensions out. `None` if the boundary never stood.
+fn relay(channel: &OwnedFd, signals: &Signals) -> io::Result<Option<Ending>> {
+    let (mut ending, mut started) = (Ending::default(), false);
+    loop {
+        let mut ready = [PollFd::new(channel, PollFlags::IN), PollFd::new(signals, PollFlags::IN)];
+        rustix::io::retry_on_intr(|| poll(&mut ready, None))?;
+        for signal in std::iter::from_fn(|| signals.next()).filter(|&signal| signal != libc::SIGCHLD) {
+            // Ctrl-C is ordinary input to many programs, so it is their status that decides.
+            ending.cut_off |= matches!(signal, libc::SIGTERM | libc::SIGHUP);
+            channel::send(channel, Message::Signal, signal as u64);
+        }
+        if ready[0].revents().is_empty() {
+            continue;
+        }
+        match channel::receive(channel) {
+            Some((Message::Started, errno)) => {
+                started = true;
+                ending.not_started = (errno != 0).then(|| io::Error::from_raw_os_error(errno as i32));
+            }
+            Some((Message::Stopped, _)) => {
+                signals.suspend();
+                channel::send(channel, Message::Signal, libc::SIGCONT as u64);
+            }
+            Some((Message::Consumed, offset)) => _ = rustix::fs::seek(io::stdin(), SeekFrom::Start(offset)),
+            Some((Message::Signal, _)) => {}
+            None => return Ok(started.then_some(ending)),
+        }
+    }
+}

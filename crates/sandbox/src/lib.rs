@@ -1,0 +1,40 @@
+//! Runs a command behind the write boundary. There is no way to run one without it.
+//!
+//! [`run`] starts bubblewrap, which builds the mount and process namespaces and starts this same program as their
+//! first process ([`init`]). That tightens what bubblewrap cannot, starts the command, and outlives everything the
+//! command starts. So when [`run`] returns, no writer is left.
+
+mod boundary;
+mod channel;
+mod confine;
+mod init;
+mod launch;
+mod places;
+mod signals;
+
+use std::io;
+use std::path::PathBuf;
+
+pub use boundary::{Boundary, check_allowed, is_inside_turn};
+pub use confine::{inherited, shuts_off_sockets};
+pub use init::{INIT_ARGUMENT, flush, init};
+pub use launch::{Ending, find_bubblewrap, run, try_namespaces};
+pub use places::{caches, editors_private};
+pub use signals::Signals;
+
+/// Why no command was started.
+#[derive(Debug, thiserror::Error)]
+pub enum SandboxError {
+    #[error("bubblewrap (bwrap) is not on PATH")]
+    NoBubblewrap,
+    #[error("the sandbox could not be set up: {0}")]
+    Setup(String),
+    #[error("cannot allow writes to {}: {why}", path.display())]
+    Allow { path: PathBuf, why: String },
+}
+
+impl From<io::Error> for SandboxError {
+    fn from(error: io::Error) -> Self {
+        Self::Setup(error.to_string())
+    }
+}

@@ -1,0 +1,109 @@
+//! Takes signals from a descriptor instead of being killed by them.
+//!
+//! A blocked signal stays blocked across `exec`. That is how bubblewrap survives Ctrl-C while the command, which gets
+//! the signals back, cleans up.
+#![allow(unsafe_code)]
+
+use std::io;
+use std::mem::{MaybeUninit, offset_of};
+use std::os::fd::{AsFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use libc::{
+    SIG_BLOCK, SIG_UNBLOCK, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, c_int, sigset_t,
+};
+
+const RELAYED: [c_int; 7] = [SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGTSTP, SIGUSR1, SIGUSR2];
+
+fn set_of(signals: impl IntoIterator<Item = c_int>) -> sigset_t {
+    let mut set = MaybeUninit::uninit();
+    // SAFETY: `sigemptyset` initialises the set before anything reads it.
+    unsafe {
+        libc::sigemptyset(set.as_mut_ptr());
+        signals.into_iter().for_each(|signal| _ = libc::sigaddset(set.as_mut_ptr(), signal));
+        set.assume_init()
+    }
+}
+
+fn mask(how: c_int, set: &sigset_t) {
+    // SAFETY: the set is initialised, and the old mask is not asked for.
+    unsafe { libc::pthread_sigmask(how, set, std::ptr::null_mut()) };
+}
+
+fn is_ignored(signal: c_int) -> bool {
+    let mut action = MaybeUninit::<libc::sigaction>::zeroed();
+    // SAFETY: with no new action this only fills in `action`, for which all zeros is valid too.
+    unsafe {
+        libc::sigaction(signal, std::ptr::null(), action.as_mut_ptr()) == 0
+            && action.assume_init().sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// While this lives, the signals that would end or suspend the process wait to be read. It must have no other threads.
+pub struct Signals {
+    set: sigset_t,
+    fd: OwnedFd,
+}
+
+impl Signals {
+    /// What `nohup` or a shell has set to be ignored stays so.
+    pub fn hold() -> io::Result<Self> {
+        let set = set_of(RELAYED.into_iter().filter(|&signal| !is_ignored(signal)).chain([SIGCHLD]));
+        mask(SIG_BLOCK, &set);
+        // SAFETY: the set is initialised.
+        let fd = unsafe { libc::signalfd(-1, &set, libc::SFD_CLOEXEC | libc::SFD_NONBLOCK) };
+        if fd < 0 {
+            return Err(io::Error::last_os_error());
+        }
+        // SAFETY: the descriptor is new, and nothing else owns it.
+        Ok(Self { set, fd: unsafe { OwnedFd::from_raw_fd(fd) } })
+    }
+
+    /// The next waiting signal, if any.
+    pub(crate) fn next(&self) -> Option<c_int> {
+        let mut info = [0; size_of::<libc::signalfd_siginfo>()];
+        rustix::io::read(&self.fd, &mut info).ok()?;
+        info[offset_of!(libc::signalfd_siginfo, ssi_signo)..].first_chunk().map(|&number| c_int::from_ne_bytes(number))
+    }
+
+    /// Lets the command that is about to be started have its signals.
+    pub(crate) fn release_in(&self, command: &mut Command) {
+        let set = self.set;
+        // SAFETY: the closure makes one async-signal-safe call.
+        unsafe {
+            command.pre_exec(move || {
+                mask(SIG_UNBLOCK, &set);
+                Ok(())
+            })
+        };
+    }
+
+    /// Suspends this process group as Ctrl-Z does, and returns once it is resumed.
+    pub(crate) fn suspend(&self) {
+        let _ = rustix::process::kill_current_process_group(rustix::process::Signal::TSTP);
+        mask(SIG_UNBLOCK, &set_of([SIGTSTP]));
+        mask(SIG_BLOCK, &set_of([SIGTSTP]));
+    }
+
+    /// Runs `change` with the signal blocked that stops a background process for changing the terminal.
+    pub(crate) fn despite_background(&self, change: impl FnOnce()) {
+        mask(SIG_BLOCK, &set_of([libc::SIGTTOU]));
+        change();
+        mask(SIG_UNBLOCK, &set_of([libc::SIGTTOU]));
+    }
+}
+
+impl AsFd for Signals {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.fd.as_fd()
+    }
+}
+
+impl Drop for Signals {
+    fn drop(&mut self) {
+        // These were meant for the command.
+        while self.next().is_some() {}
+        mask(SIG_UNBLOCK, &self.set);
+    }
+}

@@ -1,0 +1,237 @@
+//! Content of any size, cut into objects. No more than a few chunks of it are in memory at once.
+
+use std::io::{self, BufRead, Read};
+use std::path::Path;
+use std::sync::Arc;
+
+use fastcdc::v2020::StreamCDC;
+use neuron_model::{At, BlobId, Content, Fault, Result, Tree, TreeId};
+use quick_cache::Weighter;
+use quick_cache::sync::Cache;
+
+use crate::objects::Kind;
+use crate::{Store, codec};
+
+/// FastCDC's least, usual and greatest chunk. Content no longer than the greatest stays whole.
+#[derive(Clone, Copy)]
+struct Cut(usize, usize, usize);
+
+const FILES: Cut = Cut(64 << 10, 128 << 10, 384 << 10);
+/// Every turn rewrites the trees above its files, so these are cut finely.
+const TREES: Cut = Cut(1 << 10, 2 << 10, 8 << 10);
+
+/// A chunk list's entry: the hash, then the length (4 bytes, little-endian).
+const LIST_ENTRY: usize = 36;
+
+/// What it takes to believe that content is already stored.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Trust {
+    Index,
+    /// Read the stored copy back, and store it afresh if it is damaged. For content about to leave the project.
+    Nothing,
+}
+
+#[derive(Clone)]
+enum Object {
+    Whole(Arc<Vec<u8>>),
+    /// Each chunk with the offset at which it ends.
+    Chunks(Arc<[(BlobId, u64)]>),
+}
+
+#[derive(Clone)]
+struct BySize;
+
+impl Weighter<BlobId, Object> for BySize {
+    fn weight(&self, _: &BlobId, object: &Object) -> u64 {
+        64 + match object {
+            Object::Whole(bytes) => bytes.len() as u64,
+            Object::Chunks(chunks) => size_of_val(&**chunks) as u64,
+        }
+    }
+}
+
+impl Weighter<TreeId, Arc<Tree>> for BySize {
+    fn weight(&self, _: &TreeId, tree: &Arc<Tree>) -> u64 {
+        64 + 96 * tree.entries().len() as u64
+    }
+}
+
+pub(crate) struct Caches {
+    /// Objects that a read took only part of, because the next read wants the rest.
+    objects: Cache<BlobId, Object, BySize>,
+    trees: Cache<TreeId, Arc<Tree>, BySize>,
+}
+
+impl Caches {
+    pub fn new() -> Self {
+        Self {
+            objects: Cache::with_weighter(128, 16 << 20, BySize),
+            trees: Cache::with_weighter(1024, 16 << 20, BySize),
+        }
+    }
+
+    pub fn forget(&self, id: BlobId) {
+        self.objects.remove(&id);
+    }
+}
+
+impl Store {
+    /// Stores all that `source` gives, and returns its hash and length. `size` is a guess; `path` is for errors.
+    pub fn put_stream(&self, source: impl Read, size: u64, path: &Path, trust: Trust) -> Result<(BlobId, u64)> {
+        self.put_cut(source, size, FILES, trust).at("read", path)
+    }
+
+    fn put_cut(&self, mut source: impl Read, size: u64, cut: Cut, trust: Trust) -> io::Result<(BlobId, u64)> {
+        let Cut(least, usual, greatest) = cut;
+        let mut head = Vec::with_capacity(size.min(greatest as u64) as usize + 1);
+        read_up_to(&mut source, &mut head, greatest + 1)?;
+        if head.len() <= greatest {
+            let id = BlobId::of(&head);
+            self.put_object(id, Kind::Whole, &head, trust)?;
+            return Ok((id, head.len() as u64));
+        }
+        let (mut whole, mut list) = (blake3::Hasher::new(), Vec::new());
+        for chunk in StreamCDC::new(head.as_slice().chain(source), least, usual, greatest) {
+            let data = chunk?.data;
+            let id = BlobId::of(&data);
+            whole.update(&data);
+            self.put_object(id, Kind::Whole, &data, trust)?;
+            list.extend(id.0);
+            list.extend((data.len() as u32).to_le_bytes());
+        }
+        let id = BlobId(whole.finalize().into());
+        self.put_object(id, Kind::Chunks, &list, trust)?;
+        Ok((id, whole.count()))
+    }
+
+    fn load(&self, id: BlobId) -> Result<Object> {
+        Ok(match self.get_object(id)? {
+            (Kind::Whole, bytes) => Object::Whole(Arc::new(bytes)),
+            (Kind::Chunks, list) => {
+                let mut end = 0;
+                let chunks = list.as_chunks::<LIST_ENTRY>().0.iter().map(|&[hash @ .., a, b, c, d]| {
+                    end += u64::from(u32::from_le_bytes([a, b, c, d]));
+                    (BlobId(hash), end)
+                });
+                Object::Chunks(chunks.collect())
+            }
+        })
+    }
+
+    /// Appends the part of `id` that lies between the two offsets to `out`.
+    pub fn read_into(&self, id: BlobId, from: u64, to: u64, out: &mut Vec<u8>) -> Result<()> {
+        let object = self.caches.objects.get(&id).map_or_else(|| self.load(id), Ok)?;
+        let len = match &object {
+            Object::Whole(bytes) => {
+                let clamp = |at: u64| at.min(bytes.len() as u64) as usize;
+                out.extend_from_slice(&bytes[clamp(from)..clamp(to)]);
+                bytes.len() as u64
+            }
+            Object::Chunks(chunks) => {
+                let first = chunks.partition_point(|&(_, end)| end <= from);
+                let mut start = first.checked_sub(1).map_or(0, |before| chunks[before].1);
+                for &(chunk, end) in &chunks[first..] {
+                    if start >= to {
+                        break;
+                    }
+                    self.read_into(chunk, from.saturating_sub(start), to - start, out)?;
+                    start = end;
+                }
+                chunks.last().map_or(0, |last| last.1)
+            }
+        };
+        if to < len {
+            self.caches.objects.insert(id, object);
+        }
+        Ok(())
+    }
+
+    /// Streams a blob from the disk, past every cache, checking each piece before giving it out.
+    pub fn reader(&self, id: BlobId) -> BlobReader<'_> {
+        BlobReader { store: self, waiting: vec![id], piece: Arc::default(), used: 0 }
+    }
+}
+
+/// Like `take(limit).read_to_end`, but asks for the whole expected size in one system call.
+fn read_up_to(source: &mut impl Read, buffer: &mut Vec<u8>, limit: usize) -> io::Result<()> {
+    buffer.resize(buffer.capacity().min(limit), 0);
+    let first = match source.read(buffer) {
+        Err(error) if error.kind() == io::ErrorKind::Interrupted => 0,
+        read => read?,
+    };
+    buffer.truncate(first);
+    source.take((limit - first) as u64).read_to_end(buffer).map(drop)
+}
+
+impl Content for Store {
+    fn tree(&self, id: TreeId) -> Result<Arc<Tree>> {
+        self.caches.trees.get_or_insert_with(&id, || {
+            let bytes = self.read(BlobId(id.0), 0, usize::MAX)?;
+            codec::from_compact(&bytes).map(Arc::new).map_err(|_| Fault::Damaged(BlobId(id.0)))
+        })
+    }
+
+    fn read(&self, id: BlobId, offset: u64, len: usize) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.read_into(id, offset, offset.saturating_add(len as u64), &mut bytes)?;
+        Ok(bytes)
+    }
+
+    fn put(&self, bytes: &[u8]) -> Result<BlobId> {
+        Ok(self.put_stream(bytes, bytes.len() as u64, &self.home, Trust::Nothing)?.0)
+    }
+
+    fn put_tree(&self, tree: Tree) -> Result<TreeId> {
+        let bytes = codec::compact(&tree);
+        let (id, _) = self.put_cut(&bytes[..], bytes.len() as u64, TREES, Trust::Index).at("write to", &self.home)?;
+        Ok(TreeId(id.0))
+    }
+}
+
+/// See [`Store::reader`]. Its errors carry a [`Fault`].
+pub struct BlobReader<'a> {
+    store: &'a Store,
+    /// What is still to come, last first.
+    waiting: Vec<BlobId>,
+    piece: Arc<Vec<u8>>,
+    used: usize,
+}
+
+impl BlobReader<'_> {
+    /// Writes the rest to `out`, a piece at a time.
+    pub fn copy_to(&mut self, out: &mut (impl io::Write + ?Sized)) -> io::Result<()> {
+        while let piece @ [_, ..] = self.fill_buf()? {
+            out.write_all(piece)?;
+            self.used = self.piece.len();
+        }
+        Ok(())
+    }
+}
+
+impl BufRead for BlobReader<'_> {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        while self.used == self.piece.len()
+            && let Some(&next) = self.waiting.last()
+        {
+            let object = self.store.load(next)?;
+            self.waiting.pop();
+            match object {
+                Object::Whole(bytes) => (self.piece, self.used) = (bytes, 0),
+                Object::Chunks(chunks) => self.waiting.extend(chunks.iter().rev().map(|&(chunk, _)| chunk)),
+            }
+        }
+        Ok(&self.piece[self.used..])
+    }
+
+    fn consume(&mut self, amount: usize) {
+        self.used += amount;
+    }
+}
+
+impl Read for BlobReader<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.fill_buf()?.read(buffer)?;
+        self.consume(count);
+        Ok(count)
+    }
+}

@@ -1,0 +1,118 @@
+//! Blobs, trees and the journal: append-only packs, indexed by RocksDB.
+//!
+//! Invariant: whatever a durable record names is itself durable. [`Store::commit`] syncs pack bytes first, then writes
+//! their index entries and the records in one synced RocksDB batch. We assume that `fdatasync` keeps its word and that
+//! a batch is atomic. A crash before the batch leaves unindexed bytes at the end of a pack, which nothing reads; a
+//! crash after it leaves everything.
+
+mod blobs;
+mod codec;
+mod format;
+mod objects;
+mod pack;
+mod records;
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use neuron_model::{Fault, Result};
+use parking_lot::Mutex;
+use rocksdb::{BlockBasedOptions, Cache, DB, LogLevel, Options, WriteOptions};
+
+pub use blobs::{BlobReader, Trust};
+pub use format::{FORMAT, prepare};
+pub use records::{Batch, Key, Record, Table};
+
+pub struct Store {
+    home: PathBuf,
+    db: DB,
+    packs: pack::Packs,
+    objects: objects::Objects,
+    caches: blobs::Caches,
+    /// Commits take turns, so that none returns before the bytes that another one picked up are indexed.
+    committing: Mutex<()>,
+    broken: AtomicBool,
+}
+
+impl Store {
+    /// Opens the store at `home`, making it if there is none. Only one process can have it open.
+    pub fn open(home: &Path) -> Result<Self> {
+        prepare(home)?;
+        Ok(Self {
+            home: home.to_owned(),
+            db: DB::open(&index_options(), home.join("index")).map_err(index_fault)?,
+            packs: pack::Packs::open(home.join("packs"))?,
+            objects: objects::Objects::default(),
+            caches: blobs::Caches::new(),
+            committing: Mutex::new(()),
+            broken: AtomicBool::new(false),
+        })
+    }
+
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
+    /// Makes `batch`, and all content put so far, durable.
+    pub fn commit(&self, batch: Batch) -> Result<()> {
+        self.write(batch, true)
+    }
+
+    /// As [`Self::commit`], but a power cut before the next commit may lose the batch, as a whole.
+    pub fn commit_lazily(&self, batch: Batch) -> Result<()> {
+        self.write(batch, false)
+    }
+
+    /// After a failed sync nobody knows what reached the disk, so the store takes no more writes until it is reopened.
+    pub fn is_broken(&self) -> bool {
+        self.broken.load(Ordering::Relaxed)
+    }
+
+    /// Lets the process exit with nothing under way in the background, and no log to replay.
+    pub fn quiesce(&self) {
+        // What cannot be flushed is still in the log.
+        let _ = self.db.flush();
+        self.db.cancel_all_background_work(true);
+    }
+
+    fn write(&self, mut batch: Batch, sync: bool) -> Result<()> {
+        let _turn = self.committing.lock();
+        if self.is_broken() {
+            return Err(Fault::Index("an earlier write failed; try again".into()));
+        }
+        let indexed = self.objects.index_into(&mut batch);
+        let mut options = WriteOptions::default();
+        options.set_sync(sync);
+        let written =
+            self.packs.sync().and_then(|()| self.db.write_opt(batch.into_inner(), &options).map_err(index_fault));
+        match written {
+            Ok(()) => self.objects.mark_indexed(indexed),
+            Err(_) => self.broken.store(true, Ordering::Relaxed),
+        }
+        written
+    }
+}
+
+fn index_options() -> Options {
+    let mut blocks = BlockBasedOptions::default();
+    blocks.set_bloom_filter(10.0, false);
+    blocks.set_block_cache(&Cache::new_lru_cache(8 << 20));
+    let mut options = Options::default();
+    options.create_if_missing(true);
+    options.set_block_based_table_factory(&blocks);
+    // The log preallocates as much as the write buffer holds, which matters on a nearly full disk.
+    options.set_write_buffer_size(4 << 20);
+    options.set_manifest_preallocation_size(64 << 10);
+    options.set_log_level(LogLevel::Warn);
+    options.set_keep_log_file_num(1);
+    options.set_stats_dump_period_sec(0);
+    options.set_max_file_opening_threads(1);
+    options
+}
+
+fn index_fault(error: rocksdb::Error) -> Fault {
+    match error.kind() {
+        rocksdb::ErrorKind::Corruption => Fault::BadRecord(error.into_string()),
+        _ => Fault::Index(error.into_string()),
+    }
+}

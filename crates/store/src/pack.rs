@@ -1,0 +1,126 @@
+//! Append-only files of records. A pack is written by one run of one process and never appended to again, so a torn
+//! tail stays a tail.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::num::NonZeroU64;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use neuron_model::{At, Result};
+use parking_lot::Mutex;
+use quick_cache::sync::Cache;
+use rustix::fs::{Advice, fadvise, fstatvfs};
+use serde::{Deserialize, Serialize};
+
+const PACK_SIZE: u64 = 64 << 20;
+/// Content stops short of filling the disk, so that the journal can still record that it failed.
+const HEADROOM: u64 = 1 << 20;
+/// Writeback is started this often, so that it overlaps with hashing instead of waiting for the commit.
+const WRITEBACK_STEP: u64 = 8 << 20;
+
+/// Where a record is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub pack: u32,
+    pub offset: u64,
+    pub len: u32,
+}
+
+pub struct Packs {
+    directory: PathBuf,
+    readers: Cache<u32, Arc<File>>,
+    writer: Mutex<Writer>,
+}
+
+#[derive(Default)]
+struct Writer {
+    number: u32,
+    file: Option<Arc<File>>,
+    len: u64,
+    unsynced: Vec<Arc<File>>,
+    directory_unsynced: bool,
+}
+
+impl Packs {
+    pub fn open(directory: PathBuf) -> Result<Self> {
+        if !directory.exists() {
+            fs::create_dir(&directory).at("create", &directory)?;
+            File::open(directory.join("..")).and_then(|home| home.sync_all()).at("sync", &directory)?;
+        }
+        let names = fs::read_dir(&directory).at("list", &directory)?.flatten().map(|entry| entry.file_name());
+        let number = names.filter_map(|name| name.to_str()?.strip_suffix(".pack")?.parse().ok()).max().unwrap_or(0);
+        Ok(Self { directory, readers: Cache::new(256), writer: Mutex::new(Writer { number, ..Writer::default() }) })
+    }
+
+    fn path(&self, number: u32) -> PathBuf {
+        self.directory.join(format!("{number:08}.pack"))
+    }
+
+    pub fn append(&self, record: &[u8]) -> Result<Place> {
+        let mut writer = self.writer.lock();
+        let file = match &writer.file {
+            Some(file) if writer.len < PACK_SIZE => file.clone(),
+            _ => self.start_pack(&mut writer)?,
+        };
+        let (offset, end) = (writer.len, writer.len + record.len() as u64);
+        let written = check_room(&file, record.len() as u64).and_then(|()| file.write_all_at(record, offset));
+        if written.is_err() {
+            // Give back what a full disk let through. If this fails too, the next record overwrites it.
+            let _ = file.set_len(offset);
+            written.at("write to the store", self.path(writer.number))?;
+        }
+        writer.len = end;
+        if !writer.unsynced.last().is_some_and(|last| Arc::ptr_eq(last, &file)) {
+            writer.unsynced.push(file.clone());
+        }
+        let place = Place { pack: writer.number, offset, len: record.len() as u32 };
+        drop(writer);
+        if offset / WRITEBACK_STEP != end / WRITEBACK_STEP {
+            // This starts writing dirty pages and leaves them cached; it drops only pages that are already clean.
+            let from = offset / WRITEBACK_STEP * WRITEBACK_STEP;
+            let _ = fadvise(&*file, from, NonZeroU64::new(end - from), Advice::DontNeed);
+        }
+        Ok(place)
+    }
+
+    fn start_pack(&self, writer: &mut Writer) -> Result<Arc<File>> {
+        let path = self.path(writer.number + 1);
+        let file = Arc::new(File::options().write(true).create_new(true).mode(0o600).open(&path).at("create", &path)?);
+        writer.number += 1;
+        (writer.file, writer.len, writer.directory_unsynced) = (Some(file.clone()), 0, true);
+        Ok(file)
+    }
+
+    /// Makes every record appended so far durable.
+    pub fn sync(&self) -> Result<()> {
+        let (files, directory_unsynced) = {
+            let mut writer = self.writer.lock();
+            (std::mem::take(&mut writer.unsynced), std::mem::take(&mut writer.directory_unsynced))
+        };
+        files.iter().try_for_each(|file| file.sync_data()).at("sync a pack in", &self.directory)?;
+        if directory_unsynced {
+            File::open(&self.directory).and_then(|directory| directory.sync_all()).at("sync", &self.directory)?;
+        }
+        Ok(())
+    }
+
+    /// `None` if the pack is gone or too short.
+    pub fn read(&self, place: Place) -> Result<Option<Vec<u8>>> {
+        let mut record = vec![0; place.len as usize];
+        let file = self.readers.get_or_insert_with(&place.pack, || File::open(self.path(place.pack)).map(Arc::new));
+        match file.and_then(|file| file.read_exact_at(&mut record, place.offset)) {
+            Ok(()) => Ok(Some(record)),
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::UnexpectedEof) => Ok(None),
+            Err(error) => Err(error).at("read", self.path(place.pack)),
+        }
+    }
+}
+
+fn check_room(file: &File, wanted: u64) -> io::Result<()> {
+    let disk = fstatvfs(file)?;
+    // Some filesystems report no size at all.
+    let full = disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < wanted + HEADROOM;
+    if full { Err(rustix::io::Errno::NOSPC.into()) } else { Ok(()) }
+}

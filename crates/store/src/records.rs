@@ -1,0 +1,161 @@
+//! Typed records in RocksDB. A key is the table's byte, the project (8 bytes, big-endian) and the record's own key.
+
+use neuron_model::{OpId, Operation, Plan, PlanId, ProjectId, Result, Snapshot, SnapshotId, Turn, TurnId};
+use rocksdb::{IteratorMode, ReadOptions, WriteBatch};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Store, codec, index_fault};
+
+/// Where a record's own key starts.
+const OWN_KEY: usize = 1 + size_of::<u64>();
+
+/// Every table, so that no two share a byte.
+#[derive(Clone, Copy)]
+#[repr(u8)]
+pub enum Table {
+    Index = b'#',
+    Projects = b'P',
+    Turns = b't',
+    Operations = b'o',
+    Snapshots = b's',
+    Plans = b'p',
+    Agendas = b'a',
+    Keys = b'k',
+    Threads = b'h',
+    Stacks = b'u',
+    Intents = b'i',
+    Scans = b'c',
+    Views = b'v',
+}
+
+pub trait Record: Serialize + DeserializeOwned {
+    const TABLE: Table;
+    /// Numerous records trade the freedom to gain fields for size and speed.
+    const COMPACT: bool = false;
+    type Key: Key + ?Sized;
+}
+
+/// Keys sort as their bytes do.
+pub trait Key {
+    fn append_to(&self, key: &mut Vec<u8>);
+}
+
+macro_rules! keys {
+    ($($type:ty: $self:ident => $bytes:expr;)*) => {$(
+        impl Key for $type {
+            fn append_to(&$self, key: &mut Vec<u8>) {
+                key.extend_from_slice($bytes);
+            }
+        }
+    )*};
+}
+
+keys! {
+    [u8]: self => self;
+    str: self => self.as_bytes();
+    u64: self => &self.to_be_bytes();
+    TurnId: self => &self.0.to_be_bytes();
+    OpId: self => &self.0.to_be_bytes();
+    SnapshotId: self => &self.0.to_be_bytes();
+    PlanId: self => &self.0;
+}
+
+impl<A: Key, B: Key> Key for (A, B) {
+    fn append_to(&self, key: &mut Vec<u8>) {
+        self.0.append_to(key);
+        self.1.append_to(key);
+    }
+}
+
+macro_rules! records {
+    ($($type:ty: $key:ty => $table:ident;)*) => {$(
+        impl Record for $type {
+            const TABLE: Table = Table::$table;
+            type Key = $key;
+        }
+    )*};
+}
+
+records! {
+    Turn: TurnId => Turns;
+    Operation: OpId => Operations;
+    Snapshot: SnapshotId => Snapshots;
+    Plan: PlanId => Plans;
+}
+
+fn full_key(table: Table, project: ProjectId, key: &(impl Key + ?Sized)) -> Vec<u8> {
+    let mut bytes = vec![table as u8];
+    project.0.append_to(&mut bytes);
+    key.append_to(&mut bytes);
+    bytes
+}
+
+fn within(table: Table, project: ProjectId, prefix: &[u8]) -> ReadOptions {
+    let mut options = ReadOptions::default();
+    options.set_iterate_range(rocksdb::PrefixRange(full_key(table, project, prefix)));
+    options
+}
+
+fn decode<R: Record>(bytes: &[u8]) -> Result<R> {
+    if R::COMPACT { codec::from_compact(bytes) } else { codec::from_named(bytes) }
+}
+
+/// Writes that happen together or not at all.
+#[derive(Default)]
+pub struct Batch(WriteBatch);
+
+impl Batch {
+    pub fn put<R: Record>(&mut self, project: ProjectId, key: &R::Key, record: &R) {
+        let value = if R::COMPACT { codec::compact(record) } else { codec::named(record) };
+        self.0.put(full_key(R::TABLE, project, key), value);
+    }
+
+    pub fn delete<R: Record>(&mut self, project: ProjectId, key: &R::Key) {
+        self.0.delete(full_key(R::TABLE, project, key));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(crate) fn put_raw(&mut self, key: &[u8], value: &[u8]) {
+        self.0.put(key, value);
+    }
+
+    pub(crate) fn into_inner(self) -> WriteBatch {
+        self.0
+    }
+}
+
+impl Store {
+    pub fn get<R: Record>(&self, project: ProjectId, key: &R::Key) -> Result<Option<R>> {
+        let value = self.db.get_pinned(full_key(R::TABLE, project, key)).map_err(index_fault)?;
+        value.map(|bytes| decode(&bytes)).transpose()
+    }
+
+    /// The records whose keys start with `prefix`, greatest key first, each with its key.
+    pub fn descending<R: Record>(
+        &self,
+        project: ProjectId,
+        prefix: &[u8],
+    ) -> impl Iterator<Item = Result<(Vec<u8>, R)>> + use<'_, R> {
+        self.db.iterator_opt(IteratorMode::End, within(R::TABLE, project, prefix)).map(|item| {
+            let (key, value) = item.map_err(index_fault)?;
+            Ok((key[OWN_KEY..].to_vec(), decode(&value)?))
+        })
+    }
+
+    /// The greatest key of a project's records of one kind.
+    pub fn last_key<R: Record>(&self, project: ProjectId) -> Result<Option<Vec<u8>>> {
+        let mut cursor = self.db.raw_iterator_opt(within(R::TABLE, project, b""));
+        cursor.seek_to_last();
+        cursor.status().map_err(index_fault)?;
+        Ok(cursor.key().map(|key| key[OWN_KEY..].to_vec()))
+    }
+
+    /// All of a project's records of one kind, newest first.
+    pub fn newest<R: Record>(&self, project: ProjectId) -> impl Iterator<Item = Result<R>> + use<'_, R> {
+        self.descending(project, b"").map(|item| item.map(|(_, record)| record))
+    }
+}

@@ -1,0 +1,19 @@
+//! Reads the person's directory: snapshots, ignore rules and git metadata. Nothing here writes to it.
+
+mod cache;
+pub mod git;
+mod listing;
+mod live;
+mod root;
+mod rules;
+mod snapshot;
+mod stamp;
+mod walk;
+
+pub use listing::{Listing, Seen, Totals};
+pub use live::{Live, Taking, look_at};
+pub use root::{Identity, Root, open_to_read};
+pub use rules::{GIT, IGNORE_FILES, Rules, TEMPORARY_PREFIX, is_transient};
+pub use snapshot::{Progress, Scan, Scanner};
+pub use stamp::{Stamp, coarse_now};
+pub use walk::MAX_DEPTH;

@@ -1,0 +1,123 @@
+//! A scanned directory: its tree, with the times and inode numbers that trees leave out.
+//!
+//! Listings are the stat cache, and what a view shows. A directory that did not change keeps its `Arc`, so comparing
+//! two scans costs only what changed.
+
+use std::sync::Arc;
+
+use neuron_model::{Bytes, Entry, RelPath, TreeId};
+use serde::{Deserialize, Serialize};
+
+use crate::Stamp;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Listing {
+    pub tree: TreeId,
+    /// Sorted by name.
+    pub entries: Vec<Seen>,
+    pub totals: Totals,
+    /// The fingerprint of the rules behind each entry's `ignored`.
+    pub(crate) rules: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Seen {
+    pub name: Bytes,
+    pub entry: Entry,
+    /// For a borrowed or unreadable entry, only its type.
+    pub stamp: Stamp,
+    /// Git metadata: views show `entry`, and the manifest says only that something is borrowed.
+    pub private: bool,
+    /// While the stamp stays the same, so does the content.
+    pub(crate) settled: bool,
+    /// What the rules say, whether or not git's index overrules them.
+    pub(crate) ignored: bool,
+    #[serde(skip)]
+    pub below: Option<Arc<Listing>>,
+}
+
+/// Counts of a directory and all below it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Totals {
+    pub files: u64,
+    pub bytes: u64,
+    /// Entries that a view must look at again each turn, those in git metadata among them.
+    pub borrowed: u64,
+    unreadable: u64,
+    repositories: u64,
+}
+
+impl Seen {
+    pub(crate) fn manifest_entry(&self) -> Entry {
+        if self.private { Entry::Borrowed } else { self.entry.clone() }
+    }
+
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        let flags = |seen: &Self| (seen.private, seen.settled, seen.ignored, seen.below.as_ref().map(Arc::as_ptr));
+        self.stamp == other.stamp && self.name == other.name && self.entry == other.entry && flags(self) == flags(other)
+    }
+
+    fn totals(&self) -> Totals {
+        match (&self.entry, &self.below) {
+            _ if self.private => Totals { repositories: 1, borrowed: 1, ..Totals::default() },
+            (Entry::Borrowed, _) => Totals { borrowed: 1, ..Totals::default() },
+            (_, Some(below)) => below.totals,
+            (&Entry::File { size, .. }, _) => Totals { files: 1, bytes: size, ..Totals::default() },
+            (Entry::Symlink { .. }, _) => Totals { files: 1, ..Totals::default() },
+            (Entry::Unreadable, _) => Totals { unreadable: 1, ..Totals::default() },
+            _ => Totals::default(),
+        }
+    }
+}
+
+impl Totals {
+    pub(crate) fn of(entries: &[Seen]) -> Self {
+        entries.iter().map(Seen::totals).fold(Self::default(), |a, b| Self {
+            files: a.files + b.files,
+            bytes: a.bytes + b.bytes,
+            borrowed: a.borrowed + b.borrowed,
+            unreadable: a.unreadable + b.unreadable,
+            repositories: a.repositories + b.repositories,
+        })
+    }
+}
+
+impl Listing {
+    pub fn get(&self, name: &[u8]) -> Option<&Seen> {
+        self.entries.binary_search_by(|seen| seen.name[..].cmp(name)).ok().map(|at| &self.entries[at])
+    }
+
+    pub fn unreadable(&self) -> Vec<RelPath> {
+        self.find(&RelPath::root(), |totals| totals.unreadable)
+    }
+
+    /// The directories that hold a `.git`.
+    pub fn repositories(&self) -> Vec<RelPath> {
+        self.find(&RelPath::root(), |totals| totals.repositories).iter().map(RelPath::parent).collect()
+    }
+
+    fn find(&self, dir: &RelPath, count: fn(Totals) -> u64) -> Vec<RelPath> {
+        let counted = self.entries.iter().filter(|seen| count(seen.totals()) > 0);
+        let paths = counted.flat_map(|seen| match &seen.below {
+            Some(below) if !seen.private => below.find(&dir.join(&seen.name), count),
+            _ => vec![dir.join(&seen.name)],
+        });
+        paths.collect()
+    }
+
+    /// Adds the tracked paths that differ between two walks.
+    pub(crate) fn differences(&self, earlier: &Self, dir: &RelPath, found: &mut Vec<RelPath>) {
+        let tracked = |seen: &&Seen| !seen.private && seen.entry != Entry::Borrowed;
+        let gone = earlier.entries.iter().filter(tracked).filter(|seen| self.get(&seen.name).is_none());
+        found.extend(gone.map(|seen| dir.join(&seen.name)));
+        for seen in self.entries.iter().filter(tracked) {
+            let old = earlier.get(&seen.name);
+            match (&seen.below, old.and_then(|old| old.below.as_ref())) {
+                (Some(now), Some(then)) if Arc::ptr_eq(now, then) => {}
+                (Some(now), Some(then)) => now.differences(then, &dir.join(&seen.name), found),
+                _ if old.is_some_and(|old| old.stamp == seen.stamp && old.entry == seen.entry) => {}
+                _ => found.push(dir.join(&seen.name)),
+            }
+        }
+    }
+}

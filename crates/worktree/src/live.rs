@@ -1,0 +1,127 @@
+//! Single paths of the project as they are this instant. No cache is believed: safety checks rest on these reads.
+
+use std::collections::HashMap;
+use std::io::Read;
+use std::os::fd::AsFd;
+use std::path::Path;
+
+use neuron_model::{At, BlobId, Bytes, Found, Leaf, Present, RelPath, Result};
+use neuron_store_db::{Store, Trust};
+use parking_lot::Mutex;
+use rayon::prelude::*;
+use rustix::fs::{AtFlags, FileType, fstat, readlinkat, statat};
+use rustix::io::Errno;
+
+use crate::root::list;
+use crate::{Root, Stamp, open_to_read};
+
+/// What to do with a file's content while hashing it.
+#[derive(Clone, Copy)]
+pub enum Taking<'a> {
+    HashOnly,
+    Into(&'a Store, Trust),
+}
+
+impl Taking<'_> {
+    /// Reads an open regular file from where its offset is. `path` is for errors.
+    pub fn read(self, file: &std::fs::File, stamp: Stamp, path: &Path) -> Result<Leaf> {
+        // One byte more shows that it grew; following a growing file might never end.
+        let source = file.take(stamp.size + 1);
+        let (blob, size) = match self {
+            Self::Into(store, trust) => store.put_stream(source, stamp.size, path, trust)?,
+            Self::HashOnly => {
+                let mut hasher = blake3::Hasher::new();
+                hasher.update_reader(source).at("read", path)?;
+                (BlobId(hasher.finalize().into()), hasher.count())
+            }
+        };
+        Ok(Leaf::File { blob, size, mode: stamp.permissions() })
+    }
+}
+
+/// What is under `name` in `dir`. `path` is for errors.
+pub fn look_at(dir: impl AsFd, name: &[u8], taking: Taking<'_>, path: &Path) -> Result<Found> {
+    let refused = |errno| match errno {
+        Errno::NOENT => Ok(Found::Absent),
+        // The last three: it became another kind of thing between two calls.
+        Errno::ACCESS | Errno::PERM | Errno::AGAIN | Errno::LOOP | Errno::INVAL | Errno::NXIO => Ok(Found::Opaque),
+        _ => Err(errno).at("read", path),
+    };
+    let stamp = match statat(&dir, name, AtFlags::SYMLINK_NOFOLLOW) {
+        Ok(stat) => Stamp::from(stat),
+        Err(errno) => return refused(errno),
+    };
+    match stamp.kind() {
+        FileType::Directory => Ok(Found::Leaf(Leaf::Dir { mode: stamp.permissions() })),
+        FileType::Symlink => readlinkat(&dir, name, Vec::new())
+            .map_or_else(refused, |target| Ok(Found::Leaf(Leaf::Symlink { target: target.into_bytes().into() }))),
+        FileType::RegularFile => match open_to_read(&dir, name).and_then(|file| Ok((Stamp::from(fstat(&file)?), file)))
+        {
+            Ok((stamp, file)) if stamp.kind() == FileType::RegularFile => {
+                taking.read(&file, stamp, path).map(Found::Leaf)
+            }
+            Ok(_) => Ok(Found::Opaque),
+            Err(errno) => refused(errno),
+        },
+        _ => Ok(Found::Opaque),
+    }
+}
+
+impl Root {
+    pub fn look(&self, path: &RelPath, taking: Taking<'_>) -> Result<Found> {
+        match self.dir(&path.parent()) {
+            Ok(Some(dir)) => look_at(dir, path.name(), taking, &self.join(path)),
+            Ok(None) => Ok(Found::Absent),
+            Err(Errno::ACCESS) => Ok(Found::Opaque),
+            Err(errno) => Err(errno).at("open", self.join(&path.parent())),
+        }
+    }
+}
+
+/// The project for the making of one plan: each path is read once, and its content stored.
+pub struct Live<'a> {
+    root: &'a Root,
+    store: &'a Store,
+    seen: Mutex<HashMap<RelPath, Found>>,
+}
+
+impl<'a> Live<'a> {
+    pub fn new(root: &'a Root, store: &'a Store) -> Self {
+        Self { root, store, seen: Mutex::default() }
+    }
+
+    /// Reads paths that will be asked for, in parallel.
+    pub fn prefetch<'p>(&self, paths: impl Iterator<Item = &'p RelPath>) -> Result<()> {
+        let mut paths: Vec<_> = paths.collect();
+        paths.sort();
+        paths.dedup();
+        paths.par_iter().with_min_len(16).try_for_each(|path| self.look(path).map(drop))
+    }
+}
+
+impl Present for Live<'_> {
+    fn look(&self, path: &RelPath) -> Result<Found> {
+        if let Some(found) = self.seen.lock().get(path) {
+            return Ok(found.clone());
+        }
+        let found = self.root.look(path, Taking::Into(self.store, Trust::Index))?;
+        self.seen.lock().insert(path.clone(), found.clone());
+        Ok(found)
+    }
+
+    fn names(&self, dir: &RelPath) -> Result<Option<Vec<Bytes>>> {
+        match self.root.dir(dir).and_then(|found| found.map(|fd| list(fd, b".")).transpose()) {
+            Ok(listed) => Ok(listed.map(|(_, names)| names.into_iter().map(|(name, _)| name).collect())),
+            Err(Errno::ACCESS | Errno::NOENT) => Ok(None),
+            Err(errno) => Err(errno).at("list", self.root.join(dir)),
+        }
+    }
+
+    fn has_other_links(&self, path: &RelPath) -> Result<bool> {
+        if !matches!(self.look(path)?, Found::Leaf(Leaf::File { .. })) {
+            return Ok(false);
+        }
+        let dir = self.root.dir(&path.parent()).ok().flatten();
+        Ok(dir.and_then(|dir| statat(dir, path.name(), AtFlags::SYMLINK_NOFOLLOW).ok()).is_some_and(|s| s.st_nlink > 1))
+    }
+}

@@ -1,0 +1,91 @@
+//! A project's root directory, held open. Paths resolve from it without following a link.
+
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::path::{Path, PathBuf};
+
+use neuron_model::{At, Bytes, RelPath, Result, Time};
+use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, ResolveFlags, StatxFlags, open, openat, openat2, statx};
+use rustix::io::Errno;
+use serde::{Deserialize, Serialize};
+
+const DIRECTORY: OFlags = OFlags::DIRECTORY.union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
+
+/// Tells a directory from another that later takes its path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    ino: u64,
+    /// Inode numbers are reused at once; birth times are not. Some filesystems keep none.
+    born: Option<Time>,
+}
+
+pub struct Root {
+    path: PathBuf,
+    fd: OwnedFd,
+}
+
+impl Root {
+    /// `path` is canonical.
+    pub fn open(path: &Path) -> Result<Self> {
+        Ok(Self { path: path.to_owned(), fd: open(path, DIRECTORY, Mode::empty()).at("open", path)? })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn join(&self, path: &RelPath) -> PathBuf {
+        if path.is_root() { self.path.clone() } else { self.path.join(path.as_path()) }
+    }
+
+    pub fn identity(&self) -> Result<Identity> {
+        let wanted = StatxFlags::INO | StatxFlags::BTIME;
+        let found = statx(&self.fd, "", AtFlags::EMPTY_PATH, wanted).at("inspect", &self.path)?;
+        let has_birth = found.stx_mask & StatxFlags::BTIME.bits() != 0;
+        let born = has_birth.then(|| Time::new(found.stx_btime.tv_sec, found.stx_btime.tv_nsec.into()));
+        Ok(Identity { ino: found.stx_ino, born })
+    }
+
+    /// A handle for `*at` calls; `None` if `dir` or a parent is missing or is not a real directory.
+    pub fn dir(&self, dir: &RelPath) -> rustix::io::Result<Option<OwnedFd>> {
+        let flags = DIRECTORY | OFlags::PATH;
+        let path = if dir.is_root() { Path::new(".") } else { dir.as_path() };
+        let opened = match openat2(&self.fd, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS) {
+            // A path too long for one call, or a kernel or container without `openat2`.
+            Err(Errno::NAMETOOLONG | Errno::NOSYS | Errno::PERM) => openat(&self.fd, ".", flags, Mode::empty())
+                .and_then(|root| dir.components().try_fold(root, |at, name| openat(at, name, flags, Mode::empty()))),
+            opened => opened,
+        };
+        match opened {
+            Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => Ok(None),
+            opened => opened.map(Some),
+        }
+    }
+}
+
+impl AsFd for Root {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.fd.as_fd()
+    }
+}
+
+/// Opens a file without following a link, and without waiting if a FIFO has taken its place.
+pub fn open_to_read(dir: impl AsFd, name: &[u8]) -> rustix::io::Result<std::fs::File> {
+    let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    openat(dir, name, flags, Mode::empty()).map(Into::into)
+}
+
+/// Opens the directory `name` and lists it, sorted by name.
+pub(crate) fn list(parent: impl AsFd, name: &[u8]) -> rustix::io::Result<(Dir, Vec<(Bytes, FileType)>)> {
+    let mut dir = Dir::new(openat(parent, name, DIRECTORY, Mode::empty())?)?;
+    let mut names = Vec::new();
+    for entry in dir.by_ref() {
+        let entry = entry?;
+        if RelPath::is_name(entry.file_name().to_bytes()) {
+            names.push((Bytes::from(entry.file_name().to_bytes()), entry.file_type()));
+        }
+    }
+    names.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    // A name that is removed and made again during the listing can appear twice.
+    names.dedup_by(|a, b| a.0 == b.0);
+    Ok((dir, names))
+}
