@@ -35,7 +35,7 @@ pub enum Step<'a> {
 }
 
 pub trait Seam: Sync {
-    /// Must call `effect` once, or return an error.
+    /// Must call `effect` once, or return an error. Only a wait may be skipped.
     fn around(&self, step: Step<'_>, effect: &mut dyn FnMut() -> io::Result<()>) -> io::Result<()>;
 }
 

@@ -132,10 +132,10 @@ impl Site<'_> {
     }
 
     pub(crate) fn wait(&self, duration: Duration) -> Result<()> {
-        let sleep = || {
+        let mut sleep = || {
             std::thread::sleep(duration);
             Ok(())
         };
-        self.fault(self.step(Step::Wait(duration), sleep), "wait for", &RelPath::root())
+        self.fault(self.seam.around(Step::Wait(duration), &mut sleep), "wait for", &RelPath::root())
     }
 }

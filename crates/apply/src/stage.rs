@@ -7,6 +7,7 @@ use std::os::unix::fs::MetadataExt;
 
 use neuron_model::{Leaf, RelPath, Result};
 use neuron_worktree::open_to_read;
+use rustix::buffer::spare_capacity;
 use rustix::fs::{self, Mode, OFlags, XattrFlags};
 
 use crate::intent::{Job, dirs_written};
@@ -78,16 +79,14 @@ fn inherit(old: &File, new: &File) -> io::Result<()> {
         let chown = |uid| std::os::unix::fs::fchown(new, uid, Some(was.gid()));
         let _ = chown(Some(was.uid())).or_else(|_| chown(None));
     }
-    let mut names = vec![0; fs::flistxattr(old, &mut [0u8; 0]).unwrap_or(0)];
-    if names.is_empty() {
-        return Ok(());
-    }
-    let listed = fs::flistxattr(old, &mut names[..]).unwrap_or(0);
-    let mut value = vec![0; 64 << 10];
+    // The kernel allows neither the list nor a value to be longer.
+    let (mut names, mut value) = (Vec::with_capacity(64 << 10), Vec::with_capacity(64 << 10));
+    let _ = fs::flistxattr(old, spare_capacity(&mut names));
     // Capabilities were granted to the old content.
-    for name in names[..listed].split(|&b| b == 0).filter(|name| !matches!(*name, b"" | b"security.capability")) {
-        if let Ok(len) = fs::fgetxattr(old, name, &mut value[..]) {
-            let _ = fs::fsetxattr(new, name, &value[..len], XattrFlags::empty());
+    for name in names.split(|&b| b == 0).filter(|name| !matches!(*name, b"" | b"security.capability")) {
+        value.clear();
+        if fs::fgetxattr(old, name, spare_capacity(&mut value)).is_ok() {
+            let _ = fs::fsetxattr(new, name, &value, XattrFlags::empty());
         }
     }
     Ok(())

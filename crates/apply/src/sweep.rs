@@ -68,7 +68,10 @@ impl Site<'_> {
     /// the old file's content is wanted as much as any save.
     fn is_foreign(&self, Job { action, .. }: &Job) -> Result<bool> {
         let now = self.look(&action.path, Taking::HashOnly)?;
-        Ok(now != Found::Absent && !now.is(action.expected.as_ref()) && !now.is(action.target.as_ref()))
+        Ok(now != Found::Absent
+            && !now.is_dir()
+            && !now.is(action.expected.as_ref())
+            && !now.is(action.target.as_ref()))
     }
 
     fn clear(

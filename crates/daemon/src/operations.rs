@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use neuron_apply::{ApplyError, Direct, Site};
 use neuron_model::api::{ApiError, ApplyPlan, Dismiss, Document, ErrorCode, OperationDoc, Perform, Verify};
 use neuron_model::lifecycle::Phase;
-use neuron_model::{OpId, Operation, OperationState, Plan, PlanState, Receipt, StackMove, Turn, Verb};
+use neuron_model::{OpId, Operation, OperationState, Plan, PlanState, StackMove, Turn, Verb};
 
 use crate::Answer;
 use crate::book::{Claim, Durability};
@@ -138,21 +138,10 @@ impl Locked<'_> {
 
     /// The one way a project is written.
     pub fn carry_out(&self, mut plan: Plan, key: Option<&str>) -> Answer<Operation> {
-        let mut operation = Operation {
-            id: OpId(self.last_number::<Operation>()? + 1),
-            plan: plan.id,
-            verb: plan.verb,
-            state: OperationState::Applying,
-            started: SystemTime::now().into(),
-            history: plan.history.clone(),
-            receipts: plan.actions.iter().cloned().map(Receipt::on_disk).collect(),
-            rescued: Vec::new(),
-            dismissed: false,
-            skipped: plan.skipped.clone(),
-            reasons: Vec::new(),
-            failure: None,
-            verification: None,
-        };
+        let (id, actions) = (OpId(self.last_number::<Operation>()? + 1), plan.actions.iter().cloned());
+        let mut operation =
+            Operation::new(id, plan.id, plan.verb, plan.history.clone(), actions, SystemTime::now().into());
+        operation.skipped.clone_from(&plan.skipped);
         plan.operation = Some(operation.id);
         let book = self.book;
         let chronicle = |operation: &Operation, batch: &mut _| {

@@ -53,7 +53,7 @@ macro_rules! answer {
 }
 
 impl Adapter {
-    fn attr(&self, Status { id, attr, links, .. }: Status) -> FileAttr {
+    fn attr(&self, Status { id, attr, links, filled, .. }: Status) -> FileAttr {
         use rustix::fs::FileType as Kind;
         let kind = match attr.kind() {
             Kind::Directory => FileType::Directory,
@@ -65,7 +65,7 @@ impl Adapter {
         FileAttr {
             ino: INodeNo(id.0),
             size: attr.size,
-            blocks: attr.size.div_ceil(512),
+            blocks: filled.div_ceil(512),
             atime: attr.atime.into(),
             mtime: attr.mtime.into(),
             ctime: attr.ctime.into(),

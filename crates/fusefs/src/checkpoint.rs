@@ -105,6 +105,7 @@ impl View {
                             0
                         });
                         file.source_len = file.source_len.min(node.attr.size);
+                        file.upper.iter_mut().for_each(|upper| upper.filled = u64::MAX);
                         graph.data.last = graph.data.last.max(data);
                     }
                     graph.serial = graph.serial.max((id.0 >> 32) as u32);

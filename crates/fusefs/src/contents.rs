@@ -44,13 +44,14 @@ impl Graph {
     }
 
     /// Records that `range` of a file's upper now counts, and that the file reaches at least to `size`.
-    fn wrote(&mut self, id: NodeId, range: Range<u64>, size: u64) -> Result<()> {
+    fn wrote(&mut self, id: NodeId, range: Range<u64>, size: u64, filled: u64) -> Result<()> {
         let file = self.file_mut(id)?;
         let range = range.start..range.end.min(file.source_len);
         let upper = file.upper.as_mut().ok_or(Errno::IO)?;
         if !range.is_empty() {
             upper.ranges.insert(range);
         }
+        upper.filled = upper.filled.saturating_add(filled);
         let data = upper.data;
         self.data.unsynced.insert(data);
         let now = self.now();
@@ -143,10 +144,8 @@ impl View {
         graph.data.unsynced.insert(data);
         graph.dirty_nodes.insert(id);
         let file = graph.file_mut(id)?;
-        if matches!(file.source, Source::Host { .. }) {
-            *file = File::default();
-        }
-        file.upper = Some(Box::new(Upper { data, ranges: Default::default() }));
+        let filled = if matches!(file.source, Source::Host { .. }) { std::mem::take(file).source_len } else { 0 };
+        file.upper = Some(Box::new(Upper { data, ranges: Default::default(), filled }));
         Ok(upper)
     }
 
@@ -155,7 +154,7 @@ impl View {
         &self,
         id: NodeId,
         range: Range<u64>,
-        size: u64,
+        (size, filled): (u64, u64),
         change: impl FnOnce(&HostFile) -> Result<()>,
     ) -> Result<()> {
         let _writing = self.writing.read();
@@ -170,7 +169,7 @@ impl View {
             // A write cut short by a full disk must not show when the file is extended later.
             let _ = upper.set_len(graph.node(id)?.attr.size);
         }
-        changed.and_then(|()| graph.wrote(id, range, size))
+        changed.and_then(|()| graph.wrote(id, range, size, filled))
     }
 
     pub fn write(&self, id: NodeId, offset: u64, bytes: &[u8], drop_set_id: bool) -> Result<()> {
@@ -178,7 +177,9 @@ impl View {
             self.change_attributes(id, Change { drop_set_id, ..Change::default() })?;
         }
         let end = offset.checked_add(bytes.len() as u64).ok_or(Errno::FBIG)?;
-        self.change(id, offset..end, end, |upper| upper.write_all_at(bytes, offset).map_err(errno))
+        self.change(id, offset..end, (end, bytes.len() as u64), |upper| {
+            upper.write_all_at(bytes, offset).map_err(errno)
+        })
     }
 
     pub fn allocate(&self, id: NodeId, offset: u64, len: u64, flags: FallocateFlags) -> Result<()> {
@@ -189,7 +190,7 @@ impl View {
         let end = offset.checked_add(len).ok_or(Errno::FBIG)?;
         let zeroed = if flags.intersects(zeroing) { offset..end } else { 0..0 };
         let size = if flags.contains(FallocateFlags::KEEP_SIZE) { 0 } else { end };
-        self.change(id, zeroed, size, |upper| fallocate(upper, flags, offset, len))
+        self.change(id, zeroed, (size, len), |upper| fallocate(upper, flags, offset, len))
     }
 
     pub(crate) fn truncate(&self, graph: &mut Graph, id: NodeId, size: u64) -> Result<()> {
@@ -200,7 +201,7 @@ impl View {
             self.upper(graph, id)?.set_len(size).map_err(errno)?;
             let file = graph.file_mut(id)?;
             file.source_len = file.source_len.min(size);
-            graph.wrote(id, 0..0, 0)?;
+            graph.wrote(id, 0..0, 0, 0)?;
         }
         graph.touch(id)?.attr.size = size;
         Ok(())

@@ -8,7 +8,7 @@ use neuron_worktree::coarse_now;
 use rustix::io::{Errno, Result};
 
 use crate::data::Ledger;
-use crate::node::{Attr, Body, Dir, Epoch, Node, NodeId, Slot, Status};
+use crate::node::{Attr, Body, Dir, Epoch, File, Node, NodeId, Slot, Status};
 
 pub struct Graph {
     pub nodes: HashMap<NodeId, Box<Node>>,
@@ -60,7 +60,13 @@ impl Graph {
         let node = self.node(id)?;
         // A directory says 1, which tools take for "subdirectories are not counted".
         let links = if id == NodeId::ROOT { 1 } else { node.links.len() as u32 };
-        Ok(Status { id, attr: node.attr, links, borrowed: node.follows_host() })
+        let filled = match &node.body {
+            Body::File(File { upper: Some(upper), source_len, .. }) => {
+                node.attr.size.min(source_len.saturating_add(upper.filled))
+            }
+            _ => node.attr.size,
+        };
+        Ok(Status { id, attr: node.attr, links, filled, borrowed: node.follows_host() })
     }
 
     /// Times come from the clock that stamps files outside the view, so that the two can be compared.

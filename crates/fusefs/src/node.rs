@@ -75,6 +75,8 @@ pub struct Status {
     pub id: NodeId,
     pub attr: Attr,
     pub links: u32,
+    /// The size, less what is known to be holes.
+    pub filled: u64,
     /// It follows the host, so the kernel may cache it only briefly.
     pub borrowed: bool,
 }
@@ -113,6 +115,8 @@ pub enum Source {
 pub struct Upper {
     pub data: u64,
     pub ranges: RangeSet<u64>,
+    /// Never less than the bytes that are not holes, which is the side on which `tar` and `cp` can bear an error.
+    pub filled: u64,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -25,6 +25,32 @@ pub struct Operation {
 }
 
 impl Operation {
+    /// One that is about to write `actions` to the disk.
+    pub fn new(
+        id: OpId,
+        plan: PlanId,
+        verb: Verb,
+        history: History,
+        actions: impl Iterator<Item = Action>,
+        started: Time,
+    ) -> Self {
+        Self {
+            id,
+            plan,
+            verb,
+            state: OperationState::Applying,
+            started,
+            history,
+            receipts: actions.map(|action| Receipt { action, route: Route::Disk, saved: true }).collect(),
+            rescued: Vec::new(),
+            dismissed: false,
+            skipped: Vec::new(),
+            reasons: Vec::new(),
+            failure: None,
+            verification: None,
+        }
+    }
+
     pub fn actions(&self) -> Vec<Action> {
         self.receipts.iter().map(|receipt| receipt.action.clone()).collect()
     }
@@ -46,12 +72,6 @@ pub struct Receipt {
     pub action: Action,
     pub route: Route,
     pub saved: bool,
-}
-
-impl Receipt {
-    pub fn on_disk(action: Action) -> Self {
-        Self { action, route: Route::Disk, saved: true }
-    }
 }
 
 /// How a change reached the person.

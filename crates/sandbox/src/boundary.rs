@@ -1,5 +1,6 @@
 //! What a turn sees of the machine, as arguments to bubblewrap. Later mounts cover earlier ones, so order matters.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::ffi::OsString;
 use std::fs;
@@ -97,9 +98,10 @@ impl Boundary {
             }
         }
 
-        if let Some(home) = &self.home {
-            self.show_home(home, &mut arguments)?;
+        if let Some(home) = self.home.as_ref().filter(|home| home.parent().is_some()) {
+            arguments.add("--ro-bind", [home, home]);
         }
+        self.make_missing_caches(&mut arguments)?;
         if self.separate_path {
             arguments.add("--ro-bind", [&self.project, &self.project]);
         }
@@ -123,27 +125,24 @@ impl Boundary {
         Ok(arguments)
     }
 
-    /// Nothing can be mounted on a name that a read-only directory lacks. So when a cache does not exist yet, the
-    /// home directory is rebuilt from its entries rather than written to.
-    fn show_home(&self, home: &Path, arguments: &mut Arguments) -> io::Result<()> {
+    /// Nothing can be mounted on a name that a read-only directory lacks. So where a cache does not exist yet, the
+    /// directory above it is rebuilt from its entries rather than written to.
+    fn make_missing_caches(&self, arguments: &mut Arguments) -> io::Result<()> {
         let missing: Vec<_> = self.borrowed.iter().map(|(host, _)| host).filter(|host| !host.exists()).collect();
-        if missing.is_empty() {
-            if home.parent().is_some() {
-                arguments.add("--ro-bind", [home, home]);
-            }
-            return Ok(());
-        }
-        arguments.add("--tmpfs", [home]);
-        for entry in fs::read_dir(home)? {
-            let path = entry?.path();
-            match fs::read_link(&path) {
-                Ok(target) => arguments.add("--symlink", [&target, &path]),
-                Err(_) if path.is_dir() || path.is_file() => arguments.add("--ro-bind-try", [&path, &path]),
-                Err(_) => {}
+        let rebuilt: BTreeSet<_> =
+            missing.iter().filter_map(|path| path.ancestors().find(|dir| dir.exists())).collect();
+        for dir in &rebuilt {
+            arguments.add("--tmpfs", [dir]);
+            for entry in fs::read_dir(dir)? {
+                let path = entry?.path();
+                match fs::read_link(&path) {
+                    Ok(target) => arguments.add("--symlink", [&target, &path]),
+                    Err(_) => arguments.add("--ro-bind-try", [&path, &path]),
+                }
             }
         }
         missing.iter().for_each(|path| arguments.add("--dir", [path]));
-        arguments.add("--remount-ro", [home]);
+        rebuilt.iter().for_each(|dir| arguments.add("--remount-ro", [dir]));
         Ok(())
     }
 }

@@ -7,17 +7,19 @@ use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketFlags, Socket
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
 pub enum Message {
-    /// Inwards: the outer process got this signal.
+    /// Inwards, the outer process got this signal. Outwards, the terminal sent it to the turn's own process group.
     Signal,
+    /// Inwards, first of all and after each stop: go on. With 1, as a process group of your own that has the terminal.
+    Proceed,
     /// The boundary stands. The number is the `errno` with which the command failed to start, or 0.
     Started,
-    /// The command was suspended.
+    /// The command was stopped by this signal.
     Stopped,
     /// How far the command read a file given as its standard input.
     Consumed,
 }
 
-const ALL: [Message; 4] = [Message::Signal, Message::Started, Message::Stopped, Message::Consumed];
+const ALL: [Message; 5] = [Message::Signal, Message::Proceed, Message::Started, Message::Stopped, Message::Consumed];
 
 pub fn pair() -> rustix::io::Result<(OwnedFd, OwnedFd)> {
     net::socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)

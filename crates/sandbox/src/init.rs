@@ -15,6 +15,7 @@ use rustix::process::{self, DumpableBehavior, Pid, Signal, WaitOptions};
 
 use crate::boundary::STDIN_PATH;
 use crate::channel::{self, Message};
+use crate::signals::Arrival;
 use crate::{Signals, confine};
 
 /// The program must call [`init`] with the remaining arguments when this is its first.
@@ -45,6 +46,11 @@ pub fn init(arguments: &[OsString]) -> io::Result<u8> {
     confine::forbid_typing()?;
     rustix::stdio::dup2_stderr(stderr)?;
 
+    let own_group = channel::receive(&channel) == Some((Message::Proceed, 1));
+    if own_group {
+        process::setpgid(None, None)?;
+        take_terminal(&signals);
+    }
     let mut command = Command::new(program);
     signals.release_in(command.args(arguments));
     // These came before there was a command to get them, so their echo must be passed on.
@@ -53,7 +59,7 @@ pub fn init(arguments: &[OsString]) -> io::Result<u8> {
     let errno = started.as_ref().err().map(|error| Errno::from_io_error(error).unwrap_or(Errno::INVAL));
     channel::send(&channel, Message::Started, errno.map_or(0, |errno| errno.raw_os_error() as u64));
     let status = match started {
-        Ok(child) => supervise(Pid::from_child(&child), &channel, &signals)?,
+        Ok(child) => supervise(Pid::from_child(&child), own_group, &channel, &signals)?,
         Err(_) if errno == Some(Errno::NOENT) => 127,
         Err(_) => 126,
     };
@@ -92,27 +98,48 @@ fn take_descriptors(wanted: [&OsString; 2]) -> io::Result<[OwnedFd; 2]> {
     Ok([first, second])
 }
 
+fn take_terminal(signals: &Signals) {
+    signals.despite_background(|| _ = rustix::termios::tcsetpgrp(io::stdin(), Pid::INIT));
+}
+
 /// Reaps orphans and relays signals until the command ends.
-fn supervise(command: Pid, channel: &OwnedFd, signals: &Signals) -> io::Result<u8> {
+fn supervise(command: Pid, own_group: bool, channel: &OwnedFd, signals: &Signals) -> io::Result<u8> {
     let mut last_seen = HashMap::new();
     loop {
         let mut ready = [PollFd::new(channel, PollFlags::IN), PollFd::new(signals, PollFlags::IN)];
         rustix::io::retry_on_intr(|| poll(&mut ready, None))?;
-        last_seen.extend(std::iter::from_fn(|| signals.next()).map(|signal| (signal, Instant::now())));
-        if !ready[0].revents().is_empty() {
-            // With nobody outside, the turn is over.
-            let number = channel::receive(channel).map_or(libc::SIGKILL, |(_, number)| number as i32);
-            let is_echo = last_seen.get(&number).is_some_and(|seen| seen.elapsed() < ECHO);
-            if let Some(signal) = Signal::from_named_raw(number).filter(|_| !is_echo) {
-                let _ = process::kill_process(command, signal);
+        while let Some(Arrival { signal, from_terminal }) = signals.next() {
+            last_seen.insert(signal, Instant::now());
+            if own_group && from_terminal && matches!(signal, libc::SIGINT | libc::SIGQUIT | libc::SIGHUP) {
+                channel::send(channel, Message::Signal, signal as u64);
             }
         }
+        let _ = match (!ready[0].revents().is_empty()).then(|| channel::receive(channel)) {
+            Some(Some((Message::Signal, number))) => {
+                let is_echo = last_seen.get(&(number as i32)).is_some_and(|seen| seen.elapsed() < ECHO);
+                let signal = Signal::from_named_raw(number as i32).filter(|_| !is_echo);
+                signal.map_or(Ok(()), |signal| process::kill_process(command, signal))
+            }
+            Some(Some((Message::Proceed, foreground))) if own_group => {
+                if foreground == 1 {
+                    take_terminal(signals);
+                }
+                process::kill_current_process_group(Signal::CONT).and(process::kill_process(command, Signal::CONT))
+            }
+            Some(Some(_)) => process::kill_process(command, Signal::CONT),
+            // With nobody outside, the turn is over.
+            Some(None) => process::kill_process(command, Signal::KILL),
+            None => Ok(()),
+        };
         while let Ok(Some((pid, status))) = process::wait(WaitOptions::NOHANG | WaitOptions::UNTRACED) {
             match (status.exit_status(), status.terminating_signal(), status.stopping_signal()) {
                 _ if pid != command => {}
                 (Some(code), ..) => return Ok(code as u8),
                 (_, Some(signal), _) => return Ok(128 + signal as u8),
-                (.., Some(libc::SIGTSTP)) => channel::send(channel, Message::Stopped, 0),
+                // In a shared group, the other signals have stopped the outer process too.
+                (.., Some(signal)) if own_group || signal == libc::SIGTSTP => {
+                    channel::send(channel, Message::Stopped, signal as u64)
+                }
                 _ => {}
             }
         }

@@ -1,8 +1,12 @@
 //! Starts bubblewrap, and stands between the turn and the person's shell until it ends.
+//!
+//! In a pipeline or script the turn stays in our process group, so that the rest of the job keeps the terminal. With
+//! the terminal to itself it gets a group of its own, because a shell cannot do job control from a group that has no
+//! number in its namespace; this process then stops and continues in step with it.
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, IsTerminal, Read};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
@@ -10,7 +14,7 @@ use std::process::{Command, Stdio};
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::{FileType, OFlags, SeekFrom, fcntl_getfl, fstat};
-use rustix::process::getpgrp;
+use rustix::process::{Signal, getpgrp, kill_current_process_group};
 use rustix::termios::{tcgetpgrp, tcsetpgrp};
 
 use crate::boundary::{FIXED, INIT_PATH, STDIN_PATH};
@@ -58,7 +62,7 @@ pub fn run(
             outcome = attempt(boundary, command, stdout_to_stderr, signals);
         }
     }
-    // A shell inside cannot name our process group, so it cannot give the terminal back.
+    // Nothing inside can name our process group, so nothing there can give the terminal back.
     if let Some(terminal) = terminal {
         let is_orphaned =
             tcgetpgrp(&terminal).is_ok_and(|group| rustix::process::test_kill_process_group(group).is_err());
@@ -80,6 +84,7 @@ fn attempt(
     let inherited = [inner.as_fd(), io::stderr().as_fd()].map(rustix::io::dup);
     let inherited = inherited.into_iter().collect::<Result<Vec<OwnedFd>, _>>().map_err(io::Error::from)?;
     drop(inner);
+    channel::send(&outer, Message::Proceed, (is_foreground() && io::stdout().is_terminal()).into());
 
     let mut arguments = boundary.arguments()?;
     arguments.add("--ro-bind", [&std::env::current_exe()?, Path::new(INIT_PATH)]);
@@ -108,6 +113,10 @@ fn attempt(
     }
 }
 
+fn is_foreground() -> bool {
+    tcgetpgrp(io::stdin()) == Ok(getpgrp())
+}
+
 /// The file or directory that standard input reads, if it is one that has a name.
 fn stdin_file() -> Option<PathBuf> {
     let stat = fstat(io::stdin()).ok().filter(|stat| stat.st_nlink > 0)?;
@@ -122,7 +131,10 @@ fn relay(channel: &OwnedFd, signals: &Signals) -> io::Result<Option<Ending>> {
     loop {
         let mut ready = [PollFd::new(channel, PollFlags::IN), PollFd::new(signals, PollFlags::IN)];
         rustix::io::retry_on_intr(|| poll(&mut ready, None))?;
-        for signal in std::iter::from_fn(|| signals.next()).filter(|&signal| signal != libc::SIGCHLD) {
+        for signal in std::iter::from_fn(|| signals.next())
+            .map(|arrival| arrival.signal)
+            .filter(|&signal| signal != libc::SIGCHLD)
+        {
             // Ctrl-C is ordinary input to many programs, so it is their status that decides.
             ending.cut_off |= matches!(signal, libc::SIGTERM | libc::SIGHUP);
             channel::send(channel, Message::Signal, signal as u64);
@@ -135,12 +147,19 @@ fn relay(channel: &OwnedFd, signals: &Signals) -> io::Result<Option<Ending>> {
                 started = true;
                 ending.not_started = (errno != 0).then(|| io::Error::from_raw_os_error(errno as i32));
             }
-            Some((Message::Stopped, _)) => {
-                signals.suspend();
-                channel::send(channel, Message::Signal, libc::SIGCONT as u64);
+            Some((Message::Stopped, signal)) => {
+                // After `bg` and `fg` the terminal is ours again, and the turn only has to be handed it.
+                if !(matches!(signal as i32, libc::SIGTTIN | libc::SIGTTOU) && is_foreground()) {
+                    signals.suspend();
+                }
+                channel::send(channel, Message::Proceed, is_foreground().into());
             }
             Some((Message::Consumed, offset)) => _ = rustix::fs::seek(io::stdin(), SeekFrom::Start(offset)),
-            Some((Message::Signal, _)) => {}
+            // A script that started us would have had it too.
+            Some((Message::Signal, number)) => {
+                _ = Signal::from_named_raw(number as i32).map(kill_current_process_group)
+            }
+            Some((Message::Proceed, _)) => {}
             None => return Ok(started.then_some(ending)),
         }
     }

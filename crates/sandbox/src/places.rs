@@ -5,28 +5,25 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, access};
 
-/// Where package managers and compilers keep what they download, each with the variable that moves it.
-const CACHES: &[(&str, &str)] = &[
-    (".cache", "XDG_CACHE_HOME"),
-    (".npm", "npm_config_cache"),
-    (".cargo", "CARGO_HOME"),
-    (".rustup", "RUSTUP_HOME"),
-    (".bun", "BUN_INSTALL"),
-    (".ccache", "CCACHE_DIR"),
-    (".gem", "GEM_HOME"),
-    (".gradle", "GRADLE_USER_HOME"),
-    (".local/share/pnpm", "PNPM_HOME"),
-    (".local/share/uv", ""),
-    (".local/state/pnpm", ""),
-    (".m2", ""),
-    (".nuget", ""),
-    (".yarn", ""),
-    ("go/pkg", ""),
+/// Where package managers and compilers keep what they download. Each comes with the variable that moves it, and with
+/// the program that would make it on first use, which a read-only home does not let it do.
+const CACHES: &[(&str, &str, &str)] = &[
+    (".cache", "XDG_CACHE_HOME", "sh"),
+    (".npm", "npm_config_cache", "npm"),
+    (".cargo", "CARGO_HOME", "cargo"),
+    (".rustup", "RUSTUP_HOME", "rustup"),
+    (".bun", "BUN_INSTALL", "bun"),
+    (".ccache", "CCACHE_DIR", ""),
+    (".gem", "GEM_HOME", ""),
+    (".gradle", "GRADLE_USER_HOME", "gradle"),
+    (".local/share/pnpm", "PNPM_HOME", "pnpm"),
+    (".local/share/uv", "", "uv"),
+    (".local/state/pnpm", "", "pnpm"),
+    (".m2", "", "mvn"),
+    (".nuget", "", "dotnet"),
+    (".yarn", "", "yarn"),
+    ("go/pkg", "", "go"),
 ];
-
-/// Caches that a program cannot work without and would make on first use, which a read-only home does not let it.
-const MADE_ON_DEMAND: &[(&str, &str)] =
-    &[(".cache", "sh"), (".npm", "npm"), (".cargo", "cargo"), (".gradle", "gradle"), (".m2", "mvn"), (".yarn", "yarn")];
 
 fn variable(name: &str) -> Option<PathBuf> {
     (!name.is_empty()).then(|| env::var_os(name)).flatten().map(PathBuf::from).filter(|path| path.is_absolute())
@@ -39,16 +36,21 @@ pub fn find_program(name: &str) -> Option<PathBuf> {
     candidates.find(|file| file.is_file() && access(file, Access::EXEC_OK).is_ok())
 }
 
+/// Whether a missing directory could be made where its path says, with no link on the way.
+fn is_makeable(path: &Path) -> bool {
+    let nearest = path.ancestors().find(|dir| dir.symlink_metadata().is_ok());
+    nearest.is_some_and(|dir| dir.is_dir() && dir.canonicalize().is_ok_and(|real| real == dir))
+}
+
 /// The directories that a turn borrows copy-on-write, canonical and none inside another. One that does not exist yet
-/// lies directly in `home`.
+/// lies in `home`.
 pub fn caches(home: &Path) -> Vec<PathBuf> {
-    let found = CACHES.iter().filter_map(|&(name, moved_by)| {
+    let found = CACHES.iter().filter_map(|&(name, moved_by, program)| {
         let usual = home.join(name);
         let path = variable(moved_by).unwrap_or_else(|| usual.clone());
-        let needed = || MADE_ON_DEMAND.iter().any(|&(cache, program)| cache == name && find_program(program).is_some());
         match path.canonicalize() {
             Ok(real) => (real.is_dir() && !home.starts_with(&real)).then_some(real),
-            Err(_) => (path == usual && !path.is_symlink() && needed()).then_some(path),
+            Err(_) => (path == usual && is_makeable(&path) && find_program(program).is_some()).then_some(path),
         }
     });
     let mut caches: Vec<_> = found.collect();

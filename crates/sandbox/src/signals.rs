@@ -40,6 +40,11 @@ fn is_ignored(signal: c_int) -> bool {
     }
 }
 
+pub struct Arrival {
+    pub signal: c_int,
+    pub from_terminal: bool,
+}
+
 /// While this lives, the signals that would end or suspend the process wait to be read. It must have no other threads.
 pub struct Signals {
     set: sigset_t,
@@ -61,10 +66,12 @@ impl Signals {
     }
 
     /// The next waiting signal, if any.
-    pub(crate) fn next(&self) -> Option<c_int> {
+    pub(crate) fn next(&self) -> Option<Arrival> {
         let mut info = [0; size_of::<libc::signalfd_siginfo>()];
         rustix::io::read(&self.fd, &mut info).ok()?;
-        info[offset_of!(libc::signalfd_siginfo, ssi_signo)..].first_chunk().map(|&number| c_int::from_ne_bytes(number))
+        let field = |at: usize| info[at..].first_chunk().map(|&number| c_int::from_ne_bytes(number));
+        let from_terminal = field(offset_of!(libc::signalfd_siginfo, ssi_code))? == libc::SI_KERNEL;
+        Some(Arrival { signal: field(offset_of!(libc::signalfd_siginfo, ssi_signo))?, from_terminal })
     }
 
     /// Lets the command that is about to be started have its signals.

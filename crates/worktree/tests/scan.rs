@@ -1,0 +1,142 @@
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use neuron_model::{Content, Entry, Fault, ProjectId, RelPath};
+use neuron_store_db::Store;
+use neuron_worktree::{Listing, Progress, Root, Scan, Scanner, Stamp, coarse_now};
+use tempfile::TempDir;
+
+struct Scene {
+    root: Root,
+    store: Store,
+    scanner: Scanner,
+    _dir: TempDir,
+}
+
+impl Scene {
+    fn new(script: &str) -> Self {
+        let dir = TempDir::new().unwrap();
+        let project = dir.path().canonicalize().unwrap().join("project");
+        fs::create_dir(&project).unwrap();
+        let (root, store) = (Root::open(&project).unwrap(), Store::open(&dir.path().join("store")).unwrap());
+        let scene = Self { root, store, scanner: Scanner::new(ProjectId(1)), _dir: dir };
+        scene.sh(script);
+        scene
+    }
+
+    fn sh(&self, script: &str) -> String {
+        let output = Command::new("sh").args(["-ec", script]).current_dir(self.root.path()).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// Also returns how many bytes had to be read.
+    fn scan(&mut self, left_out: &[PathBuf]) -> (Scan, u64) {
+        let progress = Progress::default();
+        (self.scanner.scan(&self.store, &self.root, left_out, &progress).unwrap(), progress.bytes.into_inner())
+    }
+
+    fn tracked(&mut self) -> Vec<String> {
+        fn walk(listing: &Listing, dir: &RelPath) -> Vec<String> {
+            let public = listing.entries.iter().filter(|seen| !seen.private && seen.entry != Entry::Borrowed);
+            let paths = public.flat_map(|seen| match &seen.below {
+                Some(below) => walk(below, &dir.join(&seen.name)),
+                None => vec![dir.join(&seen.name).to_string()],
+            });
+            paths.collect()
+        }
+        let mut paths = walk(&self.scan(&[]).0.listing, &RelPath::root());
+        paths.sort();
+        paths
+    }
+}
+
+#[test]
+fn what_is_tracked_is_what_git_would_list() {
+    let mut scene = Scene::new(
+        r"git init -q; mkdir -p src/gen build/keep docs/a/b
+        printf '\357\273\277*.o\r\n/top\r\nbuild/\r\n!keep.o\r\n**/b/*.md\r\n{x,y}\r\n\\#hash\r\nspace \r\n' > .gitignore
+        printf 'gen/*\n!gen/kept\n' > src/.gitignore; echo local > .git/info/exclude
+        touch a.o keep.o top src/top src/b.o src/gen/kept src/gen/lost build/out build/keep/forced docs/a/b/c.md docs/c.md
+        touch local x '{x,y}' '#hash' space; ln -s docs build.link; git add -f build/keep/forced src/b.o",
+    );
+    let listed = scene.sh("git ls-files --cached --others --exclude-standard | LC_ALL=C sort");
+    assert_eq!(scene.tracked(), listed.lines().collect::<Vec<_>>());
+}
+
+#[test]
+fn ignore_files_work_without_git_and_nested_repositories_have_their_own() {
+    let mut scene = Scene::new(
+        "printf '*.log\n.env\n' > .gitignore; printf '!.env\ndata\n' > .neuronignore; touch a.log .env data
+        git init -q inner; touch inner/b.log inner/data",
+    );
+    assert_eq!(scene.tracked(), [".env", ".gitignore", ".neuronignore", "inner/b.log"]);
+    scene.sh(": > .gitignore");
+    assert!(scene.tracked().contains(&"a.log".into()), "a change of rules overrides what was remembered");
+}
+
+#[test]
+fn ignored_is_recorded_as_borrowed_and_the_rest_is_left_out() {
+    let mut scene =
+        Scene::new("echo deps > .gitignore; mkdir deps private empty; touch deps/x .a.swp '#a#'; mkfifo pipe");
+    let private = scene.root.path().join("private");
+    let tree = scene.scan(&[private]).0.listing.tree;
+    let tree = scene.store.tree(tree).unwrap();
+    assert_eq!(
+        tree.entries().iter().map(|(name, _)| name.to_string()).collect::<Vec<_>>(),
+        [".gitignore", "deps", "empty"]
+    );
+    assert_eq!(tree.get(b"deps"), Some(&Entry::Borrowed));
+}
+
+#[test]
+fn the_stat_cache_outlives_its_scanner_and_is_not_fooled_by_a_restored_mtime() {
+    let mut scene = Scene::new("mkdir d; echo one > d/a; echo other > b");
+    let newest = Stamp::from(rustix::fs::stat(scene.root.path().join("b")).unwrap());
+    while !newest.is_settled_at(coarse_now()) {
+        std::thread::yield_now();
+    }
+    let (first, read) = scene.scan(&[]);
+    assert_eq!(read, 10);
+    scene.scanner = Scanner::new(ProjectId(1));
+    assert_eq!(scene.scan(&[]).1, 0);
+    scene.sh("cp -p d/a ../was; echo two > d/a; touch -r ../was d/a");
+    assert_ne!(scene.scan(&[]).0.listing.tree, first.listing.tree);
+    scene.sh("echo one > d/a");
+    assert_eq!(scene.scan(&[]).0.listing.tree, first.listing.tree, "times are no part of a manifest");
+}
+
+#[test]
+fn a_snapshot_is_of_one_moment_or_is_refused() {
+    let mut scene = Scene::new("mkdir a z; echo x > a/token; for n in $(seq 300); do mkdir m$n; done");
+    let (path, done) = (scene.root.path().to_owned(), AtomicBool::new(false));
+    let outcomes = std::thread::scope(|threads| {
+        threads.spawn(|| {
+            while !done.load(Relaxed) {
+                fs::rename(path.join("a/token"), path.join("z/token")).unwrap();
+                fs::rename(path.join("z/token"), path.join("a/token")).unwrap();
+            }
+        });
+        let outcomes: Vec<_> = (0..60).map(|_| scene.scan(&[]).0.stable()).collect();
+        done.store(true, Relaxed);
+        outcomes
+    });
+    for outcome in outcomes {
+        match outcome {
+            Ok(scan) => assert_eq!(scan.listing.totals.files, 1, "the file was in exactly one place at every moment"),
+            Err(Fault::Restless(paths)) => {
+                assert!(paths.iter().all(|path| matches!(path.name(), b"token" | b"a" | b"z")))
+            }
+            Err(fault) => panic!("{fault}"),
+        }
+    }
+}
+
+#[test]
+fn a_damaged_git_index_is_not_taken_for_an_empty_one() {
+    let mut scene = Scene::new("git init -q; echo '*.lock' > .gitignore; touch a.lock; seq 100 > .git/index");
+    let fault = scene.scanner.scan(&scene.store, &scene.root, &[], &Progress::default()).err().unwrap();
+    assert!(fault.to_string().contains(".git/index"), "{fault}");
+}
