@@ -43,7 +43,11 @@ impl Bench {
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.tree).stdin(Stdio::null()).env("NEURON_STORE_HOME", self.home.join("store"));
-        command.env("GIT_CONFIG_GLOBAL", "/dev/null");
+        command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("XDG_CONFIG_HOME", &self.home);
+        command
+            .env("RESTIC_REPOSITORY", self.home.join("restic"))
+            .env("RESTIC_CACHE_DIR", self.home.join("restic-cache"))
+            .env("RESTIC_PASSWORD", "bench");
         command
     }
 
@@ -105,7 +109,7 @@ impl Bench {
 
     pub fn forget(&self) {
         self.ours(&["daemon", "stop"]);
-        self.sh("rm -rf ../store ../shadow; sync");
+        self.sh("rm -rf ../store ../shadow ../restic ../restic-cache; sync");
     }
 
     pub fn mebibytes(&self, directory: &str) -> f64 {

@@ -8,6 +8,7 @@ mod history;
 mod report;
 mod snapshots;
 mod turns;
+mod upkeep;
 
 use bench::Bench;
 use report::Report;
@@ -23,6 +24,8 @@ const MEASUREMENTS: &[(&str, Measurement)] = &[
     ("apply", history::apply_many),
     ("sed", turns::sed),
     ("compile", turns::compile),
+    ("growth", upkeep::growth),
+    ("restic", upkeep::beside_restic),
 ];
 
 fn main() {

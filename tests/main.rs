@@ -2,15 +2,20 @@
 
 mod bad_input;
 mod boundary;
+mod browsing;
+mod collection;
 mod crashes;
 mod daemon;
+mod damage;
 mod filesystem;
 mod git;
 mod history;
 mod model;
 mod output;
+mod projects;
 mod publishing;
 mod scratch;
+mod settings;
 mod support;
 mod terminal;
 mod tools;

@@ -19,9 +19,18 @@ use tempfile::TempDir;
 /// Only so that a test which would hang fails instead.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
+pub const EVERYTHING: &str = "gc --keep-days 0 --keep-last 0";
+
 pub fn binary() -> PathBuf {
     std::path::absolute(std::env::var_os("NEURON_STORE_BIN").unwrap_or(env!("CARGO_BIN_EXE_neuron-store").into()))
         .unwrap()
+}
+
+/// Content that does not compress.
+pub fn noise(seed: u64, len: usize) -> Vec<u8> {
+    let mut bytes = vec![0; len];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    bytes
 }
 
 /// Thirty numbered lines, some replaced.
@@ -215,6 +224,16 @@ impl World {
 
     pub fn daemon(&self) -> Pid {
         Pid::from_raw(self.json("daemon status")["pid"].as_i64().unwrap() as i32).unwrap()
+    }
+
+    pub fn configure(&self, settings: &str) {
+        let dir = self.home.join(".config/neuron-store");
+        fs::create_dir_all(&dir).and_then(|()| fs::write(dir.join("config.toml"), settings)).unwrap();
+    }
+
+    /// The room that the store's packs take, in MiB.
+    pub fn packed(&self) -> u64 {
+        self.json("du")["pack_bytes"].as_u64().unwrap() >> 20
     }
 
     /// The mounts below this world's directory.

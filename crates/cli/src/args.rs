@@ -66,7 +66,7 @@ pub enum Command {
     /// Print a file as it was
     #[command(after_help = "Example:\n  neuron-store cat t3.base src/main.c")]
     Cat {
-        /// s1, t1.base, t1.result, o1.before, o1.after or o1.rescued
+        /// s1, t1.base, t1.result, o1.before, o1.after, o1.rescued, or a time such as @10m
         rev: String,
         path: PathBuf,
     },
@@ -106,16 +106,91 @@ pub enum Command {
     /// See or drop the ignored files that a thread's turns wrote
     #[command(subcommand, after_help = "Example:\n  neuron-store scratch list")]
     Scratch(Scratch),
-    /// Write the git commits that a turn made to a bundle
-    #[command(after_help = "Example:\n  neuron-store export t3 --bundle t3.bundle && git fetch t3.bundle HEAD")]
+    /// Write a revision to a directory, or a turn's git commits to a bundle
+    #[command(
+        after_help = "Examples:\n  neuron-store export t3.base ../before\n  neuron-store export t3 --bundle t3.bundle && git fetch t3.bundle HEAD"
+    )]
     Export {
-        turn: String,
-        /// The file to create
+        #[arg(value_name = "REV|TURN")]
+        what: String,
+        /// A new or empty directory
+        #[arg(required_unless_present = "bundle", conflicts_with_all = ["bundle", "repository"])]
+        dir: Option<PathBuf>,
+        /// The bundle to create
         #[arg(long, value_name = "FILE")]
-        bundle: PathBuf,
+        bundle: Option<PathBuf>,
         /// The repository's directory, if the turn committed in several
         #[arg(long, value_name = "PATH")]
         repository: Option<PathBuf>,
+    },
+    /// Show the project's history as read-only directories
+    #[command(after_help = "Example:\n  neuron-store mount ~/history && diff -r ~/history/turns/t3/{base,result}")]
+    Mount {
+        /// An empty directory
+        dir: PathBuf,
+        /// Show only this revision
+        #[arg(long)]
+        rev: Option<String>,
+    },
+    /// End a history mount
+    #[command(after_help = "Example:\n  neuron-store unmount ~/history")]
+    Unmount { dir: PathBuf },
+    /// Snapshot your own saves, after five minutes of quiet
+    #[command(after_help = "Example:\n  neuron-store watch on")]
+    Watch {
+        /// [default: only say which it is]
+        #[arg(value_parser = ["on", "off"])]
+        state: Option<String>,
+    },
+    /// Expire old history in every project, and give the space back; this also happens by itself
+    #[command(after_help = "Example:\n  neuron-store gc --keep-days 7 --keep-last 20 --dry-run")]
+    Gc {
+        /// Keep what is younger than N days [default: 30, or as in the settings]
+        #[arg(long, value_name = "N")]
+        keep_days: Option<u64>,
+        /// Keep each project's last N turns, snapshots and operations [default: 100, or as in the settings]
+        #[arg(long, value_name = "N")]
+        keep_last: Option<u64>,
+        /// Only say what would go
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Keep a turn or snapshot for good
+    #[command(after_help = "Example:\n  neuron-store pin s4")]
+    Pin { id: String },
+    /// Let a pinned turn or snapshot expire again
+    #[command(after_help = "Example:\n  neuron-store unpin s4")]
+    Unpin { id: String },
+    /// Show what each project and its pins hold in the store
+    #[command(after_help = "Example:\n  neuron-store du")]
+    Du,
+    /// List the store's projects
+    #[command(after_help = "Example:\n  neuron-store projects")]
+    Projects {
+        #[command(subcommand)]
+        action: Option<Projects>,
+    },
+    /// Erase a project's history, and leave its files alone
+    #[command(after_help = "Example:\n  neuron-store forget ~/old-project")]
+    Forget {
+        /// An id or a path from `projects` [default: this one]
+        project: Option<PathBuf>,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Erase every stored version of a file, such as a secret
+    #[command(after_help = "Example:\n  neuron-store purge config/keys.json")]
+    Purge {
+        path: PathBuf,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Read the whole store, and say what any damage affects
+    #[command(after_help = "Example:\n  neuron-store fsck --repair")]
+    Fsck {
+        /// Rebuild the index from the packs, and heal content from project files that have it
+        #[arg(long)]
+        repair: bool,
     },
     /// Check that turns can run on this machine, and say how to fix it if not
     #[command(after_help = "Example:\n  neuron-store doctor")]
@@ -230,7 +305,7 @@ pub enum Verb {
     /// Make files as they were, whoever changed them since
     #[command(after_help = "Example:\n  neuron-store restore t3.base src/")]
     Restore {
-        /// s1, t1.base, t1.result, o1.before, o1.after or o1.rescued
+        /// s1, t1.base, t1.result, o1.before, o1.after, o1.rescued, or a time such as @10m
         rev: String,
         /// [default: everything tracked]
         paths: Vec<PathBuf>,
@@ -282,6 +357,16 @@ pub enum Workspace {
 }
 
 #[derive(Subcommand)]
+pub enum Projects {
+    /// Give this directory the history of a project that has moved here
+    #[command(after_help = "Example:\n  cd ~/new-name && neuron-store projects attach ~/old-name")]
+    Attach {
+        /// Its id or its old path
+        project: PathBuf,
+    },
+}
+
+#[derive(Subcommand)]
 pub enum Scratch {
     /// List the thread's scratch, with sizes
     #[command(after_help = "Example:\n  neuron-store scratch list --thread review")]
@@ -308,6 +393,9 @@ pub enum Daemon {
         /// Leave the caller's session, report on stdout once ready, and log to the store
         #[arg(long, hide = true)]
         detach: bool,
+        /// First keep what can be read of an index that does not open
+        #[arg(long, hide = true)]
+        salvage: bool,
     },
 }
 

@@ -18,8 +18,8 @@ use crate::render::ProgressBar;
 /// A daemon may be leaving just as we arrive, and so may its successor if somebody keeps stopping them.
 const ATTEMPTS: usize = 5;
 /// All of the environment that the daemon gets. It outlives the command, and must not keep that command's secrets.
-const PASSED_ON: [&str; 6] =
-    ["PATH", "HOME", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "RUST_BACKTRACE"];
+const PASSED_ON: [&str; 7] =
+    ["PATH", "HOME", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "TZ", "RUST_BACKTRACE"];
 
 pub struct Client {
     stream: BufReader<UnixStream>,
@@ -62,9 +62,14 @@ impl Client {
                     return Ok(client);
                 }
             }
-            spawn_daemon(layout)?;
+            spawn_daemon(layout, None)?;
         }
         Err(trouble("the daemon keeps going away", format!("see {}", layout.log().display())))
+    }
+
+    /// For a store whose index does not open.
+    pub fn start_salvaging(layout: &Layout) -> Answer<Self> {
+        spawn_daemon(layout, Some("--salvage")).and_then(|()| Self::start(layout, false))
     }
 
     /// Returns whether the daemon agreed to leave, once it is gone.
@@ -128,11 +133,12 @@ pub fn refuse_inside_turn() -> Answer<()> {
 }
 
 /// Returns once the new daemon, or one that got in first, is listening.
-fn spawn_daemon(layout: &Layout) -> Answer<()> {
+fn spawn_daemon(layout: &Layout, option: Option<&str>) -> Answer<()> {
     let spawn = || {
         let mut command = Command::new(std::env::current_exe()?);
         command
             .args(["daemon", "run", "--detach"])
+            .args(option)
             .current_dir("/")
             .env_clear()
             .env("NEURON_STORE_HOME", &layout.store);

@@ -1,9 +1,10 @@
 //! What a command takes from its surroundings.
 
 use std::env;
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
-use neuron_daemon::Layout;
+use neuron_daemon::{Layout, Settings};
 use neuron_model::api::{ApiError, ErrorCode, Place};
 use neuron_model::{Bytes, ThreadName};
 
@@ -39,6 +40,7 @@ impl Context {
         let home = env::home_dir().filter(|home| home.is_absolute());
         // The XDG specification says to ignore a relative path.
         let xdg = |name| variable(name).filter(|path| path.is_absolute());
+        let config = xdg("XDG_CONFIG_HOME").or_else(|| Some(home.as_ref()?.join(".config")));
         let data = xdg("XDG_DATA_HOME").or_else(|| Some(home.as_ref()?.join(".local/share")));
         let store =
             variable("NEURON_STORE_HOME").map(|store| cwd.join(store)).or_else(|| Some(data?.join("neuron-store")));
@@ -46,7 +48,7 @@ impl Context {
             ApiError::new(ErrorCode::Usage, "there is no home directory for the store").hint("set NEURON_STORE_HOME")
         })?;
         Ok(Self {
-            layout: Layout::new(&store, xdg("XDG_RUNTIME_DIR").as_deref()),
+            layout: Layout::new(&store, xdg("XDG_RUNTIME_DIR").as_deref(), config.as_deref()),
             home: home.and_then(|home| home.canonicalize().ok()).filter(|home| home.is_dir()),
             cwd,
             named_thread: cli.thread.clone(),
@@ -60,6 +62,17 @@ impl Context {
 
     pub fn thread(&self) -> ThreadName {
         self.named_thread.clone().unwrap_or_default()
+    }
+
+    pub fn settings(&self) -> Answer<Settings> {
+        Settings::load(self.layout.settings.as_deref())
+    }
+
+    /// For a command that asks first: refuses when the answer has not been given and cannot be.
+    pub fn require_consent(&self, given: bool) -> Answer<()> {
+        let error =
+            ApiError::new(ErrorCode::Usage, "this command asks first, and there is nobody to ask").hint("add --yes");
+        if given || (!self.out.json && std::io::stdin().is_terminal()) { Ok(()) } else { Err(error) }
     }
 
     pub fn client(&self) -> Answer<Client> {

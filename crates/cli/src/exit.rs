@@ -16,7 +16,7 @@ pub fn for_error(code: ErrorCode) -> u8 {
     use ErrorCode::*;
     match code {
         Io | DiskFull | Corrupt | Expired | StoreFormat | Daemon | NoFuse | NoSandbox | Limit => FAILED,
-        Usage | NotFound | InvalidState | UnsuitableProject | InsideTurn | IdempotencyKeyConflict => USAGE,
+        Usage | Settings | NotFound | InvalidState | UnsuitableProject | InsideTurn | IdempotencyKeyConflict => USAGE,
         Stale | ThreadBusy | Restless => NEEDS_DECISION,
         RecoveryRequired => PARTLY_WRITTEN,
     }
@@ -25,9 +25,7 @@ pub fn for_error(code: ErrorCode) -> u8 {
 pub fn next_step(code: ErrorCode) -> Option<&'static str> {
     Some(match code {
         ErrorCode::DiskFull => "free some space there and try again",
-        ErrorCode::Corrupt => {
-            "nothing was written from it; a file that the project still has is stored afresh by the next snapshot"
-        }
+        ErrorCode::Corrupt => "nothing was written from it; `neuron-store fsck --repair` mends what it can",
         ErrorCode::StoreFormat => "upgrade neuron-store, or point NEURON_STORE_HOME at another directory",
         ErrorCode::Restless => "stop what writes them, or add them to .gitignore or .neuronignore",
         ErrorCode::Limit => "add it to .gitignore or .neuronignore",

@@ -5,6 +5,7 @@ mod client;
 mod commands;
 mod context;
 mod exit;
+mod moment;
 mod render;
 
 use std::ffi::OsString;

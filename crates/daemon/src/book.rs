@@ -3,7 +3,9 @@
 use std::fmt::Display;
 
 use neuron_model::api::{ApiError, ErrorCode};
-use neuron_model::{Fault, Id, OpId, Operation, Plan, PlanId, ProjectId, RelPath, Result, ThreadName, Turn, TurnId};
+use neuron_model::{
+    Fault, Id, OpId, Operation, Plan, PlanId, ProjectId, RelPath, Result, Snapshot, ThreadName, Turn, TurnId,
+};
 use neuron_store_db::{Batch, Record, Store, Table};
 use serde::{Deserialize, Serialize};
 
@@ -74,6 +76,11 @@ impl Book<'_> {
     /// A record that a person asked for by its id.
     pub fn find<R: Record<Key: Display>>(&self, id: &R::Key) -> Answer<R> {
         self.get(id)?.ok_or_else(|| not_found(id))
+    }
+
+    /// As [`Self::find`], for whoever is going to use its content.
+    pub fn restorable<R: Perishable>(&self, id: &R::Key) -> Answer<R> {
+        Some(self.find::<R>(id)?).filter(|record| !record.is_expired()).ok_or_else(|| expired(id))
     }
 
     /// A record that another one names.
@@ -165,6 +172,28 @@ pub enum Durability {
     /// For what nobody has been promised, or what a synced write is about to follow.
     Lazy,
 }
+
+pub fn expired(id: impl Display) -> ApiError {
+    ApiError::new(ErrorCode::Expired, format!("the content of {id} has expired"))
+        .hint("`neuron-store pin` keeps a turn or snapshot for good")
+}
+
+/// A record that outlasts its content.
+pub trait Perishable: Record<Key: Display> {
+    fn is_expired(&self) -> bool;
+}
+
+macro_rules! perishable {
+    ($($type:ty),*) => {$(
+        impl Perishable for $type {
+            fn is_expired(&self) -> bool {
+                self.expired
+            }
+        }
+    )*};
+}
+
+perishable!(Turn, Operation, Snapshot, Plan);
 
 fn not_found(id: impl Display) -> ApiError {
     ApiError::new(ErrorCode::NotFound, format!("this project has no {id}"))

@@ -73,7 +73,7 @@ fn serve<M: Method>(params: Value, handler: impl FnOnce(M) -> Answer<M::Reply>) 
     serde_json::to_value(reply).map_err(|error| Refusal::Failed(ApiError::new(ErrorCode::Daemon, error.to_string())))
 }
 
-pub fn dispatch(service: &Service, call: &mut Call, method: &str, params: Value) -> Result<Value, Refusal> {
+pub fn dispatch(service: &Arc<Service>, call: &mut Call, method: &str, params: Value) -> Result<Value, Refusal> {
     macro_rules! routes {
         ($($request:ty => $handler:expr,)*) => {
             match method {
@@ -104,5 +104,18 @@ pub fn dispatch(service: &Service, call: &mut Call, method: &str, params: Value)
         Show => |request| service.show(request),
         Diff => |request| service.diff(request, call),
         Cat => |request| service.cat(request, call),
+        Export => |request| service.export(request),
+        MountHistory => |request| service.mount(request),
+        UnmountHistory => |request| Ok(service.unmount(request)),
+        Watch => |request| service.watch(request),
+        Collect => |request| service.collect(request),
+        Pin => |request| service.pin(request),
+        Usage => |_| service.usage(),
+        Check => |request| service.check(request),
+        Purge => |request| service.purge(request),
+        ListProjects => |_| service.list_projects(),
+        FindProject => |request| service.find_project(request),
+        Attach => |request| service.attach(request),
+        Forget => |request| service.forget(request),
     }
 }

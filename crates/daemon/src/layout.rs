@@ -14,6 +14,8 @@ pub struct Layout {
     pub store: PathBuf,
     /// Holds a directory for each of this user's stores.
     pub runtime: PathBuf,
+    /// Where `config.toml` is, if there is one.
+    pub settings: Option<PathBuf>,
 }
 
 /// Canonical as far as the path exists.
@@ -25,8 +27,8 @@ fn resolve(path: &Path) -> PathBuf {
 }
 
 impl Layout {
-    /// Both paths are absolute. Nothing is created.
-    pub fn new(store: &Path, runtime_dir: Option<&Path>) -> Self {
+    /// The paths are absolute. Nothing is created.
+    pub fn new(store: &Path, runtime_dir: Option<&Path>, config_dir: Option<&Path>) -> Self {
         let uid = rustix::process::geteuid().as_raw();
         // `su` and `sudo` can leave another user's directory in the environment.
         let usable =
@@ -35,7 +37,11 @@ impl Layout {
             Some(dir) => resolve(dir).join("neuron-store"),
             None => resolve(Path::new("/tmp")).join(format!("neuron-store-{uid}")),
         };
-        Self { store: resolve(store), runtime }
+        Self {
+            store: resolve(store),
+            runtime,
+            settings: config_dir.map(|dir| resolve(&dir.join("neuron-store")).join("config.toml")),
+        }
     }
 
     fn own(&self) -> PathBuf {
@@ -76,7 +82,7 @@ impl Layout {
     /// Detaches what a killed daemon left mounted, unless another daemon has taken over.
     pub fn clear_dead_mounts(&self) {
         if let Some(_lock) = File::open(self.lock_file()).ok().filter(|lock| lock.try_lock().is_ok()) {
-            neuron_fusefs::clear_dead_mounts(&self.mounts());
+            neuron_fusefs::clear_dead_mounts(&self.store, &self.mounts());
         }
     }
 

@@ -2,6 +2,9 @@
 //! JSON-RPC on a Unix socket.
 
 mod book;
+mod browse;
+mod check;
+mod collect;
 mod connection;
 mod dispatch;
 mod export;
@@ -13,18 +16,24 @@ mod looking;
 mod operations;
 mod plans;
 mod project;
+mod projects;
 mod publish;
+mod purge;
 mod recovery;
 mod revs;
 mod server;
 mod service;
+mod settings;
 mod turns;
 mod verbs;
+mod versions;
 mod views;
+mod watch;
 
 pub use layout::Layout;
 pub use neuron_store_db::prepare as check_store;
 pub use server::{Daemon, this_build};
+pub use settings::{HostPath, Settings};
 
 use neuron_model::api::ApiError;
 

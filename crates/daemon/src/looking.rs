@@ -8,11 +8,12 @@ use neuron_model::{
     Action, Content, Entry, Id, Leaf, Operation, Present, RelPath, Result, Rev, Snapshot, SnapshotId, Turn,
 };
 use neuron_planner::{Delta, diff, known_actions, write_patch};
-use neuron_worktree::Progress;
+use neuron_worktree::{Listing, Progress, Totals};
 
 use crate::Answer;
 use crate::book::{Book, Durability};
 use crate::dispatch::Call;
+use crate::project::Locked;
 use crate::revs::Stored;
 use crate::service::Service;
 
@@ -31,19 +32,7 @@ impl Service {
         let project = self.locate(&place, true)?;
         let mut locked = self.lock(&project)?;
         let listing = locked.scan(&call.progress)?.stable()?.listing;
-        let (id, totals) = (SnapshotId(locked.last_number::<Snapshot>()? + 1), listing.totals);
-        let snapshot = Snapshot {
-            id,
-            manifest: listing.tree,
-            files: totals.files,
-            bytes: totals.bytes,
-            message,
-            taken: SystemTime::now().into(),
-        };
-        locked.write(Durability::Synced, |edit| {
-            edit.put(&id, &snapshot);
-            Ok(())
-        })?;
+        let snapshot = locked.record_snapshot(&listing, message)?;
         Ok(SnapshotDoc { unreadable: listing.unreadable(), ..snapshot.into() })
     }
 
@@ -74,7 +63,10 @@ impl Service {
             let mut paths = paths;
             scope.as_ref().is_none_or(|scope| Iterator::any(&mut paths, |path| path.is_within(scope)))
         };
+        let mut versions = scope.as_ref().map(|path| book.versions(path)).transpose()?.unwrap_or_default();
+        versions.truncate(limit.unwrap_or(usize::MAX));
         Ok(LogDoc {
+            versions,
             turns: newest(&book, limit, |turn: &Turn| {
                 in_thread(turn.thread.clone())
                     && touches(&mut turn.changes.iter().flat_map(|change| change.from.iter().chain([&change.path])))
@@ -105,11 +97,13 @@ impl Service {
         let (_, book) = self.read(&place)?;
         let actions = match (from.parse::<Id>(), to) {
             (Ok(Id::Turn(id)), None) => book.between(Rev::Base(id), Rev::Result(id))?,
-            (Ok(Id::Operation(id)), None) => book.find::<Operation>(&id)?.actions(),
-            (Ok(Id::Plan(_)), None) => book.plan(&from)?.actions,
+            (Ok(Id::Operation(id)), None) => book.restorable::<Operation>(&id)?.actions(),
+            (Ok(Id::Plan(_)), None) => book.restorable::<neuron_model::Plan>(&book.plan(&from)?.id)?.actions,
             (_, Some(to)) => book.between(from.parse()?, to.parse()?)?,
             (_, None) => self.since(&place, book.resolve(from.parse()?)?, &call.progress)?,
         };
+        let leaves = actions.iter().flat_map(|action| action.old_leaf().into_iter().chain(action.new_leaf()));
+        let _held = self.hold(leaves.map(|leaf| leaf.entry(neuron_model::TreeId([0; 32]))).collect());
         call.stream(|out| write_patch(book.store, &actions, out))
     }
 
@@ -144,11 +138,28 @@ impl Service {
             },
         };
         match leaf {
-            Some(Leaf::File { blob, .. }) => call.stream(|out| book.store.reader(blob).copy_to(out)),
+            Some(Leaf::File { blob, size, mode }) => {
+                let _held = self.hold(vec![Entry::File { blob, size, mode }]);
+                call.stream(|out| book.store.reader(blob).copy_to(out))
+            }
             Some(Leaf::Symlink { target }) => call.stream(|out| out.write_all(&target)),
             Some(Leaf::Dir { .. }) => refuse(ErrorCode::Usage, "is a directory"),
             None => refuse(ErrorCode::NotFound, "is not"),
         }
+    }
+}
+
+impl Locked<'_> {
+    pub fn record_snapshot(&self, listing: &Listing, message: String) -> Result<Snapshot> {
+        let (id, Totals { files, bytes, .. }) = (SnapshotId(self.last_number::<Snapshot>()? + 1), listing.totals);
+        let taken = SystemTime::now().into();
+        let snapshot =
+            Snapshot { id, manifest: listing.tree, files, bytes, message, taken, pinned: false, expired: false };
+        self.write(Durability::Synced, |edit| {
+            edit.put(&id, &snapshot);
+            Ok(())
+        })?;
+        Ok(snapshot)
     }
 }
 

@@ -1,12 +1,13 @@
 //! Applying plans: each commits once, and whoever lost an answer can ask again.
 
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use neuron_apply::{ApplyError, Direct, Site};
 use neuron_model::api::{ApiError, ApplyPlan, Dismiss, Document, ErrorCode, OperationDoc, Perform, Verify};
 use neuron_model::lifecycle::Phase;
-use neuron_model::{OpId, Operation, OperationState, Plan, PlanState, StackMove, Turn, Verb};
+use neuron_model::{Fault, OpId, Operation, OperationState, Plan, PlanState, StackMove, Turn, Verb};
+use neuron_store_db::Flaw;
 
 use crate::Answer;
 use crate::book::{Claim, Durability};
@@ -14,8 +15,6 @@ use crate::dispatch::Call;
 use crate::history::event_of;
 use crate::project::Locked;
 use crate::service::Service;
-
-const PLAN_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 
 fn stale(why: impl std::fmt::Display) -> ApiError {
     ApiError::new(ErrorCode::Stale, format!("the plan is stale: {why}"))
@@ -117,10 +116,8 @@ impl Locked<'_> {
             StackMove::Settle(_) => {}
             _ => self.refuse_if_torn()?,
         }
-        if plan.made.plus(PLAN_LIFETIME) < SystemTime::now().into() {
-            return Err(
-                ApiError::new(ErrorCode::Expired, "the plan is more than 24 hours old").hint("make the plan again")
-            );
+        if plan.expired || plan.is_too_old(SystemTime::now().into()) {
+            return Err(ApiError::new(ErrorCode::Expired, "the plan has expired").hint("make the plan again"));
         }
         for mark in &history.marks {
             let phase = self.named::<Turn>(&mark.turn)?.phase;
@@ -138,6 +135,10 @@ impl Locked<'_> {
 
     /// The one way a project is written.
     pub fn carry_out(&self, mut plan: Plan, key: Option<&str>) -> Answer<Operation> {
+        let mut targets = plan.actions.iter().filter_map(|action| Some((&action.path, action.new_leaf()?.hash()?)));
+        if let Some((path, blob)) = targets.find(|(_, blob)| self.store.flaw(*blob) == Some(Flaw::Purged)) {
+            return Err(ApiError::from(Fault::Purged(blob)).paths(vec![path.clone()]));
+        }
         let (id, actions) = (OpId(self.last_number::<Operation>()? + 1), plan.actions.iter().cloned());
         let mut operation =
             Operation::new(id, plan.id, plan.verb, plan.history.clone(), actions, SystemTime::now().into());

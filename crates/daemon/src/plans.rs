@@ -41,6 +41,7 @@ impl Book<'_> {
             history,
             made: SystemTime::now().into(),
             operation: None,
+            expired: false,
         })
     }
 

@@ -6,25 +6,28 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use neuron_model::{Bytes, ProjectId, Result, ThreadName, TurnId};
+use neuron_model::api::{ApiError, ErrorCode, Place};
+use neuron_model::{Bytes, ProjectId, RelPath, Result, ThreadName, TurnId};
 use neuron_store_db::{Record, Table};
-use neuron_worktree::{Identity, Live, Progress, Root, Scan, Scanner};
+use neuron_worktree::{Identity, Live, Progress, Root, Scan, Scanner, Stop};
 use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
+use crate::Answer;
 use crate::book::Book;
 use crate::lock::PathLock;
 use crate::service::Service;
 use crate::views::ThreadView;
 
-/// The table of projects belongs to no project. This id also stands for a directory that is not yet one.
-pub const NO_PROJECT: ProjectId = ProjectId(0);
+/// Stands for a directory that is not yet a project. No record of a project's has it.
+pub const NO_PROJECT: ProjectId = neuron_store_db::STORE;
 
 #[derive(Serialize, Deserialize)]
 pub struct Registration {
     pub id: ProjectId,
     pub path: Bytes,
     pub identity: Identity,
+    pub watched: bool,
 }
 
 impl Record for Registration {
@@ -43,6 +46,10 @@ pub struct Project {
     /// The turns whose commands may still be running, each with whether a connection holds it.
     pub running: Mutex<HashMap<TurnId, bool>>,
     pub working: Mutex<Working>,
+    /// Set while the person's saves are watched.
+    pub watcher: Mutex<Option<Stop>>,
+    /// It has been forgotten, or lives on at another path. Whoever was waiting for its lock must not go on.
+    pub retired: AtomicBool,
 }
 
 /// What is kept warm between commands.
@@ -52,7 +59,7 @@ pub struct Working {
 }
 
 impl Project {
-    pub fn new(Registration { id, path, identity }: Registration) -> Arc<Self> {
+    pub fn new(Registration { id, path, identity, .. }: Registration) -> Arc<Self> {
         Arc::new(Self {
             id,
             path: path.as_path().to_owned(),
@@ -60,8 +67,34 @@ impl Project {
             unsettled: AtomicBool::new(true),
             busy: AtomicBool::new(false),
             running: Mutex::default(),
+            watcher: Mutex::default(),
+            retired: AtomicBool::new(false),
             working: Mutex::new(Working { scanner: Scanner::new(id), views: HashMap::new() }),
         })
+    }
+
+    pub fn is_still_there(&self) -> bool {
+        Root::open(&self.path, Vec::new())
+            .and_then(|root| root.identity())
+            .is_ok_and(|identity| identity == self.identity)
+    }
+
+    /// A path as it was typed, as a path in the project. It need not exist, and links in the project are not followed.
+    pub fn relative(&self, place: &Place, typed: &Bytes) -> Answer<RelPath> {
+        let path = place.absolute(typed);
+        let direct = path.strip_prefix(&self.path).ok();
+        let through_link = || path.ancestors().find(|dir| dir.canonicalize().is_ok_and(|real| real == self.path));
+        let inside = direct.or_else(|| path.strip_prefix(through_link()?).ok()).filter(|_| !typed.is_empty());
+        inside.and_then(|inside| RelPath::new(inside).ok()).ok_or_else(|| {
+            ApiError::new(
+                ErrorCode::Usage,
+                format!("'{typed}' is not in the project {}", Bytes::from(self.path.as_path())),
+            )
+        })
+    }
+
+    pub fn all_relative(&self, place: &Place, typed: &[Bytes]) -> Answer<Vec<RelPath>> {
+        typed.iter().map(|path| self.relative(place, path)).collect()
     }
 }
 
@@ -100,7 +133,7 @@ impl<'a> Deref for Locked<'a> {
 
 impl Locked<'_> {
     pub fn scan(&mut self, progress: &Progress) -> Result<Scan> {
-        let scan = self.working.scanner.scan(self.book.store, &self.root, &self.service.private(), progress);
+        let scan = self.working.scanner.scan(self.book.store, &self.root, progress);
         progress.files.store(0, SeqCst);
         scan
     }

@@ -1,6 +1,6 @@
 //! From a revision's name to what is stored.
 
-use neuron_model::{Action, Leaf, OpId, Operation, RelPath, Result, Rev, Snapshot, TreeId, Turn};
+use neuron_model::{Action, Leaf, OpId, Operation, RelPath, Result, Rev, Snapshot, Time, TreeId, Turn};
 use neuron_planner::tree_of;
 
 use crate::Answer;
@@ -25,21 +25,31 @@ impl Book<'_> {
     pub fn resolve(&self, rev: Rev) -> Answer<Stored> {
         let side = |id: OpId, pick: fn(Action) -> (RelPath, Option<Leaf>)| {
             Ok(Stored::Paths(
-                self.find::<Operation>(&id)?.receipts.into_iter().map(|receipt| pick(receipt.action)).collect(),
+                self.restorable::<Operation>(&id)?.receipts.into_iter().map(|receipt| pick(receipt.action)).collect(),
             ))
         };
         match rev {
-            Rev::Snapshot(id) => Ok(Stored::Whole(self.find::<Snapshot>(&id)?.manifest)),
-            Rev::Base(id) => Ok(Stored::Whole(self.find::<Turn>(&id)?.base)),
-            Rev::Result(id) => Ok(Stored::Whole(self.find::<Turn>(&id)?.result)),
+            Rev::Snapshot(id) => Ok(Stored::Whole(self.restorable::<Snapshot>(&id)?.manifest)),
+            Rev::Base(id) => Ok(Stored::Whole(self.restorable::<Turn>(&id)?.base)),
+            Rev::Result(id) => Ok(Stored::Whole(self.restorable::<Turn>(&id)?.result)),
             Rev::Before(id) => side(id, |action| (action.path, action.expected)),
             Rev::After(id) => side(id, |action| (action.path, action.target)),
+            Rev::At(time) => self.project_at(time).map(Stored::Whole),
             Rev::Rescued(id) => {
-                let mut rescued = self.find::<Operation>(&id)?.rescued;
+                let mut rescued = self.restorable::<Operation>(&id)?.rescued;
                 rescued.sort_by(|a, b| a.path.cmp(&b.path));
                 Ok(Stored::Paths(rescued.into_iter().map(|rescued| (rescued.path, Some(rescued.leaf))).collect()))
             }
         }
+    }
+
+    pub fn time_of(&self, rev: Rev) -> Result<Time> {
+        Ok(match rev {
+            Rev::Snapshot(id) => self.named::<Snapshot>(&id)?.taken,
+            Rev::Base(id) | Rev::Result(id) => self.named::<Turn>(&id)?.started,
+            Rev::Before(id) | Rev::After(id) | Rev::Rescued(id) => self.named::<Operation>(&id)?.started,
+            Rev::At(time) => time,
+        })
     }
 
     pub fn tree(&self, stored: &Stored) -> Result<TreeId> {

@@ -14,7 +14,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::service::Service;
-use crate::{Answer, Layout, connection};
+use crate::{Answer, Layout, Settings, connection};
 
 const IDLE: Duration = Duration::from_secs(600);
 /// How long to wait for another daemon that is starting or leaving.
@@ -37,8 +37,9 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    /// Opens the store and listens. `None` if another daemon already serves it.
-    pub fn start(layout: Layout) -> Answer<Option<Self>> {
+    /// Opens the store and listens. `None` if another daemon already serves it. With `salvage`, an index that
+    /// does not open is first cut down to what can be read of it.
+    pub fn start(layout: Layout, salvage: bool) -> Answer<Option<Self>> {
         neuron_store_db::prepare(&layout.store)?;
         let path = layout.lock_file();
         let lock = File::options().create(true).append(true).open(&path).at("create", &path)?;
@@ -56,10 +57,13 @@ impl Daemon {
         // A walk holds a descriptor for each level of directories, on each thread.
         let files = getrlimit(Resource::Nofile);
         let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
-        clear_dead_mounts(&layout.mounts());
+        clear_dead_mounts(&layout.store, &layout.mounts());
         let _ = fs::remove_dir_all(layout.store.join("tmp"));
+        if salvage {
+            Store::salvage(&layout.store)?;
+        }
         let service = Service::new(Arc::new(Store::open(&layout.store)?), layout)?;
-        Ok(Some(Self { listener: service.layout.listen()?, service: Arc::new(service), _lock: lock }))
+        Ok(Some(Self { listener: service.layout.listen()?, service, _lock: lock }))
     }
 
     /// Serves until asked to stop, signalled, or idle for a while. Running turns become drafts. The caller should
@@ -89,8 +93,14 @@ async fn accept(service: &Arc<Service>, listener: UnixListener) -> std::io::Resu
     let (mut terminated, mut interrupted) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     // Handled, so that a file size limit inherited from a shell fails a write instead of killing the daemon.
     let _too_large = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
-    let mut connections = tokio::task::JoinSet::new();
+    let (mut connections, mut upkeep) = (tokio::task::JoinSet::new(), tokio::task::JoinSet::new());
+    // Whether anything has happened that upkeep has not looked at.
+    let mut disturbed = true;
     loop {
+        let alone = connections.is_empty() && upkeep.is_empty();
+        // Wrong settings are reported to whoever runs a command. They must not be taken for the default rules.
+        let settings = (alone && disturbed).then(|| Settings::load(service.layout.settings.as_deref()).ok()).flatten();
+        let patience = settings.as_ref().map_or(IDLE, |settings| settings.retention.idle());
         tokio::select! {
             accepted = listener.accept() => match accepted {
                 Ok((stream, _)) => drop(connections.spawn(connection::serve(service.clone(), stream))),
@@ -99,8 +109,17 @@ async fn accept(service: &Arc<Service>, listener: UnixListener) -> std::io::Resu
                     tokio::time::sleep(Duration::from_millis(100)).await;
                 }
             },
-            Some(_) = connections.join_next() => {}
-            () = tokio::time::sleep(IDLE) => if connections.is_empty() && !service.has_running_turns() { break },
+            Some(_) = connections.join_next() => disturbed = true,
+            Some(_) = upkeep.join_next() => {}
+            () = tokio::time::sleep(patience), if alone => match settings {
+                Some(settings) => {
+                    let service = service.clone();
+                    upkeep.spawn_blocking(move || service.collect_if_due(&settings).inspect_err(|error| tracing::warn!("{error}")));
+                    disturbed = false;
+                }
+                None if service.has_work() => disturbed = true,
+                None => break,
+            },
             () = service.leave.notified() => break,
             _ = terminated.recv() => break,
             _ = interrupted.recv() => break,

@@ -1,20 +1,21 @@
 //! What all requests share, and how a request finds its project.
 
-use std::collections::HashMap;
-use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Weak};
 
+use neuron_fusefs::HistoryMount;
 use neuron_model::api::{ApiError, Build, DaemonDoc, DaemonStop, ErrorCode, Place};
-use neuron_model::{Bytes, ProjectId, RelPath, Result};
+use neuron_model::{Bytes, Entry, ProjectId, Result};
 use neuron_store_db::{Batch, Store};
 use neuron_worktree::Root;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 
 use crate::book::Book;
 use crate::lock::{PathLock, PathLocks, overlap};
-use crate::project::{Locked, NO_PROJECT, Project, Registration};
+use crate::project::{Locked, NO_PROJECT, Project, Registration, Working};
 use crate::{Answer, Layout, this_build};
 
 pub struct Service {
@@ -26,16 +27,21 @@ pub struct Service {
     pub leave: Notify,
     stopping: AtomicBool,
     build: Build,
-    /// The latest project at each path.
-    projects: Mutex<HashMap<PathBuf, Arc<Project>>>,
-    locks: PathLocks,
+    pub projects: Mutex<BTreeMap<ProjectId, Arc<Project>>>,
+    pub history_mounts: Mutex<HashMap<PathBuf, (ProjectId, HistoryMount)>>,
+    /// What requests that hold no lock are reading.
+    pub held: Mutex<Vec<Weak<[Entry]>>>,
+    pub locks: PathLocks,
 }
 
 impl Service {
-    pub fn new(store: Arc<Store>, layout: Layout) -> Result<Self> {
+    pub fn new(store: Arc<Store>, layout: Layout) -> Result<Arc<Self>> {
         let registered = store.newest::<Registration>(NO_PROJECT).collect::<Result<Vec<_>>>()?;
-        let projects = registered.into_iter().rev().map(Project::new).map(|project| (project.path.clone(), project));
-        Ok(Self {
+        let watched: Vec<_> = registered.iter().filter(|project| project.watched).map(|project| project.id).collect();
+        let projects = registered.into_iter().map(|project| (project.id, Project::new(project)));
+        let service = Arc::new(Self {
+            history_mounts: Mutex::default(),
+            held: Mutex::default(),
             store,
             layout,
             clients: AtomicUsize::new(0),
@@ -45,12 +51,24 @@ impl Service {
             build: this_build(),
             projects: Mutex::new(projects.collect()),
             locks: PathLocks::default(),
-        })
+        });
+        for project in service.all_projects().iter().filter(|project| watched.contains(&project.id)) {
+            service.start_watching(project)?;
+        }
+        Ok(service)
+    }
+
+    pub fn all_projects(&self) -> Vec<Arc<Project>> {
+        self.projects.lock().values().cloned().collect()
     }
 
     /// What neither snapshots nor turns may see.
     pub fn private(&self) -> Vec<PathBuf> {
-        vec![self.layout.store.clone(), self.layout.runtime.clone()]
+        [&self.layout.store, &self.layout.runtime]
+            .into_iter()
+            .chain(self.history_mounts.lock().keys())
+            .cloned()
+            .collect()
     }
 
     pub fn describe(&self) -> DaemonDoc {
@@ -59,7 +77,7 @@ impl Service {
     }
 
     pub fn stop(&self, request: DaemonStop) -> bool {
-        let leaving = !request.only_if_idle || (self.clients.load(SeqCst) == 1 && !self.has_running_turns());
+        let leaving = !request.only_if_idle || (self.clients.load(SeqCst) == 1 && !self.is_in_use());
         self.stopping.fetch_or(leaving, SeqCst);
         leaving
     }
@@ -69,15 +87,20 @@ impl Service {
         self.stopping.load(SeqCst) || self.store.is_broken()
     }
 
-    pub fn has_running_turns(&self) -> bool {
-        self.projects.lock().values().any(|project| !project.running.lock().is_empty())
+    /// Whether leaving would take something away from somebody.
+    fn is_in_use(&self) -> bool {
+        self.all_projects().iter().any(|project| !project.running.lock().is_empty())
+            || self.history_mounts.lock().values().any(|(_, mount)| mount.is_alive())
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.is_in_use() || self.all_projects().iter().any(|project| project.watcher.lock().is_some())
     }
 
     /// Waits for operations under way, turns running turns into drafts, and unmounts.
     pub fn shut_down(&self) {
         self.stopping.store(true, SeqCst);
-        let projects: Vec<_> = self.projects.lock().values().cloned().collect();
-        for project in projects {
+        for project in self.all_projects() {
             let _lock = self.locks.lock(&project.path);
             if !std::mem::take(&mut *project.running.lock()).is_empty() {
                 // What cannot be captured now is in a checkpoint, for the next daemon.
@@ -85,6 +108,7 @@ impl Service {
             }
             project.working.lock().views.clear();
         }
+        self.history_mounts.lock().clear();
         self.store.quiesce();
     }
 
@@ -99,36 +123,41 @@ impl Service {
             let error = ApiError::new(ErrorCode::UnsuitableProject, format!("{} cannot be a project", place.cwd));
             return Err(error.hint("change to the project's own directory, or name it with -C"));
         }
-        let mut top = cwd;
+        let (mut top, known) = (cwd, self.all_projects());
         for dir in cwd.ancestors().filter(|dir| counts(dir)) {
-            let known = self.projects.lock().get(dir).cloned();
-            if let Some(project) = known.filter(|project| is_still_there(project)) {
-                return Ok(project);
+            if let Some(project) = known.iter().rfind(|project| project.path == dir && project.is_still_there()) {
+                return Ok(project.clone());
             } else if dir.join(".git").symlink_metadata().is_ok() {
                 top = dir;
                 break;
             }
         }
-        let mut registration =
-            Registration { id: NO_PROJECT, path: top.into(), identity: Root::open(top)?.identity()? };
+        let mut registration = Registration {
+            id: NO_PROJECT,
+            path: top.into(),
+            identity: Root::open(top, Vec::new())?.identity()?,
+            watched: false,
+        };
         if !create {
             return Ok(Project::new(registration));
         }
         let mut projects = self.projects.lock();
-        if let Some(project) = projects.get(top).filter(|project| project.identity == registration.identity) {
+        if let Some(project) =
+            projects.values().find(|project| project.path == top && project.identity == registration.identity)
+        {
             return Ok(project.clone());
         }
-        registration.id = ProjectId(projects.values().map(|project| project.id.0).max().unwrap_or(0) + 1);
+        registration.id = ProjectId(projects.keys().last().map_or(0, |last| last.0) + 1);
         let mut batch = Batch::default();
         batch.put(NO_PROJECT, &registration.id.0, &registration);
         self.store.commit_lazily(batch)?;
         let project = Project::new(registration);
-        projects.insert(top.to_owned(), project.clone());
+        projects.insert(project.id, project.clone());
         Ok(project)
     }
 
     fn enter<'a>(&'a self, project: &'a Project, lock: Option<PathLock<'a>>) -> Answer<Locked<'a>> {
-        let root = Root::open(&project.path)?;
+        let root = Root::open(&project.path, self.private())?;
         if root.identity()? != project.identity {
             let message = format!("another directory has taken the place of {}", Bytes::from(project.path.as_path()));
             return Err(ApiError::new(ErrorCode::UnsuitableProject, message));
@@ -141,17 +170,28 @@ impl Service {
     pub fn lock<'a>(&'a self, project: &'a Project) -> Answer<Locked<'a>> {
         let is_neighbour = |other: &&Arc<Project>| other.id != project.id && overlap(&other.path, &project.path);
         let neighbours: Vec<_> = self.projects.lock().values().filter(is_neighbour).cloned().collect();
-        for other in neighbours.iter().filter(|other| other.unsettled.load(SeqCst) && is_still_there(other)) {
+        for other in neighbours.iter().filter(|other| other.unsettled.load(SeqCst) && other.is_still_there()) {
             self.lock_alone(other)?;
         }
         self.lock_alone(project)
     }
 
-    fn lock_alone<'a>(&'a self, project: &'a Project) -> Answer<Locked<'a>> {
+    fn wait_for<'a>(&'a self, project: &Project) -> Answer<PathLock<'a>> {
         let lock = self.locks.lock(&project.path);
-        if self.stopping.load(SeqCst) {
-            return Err(ApiError::new(ErrorCode::Daemon, "the daemon is stopping").hint("try again"));
+        if self.stopping.load(SeqCst) || project.retired.load(SeqCst) {
+            return Err(ApiError::new(ErrorCode::Daemon, "the daemon is stopping, or has just let go of a project")
+                .hint("try again"));
         }
+        Ok(lock)
+    }
+
+    /// The lock, for work on a project's records alone. Its directory need not be there.
+    pub fn lock_records<'a>(&'a self, project: &'a Project) -> Answer<(PathLock<'a>, MutexGuard<'a, Working>)> {
+        Ok((self.wait_for(project)?, project.working.lock()))
+    }
+
+    fn lock_alone<'a>(&'a self, project: &'a Project) -> Answer<Locked<'a>> {
+        let lock = self.wait_for(project)?;
         let mut locked = self.enter(project, Some(lock))?;
         locked.settle()?;
         Ok(locked)
@@ -171,32 +211,5 @@ impl Service {
         }
         let book = Book { store: &self.store, project: project.id };
         Ok((project, book))
-    }
-}
-
-fn is_still_there(project: &Project) -> bool {
-    Root::open(&project.path).and_then(|root| root.identity()).is_ok_and(|identity| identity == project.identity)
-}
-
-impl Project {
-    /// A path as it was typed, as a path in the project. It need not exist, and links in the project are not followed.
-    pub fn relative(&self, place: &Place, typed: &Bytes) -> Answer<RelPath> {
-        let mut path = PathBuf::new();
-        for part in place.cwd.as_path().join(typed.as_path()).components() {
-            if part == Component::ParentDir { _ = path.pop() } else { path.push(part) }
-        }
-        let direct = path.strip_prefix(&self.path).ok();
-        let through_link = || path.ancestors().find(|dir| dir.canonicalize().is_ok_and(|real| real == self.path));
-        let inside = direct.or_else(|| path.strip_prefix(through_link()?).ok()).filter(|_| !typed.is_empty());
-        inside.and_then(|inside| RelPath::new(inside).ok()).ok_or_else(|| {
-            ApiError::new(
-                ErrorCode::Usage,
-                format!("'{typed}' is not in the project {}", Bytes::from(self.path.as_path())),
-            )
-        })
-    }
-
-    pub fn all_relative(&self, place: &Place, typed: &[Bytes]) -> Answer<Vec<RelPath>> {
-        typed.iter().map(|path| self.relative(place, path)).collect()
     }
 }

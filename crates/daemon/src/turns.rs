@@ -59,6 +59,8 @@ impl Service {
             git: Vec::new(),
             operation: None,
             last_move: None,
+            pinned: false,
+            expired: false,
         };
         let paths = |list: &[Bytes]| list.iter().map(|path| path.as_path().to_owned()).collect::<Vec<PathBuf>>();
         let mut workspace = locked.open_workspace(&turn, &scan, &paths(&request.caches), &paths(&request.hidden))?;

@@ -50,7 +50,7 @@ impl Locked<'_> {
             Wish::Redo { thread, merge } => (Verb::Redo, self.step(&thread, StackMove::Forward, manner(merge))?),
             Wish::Revert { id, merge } => match id.parse()? {
                 Id::Turn(turn) => (Verb::Revert, self.flip(turn, false, manner(merge))?),
-                Id::Operation(id) => (Verb::Revert, self.revert(&self.find(&id)?, manner(merge))?),
+                Id::Operation(id) => (Verb::Revert, self.revert(&self.restorable(&id)?, manner(merge))?),
                 _ => return Err(ApiError::new(ErrorCode::Usage, "only a turn or an operation can be reverted")),
             },
             Wish::Reapply { turn, merge } => (Verb::Reapply, self.flip(turn, true, manner(merge))?),
@@ -114,12 +114,12 @@ impl Locked<'_> {
     }
 
     /// Undo or redo.
-    fn step(&self, name: &ThreadName, stack: StackMove, manner: Manner) -> Result<Draft> {
+    fn step(&self, name: &ThreadName, stack: StackMove, manner: Manner) -> Answer<Draft> {
         let thread = self.thread(name)?;
         let cell = if stack == StackMove::Back { thread.cursor.checked_sub(1) } else { Some(thread.cursor) };
         let Some(cell) = cell.filter(|&cell| cell < thread.depth) else { return Ok(nothing(name)) };
         let Cell(id) = self.named(cell_key(name, cell).as_str())?;
-        let (outline, history) = self.take_back(&self.named(&id)?, manner)?;
+        let (outline, history) = self.take_back(&self.restorable(&id)?, manner)?;
         Ok((outline, History { stack, thread_version: Some(thread.version), ..history }))
     }
 
@@ -146,9 +146,12 @@ impl Locked<'_> {
     }
 
     /// A turn's change as it last went into or came out of the project, forwards, and the operation that tells.
-    fn change_of(&self, turn: &Turn) -> Result<Option<(OpId, Vec<Action>)>> {
+    fn change_of(&self, turn: &Turn) -> Answer<Option<(OpId, Vec<Action>)>> {
+        if turn.expired {
+            return Err(crate::book::expired(turn.id));
+        }
         let Some(id) = turn.last_move else { return Ok(None) };
-        let operation: Operation = self.named(&id)?;
+        let operation: Operation = self.restorable(&id)?;
         let forwards = operation.history.marks.iter().all(|mark| mark.applied);
         Ok(Some((id, if forwards { operation.actions() } else { inverse(&operation.actions()) })))
     }
@@ -178,7 +181,7 @@ impl Locked<'_> {
         let mut suffix = suffix.collect::<Result<Vec<_>>>()?;
         suffix.retain(|turn| turn.thread == thread && turn.operation.is_some());
         let applied = || suffix.iter().filter(|turn| turn.phase == Phase::Applied);
-        let mut steps = applied().filter_map(|turn| self.change_of(turn).transpose()).collect::<Result<Vec<_>>>()?;
+        let mut steps = applied().filter_map(|turn| self.change_of(turn).transpose()).collect::<Answer<Vec<_>>>()?;
         steps.sort_by_key(|(operation, _)| *operation);
         let steps: Vec<_> = steps.into_iter().map(|(_, actions)| actions).collect();
 
@@ -200,7 +203,8 @@ impl Locked<'_> {
         ))
     }
 
-    /// The actions of every operation that moved one of `turns`, oldest first. `None` if one moved other turns too.
+    /// The actions of every operation that moved one of `turns`, oldest first. `None` if one moved other turns too,
+    /// or has expired.
     fn journal_of(&self, turns: &[Turn]) -> Result<Option<Vec<Vec<Action>>>> {
         let (earliest, mut steps) = (turns.iter().filter_map(|turn| turn.operation).min(), Vec::new());
         let ids: std::collections::HashSet<_> = turns.iter().map(|turn| turn.id).collect();
@@ -211,7 +215,7 @@ impl Locked<'_> {
                 _ if Some(operation.id) < earliest => break,
                 _ if operation.state != OperationState::Committed => {}
                 0 => {}
-                ours if ours == marks.len() => steps.push(operation.actions()),
+                ours if ours == marks.len() && !operation.expired => steps.push(operation.actions()),
                 _ => return Ok(None),
             }
         }
@@ -236,7 +240,12 @@ impl Locked<'_> {
         let now = self.scan(progress)?.listing.tree;
         let live = self.live();
         Ok(match stored {
-            Stored::Whole(tree) => restore(self.store, &live, now, tree, &scopes)?,
+            Stored::Whole(tree) => {
+                let mut outline = restore(self.store, &live, now, tree, &scopes)?;
+                // A history mount on a directory that was empty then is not in the way of the rest.
+                outline.reasons.retain(|reason| !reason.path.as_ref().is_some_and(|path| self.root.leaves_out(path)));
+                outline
+            }
             Stored::Paths(leaves) => {
                 let mut deltas = Vec::new();
                 for (path, leaf) in

@@ -8,18 +8,18 @@ use std::time::Instant;
 
 use neuron_fusefs::{Base, Mount, PROJECT, View, outside_name};
 use neuron_model::api::{ApiError, ClearScratch, ErrorCode, ListScratch, ScratchDoc, ScratchEntry, Workspace};
-use neuron_model::{Bytes, RelPath, Result, ThreadName, Turn};
+use neuron_model::{Bytes, ProjectId, RelPath, Result, ThreadName, Turn};
 use neuron_worktree::Scan;
 
 use crate::Answer;
-use crate::project::{Locked, NO_PROJECT};
+use crate::project::{Locked, NO_PROJECT, Working};
 use crate::service::Service;
 
 /// Views that a project keeps mounted between turns. Scripts may use a new thread for every turn.
 const KEPT_IDLE: usize = 16;
 
 pub struct ThreadView {
-    view: Arc<View>,
+    pub view: Arc<View>,
     mount: Option<Mount>,
     /// What the latest turn was given.
     pub workspace: Option<Workspace>,
@@ -34,20 +34,26 @@ impl Drop for ThreadView {
     }
 }
 
-fn no_fuse(error: std::io::Error) -> ApiError {
-    let error = ApiError::new(ErrorCode::NoFuse, format!("cannot mount the turn's view: {}", error.to_string().trim()));
-    error.hint("a turn needs /dev/fuse and fusermount3 (package fuse3); `neuron-store doctor` says what to fix")
+pub fn no_fuse(error: std::io::Error) -> ApiError {
+    let error = ApiError::new(ErrorCode::NoFuse, format!("cannot mount: {}", error.to_string().trim()));
+    error.hint("that needs /dev/fuse and fusermount3 (package fuse3); `neuron-store doctor` says what to fix")
+}
+
+impl Working {
+    pub fn view(&mut self, service: &Service, project: ProjectId, thread: &ThreadName) -> Result<&mut ThreadView> {
+        Ok(match self.views.entry(thread.clone()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(vacant) => {
+                let view = View::open(service.store.clone(), project, thread, service.private())?;
+                vacant.insert(ThreadView { view: Arc::new(view), mount: None, workspace: None, used: Instant::now() })
+            }
+        })
+    }
 }
 
 impl Locked<'_> {
     fn thread_view(&mut self, thread: &ThreadName) -> Result<&mut ThreadView> {
-        Ok(match self.working.views.entry(thread.clone()) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(vacant) => {
-                let view = View::open(self.service.store.clone(), self.project.id, thread, self.service.private())?;
-                vacant.insert(ThreadView { view: Arc::new(view), mount: None, workspace: None, used: Instant::now() })
-            }
-        })
+        self.working.view(self.service, self.project.id, thread)
     }
 
     pub fn view(&mut self, thread: &ThreadName) -> Result<Arc<View>> {
@@ -134,7 +140,7 @@ impl Locked<'_> {
     }
 
     fn scratch(&mut self, thread: &ThreadName) -> Answer<ScratchDoc> {
-        if self.project.id == NO_PROJECT {
+        if !View::threads(self.store, self.project.id)?.contains(thread) {
             return Ok(ScratchDoc::default());
         }
         let (view, unwanted) = (self.view(thread)?, self.thread(thread)?.unwanted);

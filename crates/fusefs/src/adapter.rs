@@ -24,7 +24,7 @@ use crate::namespace::NAME_MAX;
 use crate::view::fault_errno;
 use crate::{Change, New, NodeId, Rename, Status, View, When};
 
-const FROZEN: Duration = Duration::from_secs(365 * 24 * 3600);
+pub const FROZEN: Duration = Duration::from_secs(365 * 24 * 3600);
 const BORROWED: Duration = Duration::from_secs(1);
 
 pub struct Adapter {
@@ -51,6 +51,7 @@ macro_rules! answer {
         }
     };
 }
+pub(crate) use answer;
 
 impl Adapter {
     fn attr(&self, Status { id, attr, links, filled, .. }: Status) -> FileAttr {

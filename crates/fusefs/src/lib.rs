@@ -12,6 +12,7 @@ mod checkpoint;
 mod contents;
 mod data;
 mod graph;
+mod history;
 mod host;
 mod include;
 mod lower;
@@ -24,8 +25,9 @@ mod seal;
 mod view;
 
 pub use attributes::{Change, When};
+pub use history::{Catalogue, History, Item};
 pub use include::Included;
-pub use mount::{Mount, clear_dead_mounts, try_mount};
+pub use mount::{HistoryMount, Mount, clear_dead_mounts, try_mount};
 pub use namespace::{New, Rename};
 pub use node::{NodeId, Status};
 pub use rebase::{Base, Invalidation};

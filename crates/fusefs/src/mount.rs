@@ -1,4 +1,4 @@
-//! Mounts a view, and keeps it checkpointed while it is mounted.
+//! Mounts views and history, and takes mounts away again.
 //!
 //! The serving process must never make a system call on its own mount: killed in one, it could not die. Detaching a
 //! mount by its path sends no request.
@@ -13,41 +13,90 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
 
-use fuser::{Config, INodeNo, InitFlags, MountOption, Notifier, Session};
+use fuser::{Config, Filesystem, INodeNo, InitFlags, MountOption, Notifier, Session};
 use rustix::mount::{UnmountFlags, unmount};
 
 use crate::adapter::Adapter;
-use crate::{Invalidation, View};
+use crate::{History, Invalidation, View, history, outside_name};
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(2);
 
-pub struct Mount {
+/// A mount that is detached when this is dropped.
+struct Attached {
     path: PathBuf,
     notifier: Notifier,
+}
+
+/// How a store's mounts are named in the mount table, so that a later daemon knows them.
+fn source(store: &Path) -> String {
+    format!("neuron-store-{}", outside_name(store))
+}
+
+impl Attached {
+    fn new(filesystem: impl Filesystem, store: &Path, path: PathBuf, access: MountOption) -> io::Result<Self> {
+        let mut config = Config::default();
+        let (name, checked) = (MountOption::FSName(source(store)), MountOption::DefaultPermissions);
+        config.mount_options =
+            vec![name, access, checked, MountOption::NoAtime, MountOption::NoDev, MountOption::NoSuid];
+        config.n_threads = Some(thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8)));
+        let session = Session::new(filesystem, &path, &config)?;
+        let notifier = session.notifier();
+        // Never joined: a process that still has a file open keeps a detached mount alive as long as it likes.
+        thread::Builder::new().name("fuse".into()).spawn(move || session.run())?;
+        Ok(Self { path, notifier })
+    }
+
+    /// Somebody may have unmounted it.
+    fn is_alive(&self) -> bool {
+        mount_table().iter().any(|(source, point)| *point == self.path && source.starts_with(b"neuron-store-"))
+    }
+}
+
+impl Drop for Attached {
+    fn drop(&mut self) {
+        // Or what goes is a mount of somebody else's that has taken the path.
+        if self.is_alive() {
+            detach(&self.path);
+        }
+    }
+}
+
+/// What the kernel does not know, it need not forget.
+fn unless_unknown(sent: io::Result<()>) -> io::Result<()> {
+    sent.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
+
+/// A mounted view, which is checkpointed for as long as it is mounted.
+pub struct Mount {
+    attached: Attached,
     /// Dropping it ends the checkpointing thread.
     _mounted: Sender<()>,
+    _directory: Directory,
+}
+
+/// A mount point of our own making.
+struct Directory(PathBuf);
+
+impl Directory {
+    fn new(path: &Path) -> io::Result<Self> {
+        fs::create_dir_all(path).map(|()| Self(path.to_owned()))
+    }
+}
+
+impl Drop for Directory {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir(&self.0);
+    }
 }
 
 impl Mount {
     /// Makes the directory `path` and mounts `view` on it. A view can be mounted only once.
     pub fn new(view: Arc<View>, path: PathBuf) -> io::Result<Self> {
-        fs::create_dir_all(&path)?;
-        let mut config = Config::default();
-        config.mount_options = vec![
-            MountOption::FSName("neuron-store".into()),
-            MountOption::DefaultPermissions,
-            MountOption::NoAtime,
-            MountOption::NoDev,
-            MountOption::NoSuid,
-        ];
-        config.n_threads = Some(thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8)));
+        let _directory = Directory::new(&path)?;
         let adapter =
             Adapter { view: view.clone(), uid: rustix::process::geteuid().as_raw(), supported: InitFlags::empty() };
-        let session = Session::new(adapter, &path, &config).inspect_err(|_| drop(fs::remove_dir(&path)))?;
-        let notifier = session.notifier();
-        // Never joined: a process that still has a file open keeps a detached mount alive as long as it likes.
-        thread::Builder::new().name("fuse".into()).spawn(move || session.run())?;
-        let (mounted, unmounted) = mpsc::channel();
+        let attached = Attached::new(adapter, view.store.home(), path, MountOption::RW)?;
+        let (_mounted, unmounted) = mpsc::channel();
         thread::Builder::new().name("checkpoint".into()).spawn(move || {
             while unmounted.recv_timeout(CHECKPOINT_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 if let Err(fault) = view.checkpoint(true) {
@@ -55,56 +104,85 @@ impl Mount {
                 }
             }
         })?;
-        Ok(Self { path, notifier, _mounted: mounted })
+        Ok(Self { attached, _mounted, _directory })
     }
 
     pub fn path(&self) -> &Path {
-        &self.path
+        &self.attached.path
     }
 
-    /// Whether the path still leads to the view; somebody may have unmounted it.
     pub fn is_alive(&self) -> bool {
-        mount_points().contains(&self.path)
+        self.attached.is_alive()
     }
 
     pub fn invalidate(&self, invalidations: &[Invalidation]) -> io::Result<()> {
-        for invalidation in invalidations {
-            let sent = match invalidation {
-                Invalidation::Name(dir, name) => self.notifier.inval_entry(INodeNo(dir.0), name.as_os_str()),
+        let notifier = &self.attached.notifier;
+        invalidations.iter().try_for_each(|invalidation| {
+            unless_unknown(match invalidation {
+                Invalidation::Name(dir, name) => notifier.inval_entry(INodeNo(dir.0), name.as_os_str()),
                 // A negative offset spares the cached pages.
                 Invalidation::Node { id, is_dir } => {
-                    self.notifier.inval_inode(INodeNo(id.0), if *is_dir { 0 } else { -1 }, 0)
+                    notifier.inval_inode(INodeNo(id.0), if *is_dir { 0 } else { -1 }, 0)
                 }
-            };
-            // What the kernel does not know, it need not forget.
-            sent.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })?;
-        }
-        Ok(())
+            })
+        })
     }
 }
 
-impl Drop for Mount {
-    fn drop(&mut self) {
-        detach(&self.path);
+/// A mounted history.
+pub struct HistoryMount {
+    attached: Attached,
+    pub history: Arc<History>,
+}
+
+impl HistoryMount {
+    /// `path` is an existing directory of the person's.
+    pub fn new(history: History, store: &Path, path: PathBuf) -> io::Result<Self> {
+        let history = Arc::new(history);
+        Ok(Self {
+            attached: Attached::new(history::Adapter::new(history.clone()), store, path, MountOption::RO)?,
+            history,
+        })
     }
+
+    pub fn is_alive(&self) -> bool {
+        self.attached.is_alive()
+    }
+
+    /// Has the kernel drop its copies of purged content.
+    pub fn forget_purged(&self) -> io::Result<()> {
+        self.history
+            .purged()
+            .into_iter()
+            .try_for_each(|id| unless_unknown(self.attached.notifier.inval_inode(INodeNo(id), 0, 0)))
+    }
+}
+
+/// Mounts an empty filesystem on the new directory `path`, and takes both away again.
+pub fn try_mount(path: &Path) -> io::Result<()> {
+    struct Empty;
+    impl Filesystem for Empty {}
+    let _directory = Directory::new(path)?;
+    Attached::new(Empty, path, path.to_owned(), MountOption::RO).map(drop)
 }
 
 fn detach(path: &Path) {
     if unmount(path, UnmountFlags::DETACH | UnmountFlags::NOFOLLOW) == Err(rustix::io::Errno::PERM) {
         let _ = Command::new("fusermount3").args(["-u", "-z", "-q", "--"]).arg(path).stderr(Stdio::null()).status();
     }
-    let _ = fs::remove_dir(path);
 }
 
-/// Detaches what a killed daemon left mounted in `directory`.
-pub fn clear_dead_mounts(directory: &Path) {
-    fs::read_dir(directory).into_iter().flatten().flatten().for_each(|entry| detach(&entry.path()));
+/// Detaches what a killed daemon of `store` left mounted, and removes its mount points in `views`.
+pub fn clear_dead_mounts(store: &Path, views: &Path) {
+    mount_table().iter().filter(|(name, _)| *name == source(store).as_bytes()).for_each(|(_, point)| detach(point));
+    fs::read_dir(views).into_iter().flatten().flatten().for_each(|entry| drop(Directory(entry.path())));
 }
 
-fn mount_points() -> Vec<PathBuf> {
+/// Each mount's source and place.
+fn mount_table() -> Vec<(Vec<u8>, PathBuf)> {
     let table = fs::read("/proc/self/mounts").unwrap_or_default();
-    let points = table.split(|&b| b == b'\n').filter_map(|line| line.split(|&b| b == b' ').nth(1));
-    points.map(|point| std::ffi::OsStr::from_bytes(&unescape(point)).into()).collect()
+    let rows = table.split(|&b| b == b'\n').map(|line| line.split(|&b| b == b' ').map(unescape));
+    rows.filter_map(|mut fields| Some((fields.next()?, std::ffi::OsStr::from_bytes(&fields.next()?).into()))).collect()
 }
 
 /// The mount table writes spaces and the like as a backslash and three octal digits.
@@ -116,14 +194,4 @@ fn unescape(field: &[u8]) -> Vec<u8> {
         bytes.extend(rest);
     }
     bytes
-}
-
-/// Mounts an empty filesystem on the new directory `path`, and takes both away again.
-pub fn try_mount(path: &Path) -> io::Result<()> {
-    struct Empty;
-    impl fuser::Filesystem for Empty {}
-    fs::create_dir(path)?;
-    let session = Session::new(Empty, path, &Config::default());
-    detach(path);
-    session.map(drop)
 }

@@ -3,15 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use neuron_model::{At, BlobId, Bytes, Fault, ProjectId, Result, ThreadName};
-use neuron_store_db::Store;
+use neuron_model::{At, BlobId, Bytes, Entry, Fault, ProjectId, Result, ThreadName};
+use neuron_store_db::{Batch, Record, Store, Table};
 use parking_lot::{Mutex, RwLock};
 use rustix::io::Errno;
 
 use crate::data::DataFiles;
 use crate::graph::Graph;
 use crate::host::Host;
-use crate::node::NodeId;
+use crate::node::{Body, File, Lower, NodeId, Source};
 
 /// The project's name in the view's root. Its siblings stand in for directories outside the project.
 pub const PROJECT: &str = "project";
@@ -19,6 +19,19 @@ pub const PROJECT: &str = "project";
 /// The name in the view's root of a directory outside the project.
 pub fn outside_name(path: &Path) -> String {
     format!("{:.16}", BlobId::of(&Bytes::from(path)))
+}
+
+fn key_of(thread: &ThreadName) -> u64 {
+    BlobId::of(thread.as_str().as_bytes()).0.first_chunk().map_or(0, |&bytes| u64::from_be_bytes(bytes))
+}
+
+/// Says that a thread has a view.
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Owner(ThreadName);
+
+impl Record for Owner {
+    const TABLE: Table = Table::ViewOwners;
+    type Key = str;
 }
 
 pub struct View {
@@ -37,8 +50,13 @@ pub struct View {
 impl View {
     /// The thread's view as its last checkpoint left it, closed to writes. Nothing in `left_out` is ever touched.
     pub fn open(store: Arc<Store>, project: ProjectId, thread: &ThreadName, left_out: Vec<PathBuf>) -> Result<Self> {
-        let key = BlobId::of(thread.as_str().as_bytes()).0.first_chunk().map_or(0, |&bytes| u64::from_be_bytes(bytes));
-        let files = DataFiles::open(store.home().join(format!("views/{project}-{key:016x}")))?;
+        if store.get::<Owner>(project, thread.as_str())?.is_none() {
+            let mut batch = Batch::default();
+            batch.put(project, thread.as_str(), &Owner(thread.clone()));
+            store.commit_lazily(batch)?;
+        }
+        let key = key_of(thread);
+        let files = DataFiles::open(Self::directory(&store, project, thread))?;
         let (graph, host) = (Mutex::new(Graph::new()), Host { left_out: RwLock::new(left_out) });
         let view = Self {
             store,
@@ -52,6 +70,53 @@ impl View {
         };
         view.restore()?;
         Ok(view)
+    }
+
+    /// Where a project's views keep what they have written.
+    pub fn directories(store: &Store, project: ProjectId) -> PathBuf {
+        store.home().join(format!("views/{project}"))
+    }
+
+    fn directory(store: &Store, project: ProjectId, thread: &ThreadName) -> PathBuf {
+        Self::directories(store, project).join(format!("{:016x}", key_of(thread)))
+    }
+
+    /// The threads that have a view in the store.
+    pub fn threads(store: &Store, project: ProjectId) -> Result<Vec<ThreadName>> {
+        store.newest::<Owner>(project).map(|owner| owner.map(|Owner(thread)| thread)).collect()
+    }
+
+    /// From now on, never touches `path` either.
+    pub fn leave_out(&self, path: &Path) {
+        self.host.left_out.write().push(path.to_owned());
+    }
+
+    /// Removes a view that is not open, with its scratch.
+    pub fn erase(store: &Store, project: ProjectId, thread: &ThreadName) -> Result<()> {
+        let (mut batch, directory) = (Batch::default(), Self::directory(store, project, thread));
+        batch.delete_all(Table::Views, project, &key_of(thread).to_be_bytes());
+        store.commit(batch)?;
+        std::fs::remove_dir_all(&directory).at("remove", &directory)?;
+        // Last, so that a kill in between leaves something for the next collection to find.
+        let mut batch = Batch::default();
+        batch.delete::<Owner>(project, thread.as_str());
+        store.commit_lazily(batch)
+    }
+
+    /// The stored content that the view shows or may show.
+    pub fn references(&self) -> Vec<Entry> {
+        let graph = self.graph.lock();
+        let entries = graph.nodes.values().flat_map(|node| match &node.body {
+            &Body::File(File { source: Source::Blob(blob), .. }) => {
+                vec![Entry::File { blob, size: node.attr.size, mode: 0 }]
+            }
+            Body::Dir(dir) => {
+                let tree = if let Lower::Tree(tree) = dir.lower { Some(Entry::Dir { tree, mode: 0 }) } else { None };
+                dir.listing.iter().flat_map(|listing| listing.private_entries()).chain(tree).collect()
+            }
+            _ => Vec::new(),
+        });
+        entries.collect()
     }
 
     /// The write barrier: waits for writes under way, and refuses any more until the next rebase.

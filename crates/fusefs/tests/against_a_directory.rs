@@ -103,8 +103,8 @@ fn a_view_behaves_as_a_directory_and_is_captured_as_one() {
             (&mut Rng::with_seed(seed), ProjectId(seed), dir.path().join(format!("real{seed}")));
         fs::create_dir(&real).unwrap();
         fs::write(real.join(".gitignore"), SCRATCH).unwrap();
-        let (root, mut scanner) = (Root::open(&real).unwrap(), Scanner::new(project));
-        let mut scan = || scanner.scan(&store, &root, &[], &Progress::default()).unwrap().stable().unwrap();
+        let (root, mut scanner) = (Root::open(&real, Vec::new()).unwrap(), Scanner::new(project));
+        let mut scan = || scanner.scan(&store, &root, &Progress::default()).unwrap().stable().unwrap();
         let open = || Arc::new(View::open(store.clone(), project, &Default::default(), Vec::new()).unwrap());
         let (mut view, mut mounted, mut scratch) = (open(), None::<Mount>, None);
 

@@ -14,6 +14,8 @@ pub enum Fault {
     Io { action: &'static str, path: PathBuf, source: io::Error },
     #[error("the store's copy of {0:.12} is damaged or missing")]
     Damaged(BlobId),
+    #[error("that content ({0:.12}) has been purged from the store")]
+    Purged(BlobId),
     #[error("a record in the store is damaged: {0}")]
     BadRecord(String),
     #[error("the store's index failed: {0}")]
@@ -24,6 +26,19 @@ pub enum Fault {
     Restless(Vec<RelPath>),
     #[error("{} is nested deeper than {limit} directories", path.ancestors().last().unwrap_or_default())]
     TooDeep { path: RelPath, limit: usize },
+}
+
+impl Fault {
+    pub fn is_disk_full(&self) -> bool {
+        match self {
+            Self::Io { source, .. } => {
+                matches!(source.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+            }
+            // RocksDB reports the cause only as text.
+            Self::Index(cause) => cause.contains("No space left"),
+            _ => false,
+        }
+    }
 }
 
 /// Says what was being done, and to which path, when a system call failed.

@@ -22,6 +22,8 @@ pub struct Operation {
     pub reasons: Vec<Reason>,
     pub failure: Option<String>,
     pub verification: Option<Verification>,
+    /// Its content is no longer kept; the rest of the record is.
+    pub expired: bool,
 }
 
 impl Operation {
@@ -48,6 +50,7 @@ impl Operation {
             reasons: Vec::new(),
             failure: None,
             verification: None,
+            expired: false,
         }
     }
 

@@ -120,4 +120,12 @@ pub struct Plan {
     pub made: Time,
     /// The latest attempt to carry it out.
     pub operation: Option<OpId>,
+    /// Its content and its list of actions are no longer kept.
+    pub expired: bool,
+}
+
+impl Plan {
+    pub fn is_too_old(&self, now: Time) -> bool {
+        self.made.plus(std::time::Duration::from_secs(24 * 3600)) < now
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::{OpId, ParseError, SnapshotId, TurnId};
+use crate::{OpId, ParseError, SnapshotId, Time, TurnId};
 
 /// A stored tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,12 +14,15 @@ pub enum Rev {
     Before(OpId),
     After(OpId),
     Rescued(OpId),
+    /// The project as it was last known to be at that time. Written `@` and an RFC 3339 time.
+    At(Time),
 }
 
 impl FromStr for Rev {
     type Err = ParseError;
     fn from_str(text: &str) -> Result<Self, ParseError> {
         let rev = match text.split_once('.') {
+            _ if text.starts_with('@') => Time::from_text(&text[1..]).map(Self::At),
             None => text.parse().ok().map(Self::Snapshot),
             Some((id, "base")) => id.parse().ok().map(Self::Base),
             Some((id, "result")) => id.parse().ok().map(Self::Result),
@@ -28,7 +31,9 @@ impl FromStr for Rev {
             Some((id, "rescued")) => id.parse().ok().map(Self::Rescued),
             Some(_) => None,
         };
-        rev.ok_or_else(|| ParseError::new(text, "a revision (s1, t1.base, t1.result, o1.before, o1.after, o1.rescued)"))
+        rev.ok_or_else(|| {
+            ParseError::new(text, "a revision (s1, t1.base, t1.result, o1.before, o1.after, o1.rescued, @10m)")
+        })
     }
 }
 

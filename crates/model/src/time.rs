@@ -24,6 +24,10 @@ impl Time {
         self.0 % NANOS == 0
     }
 
+    pub fn from_text(rfc3339: &str) -> Option<Self> {
+        rfc3339.parse::<jiff::Timestamp>().ok().map(|time| Self::new(time.as_second(), time.subsec_nanosecond().into()))
+    }
+
     /// RFC 3339, in UTC, to the millisecond. These sort as the times do.
     pub fn to_text(self) -> String {
         format!("{:.3}", jiff::Timestamp::from_nanosecond(self.0.into()).unwrap_or_default())

@@ -28,6 +28,10 @@ pub struct Turn {
     pub operation: Option<OpId>,
     /// The latest operation that put in or took out this turn and nothing else.
     pub last_move: Option<OpId>,
+    /// Kept for good.
+    pub pinned: bool,
+    /// Its content is no longer kept; the rest of the record is.
+    pub expired: bool,
 }
 
 /// The coarse state that outside programs see.
@@ -112,4 +116,8 @@ pub struct Snapshot {
     pub bytes: u64,
     pub message: String,
     pub taken: Time,
+    /// Kept for good.
+    pub pinned: bool,
+    /// Its content is no longer kept; the rest of the record is.
+    pub expired: bool,
 }

@@ -42,6 +42,7 @@ pub const SENSITIVE: &[&str] = &[
     ".zed/tasks.json",
     "lefthook.yml",
     "mise.toml",
+    "neuron-store/config.toml",
     "opencode.json",
 ];
 

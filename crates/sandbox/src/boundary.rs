@@ -62,6 +62,10 @@ pub fn check_allowed(path: &Path, protected: &[&Path]) -> Result<PathBuf, Sandbo
 pub struct Arguments(pub Vec<OsString>);
 
 impl Arguments {
+    fn hide(&mut self, path: &Path) {
+        if path.is_file() { self.add("--ro-bind", [Path::new("/dev/null"), path]) } else { self.add("--tmpfs", [path]) }
+    }
+
     pub fn add<const N: usize>(&mut self, option: &str, values: [&Path; N]) {
         self.0.push(option.into());
         self.0.extend(values.map(OsString::from));
@@ -108,15 +112,12 @@ impl Boundary {
         in_home.iter().for_each(|path| arguments.add("--tmpfs", [path]));
         let covered = |path: &&PathBuf| self.borrowed.iter().any(|(host, _)| path.starts_with(host));
         self.allowed.iter().filter(|path| !covered(path)).for_each(|path| arguments.add("--dev-bind", [path, path]));
-        self.hidden.iter().for_each(|path| arguments.add("--tmpfs", [path]));
+        self.hidden.iter().for_each(|path| arguments.hide(path));
         // The view itself leaves out what is hidden inside these.
         self.borrowed.iter().for_each(|(host, stand_in)| arguments.add("--bind", [stand_in, host]));
         for path in self.allowed.iter().filter(covered) {
             arguments.add("--dev-bind", [path, path]);
-            self.hidden
-                .iter()
-                .filter(|hidden| hidden.starts_with(path))
-                .for_each(|hidden| arguments.add("--tmpfs", [hidden]));
+            self.hidden.iter().filter(|hidden| hidden.starts_with(path)).for_each(|hidden| arguments.hide(hidden));
         }
         arguments.add("--bind", [&self.view, self.workdir()]);
         let below = self.cwd.strip_prefix(&self.project).unwrap_or(Path::new(""));

@@ -44,7 +44,7 @@ fn is_makeable(path: &Path) -> bool {
 
 /// The directories that a turn borrows copy-on-write, canonical and none inside another. One that does not exist yet
 /// lies in `home`.
-pub fn caches(home: &Path) -> Vec<PathBuf> {
+pub fn caches(home: &Path, more: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
     let found = CACHES.iter().filter_map(|&(name, moved_by, program)| {
         let usual = home.join(name);
         let path = variable(moved_by).unwrap_or_else(|| usual.clone());
@@ -53,7 +53,7 @@ pub fn caches(home: &Path) -> Vec<PathBuf> {
             Err(_) => (path == usual && is_makeable(&path) && find_program(program).is_some()).then_some(path),
         }
     });
-    let mut caches: Vec<_> = found.collect();
+    let mut caches: Vec<_> = found.chain(more.filter(|dir| dir.is_dir() && !home.starts_with(dir))).collect();
     caches.sort();
     caches.dedup_by(|inner, outer| inner.starts_with(outer));
     caches

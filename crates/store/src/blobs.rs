@@ -72,6 +72,7 @@ impl Caches {
 
     pub fn forget(&self, id: BlobId) {
         self.objects.remove(&id);
+        self.trees.remove(&TreeId(id.0));
     }
 }
 
@@ -118,6 +119,19 @@ impl Store {
         })
     }
 
+    /// A blob is as damaged as any of its chunks.
+    fn blame(&self, whole: BlobId, fault: Fault) -> Fault {
+        if matches!(fault, Fault::Damaged(chunk) if self.flaw(chunk).is_some()) { self.condemn(whole) } else { fault }
+    }
+
+    /// The objects that `id` is made of; none if it is stored whole. Fails if the index does not have it.
+    pub fn chunks(&self, id: BlobId) -> Result<Vec<BlobId>> {
+        match self.place(id)?.ok_or(Fault::Damaged(id))?.is_list.then(|| self.load(id)).transpose()? {
+            Some(Object::Chunks(chunks)) => Ok(chunks.iter().map(|&(chunk, _)| chunk).collect()),
+            _ => Ok(Vec::new()),
+        }
+    }
+
     /// Appends the part of `id` that lies between the two offsets to `out`.
     pub fn read_into(&self, id: BlobId, from: u64, to: u64, out: &mut Vec<u8>) -> Result<()> {
         let object = self.caches.objects.get(&id).map_or_else(|| self.load(id), Ok)?;
@@ -134,7 +148,8 @@ impl Store {
                     if start >= to {
                         break;
                     }
-                    self.read_into(chunk, from.saturating_sub(start), to - start, out)?;
+                    self.read_into(chunk, from.saturating_sub(start), to - start, out)
+                        .map_err(|fault| self.blame(id, fault))?;
                     start = end;
                 }
                 chunks.last().map_or(0, |last| last.1)
@@ -148,7 +163,7 @@ impl Store {
 
     /// Streams a blob from the disk, past every cache, checking each piece before giving it out.
     pub fn reader(&self, id: BlobId) -> BlobReader<'_> {
-        BlobReader { store: self, waiting: vec![id], piece: Arc::default(), used: 0 }
+        BlobReader { store: self, id, waiting: vec![id], piece: Arc::default(), used: 0 }
     }
 }
 
@@ -165,10 +180,13 @@ fn read_up_to(source: &mut impl Read, buffer: &mut Vec<u8>, limit: usize) -> io:
 
 impl Content for Store {
     fn tree(&self, id: TreeId) -> Result<Arc<Tree>> {
-        self.caches.trees.get_or_insert_with(&id, || {
-            let bytes = self.read(BlobId(id.0), 0, usize::MAX)?;
-            codec::from_compact(&bytes).map(Arc::new).map_err(|_| Fault::Damaged(BlobId(id.0)))
-        })
+        if let Some(tree) = self.caches.trees.get(&id) {
+            return Ok(tree);
+        }
+        let bytes = self.read(BlobId(id.0), 0, usize::MAX)?;
+        let tree: Arc<Tree> = codec::from_compact(&bytes).map_err(|_| Fault::Damaged(BlobId(id.0)))?;
+        self.caches.trees.insert(id, tree.clone());
+        Ok(tree)
     }
 
     fn read(&self, id: BlobId, offset: u64, len: usize) -> Result<Vec<u8>> {
@@ -191,6 +209,7 @@ impl Content for Store {
 /// See [`Store::reader`]. Its errors carry a [`Fault`].
 pub struct BlobReader<'a> {
     store: &'a Store,
+    id: BlobId,
     /// What is still to come, last first.
     waiting: Vec<BlobId>,
     piece: Arc<Vec<u8>>,
@@ -213,7 +232,7 @@ impl BufRead for BlobReader<'_> {
         while self.used == self.piece.len()
             && let Some(&next) = self.waiting.last()
         {
-            let object = self.store.load(next)?;
+            let object = self.store.load(next).map_err(|fault| self.store.blame(self.id, fault))?;
             self.waiting.pop();
             match object {
                 Object::Whole(bytes) => (self.piece, self.used) = (bytes, 0),

@@ -7,10 +7,14 @@
 
 mod blobs;
 mod codec;
+mod flaws;
 mod format;
 mod objects;
 mod pack;
 mod records;
+mod repair;
+mod reserve;
+mod sweep;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -20,8 +24,11 @@ use parking_lot::Mutex;
 use rocksdb::{BlockBasedOptions, Cache, DB, LogLevel, Options, WriteOptions};
 
 pub use blobs::{BlobReader, Trust};
+pub use flaws::Flaw;
 pub use format::{FORMAT, prepare};
-pub use records::{Batch, Key, Record, Table};
+pub use pack::Place;
+pub use records::{Batch, Key, Record, STORE, Table};
+pub use sweep::Sweep;
 
 pub struct Store {
     home: PathBuf,
@@ -31,6 +38,8 @@ pub struct Store {
     caches: blobs::Caches,
     /// Commits take turns, so that none returns before the bytes that another one picked up are indexed.
     committing: Mutex<()>,
+    sweeping: Mutex<()>,
+    flaws: flaws::Flaws,
     broken: AtomicBool,
 }
 
@@ -38,15 +47,55 @@ impl Store {
     /// Opens the store at `home`, making it if there is none. Only one process can have it open.
     pub fn open(home: &Path) -> Result<Self> {
         prepare(home)?;
-        Ok(Self {
+        reserve::adjust(home);
+        let (packs, index) = (pack::Packs::open(home.join("packs"))?, home.join("index"));
+        // A new, empty index would pass for a store with no history, and the next collection would make it one.
+        if !index.join("CURRENT").exists() && !packs.numbers()?.is_empty() {
+            return Err(Fault::BadRecord(format!("{} is missing", index.join("CURRENT").display())));
+        }
+        let store = Self {
             home: home.to_owned(),
-            db: DB::open(&index_options(), home.join("index")).map_err(index_fault)?,
-            packs: pack::Packs::open(home.join("packs"))?,
+            db: DB::open(&index_options()?, index).map_err(index_fault)?,
+            packs,
             objects: objects::Objects::default(),
             caches: blobs::Caches::new(),
             committing: Mutex::new(()),
+            sweeping: Mutex::new(()),
+            flaws: flaws::Flaws::default(),
             broken: AtomicBool::new(false),
-        })
+        };
+        store.load_flaws()?;
+        Ok(store)
+    }
+
+    /// For a store that does not open: keeps what RocksDB can still read of its files, which may be nothing. The
+    /// index can then be rebuilt with [`Self::reindex`]; lost records cannot.
+    pub fn salvage(home: &Path) -> Result<()> {
+        prepare(home)?;
+        let (options, index) = (index_options()?, home.join("index"));
+        let is_empty = std::fs::read_dir(&index).map_or(true, |mut entries| entries.next().is_none());
+        if is_empty { DB::open(&options, index).map(drop) } else { DB::repair(&options, index) }.map_err(index_fault)
+    }
+
+    /// Gives up the reserve if the disk is full, and takes it again if there is room.
+    pub fn adjust_reserve(&self) {
+        reserve::adjust(&self.home);
+    }
+
+    /// The room that packs take on the disk.
+    pub fn pack_bytes(&self) -> Result<u64> {
+        Ok(self.packs.numbers()?.into_iter().filter_map(|number| self.packs.room(number).ok()).sum())
+    }
+
+    /// Has RocksDB drop what was deleted or overwritten, if there is room for it to do so.
+    fn compact(&self) {
+        self.adjust_reserve();
+        let size = self.db.property_int_value("rocksdb.total-sst-files-size").ok().flatten().unwrap_or(0);
+        if rustix::fs::statvfs(&self.home)
+            .is_ok_and(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) > 2 * size + 2 * reserve::HEADROOM)
+        {
+            self.db.compact_range::<&[u8], &[u8]>(None, None);
+        }
     }
 
     pub fn home(&self) -> &Path {
@@ -93,21 +142,21 @@ impl Store {
     }
 }
 
-fn index_options() -> Options {
+fn index_options() -> Result<Options> {
     let mut blocks = BlockBasedOptions::default();
     blocks.set_bloom_filter(10.0, false);
     blocks.set_block_cache(&Cache::new_lru_cache(8 << 20));
     let mut options = Options::default();
     options.create_if_missing(true);
     options.set_block_based_table_factory(&blocks);
-    // The log preallocates as much as the write buffer holds, which matters on a nearly full disk.
-    options.set_write_buffer_size(4 << 20);
-    options.set_manifest_preallocation_size(64 << 10);
+    // What the log holds must fit the reserve when it is replayed on a full disk.
+    options.set_write_buffer_size(2 << 20);
     options.set_log_level(LogLevel::Warn);
     options.set_keep_log_file_num(1);
     options.set_stats_dump_period_sec(0);
     options.set_max_file_opening_threads(1);
-    options
+    // Preallocation would take the last free bytes of a nearly full disk.
+    options.get_options_from_string("allow_fallocate=false").map_err(index_fault)
 }
 
 fn index_fault(error: rocksdb::Error) -> Fault {

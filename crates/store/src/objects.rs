@@ -4,17 +4,18 @@
 //! hash (32 bytes) and the payload. Packs can therefore be read without the index.
 
 use std::cell::RefCell;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use dashmap::{DashMap, DashSet};
 use neuron_model::{At, BlobId, Fault, Result};
+use parking_lot::RwLock;
+use rocksdb::{IteratorMode, PrefixRange, ReadOptions};
 use zstd::bulk::{Compressor, Decompressor};
 
 use crate::pack::Place;
-use crate::{Batch, Store, Table, Trust, codec, index_fault};
+use crate::{Batch, Flaw, STORE, Store, Table, Trust, codec, index_fault};
 
-const MAGIC: &[u8; 4] = b"NSR1";
-const HEADER: usize = 46;
+pub const MAGIC: &[u8; 4] = b"NSR1";
+pub const HEADER: usize = 46;
 /// Level 1 keeps pace with reading; higher levels cost more time than they save space.
 const LEVEL: i32 = 1;
 /// Bounds the memory that index entries take while a long snapshot has not committed.
@@ -33,32 +34,45 @@ pub enum Kind {
     Chunks = 1,
 }
 
+/// A record that is in a pack, and not yet known to be durable.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Fresh {
+    pub place: Place,
+    /// It replaces a copy with a flaw.
+    pub mends: bool,
+}
+
 #[derive(Default)]
 pub struct Objects {
-    /// In a pack, and not yet known to be durable.
-    unindexed: DashMap<BlobId, Place>,
-    /// Failed their check. The next writer of the same content stores it afresh.
-    damaged: DashSet<BlobId>,
-    damage_found: AtomicU64,
+    pub unindexed: DashMap<BlobId, Fresh>,
+    /// During a sweep, what writers have asked for. Writers share the lock.
+    pub spared: RwLock<Option<DashSet<BlobId>>>,
 }
 
 impl Objects {
-    pub fn index_into(&self, batch: &mut Batch) -> Vec<(BlobId, Place)> {
+    pub fn has_unindexed(&self) -> bool {
+        !self.unindexed.is_empty()
+    }
+
+    pub fn index_into(&self, batch: &mut Batch) -> Vec<(BlobId, Fresh)> {
         let entries: Vec<_> = self.unindexed.iter().map(|entry| (*entry.key(), *entry.value())).collect();
-        for (id, place) in &entries {
-            batch.put_raw(&index_key(*id), &codec::compact(place));
+        for (id, fresh) in &entries {
+            batch.put_raw(&index_key(*id), &codec::compact(&fresh.place));
+            if fresh.mends {
+                batch.delete::<Flaw>(STORE, &id.0);
+            }
         }
         entries
     }
 
-    pub fn mark_indexed(&self, entries: Vec<(BlobId, Place)>) {
-        for (id, place) in entries {
-            self.unindexed.remove_if(&id, |_, current| *current == place);
+    pub fn mark_indexed(&self, entries: Vec<(BlobId, Fresh)>) {
+        for (id, fresh) in entries {
+            self.unindexed.remove_if(&id, |_, current| *current == fresh);
         }
     }
 }
 
-fn index_key(id: BlobId) -> [u8; 33] {
+pub fn index_key(id: BlobId) -> [u8; 33] {
     let mut key = [Table::Index as u8; 33];
     key[1..].copy_from_slice(&id.0);
     key
@@ -69,20 +83,33 @@ fn list_checksum(id: BlobId, list: &[u8]) -> [u8; 32] {
 }
 
 impl Store {
-    fn place(&self, id: BlobId) -> Result<Option<Place>> {
-        if let Some(place) = self.objects.unindexed.get(&id) {
-            return Ok(Some(*place));
+    pub(crate) fn place(&self, id: BlobId) -> Result<Option<Place>> {
+        if let Some(fresh) = self.objects.unindexed.get(&id) {
+            return Ok(Some(fresh.place));
         }
         self.db.get_pinned(index_key(id)).map_err(index_fault)?.map(|bytes| codec::from_compact(&bytes)).transpose()
     }
 
-    /// Counts the damaged objects that reads have come upon. When it grows, caches of what is stored are suspect.
-    pub fn damage_found(&self) -> u64 {
-        self.objects.damage_found.load(Ordering::Relaxed)
+    pub(crate) fn index_entries(&self) -> impl Iterator<Item = Result<(BlobId, Place)>> {
+        let mut options = ReadOptions::default();
+        options.set_iterate_range(PrefixRange([Table::Index as u8]));
+        options.fill_cache(false);
+        self.db.iterator_opt(IteratorMode::Start, options).map(|item| {
+            let (key, value) = item.map_err(index_fault)?;
+            let hash = key[1..].try_into().map_err(|_| Fault::BadRecord("an index key is no hash".into()))?;
+            Ok((BlobId(hash), codec::from_compact(&value)?))
+        })
+    }
+
+    /// Keeps a blob from a sweep that is under way, as storing it again would.
+    pub fn spare(&self, id: BlobId) {
+        self.objects.spared.read().iter().for_each(|spared| _ = spared.insert(id));
     }
 
     pub(crate) fn put_object(&self, id: BlobId, kind: Kind, payload: &[u8], trust: Trust) -> Result<()> {
-        if !self.objects.damaged.contains(&id) && self.place(id)?.is_some() {
+        let spared = self.objects.spared.read();
+        spared.iter().for_each(|spared| _ = spared.insert(id));
+        if self.flaw(id).is_none() && self.place(id)?.is_some() {
             if trust == Trust::Index {
                 return Ok(());
             }
@@ -97,9 +124,11 @@ impl Store {
             Kind::Whole => encode(id, kind, payload),
             Kind::Chunks => encode(id, kind, &[payload, &list_checksum(id, payload)].concat()),
         };
-        self.objects.unindexed.insert(id, self.packs.append(&record.at("compress for", &self.home)?)?);
-        self.objects.damaged.remove(&id);
+        let place =
+            Place { is_list: kind == Kind::Chunks, ..self.packs.append(&record.at("compress for", &self.home)?)? };
+        self.objects.unindexed.insert(id, Fresh { place, mends: self.mend(id) });
         self.caches.forget(id);
+        drop(spared);
         if id.0[0] == 0 && self.objects.unindexed.len() > MOST_UNINDEXED {
             self.commit_lazily(Batch::default())?;
         }
@@ -107,11 +136,20 @@ impl Store {
     }
 
     pub(crate) fn get_object(&self, id: BlobId) -> Result<(Kind, Vec<u8>)> {
-        let record = self.place(id)?.map(|place| self.packs.read(place)).transpose()?.flatten();
-        record.and_then(|record| decode(id, record)).ok_or_else(|| {
-            self.objects.damage_found.fetch_add(self.objects.damaged.insert(id).into(), Ordering::Relaxed);
-            Fault::Damaged(id)
-        })
+        let mut tried = None;
+        loop {
+            match (self.flaw(id), self.place(id)?) {
+                (Some(Flaw::Purged), _) => return Err(Fault::Purged(id)),
+                // It may have been collected, which is no damage.
+                (_, None) => return Err(Fault::Damaged(id)),
+                // Otherwise a sweep has moved it meanwhile.
+                (_, place) if place == tried => return Err(self.condemn(id)),
+                (_, Some(place)) => match self.packs.read(place)?.and_then(|record| decode(id, record)) {
+                    Some(object) => return Ok(object),
+                    None => tried = Some(place),
+                },
+            }
+        }
     }
 }
 
@@ -122,13 +160,23 @@ fn encode(id: BlobId, kind: Kind, raw: &[u8]) -> std::io::Result<Vec<u8>> {
     Ok([&MAGIC[..], &[kind as u8, codec], &raw_len, &stored_len, &id.0, stored].concat())
 }
 
+/// The hash and the whole record's length.
+pub fn parse_header(header: &[u8]) -> Option<(BlobId, u32)> {
+    let stored_len = u32::from_le_bytes(header.get(10..14)?.try_into().ok()?);
+    Some((BlobId(header.get(14..HEADER)?.try_into().ok()?), stored_len.checked_add(HEADER as u32)?))
+}
+
 /// `None` unless the record is intact and is `id`.
-fn decode(id: BlobId, mut record: Vec<u8>) -> Option<(Kind, Vec<u8>)> {
+pub fn decode(id: BlobId, mut record: Vec<u8>) -> Option<(Kind, Vec<u8>)> {
     let (header, stored) = record.split_first_chunk::<HEADER>()?;
     let (kind, codec) = (header[4], header[5]);
+    // A sound payload under a damaged header reads well, and would be lost with the index.
+    if !header.starts_with(MAGIC) || parse_header(header)? != (id, record.len() as u32) {
+        return None;
+    }
     let raw_len = u32::from_le_bytes(header[6..10].try_into().ok()?) as usize;
     let mut raw = match codec {
-        0 => {
+        0 if raw_len == stored.len() => {
             record.drain(..HEADER);
             record
         }

@@ -4,19 +4,19 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::num::NonZeroU64;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use neuron_model::{At, Result};
 use parking_lot::Mutex;
 use quick_cache::sync::Cache;
-use rustix::fs::{Advice, fadvise, fstatvfs};
+use rustix::fs::{Advice, FallocateFlags, fadvise, fallocate, fstatvfs};
 use serde::{Deserialize, Serialize};
 
+use crate::reserve::HEADROOM;
+
 const PACK_SIZE: u64 = 64 << 20;
-/// Content stops short of filling the disk, so that the journal can still record that it failed.
-const HEADROOM: u64 = 1 << 20;
 /// Writeback is started this often, so that it overlaps with hashing instead of waiting for the commit.
 const WRITEBACK_STEP: u64 = 8 << 20;
 
@@ -26,6 +26,8 @@ pub struct Place {
     pub pack: u32,
     pub offset: u64,
     pub len: u32,
+    /// Whether it lists chunks, so that collection need not read it to know.
+    pub is_list: bool,
 }
 
 pub struct Packs {
@@ -49,9 +51,64 @@ impl Packs {
             fs::create_dir(&directory).at("create", &directory)?;
             File::open(directory.join("..")).and_then(|home| home.sync_all()).at("sync", &directory)?;
         }
-        let names = fs::read_dir(&directory).at("list", &directory)?.flatten().map(|entry| entry.file_name());
-        let number = names.filter_map(|name| name.to_str()?.strip_suffix(".pack")?.parse().ok()).max().unwrap_or(0);
-        Ok(Self { directory, readers: Cache::new(256), writer: Mutex::new(Writer { number, ..Writer::default() }) })
+        let packs = Self { directory, readers: Cache::new(256), writer: Mutex::default() };
+        packs.writer.lock().number = packs.numbers()?.pop().unwrap_or(0);
+        Ok(packs)
+    }
+
+    /// Sorted.
+    pub fn numbers(&self) -> Result<Vec<u32>> {
+        let names = fs::read_dir(&self.directory).at("list", &self.directory)?.flatten().map(|entry| entry.file_name());
+        let mut numbers: Vec<u32> =
+            names.filter_map(|name| name.to_str()?.strip_suffix(".pack")?.parse().ok()).collect();
+        numbers.sort_unstable();
+        Ok(numbers)
+    }
+
+    /// Ends the pack being written, and returns the greatest number so far.
+    pub fn close_current(&self) -> u32 {
+        let mut writer = self.writer.lock();
+        writer.file = None;
+        writer.number
+    }
+
+    fn metadata(&self, number: u32) -> Result<fs::Metadata> {
+        fs::metadata(self.path(number)).at("inspect", self.path(number))
+    }
+
+    pub fn len(&self, number: u32) -> Result<u64> {
+        Ok(self.metadata(number)?.len())
+    }
+
+    /// What it takes on the disk.
+    pub fn room(&self, number: u32) -> Result<u64> {
+        Ok(self.metadata(number)?.blocks() * 512)
+    }
+
+    pub fn remove(&self, number: u32) -> Result<()> {
+        fs::remove_file(self.path(number)).at("remove", self.path(number))?;
+        self.readers.remove(&number);
+        Ok(())
+    }
+
+    /// Turns everything but the `kept` records, which are in order, into holes. That needs no copying and no free
+    /// space. Returns false if the filesystem cannot do it.
+    pub fn punch_around(&self, number: u32, kept: impl Iterator<Item = Place>) -> Result<bool> {
+        let (path, mut done) = (self.path(number), 0);
+        let file = File::options().write(true).open(&path).at("open", &path)?;
+        for Place { offset, len, .. } in kept {
+            if offset > done
+                && fallocate(&file, FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE, done, offset - done)
+                    .is_err()
+            {
+                return Ok(false);
+            }
+            done = offset + u64::from(len);
+        }
+        if done < self.len(number)? {
+            file.set_len(done).at("shorten", &path)?;
+        }
+        Ok(true)
     }
 
     fn path(&self, number: u32) -> PathBuf {
@@ -75,7 +132,7 @@ impl Packs {
         if !writer.unsynced.last().is_some_and(|last| Arc::ptr_eq(last, &file)) {
             writer.unsynced.push(file.clone());
         }
-        let place = Place { pack: writer.number, offset, len: record.len() as u32 };
+        let place = Place { pack: writer.number, offset, len: record.len() as u32, is_list: false };
         drop(writer);
         if offset / WRITEBACK_STEP != end / WRITEBACK_STEP {
             // This starts writing dirty pages and leaves them cached; it drops only pages that are already clean.

@@ -10,11 +10,16 @@ use crate::{Store, codec, index_fault};
 /// Where a record's own key starts.
 const OWN_KEY: usize = 1 + size_of::<u64>();
 
+/// Stands in for the project in the keys of records that belong to none.
+pub const STORE: ProjectId = ProjectId(0);
+
 /// Every table, so that no two share a byte.
 #[derive(Clone, Copy)]
 #[repr(u8)]
 pub enum Table {
     Index = b'#',
+    Flaws = b'!',
+    Upkeep = b'U',
     Projects = b'P',
     Turns = b't',
     Operations = b'o',
@@ -27,6 +32,7 @@ pub enum Table {
     Intents = b'i',
     Scans = b'c',
     Views = b'v',
+    ViewOwners = b'w',
 }
 
 pub trait Record: Serialize + DeserializeOwned {
@@ -113,6 +119,29 @@ impl Batch {
 
     pub fn delete<R: Record>(&mut self, project: ProjectId, key: &R::Key) {
         self.0.delete(full_key(R::TABLE, project, key));
+    }
+
+    /// Deletes the records of one table whose keys start with `prefix`.
+    pub fn delete_all(&mut self, table: Table, project: ProjectId, prefix: &[u8]) {
+        if let (Some(from), Some(to)) =
+            rocksdb::IterateBounds::into_bounds(rocksdb::PrefixRange(full_key(table, project, prefix)))
+        {
+            self.0.delete_range(from, to);
+        }
+    }
+
+    /// Deletes every record of a project's.
+    pub fn delete_project(&mut self, project: ProjectId) {
+        use Table::*;
+        for table in
+            [Turns, Operations, Snapshots, Plans, Agendas, Keys, Threads, Stacks, Intents, Scans, Views, ViewOwners]
+        {
+            self.delete_all(table, project, b"");
+        }
+    }
+
+    pub(crate) fn delete_raw(&mut self, key: &[u8]) {
+        self.0.delete(key);
     }
 
     pub fn is_empty(&self) -> bool {

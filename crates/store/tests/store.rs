@@ -88,7 +88,7 @@ fn damage_to_any_byte_of_a_record_is_never_served() {
         }
         pack.write_all_at(&[*byte], at as u64).unwrap();
     }
-    assert!(refused > original.len() / 3);
+    assert!(refused > original.len() - 5);
 }
 
 #[test]

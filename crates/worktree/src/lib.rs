@@ -2,6 +2,7 @@
 
 mod cache;
 pub mod git;
+mod listen;
 mod listing;
 mod live;
 mod root;
@@ -10,6 +11,7 @@ mod snapshot;
 mod stamp;
 mod walk;
 
+pub use listen::{Heard, Listener, Stop};
 pub use listing::{Listing, Seen, Totals};
 pub use live::{Live, Taking, look_at};
 pub use root::{Identity, Root, open_to_read};

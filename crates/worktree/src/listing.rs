@@ -96,6 +96,16 @@ impl Listing {
         self.find(&RelPath::root(), |totals| totals.repositories).iter().map(RelPath::parent).collect()
     }
 
+    /// The frozen git metadata at and below this directory, which its tree does not name.
+    pub fn private_entries(&self) -> Vec<Entry> {
+        let holders = self.entries.iter().filter(|seen| seen.totals().repositories > 0);
+        let entries = holders.flat_map(|seen| match &seen.below {
+            Some(below) if !seen.private => below.private_entries(),
+            _ => vec![seen.entry.clone()],
+        });
+        entries.collect()
+    }
+
     fn find(&self, dir: &RelPath, count: fn(Totals) -> u64) -> Vec<RelPath> {
         let counted = self.entries.iter().filter(|seen| count(seen.totals()) > 0);
         let paths = counted.flat_map(|seen| match &seen.below {

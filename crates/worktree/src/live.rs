@@ -70,6 +70,7 @@ pub fn look_at(dir: impl AsFd, name: &[u8], taking: Taking<'_>, path: &Path) -> 
 impl Root {
     pub fn look(&self, path: &RelPath, taking: Taking<'_>) -> Result<Found> {
         match self.dir(&path.parent()) {
+            _ if self.leaves_out(path) => Ok(Found::Opaque),
             Ok(Some(dir)) => look_at(dir, path.name(), taking, &self.join(path)),
             Ok(None) => Ok(Found::Absent),
             Err(Errno::ACCESS) => Ok(Found::Opaque),

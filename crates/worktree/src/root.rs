@@ -21,12 +21,25 @@ pub struct Identity {
 pub struct Root {
     path: PathBuf,
     fd: OwnedFd,
+    left_out: Vec<PathBuf>,
 }
 
 impl Root {
-    /// `path` is canonical.
-    pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self { path: path.to_owned(), fd: open(path, DIRECTORY, Mode::empty()).at("open", path)? })
+    /// All paths are canonical. Nothing in `left_out` is ever touched, not even with `stat`: the store may lie in a
+    /// project, and so may mounts that this process serves.
+    pub fn open(path: &Path, left_out: Vec<PathBuf>) -> Result<Self> {
+        Ok(Self { path: path.to_owned(), fd: open(path, DIRECTORY, Mode::empty()).at("open", path)?, left_out })
+    }
+
+    pub(crate) fn left_out(&self) -> &[PathBuf] {
+        &self.left_out
+    }
+
+    pub fn leaves_out(&self, path: &RelPath) -> bool {
+        self.left_out
+            .iter()
+            .filter_map(|dir| dir.strip_prefix(&self.path).ok())
+            .any(|dir| path.as_path().starts_with(dir))
     }
 
     pub fn path(&self) -> &Path {
@@ -47,6 +60,9 @@ impl Root {
 
     /// A handle for `*at` calls; `None` if `dir` or a parent is missing or is not a real directory.
     pub fn dir(&self, dir: &RelPath) -> rustix::io::Result<Option<OwnedFd>> {
+        if self.leaves_out(dir) {
+            return Err(Errno::ACCESS);
+        }
         let flags = DIRECTORY | OFlags::PATH;
         let path = if dir.is_root() { Path::new(".") } else { dir.as_path() };
         let opened = match openat2(&self.fd, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS) {

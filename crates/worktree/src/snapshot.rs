@@ -73,40 +73,47 @@ pub struct Scanner {
     last: Option<Arc<Listing>>,
     outside: BTreeMap<PathBuf, Arc<Listing>>,
     indexes: Indexes,
-    damage_healed: u64,
 }
 
 impl Scanner {
     pub fn new(project: ProjectId) -> Self {
-        Self { project, last: None, outside: BTreeMap::new(), indexes: Indexes::default(), damage_healed: 0 }
+        Self { project, last: None, outside: BTreeMap::new(), indexes: Indexes::default() }
     }
 
-    /// The content is durable with the store's next commit. Nothing in `left_out` is touched.
-    pub fn scan(&mut self, store: &Store, root: &Root, left_out: &[PathBuf], progress: &Progress) -> Result<Scan> {
+    fn load(&mut self, store: &Store) {
         if self.last.is_none() {
             // A damaged cache costs a slow scan, which then replaces it.
             self.last = cache::load(store, self.project).unwrap_or(None);
         }
+    }
+
+    /// The latest scan of the project, then those of git metadata outside it. The cache names no other content.
+    pub fn latest(&mut self, store: &Store) -> (Option<Arc<Listing>>, Vec<Arc<Listing>>) {
+        self.load(store);
+        (self.last.clone(), self.outside.values().cloned().collect())
+    }
+
+    /// The content is durable with the store's next commit.
+    pub fn scan(&mut self, store: &Store, root: &Root, progress: &Progress) -> Result<Scan> {
+        self.load(store);
+        let left_out = root.left_out();
         progress.expected.store(self.last.as_ref().map_or(0, |last| last.totals.files), Relaxed);
-        let pass = |root: &Root, zone: Zone, old: Option<&Arc<Listing>>, use_cache: bool| {
+        let pass = |root: &Root, zone: Zone, old: Option<&Arc<Listing>>| {
             let (indexes, started, disturbed) = (&self.indexes, coarse_now(), AtomicBool::new(false));
-            let walk = Walk { store, root: root.path(), left_out, indexes, progress, use_cache, started, disturbed };
+            let walk = Walk { store, root: root.path(), left_out, indexes, progress, started, disturbed };
             let listing = WALKERS.install(|| walk.dir((root.as_fd(), b"."), &RelPath::root(), 0, zone, old))?;
             Ok::<_, Fault>((listing.at("list", root.path())?, walk.disturbed.into_inner()))
         };
         let project = || Zone::Project { rules: Rules::default(), ignored: false, index: None };
 
-        // Reading every file again is what replaces a damaged copy.
-        let damage_found = store.damage_found();
-        let use_cache = damage_found == self.damage_healed;
-        let (mut listing, mut disturbed) = pass(root, project(), self.last.as_ref(), use_cache)?;
+        let (mut listing, mut disturbed) = pass(root, project(), self.last.as_ref())?;
         let mut restless = Vec::new();
         for _ in 1..PASSES {
             if !disturbed {
                 break;
             }
             progress.files.store(0, Relaxed);
-            let (next, again) = pass(root, project(), Some(&listing), true)?;
+            let (next, again) = pass(root, project(), Some(&listing))?;
             restless.clear();
             next.differences(&listing, &RelPath::root(), &mut restless);
             (listing, disturbed) = (next, again && !restless.is_empty());
@@ -117,7 +124,7 @@ impl Scanner {
         if !batch.is_empty() {
             store.commit_lazily(batch)?;
         }
-        (self.last, self.damage_healed) = (Some(listing.clone()), damage_found);
+        self.last = Some(listing.clone());
         restless.retain(|_| disturbed);
         restless.sort();
 
@@ -128,7 +135,7 @@ impl Scanner {
             let taboo = left_out.iter().map(PathBuf::as_path).chain([root.path()]).any(|dir| path.starts_with(dir));
             if !taboo && !root.path().starts_with(path) && !outside.contains_key(path) {
                 let (frozen, _) =
-                    pass(&Root::open(path)?, Zone::Git(Metadata::Top), self.outside.get(path), use_cache)?;
+                    pass(&Root::open(path, Vec::new())?, Zone::Git(Metadata::Top), self.outside.get(path))?;
                 outside.insert(path.clone(), frozen);
             }
         }

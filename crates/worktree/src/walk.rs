@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use neuron_model::{At, Bytes, Content, Entry, Fault, Found, Leaf, RelPath, Result, Time};
+use neuron_model::{At, BlobId, Bytes, Content, Entry, Fault, Found, Leaf, RelPath, Result, Time};
 use neuron_store_db::{Store, Trust};
 use rayon::prelude::*;
 use rustix::fs::{AtFlags, FileType, statat};
@@ -28,8 +28,6 @@ pub struct Walk<'a> {
     pub left_out: &'a [PathBuf],
     pub indexes: &'a Indexes,
     pub progress: &'a Progress,
-    /// Whether settled stamps are believed.
-    pub use_cache: bool,
     pub started: Time,
     /// Something tracked changed after `started`, so this pass may have mixed two moments.
     pub disturbed: AtomicBool,
@@ -41,6 +39,9 @@ pub enum Zone {
     Project { rules: Rules, ignored: bool, index: Option<Arc<TrackedBy>> },
     Git(Metadata),
 }
+
+/// An entry, with its listing if it is a directory.
+type Taken = (Entry, Option<Arc<Listing>>);
 
 /// A directory being read.
 struct Visit<'a> {
@@ -88,7 +89,9 @@ impl Walk<'_> {
         let same = |old: &&Arc<Listing>| {
             old.entries.len() == entries.len() && old.entries.iter().zip(&entries).all(|(a, b)| a.is_same(b))
         };
-        if let Some(old) = old.filter(|_| rules_unchanged && self.use_cache).filter(same) {
+        if let Some(old) =
+            old.filter(|old| rules_unchanged && self.store.flaw(BlobId(old.tree.0)).is_none()).filter(same)
+        {
             return Ok(Ok(old.clone()));
         }
         let tree =
@@ -156,30 +159,28 @@ impl Walk<'_> {
             }
         };
         let bare = Stamp { mode: kind.as_raw_mode(), ..Stamp::default() };
-        let (entry, stamp, below) = match inner.map(|part| (part, stat())) {
-            None => (Entry::Borrowed, bare, None),
-            Some((part, stamp)) => match stamp.map_or_else(
-                |errno| Ok(Err(errno)),
-                |stamp| {
-                    self.take(visit, &name, stamp, (part, ignored), old).map(|taken| taken.map(|t| (t.0, stamp, t.1)))
-                },
-            )? {
-                Ok((entry, stamp, below)) if stamp.kind() == kind => (entry, stamp, below),
-                Err(Errno::ACCESS | Errno::PERM) => (Entry::Unreadable, bare, None),
-                // Removed or replaced since the listing.
-                Ok(_) | Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => {
-                    self.note(Stamp { ctime: self.started, ..bare }, &visit.zone);
-                    return Ok(None);
-                }
-                Err(errno) => return Err(errno).at("read", self.root.join(path().as_path())),
-            },
+        let taken = match inner.map(|part| (part, stat())) {
+            None => Ok((bare, (Entry::Borrowed, None))),
+            Some((part, Ok(stamp))) => {
+                self.take(visit, &name, stamp, (part, ignored), old)?.map(|taken| (stamp, taken))
+            }
+            Some((_, Err(errno))) => Err(errno),
+        };
+        let (stamp, (entry, below)) = match taken {
+            Ok(taken) if taken.0.kind() == kind => taken,
+            Err(Errno::ACCESS | Errno::PERM) => (bare, (Entry::Unreadable, None)),
+            // Removed or replaced since the listing.
+            Ok(_) | Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => {
+                self.note(Stamp { ctime: self.started, ..bare }, &visit.zone);
+                return Ok(None);
+            }
+            Err(errno) => return Err(errno).at("read", self.root.join(path().as_path())),
         };
         let settled = is_dir || stamp.is_settled_at(self.started);
         Ok(Some(Seen { name, entry, stamp, private, settled, ignored, below }))
     }
 
     /// The content of a tracked entry. `part` is set for a directory of git metadata.
-    #[allow(clippy::type_complexity)]
     fn take(
         &self,
         visit: &Visit<'_>,
@@ -187,7 +188,7 @@ impl Walk<'_> {
         stamp: Stamp,
         (part, ignored): (Option<Metadata>, bool),
         old: Option<&Seen>,
-    ) -> Result<Result<(Entry, Option<Arc<Listing>>), Errno>> {
+    ) -> Result<Result<Taken, Errno>> {
         if stamp.kind() == FileType::Directory {
             let zone = match (part, &visit.zone) {
                 (None, Zone::Project { rules, index, .. }) => {
@@ -201,11 +202,12 @@ impl Walk<'_> {
         }
         self.progress.files.fetch_add(1, Relaxed);
         self.note(stamp, &visit.zone);
-        if let Some(old) = old.filter(|old| self.use_cache && old.settled && old.stamp == stamp) {
+        let is_lost = |old: &Seen| matches!(old.entry, Entry::File { blob, .. } if self.store.flaw(blob).is_some());
+        if let Some(old) = old.filter(|old| old.settled && old.stamp == stamp && !is_lost(old)) {
             return Ok(Ok((old.entry.clone(), None)));
         }
         let path = self.root.join(visit.path.join(name).as_path());
-        let found = look_at(visit.fd, name, Taking::Into(self.store, Trust::Index), &path)?;
+        let found = look_at(visit.fd, name, Taking::Into(self.store, Trust::Nothing), &path)?;
         self.progress.bytes.fetch_add(stamp.size, Relaxed);
         // A write during the read leaves `stamp` out of date, so the next pass reads the file again.
         if statat(visit.fd, name, AtFlags::SYMLINK_NOFOLLOW).map(Stamp::from) != Ok(stamp) {

@@ -1,5 +1,4 @@
 use std::fs;
-use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -20,7 +19,10 @@ impl Scene {
         let dir = TempDir::new().unwrap();
         let project = dir.path().canonicalize().unwrap().join("project");
         fs::create_dir(&project).unwrap();
-        let (root, store) = (Root::open(&project).unwrap(), Store::open(&dir.path().join("store")).unwrap());
+        let (root, store) = (
+            Root::open(&project, vec![project.join("private")]).unwrap(),
+            Store::open(&dir.path().join("store")).unwrap(),
+        );
         let scene = Self { root, store, scanner: Scanner::new(ProjectId(1)), _dir: dir };
         scene.sh(script);
         scene
@@ -33,9 +35,9 @@ impl Scene {
     }
 
     /// Also returns how many bytes had to be read.
-    fn scan(&mut self, left_out: &[PathBuf]) -> (Scan, u64) {
+    fn scan(&mut self) -> (Scan, u64) {
         let progress = Progress::default();
-        (self.scanner.scan(&self.store, &self.root, left_out, &progress).unwrap(), progress.bytes.into_inner())
+        (self.scanner.scan(&self.store, &self.root, &progress).unwrap(), progress.bytes.into_inner())
     }
 
     fn tracked(&mut self) -> Vec<String> {
@@ -47,7 +49,7 @@ impl Scene {
             });
             paths.collect()
         }
-        let mut paths = walk(&self.scan(&[]).0.listing, &RelPath::root());
+        let mut paths = walk(&self.scan().0.listing, &RelPath::root());
         paths.sort();
         paths
     }
@@ -81,8 +83,7 @@ fn ignore_files_work_without_git_and_nested_repositories_have_their_own() {
 fn ignored_is_recorded_as_borrowed_and_the_rest_is_left_out() {
     let mut scene =
         Scene::new("echo deps > .gitignore; mkdir deps private empty; touch deps/x .a.swp '#a#'; mkfifo pipe");
-    let private = scene.root.path().join("private");
-    let tree = scene.scan(&[private]).0.listing.tree;
+    let tree = scene.scan().0.listing.tree;
     let tree = scene.store.tree(tree).unwrap();
     assert_eq!(
         tree.entries().iter().map(|(name, _)| name.to_string()).collect::<Vec<_>>(),
@@ -98,14 +99,14 @@ fn the_stat_cache_outlives_its_scanner_and_is_not_fooled_by_a_restored_mtime() {
     while !newest.is_settled_at(coarse_now()) {
         std::thread::yield_now();
     }
-    let (first, read) = scene.scan(&[]);
+    let (first, read) = scene.scan();
     assert_eq!(read, 10);
     scene.scanner = Scanner::new(ProjectId(1));
-    assert_eq!(scene.scan(&[]).1, 0);
+    assert_eq!(scene.scan().1, 0);
     scene.sh("cp -p d/a ../was; echo two > d/a; touch -r ../was d/a");
-    assert_ne!(scene.scan(&[]).0.listing.tree, first.listing.tree);
+    assert_ne!(scene.scan().0.listing.tree, first.listing.tree);
     scene.sh("echo one > d/a");
-    assert_eq!(scene.scan(&[]).0.listing.tree, first.listing.tree, "times are no part of a manifest");
+    assert_eq!(scene.scan().0.listing.tree, first.listing.tree, "times are no part of a manifest");
 }
 
 #[test]
@@ -119,7 +120,7 @@ fn a_snapshot_is_of_one_moment_or_is_refused() {
                 fs::rename(path.join("z/token"), path.join("a/token")).unwrap();
             }
         });
-        let outcomes: Vec<_> = (0..60).map(|_| scene.scan(&[]).0.stable()).collect();
+        let outcomes: Vec<_> = (0..60).map(|_| scene.scan().0.stable()).collect();
         done.store(true, Relaxed);
         outcomes
     });
@@ -137,6 +138,6 @@ fn a_snapshot_is_of_one_moment_or_is_refused() {
 #[test]
 fn a_damaged_git_index_is_not_taken_for_an_empty_one() {
     let mut scene = Scene::new("git init -q; echo '*.lock' > .gitignore; touch a.lock; seq 100 > .git/index");
-    let fault = scene.scanner.scan(&scene.store, &scene.root, &[], &Progress::default()).err().unwrap();
+    let fault = scene.scanner.scan(&scene.store, &scene.root, &Progress::default()).err().unwrap();
     assert!(fault.to_string().contains(".git/index"), "{fault}");
 }

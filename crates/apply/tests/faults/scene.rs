@@ -100,7 +100,13 @@ impl Stage {
                 fs::set_permissions(path.join(name), Permissions::from_mode(*mode)).unwrap();
             }
         }
-        Scene { change, root: Root::open(&path).unwrap(), path, store: &self.store, project: ProjectId(self.scenes) }
+        Scene {
+            change,
+            root: Root::open(&path, Vec::new()).unwrap(),
+            path,
+            store: &self.store,
+            project: ProjectId(self.scenes),
+        }
     }
 }
 

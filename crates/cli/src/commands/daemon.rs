@@ -16,8 +16,8 @@ use crate::{Answer, exit, render};
 const LARGEST_LOG: u64 = 1 << 20;
 
 pub fn run(context: &Context, command: &Daemon) -> Answer<u8> {
-    if let &Daemon::Run { detach } = command {
-        return serve(context, detach);
+    if let &Daemon::Run { detach, salvage } = command {
+        return serve(context, detach, salvage);
     }
     let status = match (command, Client::find(&context.layout, false)) {
         (Daemon::Status, Some((_, status))) if status.running => status,
@@ -31,14 +31,14 @@ pub fn run(context: &Context, command: &Daemon) -> Answer<u8> {
     Ok(exit::DONE)
 }
 
-fn serve(context: &Context, detach: bool) -> Answer<u8> {
+fn serve(context: &Context, detach: bool, salvage: bool) -> Answer<u8> {
     refuse_inside_turn()?;
     rustix::process::umask(Mode::RWXG | Mode::RWXO);
     if detach {
         // Whoever waits for the end of a pipe that the starting command had must not wait for us.
         drop((neuron_sandbox::inherited(), rustix::process::setsid()));
     }
-    let daemon = match neuron_daemon::Daemon::start(context.layout.clone()) {
+    let daemon = match neuron_daemon::Daemon::start(context.layout.clone(), salvage) {
         Ok(Some(daemon)) => daemon,
         Ok(None) if detach => return Ok(exit::DONE),
         Ok(None) => {

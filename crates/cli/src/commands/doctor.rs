@@ -41,6 +41,7 @@ pub fn run(context: &Context) -> u8 {
         ("user_namespaces", true, user_namespaces()),
         ("apparmor", true, apparmor()),
         ("store", true, store(&context.layout.store)),
+        ("settings", true, context.settings().map(drop).map_err(|error| error.message)),
         ("disk_space", true, disk_space(&context.layout.store)),
         ("landlock", false, landlock()),
         ("inotify", false, inotify()),

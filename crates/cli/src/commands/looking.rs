@@ -41,10 +41,9 @@ pub fn bundle(context: &Context, turn: TurnId, path: &Path, repository: Option<&
     };
     let request = Bundle { place: context.place(), turn, repository: repository.map(Into::into) };
     client.stream(request, &mut file).inspect_err(|_| drop(fs::remove_file(path)))?;
-    if context.out.json {
-        render::print_json(json!({ "turn": turn, "bundle": name }));
-    } else {
-        render::to_stdout(&format!("Wrote {name}. `git bundle list-heads` shows what can be fetched from it.\n"));
-    }
+    context.out.tell(
+        json!({ "turn": turn, "bundle": name }),
+        &format!("Wrote {name}. `git bundle list-heads` shows what can be fetched from it."),
+    );
     Ok(exit::DONE)
 }

@@ -1,15 +1,18 @@
 //! The commands. Each returns its exit status, or an error for `main` to report.
 
+mod browse;
 mod daemon;
 mod doctor;
 mod looking;
 mod turn;
+mod upkeep;
 mod verbs;
 
 use neuron_model::api::{self, ClearScratch, ListScratch};
 
-use crate::args::{Command, Scratch, Workspace};
+use crate::args::{Command, Projects, Scratch, Workspace};
 use crate::context::{Context, bytes};
+use crate::moment::pin_down;
 use crate::{Answer, exit};
 
 pub fn run(context: &Context, command: Command) -> Answer<u8> {
@@ -41,11 +44,26 @@ pub fn run(context: &Context, command: Command) -> Answer<u8> {
         Command::Scratch(Scratch::Clear { paths }) => {
             ask(context, ClearScratch { place, thread, paths: bytes(&paths) })
         }
-        Command::Diff { from, to } => looking::diff(context, from, to),
-        Command::Cat { rev, path } => looking::cat(context, rev, &path),
-        Command::Export { turn, bundle, repository } => {
-            looking::bundle(context, turn.parse()?, &bundle, repository.as_deref())
+        Command::Diff { from, to } => looking::diff(context, pin_down(from)?, to.map(pin_down).transpose()?),
+        Command::Cat { rev, path } => looking::cat(context, pin_down(rev)?, &path),
+        Command::Export { what, bundle: Some(bundle), repository, .. } => {
+            looking::bundle(context, what.parse()?, &bundle, repository.as_deref())
         }
+        Command::Export { what, dir, .. } => browse::export(context, what, &dir.unwrap_or_default()),
+        Command::Mount { dir, rev } => browse::mount(context, &dir, rev),
+        Command::Unmount { dir } => browse::unmount(context, &dir),
+        Command::Watch { state } => {
+            context.settings().and_then(|_| ask(context, api::Watch { place, on: state.map(|state| state == "on") }))
+        }
+        Command::Gc { keep_days, keep_last, dry_run } => upkeep::collect(context, keep_days, keep_last, dry_run),
+        Command::Pin { id } => ask(context, api::Pin { place, id, pinned: true }),
+        Command::Unpin { id } => ask(context, api::Pin { place, id, pinned: false }),
+        Command::Du => ask(context, api::Usage {}),
+        Command::Projects { action: None } => ask(context, api::ListProjects {}),
+        Command::Projects { action: Some(Projects::Attach { project }) } => upkeep::attach(context, &project),
+        Command::Forget { project, consent } => upkeep::forget(context, project.as_deref(), consent.yes),
+        Command::Purge { path, consent } => upkeep::purge(context, &path, consent.yes),
+        Command::Fsck { repair } => upkeep::check(context, repair),
         Command::Doctor => Ok(doctor::run(context)),
         Command::Daemon(command) => daemon::run(context, &command),
     }

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::io::{IsTerminal, stderr, stdin};
 use std::path::{Path, PathBuf};
 
+use neuron_daemon::{HostPath, Settings};
 use neuron_model::api::{
     Abandon, ApiError, Begin, Diff, Document, End, ErrorCode, FindWorkspace, Perform, Show, TurnDoc, Wish, Workspace,
 };
@@ -21,8 +22,14 @@ fn sandbox_error(error: SandboxError) -> ApiError {
     ApiError::new(code, error.to_string())
 }
 
-fn hidden(context: &Context) -> Vec<PathBuf> {
-    context.home.as_deref().map(neuron_sandbox::editors_private).unwrap_or_default()
+/// Those of the paths in a setting that exist, made canonical.
+fn existing(paths: &[HostPath]) -> impl Iterator<Item = PathBuf> {
+    paths.iter().filter_map(|path| path.0.canonicalize().ok())
+}
+
+fn hidden(context: &Context, settings: &Settings) -> Vec<PathBuf> {
+    let editors = context.home.as_deref().map(neuron_sandbox::editors_private).unwrap_or_default();
+    editors.into_iter().chain(existing(&settings.sandbox.hide)).collect()
 }
 
 fn begin(
@@ -32,8 +39,13 @@ fn begin(
     leased: bool,
     include: &[PathBuf],
 ) -> Answer<Workspace> {
-    let caches = context.home.as_deref().map(neuron_sandbox::caches).unwrap_or_default();
-    let (caches, hidden, include) = (bytes(&caches), bytes(&hidden(context)), bytes(include));
+    let settings = context.settings()?;
+    let caches = context
+        .home
+        .as_deref()
+        .map(|home| neuron_sandbox::caches(home, existing(&settings.sandbox.caches)))
+        .unwrap_or_default();
+    let (caches, hidden, include) = (bytes(&caches), bytes(&hidden(context, &settings)), bytes(include));
     let workspace = client.call(Begin {
         place: context.place(),
         thread: context.thread(),
@@ -49,18 +61,23 @@ fn begin(
 
 fn execute(context: &Context, workspace: &Workspace, execution: &Execution, signals: &Signals) -> Answer<Ending> {
     let path = |bytes: &Bytes| bytes.as_path().to_owned();
-    let protected: Vec<&Path> = workspace.private.iter().chain([&workspace.project]).map(Bytes::as_path).collect();
-    let allowed = execution.allow.iter().map(|path| check_allowed(path, &protected)).collect::<Result<_, _>>();
+    let settings = context.settings()?;
+    // A turn that could write the settings could widen the next turn's boundary.
+    let settings_dir = context.layout.settings.as_deref().and_then(Path::parent);
+    let protected: Vec<&Path> =
+        workspace.private.iter().chain([&workspace.project]).map(Bytes::as_path).chain(settings_dir).collect();
+    let wanted = execution.allow.iter().cloned().chain(existing(&settings.sandbox.allow));
+    let allowed = wanted.map(|path| check_allowed(&path, &protected)).collect::<Result<_, _>>();
     let boundary = Boundary {
         project: path(&workspace.project),
         view: path(&workspace.view),
         borrowed: workspace.borrowed.iter().map(|(host, stand_in)| (path(host), path(stand_in))).collect(),
-        hidden: workspace.private.iter().map(path).chain(hidden(context)).collect(),
+        hidden: workspace.private.iter().map(path).chain(hidden(context, &settings)).collect(),
         allowed: allowed.map_err(sandbox_error)?,
         home: context.home.clone(),
         cwd: context.cwd.clone(),
-        separate_path: execution.separate_path,
-        no_net: execution.no_net,
+        separate_path: execution.separate_path || settings.sandbox.separate_path,
+        no_net: execution.no_net || settings.sandbox.no_net,
     };
     let ending =
         neuron_sandbox::run(&boundary, &execution.command, context.out.json, signals).map_err(sandbox_error)?;

@@ -1,7 +1,5 @@
 //! The verbs that write the project, alone or as `plan` and `apply`.
 
-use std::io::{IsTerminal, stdin};
-
 use neuron_model::api::{ApiError, ApplyPlan, Document, ErrorCode, MakePlan, Perform, Show, Verify, Wish};
 use neuron_model::{OpId, PlanState};
 
@@ -25,7 +23,9 @@ fn wish(context: &Context, verb: Verb) -> Answer<Wish> {
         Verb::Revert { id, how } => Wish::Revert { id, merge: how.merge },
         Verb::Reapply { turn, how } => Wish::Reapply { turn: turn.parse()?, merge: how.merge },
         Verb::Rewind { turn, after, how } => Wish::Rewind { turn: turn.parse()?, after, merge: how.merge },
-        Verb::Restore { rev, paths, .. } => Wish::Restore { rev, paths: bytes(&paths), thread },
+        Verb::Restore { rev, paths, .. } => {
+            Wish::Restore { rev: crate::moment::pin_down(rev)?, paths: bytes(&paths), thread }
+        }
         Verb::Finish { operation, .. } => Wish::Finish { operation: operation.parse()? },
         Verb::Rollback { operation, .. } => Wish::Rollback { operation: operation.parse()? },
     })
@@ -43,10 +43,7 @@ pub fn plan(context: &Context, verb: Verb) -> Answer<u8> {
 
 pub fn perform(context: &Context, verb: Verb) -> Answer<u8> {
     let asks = matches!(&verb, Verb::Rewind { how: crate::args::TakingBack { consent, .. }, .. } | Verb::Restore { consent, .. } if !consent.yes);
-    if asks && (context.out.json || !stdin().is_terminal()) {
-        let error = ApiError::new(ErrorCode::Usage, "this command asks before it writes, and there is nobody to ask");
-        return Err(error.hint("add --yes, or see what it would do with `neuron-store plan …`"));
-    }
+    context.require_consent(!asks)?;
     let (place, wish) = (context.place(), wish(context, verb)?);
     let mut client = context.client()?;
     if !asks {
@@ -57,11 +54,7 @@ pub fn perform(context: &Context, verb: Verb) -> Answer<u8> {
         return Ok(conclude(context, &Document::Plan(plan)));
     }
     context.out.note(&Impact(&plan));
-    if matches!(render::prompt("Go ahead? [y/N] ").as_deref(), Some("y" | "yes")) {
-        return apply(context, &mut client, plan.id.to_string(), None);
-    }
-    render::to_stderr("Nothing was written.\n");
-    Ok(exit::NEEDS_DECISION)
+    if render::confirm() { apply(context, &mut client, plan.id.to_string(), None) } else { Ok(exit::NEEDS_DECISION) }
 }
 
 fn outcome_unknown() -> ApiError {

@@ -26,7 +26,15 @@ impl Page {
     fn turn_row(&self, doc: &TurnDoc) -> String {
         let thread = if doc.thread == Default::default() { String::new() } else { format!("[{}] ", doc.thread) };
         let state = (turn::tone(doc.state), words::name(doc.state));
-        self.row(doc.id, &doc.started, state, [thread + &first_line(&doc.message), turn::tally(&doc.changes)])
+        self.row(
+            doc.id,
+            &doc.started,
+            state,
+            [
+                thread + &first_line(&doc.message),
+                turn::tally(&doc.changes) + words::keeping(doc.pinned, doc.restorable),
+            ],
+        )
     }
 
     fn operation_row(&self, doc: &OperationDoc) -> String {
@@ -72,13 +80,41 @@ impl Show for StatusDoc {
 
 impl Show for LogDoc {
     fn show(&self, page: &mut Page) {
+        if !self.versions.is_empty() {
+            for version in &self.versions {
+                let by = version.operation.map(|operation| {
+                    format!("{operation}{}", version.turn.map(|turn| format!(" ({turn})")).unwrap_or_default())
+                });
+                let what = version
+                    .entry
+                    .as_ref()
+                    .and_then(|entry| entry.hash)
+                    .map_or("deleted".into(), |hash| format!("{hash:.8}"));
+                page.line(page.row(
+                    format!("{:<11}", version.rev),
+                    &version.seen,
+                    (Tone::Faint, what),
+                    [format!("by {}", by.unwrap_or("you".into())), String::new()],
+                ));
+            }
+            page.next("To bring one back", "restore REV PATH");
+            // Of the rest, only turns that never reached the project are news.
+            return self
+                .turns
+                .iter()
+                .filter(|turn| turn.operation.is_none())
+                .for_each(|turn| page.line(page.turn_row(turn)));
+        }
         // A turn's own row already says that it was published.
         let operations =
             self.operations.iter().filter(|doc| doc.verb != Verb::Accept || doc.state != OperationState::Committed);
         let mut rows: Vec<_> = operations.map(|doc| (&doc.started, page.operation_row(doc))).collect();
         rows.extend(self.turns.iter().map(|doc| (&doc.started, page.turn_row(doc))));
         rows.extend(self.snapshots.iter().map(|doc| {
-            let rest = [first_line(&doc.message), count(doc.files as usize, "file")];
+            let rest = [
+                first_line(&doc.message),
+                count(doc.files as usize, "file") + words::keeping(doc.pinned, doc.restorable),
+            ];
             (&doc.taken, page.row(doc.id, &doc.taken, (Tone::Faint, "snapshot".into()), rest))
         }));
         rows.sort_by(|a, b| b.0.cmp(a.0));
@@ -91,7 +127,7 @@ impl Show for LogDoc {
 
 impl Show for SnapshotDoc {
     fn show(&self, page: &mut Page) {
-        let id = page.paint(Tone::Strong, self.id);
+        let id = page.paint(Tone::Strong, self.id) + words::keeping(self.pinned, self.restorable);
         page.line(format!(
             "{id} {}, {}  {}",
             count(self.files as usize, "file"),

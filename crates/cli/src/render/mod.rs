@@ -6,6 +6,7 @@ mod patch;
 mod plan;
 mod progress;
 mod turn;
+mod upkeep;
 mod words;
 
 use std::fmt::Display;
@@ -20,6 +21,7 @@ pub use patch::PatchWriter;
 pub use plan::Impact;
 pub use progress::ProgressBar;
 pub use turn::Summary;
+pub use upkeep::Forgotten;
 
 /// What has a form for people.
 pub trait Show {
@@ -103,6 +105,15 @@ pub fn prompt(question: &str) -> Option<String> {
     stdin().read_line(&mut answer).ok().filter(|&len| len > 0).map(|_| answer.trim().to_lowercase())
 }
 
+/// Asks whether to do what has just been described.
+pub fn confirm() -> bool {
+    let agreed = matches!(prompt("Go ahead? [y/N] ").as_deref(), Some("y" | "yes"));
+    if !agreed {
+        to_stderr("Nothing was changed.\n");
+    }
+    agreed
+}
+
 #[derive(Clone, Copy)]
 pub struct Output {
     pub json: bool,
@@ -111,6 +122,11 @@ pub struct Output {
 impl Output {
     pub fn print(self, document: &(impl Serialize + Show)) {
         if self.json { print_json(document) } else { to_stdout(&Page::render(&stdout(), document)) }
+    }
+
+    /// For an outcome that takes one sentence.
+    pub fn tell(self, document: impl Serialize, sentence: &str) {
+        if self.json { print_json(document) } else { to_stdout(&format!("{sentence}\n")) }
     }
 
     /// For people only, on stderr.

@@ -128,7 +128,8 @@ impl Show for Summary<'_> {
 impl Show for TurnDoc {
     fn show(&self, page: &mut Page) {
         page.heading(self);
-        let by = self.operation.map(|operation| format!(", published by {operation}")).unwrap_or_default();
+        let by = self.operation.map(|operation| format!(", published by {operation}")).unwrap_or_default()
+            + words::keeping(self.pinned, self.restorable);
         page.line(page.paint(Tone::Faint, format!("thread {}, {}{by}", self.thread, words::local_time(&self.started))));
         self.message.lines().for_each(|line| page.line(format!("    {}", printable(line.as_bytes()))));
         self.path.iter().for_each(|path| page.line(format!("Mounted at {path}")));

@@ -22,6 +22,14 @@ pub fn name(value: impl Serialize) -> String {
         .unwrap_or_default()
 }
 
+pub fn keeping(pinned: bool, restorable: bool) -> &'static str {
+    match (pinned, restorable) {
+        (true, _) => " (pinned)",
+        (_, false) => " (expired)",
+        _ => "",
+    }
+}
+
 pub fn size(bytes: u64) -> String {
     indicatif::HumanBytes(bytes).to_string()
 }

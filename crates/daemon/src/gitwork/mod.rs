@@ -143,7 +143,7 @@ impl Service {
     pub fn bundle(&self, Bundle { place, turn, repository }: Bundle, call: &Call) -> Answer<()> {
         let (project, book) = self.read(&place)?;
         let wanted = repository.map(|typed| project.relative(&place, &typed)).transpose()?;
-        let mut kept = book.find::<Turn>(&turn)?.git;
+        let mut kept = book.restorable::<Turn>(&turn)?.git;
         kept.retain(|kept| {
             !kept.work.commits.is_empty() && wanted.as_ref().is_none_or(|dir| *dir == kept.work.repository)
         });

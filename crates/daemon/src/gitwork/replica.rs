@@ -14,7 +14,7 @@ use neuron_store_db::Store;
 use neuron_worktree::git::git;
 use tempfile::TempDir;
 
-use crate::export::write_plain;
+use crate::export::{Fidelity, write_tree};
 
 /// What says where refs point. The configuration is read only for the formats that it names.
 pub const REFS: [&str; 6] = ["HEAD", "refs", "packed-refs", "reftable", "shallow", "config"];
@@ -31,7 +31,7 @@ impl Replica {
         let dir =
             fs::create_dir_all(&parent).and_then(|()| TempDir::new_in(&parent)).at("create a directory in", &parent)?;
         let wanted = |name: &[u8]| name == b"objects" || REFS.iter().any(|known| known.as_bytes() == name);
-        write_plain(store, metadata, dir.path(), &wanted)?;
+        write_tree(store, metadata, dir.path(), Fidelity::Plain, &wanted)?;
 
         let theirs = match store.tree(metadata)?.get(b"config") {
             Some(&Entry::File { blob, .. }) => String::from_utf8_lossy(&store.read(blob, 0, 1 << 20)?).to_lowercase(),

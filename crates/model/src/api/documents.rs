@@ -17,6 +17,7 @@ pub struct TurnDoc {
     pub started: String,
     pub exit_code: Option<i32>,
     pub restorable: bool,
+    pub pinned: bool,
     pub changes: Vec<Change>,
     pub reasons: Vec<Reason>,
     pub scratch: Vec<RelPath>,
@@ -42,8 +43,8 @@ impl From<Turn> for TurnDoc {
             message: turn.message,
             started: turn.started.to_text(),
             exit_code: turn.exit_code,
-            // Nothing is ever removed from the store.
-            restorable: true,
+            restorable: !turn.expired,
+            pinned: turn.pinned,
             changes: turn.changes,
             reasons: turn.reasons,
             scratch: turn.scratch,
@@ -140,6 +141,7 @@ pub struct OperationDoc {
     pub verified: Option<bool>,
     pub verified_at: Option<String>,
     pub mismatched: Vec<RelPath>,
+    pub restorable: bool,
     pub replayed: bool,
 }
 
@@ -164,6 +166,7 @@ impl From<Operation> for OperationDoc {
             verified: operation.verification.as_ref().map(|check| check.mismatched.is_empty()),
             verified_at: operation.verification.as_ref().map(|check| check.at.to_text()),
             mismatched: operation.verification.map(|check| check.mismatched).unwrap_or_default(),
+            restorable: !operation.expired,
             replayed: false,
         }
     }
@@ -177,14 +180,26 @@ pub struct SnapshotDoc {
     pub bytes: u64,
     pub message: String,
     pub taken: String,
+    pub restorable: bool,
+    pub pinned: bool,
     /// Paths that exist and could not be read when the snapshot was made just now.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unreadable: Vec<RelPath>,
 }
 
 impl From<Snapshot> for SnapshotDoc {
-    fn from(Snapshot { id, manifest, files, bytes, message, taken }: Snapshot) -> Self {
-        Self { id, manifest, files, bytes, message, taken: taken.to_text(), unreadable: Vec::new() }
+    fn from(Snapshot { id, manifest, files, bytes, message, taken, pinned, expired }: Snapshot) -> Self {
+        Self {
+            id,
+            manifest,
+            files,
+            bytes,
+            message,
+            taken: taken.to_text(),
+            restorable: !expired,
+            pinned,
+            unreadable: Vec::new(),
+        }
     }
 }
 
@@ -227,6 +242,22 @@ pub struct LogDoc {
     pub turns: Vec<TurnDoc>,
     pub operations: Vec<OperationDoc>,
     pub snapshots: Vec<SnapshotDoc>,
+    /// Given the path of a file: each content that it has had, newest first.
+    pub versions: Vec<VersionDoc>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct VersionDoc {
+    /// A revision that has it.
+    pub rev: String,
+    /// When it was first seen.
+    pub seen: String,
+    /// The operation that wrote it; null when the person did.
+    pub operation: Option<OpId>,
+    /// The turn that the operation put in or took out, if just one.
+    pub turn: Option<TurnId>,
+    /// Null when the file was absent.
+    pub entry: Option<EntryDoc>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -1,7 +1,5 @@
 //! Errors as outside programs see them.
 
-use std::io::ErrorKind;
-
 use serde::{Deserialize, Serialize};
 
 use crate::{Fault, ParseError, RelPath};
@@ -19,6 +17,7 @@ pub enum ErrorCode {
     NoSandbox,
     Limit,
     Usage,
+    Settings,
     NotFound,
     InvalidState,
     UnsuitableProject,
@@ -60,11 +59,8 @@ impl From<Fault> for ApiError {
     fn from(fault: Fault) -> Self {
         let message = fault.to_string();
         match fault {
-            Fault::Io { source, .. } if matches!(source.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => {
-                Self::new(ErrorCode::DiskFull, message)
-            }
-            // RocksDB reports the cause only as text.
-            Fault::Index(cause) if cause.contains("No space left") => Self::new(ErrorCode::DiskFull, message),
+            _ if fault.is_disk_full() => Self::new(ErrorCode::DiskFull, message),
+            Fault::Purged(_) => Self::new(ErrorCode::Expired, message),
             Fault::Io { .. } | Fault::Index(_) => Self::new(ErrorCode::Io, message),
             Fault::Damaged(_) | Fault::BadRecord(_) => Self::new(ErrorCode::Corrupt, message),
             Fault::Format { .. } => Self::new(ErrorCode::StoreFormat, message),

@@ -1,11 +1,14 @@
 //! Requests, their replies, and what the daemon may send before a reply.
 
+use std::path::{Component, PathBuf};
+
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{DaemonDoc, Document, LogDoc, OperationDoc, PlanDoc, ScratchDoc, SnapshotDoc, StatusDoc, TurnDoc};
+use super::documents::*;
+use super::upkeep::*;
 use crate::lifecycle::Policy;
-use crate::{Bytes, OpId, RelPath, ThreadName, TurnId};
+use crate::{Bytes, OpId, ProjectId, RelPath, ThreadName, TurnId};
 
 pub trait Method: Serialize + DeserializeOwned {
     const NAME: &'static str;
@@ -18,6 +21,17 @@ pub trait Method: Serialize + DeserializeOwned {
 pub struct Place {
     pub cwd: Bytes,
     pub home: Option<Bytes>,
+}
+
+impl Place {
+    /// A path as it was typed, made absolute by its words alone.
+    pub fn absolute(&self, typed: &Bytes) -> PathBuf {
+        let mut path = PathBuf::new();
+        for part in self.cwd.as_path().join(typed.as_path()).components() {
+            if part == Component::ParentDir { _ = path.pop() } else { path.push(part) }
+        }
+        path
+    }
 }
 
 macro_rules! methods {
@@ -83,6 +97,27 @@ methods! {
     "diff" Diff { place: Place, from: String, to: Option<String> } -> ();
     /// Sends the content as `data` notifications.
     "cat" Cat { place: Place, rev: String, path: Bytes } -> ();
+
+    /// `dir` is canonical, and new or empty.
+    "export" Export { place: Place, rev: String, dir: Bytes } -> ();
+    /// `dir` is canonical and empty. Without `rev`, the whole history is mounted.
+    "mount" MountHistory { place: Place, dir: Bytes, rev: Option<String> } -> ();
+    /// Replies whether anything was mounted there.
+    "unmount" UnmountHistory { dir: Bytes } -> bool;
+    /// Null changes nothing.
+    "watch" Watch { place: Place, on: Option<bool> } -> ProjectDoc;
+
+    "gc" Collect { retention: Retention, dry_run: bool } -> CollectionDoc;
+    "pin" Pin { place: Place, id: String, pinned: bool } -> Document;
+    "du" Usage {} -> UsageDoc;
+    "fsck" Check { repair: bool } -> CheckDoc;
+    "purge" Purge { place: Place, path: Bytes, dry_run: bool } -> PurgeDoc;
+    "projects.list" ListProjects {} -> ProjectsDoc;
+    /// `project` is an id or a path; null means the one that `place` is in.
+    "projects.find" FindProject { place: Place, project: Option<Bytes> } -> ProjectDoc;
+    /// Makes `place.cwd` the directory of a project that has moved.
+    "projects.attach" Attach { place: Place, project: ProjectId } -> ProjectDoc;
+    "projects.forget" Forget { project: ProjectId } -> ProjectDoc;
 }
 
 /// What to plan.

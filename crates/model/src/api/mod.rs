@@ -4,8 +4,10 @@ mod documents;
 mod error;
 mod methods;
 mod plain;
+mod upkeep;
 
 pub use documents::*;
 pub use error::{ApiError, ErrorCode};
 pub use methods::*;
 pub use plain::plain_paths;
+pub use upkeep::*;

@@ -1,0 +1,232 @@
+//! History mounts, and the directories that lead to the stored trees in them.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use neuron_fusefs::{Catalogue, History, HistoryMount, Item};
+use neuron_model::api::{ApiError, ErrorCode, MountHistory, UnmountHistory};
+use neuron_model::{Bytes, Entry, Id, ProjectId, Result, Snapshot, Time, TreeId, Turn, TurnState};
+use neuron_store_db::Store;
+use neuron_worktree::Identity;
+
+use crate::Answer;
+use crate::book::Book;
+use crate::project::{NO_PROJECT, Registration};
+use crate::service::Service;
+
+/// `snapshots/s1`, `turns/t1/base` and `result`, `by-date/2026-03-01/09-00-00-t1`, and `latest`.
+struct Shelves {
+    store: Arc<Store>,
+    /// The directory need not be a project yet, so its id is looked up when first needed.
+    place: (Bytes, Identity),
+    project: OnceLock<ProjectId>,
+}
+
+fn stored(tree: TreeId, time: Time) -> Item {
+    Item::Stored(Entry::Dir { tree, mode: 0o755 }, time)
+}
+
+fn link(target: String, time: Time) -> Item {
+    Item::Stored(Entry::Symlink { target: target.as_str().into() }, time)
+}
+
+fn is_shown(turn: &Turn) -> bool {
+    !turn.expired && turn.phase.state() != TurnState::Running
+}
+
+/// In the daemon's time zone.
+fn local(time: Time, format: &str) -> String {
+    let moment = jiff::Timestamp::from_nanosecond(time.0.into()).unwrap_or_default();
+    moment.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(format).to_string()
+}
+
+impl Shelves {
+    fn project(&self) -> ProjectId {
+        let is_ours = |found: &Registration| (&found.path, found.identity) == (&self.place.0, self.place.1);
+        let registered = || {
+            self.store
+                .newest::<Registration>(NO_PROJECT)
+                .flatten()
+                .find(is_ours)
+                .map(|found| self.project.get_or_init(|| found.id))
+        };
+        self.project.get().or_else(registered).copied().unwrap_or(NO_PROJECT)
+    }
+
+    fn snapshots(&self) -> impl Iterator<Item = Result<Snapshot>> {
+        self.store
+            .newest::<Snapshot>(self.project())
+            .filter(|snapshot| !snapshot.as_ref().is_ok_and(|snapshot| snapshot.expired))
+    }
+
+    fn turns(&self) -> impl Iterator<Item = Result<Turn>> {
+        self.store.newest(self.project()).filter(|turn| turn.as_ref().map_or(true, is_shown))
+    }
+
+    /// At most `most` of each kind, newest first: the time, the id, and the path from the mount's root.
+    fn dated(&self, most: usize) -> Result<Vec<(Time, String, String)>> {
+        let snapshots = self
+            .snapshots()
+            .take(most)
+            .map(|found| found.map(|s| (s.taken, s.id.to_string(), format!("snapshots/{}", s.id))));
+        let turns = self
+            .turns()
+            .take(most)
+            .map(|found| found.map(|t| (t.started, t.id.to_string(), format!("turns/{}", t.id))));
+        snapshots.chain(turns).collect()
+    }
+
+    /// The newest snapshot, or the result of the newest turn if that is later.
+    fn latest(&self) -> Result<Option<Item>> {
+        let newest = self.dated(1)?.into_iter().max();
+        Ok(newest.map(|(time, id, path)| link(if id.starts_with('t') { path + "/result" } else { path }, time)))
+    }
+
+    fn turn(&self, name: &str) -> Result<Option<Turn>> {
+        let id = name.parse().ok().filter(|id: &neuron_model::TurnId| id.to_string() == name);
+        Ok(id.map(|id| self.store.get(self.project(), &id)).transpose()?.flatten().filter(is_shown))
+    }
+}
+
+fn names(path: &[Bytes]) -> Vec<&str> {
+    path.iter().map(|name| str::from_utf8(name).unwrap_or_default()).collect()
+}
+
+impl Catalogue for Shelves {
+    fn find(&self, path: &[Bytes]) -> Result<Option<Item>> {
+        match names(path)[..] {
+            ["snapshots" | "turns" | "by-date"] => Ok(Some(Item::Shelf)),
+            ["turns", name] => Ok(self.turn(name)?.map(|_| Item::Shelf)),
+            ["snapshots", name] => {
+                let Ok(Id::Snapshot(id)) = name.parse() else { return Ok(None) };
+                let found = self
+                    .store
+                    .get::<Snapshot>(self.project(), &id)?
+                    .filter(|found| !found.expired && id.to_string() == name);
+                Ok(found.map(|snapshot| stored(snapshot.manifest, snapshot.taken)))
+            }
+            _ => {
+                let Some((name, shelf)) = path.split_last() else { return Ok(None) };
+                Ok(self.list(shelf)?.into_iter().find(|(own, _)| own == name).map(|(_, item)| item))
+            }
+        }
+    }
+
+    fn list(&self, shelf: &[Bytes]) -> Result<Vec<(Bytes, Item)>> {
+        let shelves = |names: BTreeSet<String>| names.into_iter().map(|name| (name, Item::Shelf)).collect::<Vec<_>>();
+        let items: Vec<(String, Item)> = match names(shelf)[..] {
+            [] => [
+                shelves(["by-date", "snapshots", "turns"].map(String::from).into()),
+                Vec::from_iter(self.latest()?.map(|item| ("latest".into(), item))),
+            ]
+            .concat(),
+            ["snapshots"] => self
+                .snapshots()
+                .map(|found| found.map(|s| (s.id.to_string(), stored(s.manifest, s.taken))))
+                .collect::<Result<_>>()?,
+            ["turns"] => shelves(self.turns().map(|turn| turn.map(|turn| turn.id.to_string())).collect::<Result<_>>()?),
+            ["turns", name] => {
+                let sides = |turn: Turn| {
+                    [("base", turn.base), ("result", turn.result)]
+                        .map(|(side, tree)| (side.into(), stored(tree, turn.started)))
+                };
+                self.turn(name)?.into_iter().flat_map(sides).collect()
+            }
+            ["by-date"] => shelves(self.dated(usize::MAX)?.into_iter().map(|(time, ..)| local(time, "%F")).collect()),
+            ["by-date", day] => {
+                let that_day = self.dated(usize::MAX)?.into_iter().filter(|(time, ..)| local(*time, "%F") == day);
+                that_day
+                    .map(|(time, id, path)| {
+                        (format!("{}-{id}", local(time, "%H-%M-%S")), link(format!("../../{path}"), time))
+                    })
+                    .collect()
+            }
+            _ => Vec::new(),
+        };
+        Ok(items.into_iter().map(|(name, item)| (name.as_str().into(), item)).collect())
+    }
+}
+
+impl Service {
+    /// Refuses a directory that is not empty, or that is part of what the daemon keeps or serves.
+    pub fn check_vacant(&self, dir: &Path) -> Answer<()> {
+        let refuse = |why: &str| {
+            Err(ApiError::new(ErrorCode::Usage, format!("{} {why}", Bytes::from(dir))).hint("name an empty directory"))
+        };
+        self.history_mounts.lock().retain(|_, (_, mount)| mount.is_alive());
+        if !dir.is_absolute() || self.private().iter().any(|private| dir.starts_with(private)) {
+            return refuse("is in the store or in one of its mounts");
+        }
+        match std::fs::read_dir(dir).map(|mut entries| entries.next().is_none()) {
+            Ok(true) => Ok(()),
+            Ok(false) => refuse("is not empty"),
+            Err(error) => refuse(&format!("cannot be used: {error}")),
+        }
+    }
+
+    pub fn mount(&self, MountHistory { place, dir, rev }: MountHistory) -> Answer<()> {
+        let ((project, book), dir) = (self.read(&place)?, dir.as_path());
+        if dir == project.path || self.all_projects().iter().any(|other| other.path == dir && other.is_still_there()) {
+            return Err(
+                ApiError::new(ErrorCode::Usage, "that is a project's own directory").hint("name an empty directory")
+            );
+        }
+        self.check_vacant(dir)?;
+        let held = rev.map(|rev| self.hold_rev(&book, &rev)).transpose()?;
+        let shelves = Shelves {
+            store: self.store.clone(),
+            place: (project.path.as_path().into(), project.identity),
+            project: OnceLock::new(),
+        };
+        let root = held.as_ref().map_or(Item::Shelf, |held| stored(held.tree, held.time));
+        let history = History::new(self.store.clone(), Box::new(shelves), root);
+        // No walk that has not heard of the mount may be under way above it.
+        let _lock = self.locks.lock(dir);
+        let mut mounts = self.history_mounts.lock();
+        let mount = HistoryMount::new(history, &self.layout.store, dir.to_owned()).map_err(crate::views::no_fuse)?;
+        mounts.insert(dir.to_owned(), (project.id, mount));
+        drop(mounts);
+        for other in self.all_projects().iter().filter(|other| dir.starts_with(&other.path)) {
+            other.working.lock().views.values().for_each(|kept| kept.view.leave_out(dir));
+        }
+        Ok(())
+    }
+
+    pub fn unmount(&self, UnmountHistory { dir }: UnmountHistory) -> bool {
+        self.history_mounts.lock().remove(dir.as_path()).is_some_and(|(_, mount)| mount.is_alive())
+    }
+
+    /// What history mounts, and requests that are reading, keep from being collected.
+    pub fn pinned_by_readers(&self) -> Vec<Entry> {
+        // In this order, because a mount is made while its revision is held.
+        let held: Vec<_> =
+            self.held.lock().iter().filter_map(std::sync::Weak::upgrade).flat_map(|entries| entries.to_vec()).collect();
+        let mut mounts = self.history_mounts.lock();
+        mounts.retain(|_, (_, mount)| mount.is_alive());
+        mounts.values().flat_map(|(_, mount)| mount.history.pinned()).chain(held).collect()
+    }
+
+    /// Keeps `entries` from being collected for as long as the result lives.
+    pub fn hold(&self, entries: Vec<Entry>) -> Arc<[Entry]> {
+        let (entries, mut held) = (Arc::from(entries), self.held.lock());
+        held.retain(|earlier| earlier.strong_count() > 0);
+        held.push(Arc::downgrade(&entries));
+        entries
+    }
+
+    /// A revision as a tree that stays readable.
+    pub fn hold_rev(&self, book: &Book<'_>, rev: &str) -> Answer<Held> {
+        let rev = rev.parse()?;
+        // Trees are made here outside the project's lock, where a sweep's barrier does not reach.
+        let _no_sweep = self.store.pause_sweeps();
+        let tree = book.tree(&book.resolve(rev)?)?;
+        Ok(Held { tree, time: book.time_of(rev)?, _hold: self.hold(vec![Entry::Dir { tree, mode: 0 }]) })
+    }
+}
+
+pub struct Held {
+    pub tree: TreeId,
+    pub time: Time,
+    _hold: Arc<[Entry]>,
+}

@@ -1,0 +1,226 @@
+//! Collection: expires what the rules no longer keep, and sweeps what nothing needs, beside running turns.
+//!
+//! The sweep begins first, so whatever is stored or found stored from then on is spared. Each project's roots are then
+//! read under its lock, by which time every writer that began earlier has committed what it made.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use neuron_fusefs::View;
+use neuron_gc::{Marks, Policy, Reference, Selection, select};
+use neuron_model::api::{ApiError, Collect, CollectionDoc, Document, ErrorCode, Pin, Retention};
+use neuron_model::{Fault, Id, Result, Snapshot, ThreadName, Time, Turn};
+use neuron_store_db::{Batch, Record, STORE, Table};
+use serde::{Deserialize, Serialize};
+
+use crate::book::{Book, Durability, expired};
+use crate::project::{Project, Working};
+use crate::service::Service;
+use crate::{Answer, Settings};
+
+const DAY: u64 = 24 * 3600;
+
+pub const KEEP_ALL: Retention =
+    Retention { keep_days: u64::MAX, keep_last: u64::MAX, scratch_days: u64::MAX, max_size: None };
+
+/// When the rules were last applied.
+#[derive(Serialize, Deserialize)]
+struct Collected(Time);
+
+impl Record for Collected {
+    const TABLE: Table = Table::Upkeep;
+    type Key = str;
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    /// Changes nothing.
+    Look,
+    Collect,
+    /// Leaves no byte behind of what goes.
+    Erase,
+}
+
+fn days(count: u64) -> Duration {
+    Duration::from_secs(count.saturating_mul(DAY))
+}
+
+/// The room that a directory takes on the disk. What vanishes meanwhile takes none.
+pub fn disk_usage(dir: &Path) -> u64 {
+    let entries = std::fs::read_dir(dir)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| Some((entry.metadata().ok()?, entry)));
+    entries
+        .map(|(about, entry)| {
+            if about.is_dir() {
+                disk_usage(&entry.path())
+            } else {
+                std::os::unix::fs::MetadataExt::blocks(&about) * 512
+            }
+        })
+        .sum()
+}
+
+impl Service {
+    pub fn collect(&self, Collect { retention, dry_run }: Collect) -> Answer<CollectionDoc> {
+        self.store.adjust_reserve();
+        let held = || Ok::<_, Fault>(self.store.pack_bytes()? + disk_usage(&self.layout.store.join("views")));
+        let (before, mode) = (held()?, if dry_run { Mode::Look } else { Mode::Collect });
+        let (mut report, mut not_before) = (CollectionDoc { dry_run, ..CollectionDoc::default() }, Time(i64::MIN));
+        loop {
+            let (expired, dead, mut optional) = self.collect_once(retention, not_before, mode)?;
+            report.expired = expired + if dry_run { 0 } else { report.expired };
+            report.freed_bytes = if dry_run { dead } else { before.saturating_sub(held()?) };
+            report.store_bytes = disk_usage(&self.layout.store).saturating_sub(if dry_run { dead } else { 0 });
+            // Over budget: give up the oldest quarter of what may be given up, and look again.
+            optional.retain(|&made| made >= not_before);
+            optional.sort();
+            match optional.get(optional.len() / 4) {
+                Some(made) if retention.max_size.is_some_and(|budget| report.store_bytes > budget) => {
+                    not_before = Time(made.0 + 1)
+                }
+                _ => break,
+            }
+        }
+        if !dry_run {
+            let mut batch = Batch::default();
+            batch.put(STORE, "collected", &Collected(SystemTime::now().into()));
+            self.store.commit_lazily(batch)?;
+        }
+        Ok(report)
+    }
+
+    /// Returns how many records expired, the bytes that nothing needs, and when each record was made that could go.
+    pub fn collect_once(&self, retention: Retention, not_before: Time, mode: Mode) -> Answer<(u64, u64, Vec<Time>)> {
+        let sweep = self.store.begin_sweep()?;
+        let (mut references, mut expired, mut optional) = (Vec::new(), 0, Vec::new());
+        for project in self.all_projects() {
+            let selection = self.roots(&project, retention, not_before, mode)?;
+            references.extend(selection.kept.into_iter().flat_map(|(_, references)| references));
+            expired += selection.expired;
+            optional.extend(selection.optional);
+        }
+        // After expiry, so that nothing can be opened which neither this nor a record keeps.
+        references.extend(self.pinned_by_readers().into_iter().map(Reference::Other));
+        let mut marks = Marks::default();
+        marks.add(&self.store, &references).map_err(|fault| {
+            ApiError::from(fault)
+                .hint("nothing was swept, since what lies below that is unknown; run `neuron-store fsck --repair`")
+        })?;
+        let dead = sweep
+            .objects
+            .iter()
+            .filter(|(id, _)| !marks.live.contains(id))
+            .map(|(_, place)| u64::from(place.len))
+            .sum();
+        if mode != Mode::Look {
+            sweep.finish(&marks.live, mode == Mode::Erase)?;
+        }
+        Ok((expired, dead, optional))
+    }
+
+    /// Applies the rules to one project, whose directory need not exist, and returns all that it still needs.
+    pub fn roots(&self, project: &Project, retention: Retention, not_before: Time, mode: Mode) -> Answer<Selection> {
+        let policy = Policy {
+            now: SystemTime::now().into(),
+            keep_for: days(retention.keep_days),
+            keep_last: retention.keep_last,
+            not_before,
+        };
+        let (_lock, mut working) = self.lock_records(project)?;
+        let mut selection = select(&self.store, project.id, &policy)?;
+        let batch = std::mem::take(&mut selection.batch);
+        if mode != Mode::Look && !batch.is_empty() {
+            self.store.commit(batch)?;
+        }
+        let (latest, outside) = working.scanner.latest(&self.store);
+        let mut scan: Vec<_> =
+            latest.iter().flat_map(|listing| listing.private_entries()).map(Reference::Other).collect();
+        scan.extend(
+            latest
+                .iter()
+                .map(|listing| Reference::Manifest(listing.tree))
+                .chain(outside.iter().map(|git| Reference::tree(git.tree))),
+        );
+        selection.kept.push(("the latest scan".into(), scan));
+        let scratch_for = days(retention.scratch_days);
+        self.view_roots(project, &mut working, &mut selection, |used| used.plus(scratch_for) < policy.now, mode)?;
+        Ok(selection)
+    }
+
+    /// Adds what each thread's view needs. A view goes once its thread has been idle for long, or sooner, with its last
+    /// turn, if it has no scratch to keep.
+    fn view_roots(
+        &self,
+        project: &Project,
+        working: &mut Working,
+        selection: &mut Selection,
+        is_long_ago: impl Fn(Time) -> bool,
+        mode: Mode,
+    ) -> Result<()> {
+        let mut latest: HashMap<ThreadName, Turn> = HashMap::new();
+        for turn in self.store.newest::<Turn>(project.id) {
+            let turn = turn?;
+            latest.entry(turn.thread.clone()).or_insert(turn);
+        }
+        let mut threads = View::threads(&self.store, project.id)?;
+        threads.sort();
+        for thread in threads {
+            let (was_open, turn) = (working.views.contains_key(&thread), latest.get(&thread));
+            let view = working.view(self, project.id, &thread)?.view.clone();
+            let has_scratch = !view.scratch().is_empty() || !view.cache_scratch().is_empty();
+            let stays = turn.is_some_and(|turn| {
+                turn.phase.blocks_thread()
+                    || (!is_long_ago(turn.started) && (has_scratch || selection.kept_turns.contains(&turn.id)))
+            });
+            if stays {
+                selection.kept.push((
+                    format!("the view of thread {thread}"),
+                    view.references().into_iter().map(Reference::Other).collect(),
+                ));
+            }
+            if !was_open || (!stays && mode != Mode::Look) {
+                working.views.remove(&thread);
+            }
+            if !stays && mode != Mode::Look {
+                View::erase(&self.store, project.id, &thread)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// What the daemon does when it has been left alone. However long the machine was off, one collection catches up.
+    pub fn collect_if_due(&self, settings: &Settings) -> Answer<()> {
+        let (retention, now) = (settings.retention.rules(), SystemTime::now().into());
+        // A time in the future means that the clock has been set back.
+        let is_recent = |Collected(at)| at <= now && at.plus(days(1)) > now;
+        let is_over_budget = retention.max_size.is_some_and(|budget| disk_usage(&self.layout.store) > budget);
+        if is_over_budget || !self.store.get::<Collected>(STORE, "collected")?.is_some_and(is_recent) {
+            self.collect(Collect { retention, dry_run: false })?;
+        }
+        Ok(())
+    }
+
+    pub fn pin(&self, Pin { place, id, pinned }: Pin) -> Answer<Document> {
+        fn put<R: Record>(book: &Book<'_>, key: &R::Key, record: &R) -> Result<()> {
+            book.write(Durability::Synced, |edit| {
+                edit.put(key, record);
+                Ok(())
+            })
+        }
+        self.with_lock(&place, |locked| match id.parse()? {
+            Id::Turn(id) => match (Turn { pinned, ..locked.find(&id)? }) {
+                turn if turn.expired && pinned => Err(expired(id)),
+                turn => Ok(put(locked, &id, &turn).map(|()| Document::Turn(turn.into()))?),
+            },
+            Id::Snapshot(id) => match (Snapshot { pinned, ..locked.find(&id)? }) {
+                snapshot if snapshot.expired && pinned => Err(expired(id)),
+                snapshot => Ok(put(locked, &id, &snapshot).map(|()| Document::Snapshot(snapshot.into()))?),
+            },
+            _ => Err(ApiError::new(ErrorCode::Usage, "only a turn or a snapshot can be pinned")),
+        })
+    }
+}

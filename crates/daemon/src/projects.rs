@@ -1,0 +1,178 @@
+//! Projects as a whole: listing them and their sizes, following one that has moved, and forgetting one.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+
+use neuron_fusefs::View;
+use neuron_gc::{Marks, Reference};
+use neuron_model::api::{
+    ApiError, Attach, ErrorCode, FindProject, Forget, ProjectDoc, ProjectUsage, ProjectsDoc, UsageDoc,
+};
+use neuron_model::{At, ProjectId, Result, Snapshot, Time, Turn};
+use neuron_store_db::{Batch, STORE};
+use neuron_worktree::Root;
+
+use crate::Answer;
+use crate::book::Book;
+use crate::collect::{KEEP_ALL, Mode, disk_usage};
+use crate::project::{NO_PROJECT, Project, Registration};
+use crate::service::Service;
+
+fn unknown(what: impl std::fmt::Display) -> ApiError {
+    ApiError::new(ErrorCode::NotFound, format!("{what} is not a project of this store"))
+        .hint("`neuron-store projects` lists them")
+}
+
+impl Service {
+    pub fn describe_project(&self, project: &Project) -> Result<ProjectDoc> {
+        let book = Book { store: &self.store, project: project.id };
+        Ok(ProjectDoc {
+            id: project.id,
+            path: project.path.as_path().into(),
+            present: project.is_still_there(),
+            watched: project.watcher.lock().is_some(),
+            turns: book.last_number::<Turn>()?,
+            snapshots: book.last_number::<Snapshot>()?,
+        })
+    }
+
+    fn project_by_id(&self, id: ProjectId) -> Answer<Arc<Project>> {
+        self.projects.lock().get(&id).cloned().ok_or_else(|| unknown(id))
+    }
+
+    pub fn list_projects(&self) -> Answer<ProjectsDoc> {
+        Ok(ProjectsDoc {
+            projects: self
+                .all_projects()
+                .iter()
+                .map(|project| self.describe_project(project))
+                .collect::<Result<_>>()?,
+        })
+    }
+
+    pub fn find_project(&self, FindProject { place, project }: FindProject) -> Answer<ProjectDoc> {
+        let found = match &project {
+            None => Some(self.locate(&place, false)?).filter(|project| project.id != NO_PROJECT),
+            Some(typed) => {
+                let (id, path) = (str::from_utf8(typed).ok().and_then(|text| text.parse().ok()), place.absolute(typed));
+                self.all_projects()
+                    .into_iter()
+                    .rfind(|project| Some(project.id) == id || (id.is_none() && project.path == path))
+            }
+        };
+        Ok(self.describe_project(&*found.ok_or_else(|| unknown(project.as_ref().unwrap_or(&place.cwd)))?)?)
+    }
+
+    pub fn usage(&self) -> Answer<UsageDoc> {
+        // Held, and never finished, so that nothing is swept from under the count.
+        let sweep = self.store.begin_sweep()?;
+        let sizes: HashMap<_, _> = sweep.objects.iter().map(|(id, place)| (*id, u64::from(place.len))).collect();
+        let weigh = |references: &[Reference]| {
+            let mut marks = Marks::default();
+            marks.add(&self.store, references).map(|()| marks.live.iter().filter_map(|id| sizes.get(id)).sum::<u64>())
+        };
+        let (mut projects, mut all) = (Vec::new(), Vec::new());
+        for project in self.all_projects() {
+            let selection = self.roots(&project, KEEP_ALL, Time(i64::MIN), Mode::Look)?;
+            let references: Vec<_> = selection.kept.into_iter().flat_map(|(_, references)| references).collect();
+            let (bytes, pinned_bytes) = (weigh(&references)?, weigh(&selection.pinned)?);
+            let scratch_bytes = disk_usage(&View::directories(&self.store, project.id));
+            projects.push(ProjectUsage {
+                project: self.describe_project(&project)?,
+                bytes,
+                pinned_bytes,
+                scratch_bytes,
+            });
+            all.extend(references);
+        }
+        let (store, pack_bytes) = (&self.layout.store, self.store.pack_bytes()?);
+        Ok(UsageDoc {
+            store: store.as_path().into(),
+            store_bytes: disk_usage(store),
+            live_bytes: weigh(&all)?,
+            pack_bytes,
+            projects,
+        })
+    }
+
+    /// Takes a project out of service, with its views, and commits `batch` as the last thing under its lock.
+    fn retire(&self, project: &Project, batch: Batch) -> Answer<()> {
+        let watcher = {
+            let (_lock, mut working) = self.lock_records(project)?;
+            if let Some(turn) = project.running.lock().keys().next() {
+                return Err(ApiError::new(ErrorCode::ThreadBusy, format!("{turn} is running in that project"))
+                    .hint("wait for it to end"));
+            }
+            self.history_mounts.lock().retain(|_, (id, _)| *id != project.id);
+            working.views.clear();
+            self.store.commit(batch)?;
+            project.retired.store(true, SeqCst);
+            self.projects.lock().remove(&project.id);
+            let views = View::directories(&self.store, project.id);
+            if views.exists() {
+                std::fs::remove_dir_all(&views).at("remove", &views)?;
+            }
+            project.watcher.lock().take()
+        };
+        drop(watcher);
+        Ok(())
+    }
+
+    pub fn forget(&self, request: Forget) -> Answer<ProjectDoc> {
+        let project = self.project_by_id(request.project)?;
+        let (document, mut batch) = (self.describe_project(&project)?, Batch::default());
+        batch.delete_project(project.id);
+        batch.delete::<Registration>(STORE, &project.id.0);
+        self.retire(&project, batch)?;
+        self.collect_once(KEEP_ALL, Time(i64::MIN), Mode::Erase)?;
+        Ok(document)
+    }
+
+    pub fn attach(self: &Arc<Self>, Attach { place, project }: Attach) -> Answer<ProjectDoc> {
+        let (old, here) = (self.project_by_id(project)?, self.locate(&place, false)?);
+        let refuse = |message: String| Err(ApiError::new(ErrorCode::InvalidState, message));
+        if here.id == old.id {
+            return Ok(self.describe_project(&old)?);
+        } else if old.is_still_there() {
+            return refuse(format!("{} has not moved: its directory is still there", old.id));
+        } else if here.id != NO_PROJECT && here.path == place.cwd.as_path() {
+            return refuse(format!("this directory is already {0}; `neuron-store forget {0}` makes way", here.id));
+        }
+        let book = Book { store: &self.store, project: old.id };
+        if book.pending()?.iter().any(|turn| turn.phase.state() == neuron_model::TurnState::Running)
+            && old.running.lock().is_empty()
+        {
+            // Its work is in a view, which would go. That view needs only the store to be captured.
+            self.capture_orphans(&old, &here)?;
+        }
+        let (identity, watched) =
+            (Root::open(place.cwd.as_path(), Vec::new())?.identity()?, old.watcher.lock().is_some());
+        let (registration, mut batch) =
+            (Registration { id: old.id, path: place.cwd, identity, watched }, Batch::default());
+        batch.put(STORE, &old.id.0, &registration);
+        // Scratch lay over files at the old path.
+        batch.delete_all(neuron_store_db::Table::Views, old.id, b"");
+        // No sweep may run while the project is on neither list.
+        let _no_sweep = self.store.pause_sweeps();
+        self.retire(&old, batch)?;
+        let new = Project::new(registration);
+        self.projects.lock().insert(new.id, new.clone());
+        if watched {
+            self.start_watching(&new)?;
+        }
+        Ok(self.describe_project(&new)?)
+    }
+
+    fn capture_orphans(&self, moved: &Project, here: &Project) -> Answer<()> {
+        let (lock, working) = self.lock_records(moved)?;
+        let (book, root) = (Book { store: &self.store, project: moved.id }, Root::open(&here.path, self.private())?);
+        let settled = crate::project::Locked { service: self, project: moved, book, root, working, _lock: Some(lock) }
+            .settle_turns()?;
+        if settled {
+            Ok(())
+        } else {
+            Err(ApiError::new(ErrorCode::Io, "an interrupted turn of that project cannot be captured"))
+        }
+    }
+}

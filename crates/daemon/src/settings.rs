@@ -1,0 +1,112 @@
+//! The person's `config.toml`. Every key is optional.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use neuron_model::Bytes;
+use neuron_model::api::{ApiError, ErrorCode, Retention};
+use serde::{Deserialize, Deserializer, de};
+
+use crate::Answer;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub retention: RetentionSettings,
+    pub watch: WatchSettings,
+    pub sandbox: SandboxSettings,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RetentionSettings {
+    keep_days: u64,
+    keep_last: u64,
+    scratch_days: u64,
+    max_size: Option<ByteSize>,
+    /// How long the daemon must have had no client before it collects by itself.
+    idle_seconds: u32,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WatchSettings {
+    quiet_seconds: u32,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SandboxSettings {
+    pub allow: Vec<HostPath>,
+    pub caches: Vec<HostPath>,
+    pub hide: Vec<HostPath>,
+    pub no_net: bool,
+    pub separate_path: bool,
+}
+
+/// Absolute, or below `~`. A relative path would mean something else in every project.
+pub struct HostPath(pub PathBuf);
+
+impl<'de> Deserialize<'de> for HostPath {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let path = PathBuf::deserialize(deserializer)?;
+        let path = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest))).unwrap_or(path);
+        if path.is_absolute() { Ok(Self(path)) } else { Err(de::Error::custom("a path must start with / or ~/")) }
+    }
+}
+
+impl Default for RetentionSettings {
+    fn default() -> Self {
+        Self { keep_days: 30, keep_last: 100, scratch_days: 14, max_size: None, idle_seconds: 60 }
+    }
+}
+
+impl Default for WatchSettings {
+    fn default() -> Self {
+        Self { quiet_seconds: 300 }
+    }
+}
+
+impl RetentionSettings {
+    pub fn rules(&self) -> Retention {
+        let Self { keep_days, keep_last, scratch_days, max_size, .. } = *self;
+        Retention { keep_days, keep_last, scratch_days, max_size: max_size.map(|size| size.as_u64()) }
+    }
+
+    pub(crate) fn idle(&self) -> Duration {
+        Duration::from_secs(self.idle_seconds.into())
+    }
+}
+
+impl WatchSettings {
+    pub(crate) fn quiet(&self) -> Duration {
+        Duration::from_secs(self.quiet_seconds.into())
+    }
+}
+
+impl Settings {
+    /// The defaults if there is no such file. One that cannot be read is an error, not an empty file.
+    pub fn load(path: Option<&Path>) -> Answer<Self> {
+        let Some(path) = path else { return Ok(Self::default()) };
+        let refuse = |place: String, why: &str| {
+            let error = ApiError::new(ErrorCode::Settings, format!("{}{place}: {}", Bytes::from(path), why.trim()));
+            error.hint("mend the file; docs/settings.md lists the keys")
+        };
+        let bytes = match std::fs::read(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => return Ok(Self::default()),
+            read => read.map_err(|error| refuse(String::new(), &error.to_string()))?,
+        };
+        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        let place = |offset: usize| {
+            let line = bytes[..offset.min(bytes.len())].iter().filter(|&&b| b == b'\n').count();
+            let text = bytes.split(|&b| b == b'\n').nth(line).unwrap_or_default().trim_ascii();
+            format!(", line {} (`{:.80}`)", line + 1, Bytes::from(text))
+        };
+        let text = str::from_utf8(bytes)
+            .map_err(|error| refuse(place(error.valid_up_to()), "the file must be saved as UTF-8"))?;
+        toml::from_str(text)
+            .map_err(|error| refuse(error.span().map(|span| place(span.start)).unwrap_or_default(), error.message()))
+    }
+}

@@ -1,0 +1,122 @@
+//! From records to every object that they need.
+
+use std::collections::HashSet;
+
+use neuron_model::{Action, BlobId, Content, Entry, Leaf, Operation, Plan, RelPath, Result, Snapshot, TreeId, Turn};
+use neuron_store_db::{Flaw, Store};
+
+/// Content that a record names.
+#[derive(Clone, Debug)]
+pub enum Reference {
+    /// A manifest of the project.
+    Manifest(TreeId),
+    File(RelPath, BlobId),
+    /// Git metadata, or part of a view.
+    Other(Entry),
+}
+
+impl Reference {
+    pub fn tree(tree: TreeId) -> Self {
+        Self::Other(Entry::Dir { tree, mode: 0 })
+    }
+
+    pub fn blob(blob: BlobId) -> Self {
+        Self::Other(Entry::File { blob, size: 0, mode: 0 })
+    }
+
+    pub(crate) fn entry(&self) -> Entry {
+        match *self {
+            Self::Manifest(tree) => Entry::Dir { tree, mode: 0 },
+            Self::File(_, blob) => Entry::File { blob, size: 0, mode: 0 },
+            Self::Other(ref entry) => entry.clone(),
+        }
+    }
+}
+
+pub trait Refers {
+    fn references(&self) -> Vec<Reference>;
+}
+
+fn file(path: &RelPath, leaf: &Leaf) -> Option<Reference> {
+    if let Leaf::File { blob, .. } = leaf { Some(Reference::File(path.clone(), *blob)) } else { None }
+}
+
+fn sides(action: &Action) -> impl Iterator<Item = Reference> {
+    action.expected.iter().chain(&action.target).filter_map(|leaf| file(&action.path, leaf))
+}
+
+impl Refers for Snapshot {
+    fn references(&self) -> Vec<Reference> {
+        vec![Reference::Manifest(self.manifest)]
+    }
+}
+
+impl Refers for Turn {
+    fn references(&self) -> Vec<Reference> {
+        // The frozen metadata is needed only until the turn is captured.
+        let frozen = self
+            .heads
+            .iter()
+            .filter(|_| self.phase.state() == neuron_model::TurnState::Running)
+            .filter_map(|head| head.metadata);
+        let git = self.git.iter().map(|kept| kept.metadata).chain(frozen).map(Reference::tree);
+        [self.base, self.result].map(Reference::Manifest).into_iter().chain(git).collect()
+    }
+}
+
+impl Refers for Operation {
+    fn references(&self) -> Vec<Reference> {
+        let rescued = self.rescued.iter().filter_map(|rescued| file(&rescued.path, &rescued.leaf));
+        self.receipts.iter().flat_map(|receipt| sides(&receipt.action)).chain(rescued).collect()
+    }
+}
+
+impl Refers for Plan {
+    fn references(&self) -> Vec<Reference> {
+        self.actions.iter().flat_map(sides).collect()
+    }
+}
+
+/// The objects reached so far.
+#[derive(Default)]
+pub struct Marks {
+    pub live: HashSet<BlobId>,
+    /// A file may have the same bytes as a tree, so having the object says nothing of its entries.
+    entered: HashSet<TreeId>,
+}
+
+impl Marks {
+    /// Fails if a tree or chunk list cannot be read, or if the index has silently lost an object: what lies below is
+    /// then unknown, and nothing may be swept.
+    pub fn add(&mut self, store: &Store, references: &[Reference]) -> Result<()> {
+        let mut waiting: Vec<Entry> = references.iter().map(Reference::entry).collect();
+        while let Some(entry) = waiting.pop() {
+            match entry {
+                Entry::File { blob, .. } => self.add_object(store, blob)?,
+                Entry::Dir { tree, .. } if self.entered.insert(tree) => {
+                    self.add_object(store, BlobId(tree.0))?;
+                    let entries = store.tree(tree)?;
+                    let unseen =
+                        |entry: &&Entry| !matches!(entry, Entry::File { blob, .. } if self.live.contains(blob));
+                    waiting.extend(entries.entries().iter().map(|(_, entry)| entry).filter(unseen).cloned());
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn add_object(&mut self, store: &Store, id: BlobId) -> Result<()> {
+        let flaw = store.flaw(id);
+        if flaw == Some(Flaw::Purged) || !self.live.insert(id) {
+            return Ok(());
+        }
+        match store.chunks(id) {
+            Ok(chunks) => self.live.extend(chunks),
+            // It is known to be lost, so there is nothing left to protect.
+            Err(neuron_model::Fault::Damaged(_)) if flaw.is_some() => {}
+            Err(fault) => return Err(fault),
+        }
+        Ok(())
+    }
+}

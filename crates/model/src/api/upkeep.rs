@@ -1,0 +1,94 @@
+//! The JSON documents of the commands that look after the store.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{BlobId, Bytes, ProjectId, RelPath};
+
+/// What is kept, besides what always is.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Retention {
+    pub keep_days: u64,
+    pub keep_last: u64,
+    pub scratch_days: u64,
+    /// In bytes. To meet it, the oldest of what the first two keep expires.
+    pub max_size: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct CollectionDoc {
+    /// How many turns, snapshots and operations expired.
+    pub expired: u64,
+    pub freed_bytes: u64,
+    /// The room that the store takes afterwards.
+    pub store_bytes: u64,
+    pub dry_run: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ProjectDoc {
+    pub id: ProjectId,
+    pub path: Bytes,
+    /// Whether its directory is still at that path.
+    pub present: bool,
+    pub watched: bool,
+    pub turns: u64,
+    pub snapshots: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ProjectsDoc {
+    pub projects: Vec<ProjectDoc>,
+}
+
+/// Sizes as stored. Content that projects share counts for each of them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ProjectUsage {
+    #[serde(flatten)]
+    pub project: ProjectDoc,
+    pub bytes: u64,
+    /// The part of `bytes` that its pins need.
+    pub pinned_bytes: u64,
+    pub scratch_bytes: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct UsageDoc {
+    pub store: Bytes,
+    /// The room that the store takes on the disk.
+    pub store_bytes: u64,
+    /// The part of that which is content that something needs.
+    pub live_bytes: u64,
+    /// The room that packs take.
+    pub pack_bytes: u64,
+    pub projects: Vec<ProjectUsage>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PurgeDoc {
+    pub path: RelPath,
+    /// How many different contents there are, or were.
+    pub versions: u64,
+    /// Whether the project still has something there, which the next snapshot will store again.
+    pub still_present: bool,
+    pub dry_run: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Problem {
+    pub message: String,
+    pub hash: Option<BlobId>,
+    pub project: Option<Bytes>,
+    pub path: Option<RelPath>,
+    /// The turns, snapshots, operations and plans that need it.
+    pub affects: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CheckDoc {
+    pub ok: bool,
+    pub problems: Vec<Problem>,
+    pub objects: u64,
+    /// How many problems a repair made go away.
+    pub repaired: u64,
+}

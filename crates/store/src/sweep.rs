@@ -1,0 +1,159 @@
+//! Removes unwanted objects while writers carry on.
+//!
+//! From the start of a [`Sweep`], every object that a writer stores *or finds already stored* is spared. Writers
+//! announce an object and look it up under a shared lock, and index entries are removed under the same lock held alone,
+//! so a writer either spares the object or finds it gone and stores it again.
+//!
+//! A kill at any point is safe, because bytes are destroyed only after the synced batch that stops naming them. What a
+//! killed sweep leaves is a gap between indexed records, which the next one treats as it does a torn tail.
+
+use std::collections::{BTreeMap, HashSet};
+
+use dashmap::DashSet;
+use neuron_model::{BlobId, Fault, Result};
+use parking_lot::MutexGuard;
+
+use crate::objects::{Fresh, index_key};
+use crate::pack::Place;
+use crate::{Batch, Store};
+
+/// A pack is rewritten when more than this share of the room that it takes is dead.
+const MOST_DEAD: f64 = 0.08;
+/// Each run of the daemon starts a pack. Smaller ones than this are merged once there are many.
+const SMALL_PACK: u64 = 1 << 20;
+const MANY_PACKS: usize = 16;
+
+pub struct Sweep<'a> {
+    store: &'a Store,
+    /// Later packs hold only what was written after the start.
+    last_pack: u32,
+    /// Every object at the start.
+    pub objects: Vec<(BlobId, Place)>,
+    _alone: MutexGuard<'a, ()>,
+}
+
+impl Store {
+    /// Whatever refers to content and was made before this returns must be among the caller's roots.
+    pub fn begin_sweep(&self) -> Result<Sweep<'_>> {
+        let _alone = self.sweeping.lock();
+        let last_pack = {
+            let mut spared = self.objects.spared.write();
+            *spared = Some(DashSet::new());
+            self.packs.close_current()
+        };
+        let mut sweep = Sweep { store: self, last_pack, objects: Vec::new(), _alone };
+        sweep.objects = self.inventory()?;
+        Ok(sweep)
+    }
+
+    /// Waits for a sweep under way, and holds off the next.
+    pub fn pause_sweeps(&self) -> impl Sized + '_ {
+        self.sweeping.lock()
+    }
+
+    /// Every object with its place, in the order of the packs.
+    pub fn inventory(&self) -> Result<Vec<(BlobId, Place)>> {
+        if self.objects.has_unindexed() {
+            self.commit_lazily(Batch::default())?;
+        }
+        let mut objects = self.index_entries().collect::<Result<Vec<_>>>()?;
+        objects.sort_unstable_by_key(|(_, place)| (place.pack, place.offset));
+        Ok(objects)
+    }
+}
+
+impl Sweep<'_> {
+    /// Removes the objects that are not `live` and that no writer has asked for since the start, and gives their room
+    /// back. With `erase`, no byte of them stays behind even where that takes copying.
+    pub fn finish(self, live: &HashSet<BlobId>, erase: bool) -> Result<()> {
+        let store = self.store;
+        let mut packs: BTreeMap<u32, Vec<(BlobId, Place)>> = store
+            .packs
+            .numbers()?
+            .into_iter()
+            .filter(|&number| number <= self.last_pack)
+            .map(|number| (number, Vec::new()))
+            .collect();
+        let (gone, mut bereaved) = (self.unindex(live)?, HashSet::new());
+        for &(id, place) in &self.objects {
+            if gone.contains(&id) {
+                bereaved.insert(place.pack);
+            } else if let Some(kept) = packs.get_mut(&place.pack) {
+                kept.push((id, place));
+            }
+        }
+        let bytes = |kept: &[(BlobId, Place)]| kept.iter().map(|(_, place)| u64::from(place.len)).sum::<u64>();
+        let merges = packs.values().filter(|kept| bytes(kept) < SMALL_PACK).count() > MANY_PACKS;
+        let is_wasteful = |number, kept: &[_]| {
+            Ok::<_, Fault>(store.packs.room(number)? as f64 * (1.0 - MOST_DEAD) > (bytes(kept) + 4096) as f64)
+        };
+
+        // First what needs no free space, which makes room for the copying.
+        let mut rewrite = Vec::new();
+        for (&number, kept) in &packs {
+            if kept.is_empty() {
+                store.packs.remove(number)?;
+                continue;
+            }
+            let has_dead = erase || bereaved.contains(&number) || is_wasteful(number, kept)?;
+            let punched = !has_dead || store.packs.punch_around(number, kept.iter().map(|(_, place)| *place))?;
+            if (erase && !punched) || is_wasteful(number, kept)? || (merges && bytes(kept) < SMALL_PACK) {
+                rewrite.push((number, kept, erase && !punched));
+            }
+        }
+        for (number, kept, must) in rewrite {
+            match self.move_out(number, kept) {
+                Err(fault) if !must && (fault.is_disk_full() || matches!(fault, Fault::Damaged(_))) => {}
+                moved => moved?,
+            }
+        }
+        store.compact();
+        Ok(())
+    }
+
+    /// Returns the objects that went.
+    fn unindex(&self, live: &HashSet<BlobId>) -> Result<HashSet<BlobId>> {
+        let store = self.store;
+        let mut doomed: HashSet<BlobId> =
+            self.objects.iter().map(|(id, _)| *id).filter(|id| !live.contains(id)).collect();
+        let spared = store.objects.spared.write();
+        let wanted: Vec<_> =
+            spared.iter().flat_map(|spared| spared.iter()).filter_map(|id| doomed.take(&*id)).collect();
+        // A writer that cut the same content differently has not asked for the chunks of the list that it found.
+        wanted
+            .into_iter()
+            .flat_map(|id| store.chunks(id).unwrap_or_default())
+            .for_each(|chunk| _ = doomed.remove(&chunk));
+        let mut batch = Batch::default();
+        for &id in &doomed {
+            batch.delete_raw(&index_key(id));
+            store.caches.forget(id);
+        }
+        store.commit(batch)?;
+        Ok(doomed)
+    }
+
+    /// Copies a pack's records to the current one, and removes it.
+    fn move_out(&self, number: u32, kept: &[(BlobId, Place)]) -> Result<()> {
+        let store = self.store;
+        for &(id, old) in kept {
+            let place = Place {
+                is_list: old.is_list,
+                ..store.packs.append(&store.packs.read(old)?.ok_or(Fault::Damaged(id))?)?
+            };
+            // A writer may have replaced a damaged copy meanwhile.
+            let _no_writers = store.objects.spared.write();
+            if store.place(id)? == Some(old) {
+                store.objects.unindexed.insert(id, Fresh { place, mends: false });
+            }
+        }
+        store.commit(Batch::default())?;
+        store.packs.remove(number)
+    }
+}
+
+impl Drop for Sweep<'_> {
+    fn drop(&mut self) {
+        *self.store.objects.spared.write() = None;
+    }
+}
