@@ -74,6 +74,12 @@ fn the_first_status_trusts_the_index() {
     );
     world.sh("git config filter.spy.clean 'echo %f >> /tmp/read; cat'; echo 2 > b");
     assert_eq!(world.output("git status --short; sort -u /tmp/read"), " M b\nb\n");
+    world.sh("echo out > .git/info/exclude; $NS run -- touch out; $NS daemon stop; echo 3 > b");
+    assert_eq!(
+        world.output("git status --short; sort -u /tmp/read"),
+        " M b\nb\n",
+        "also with scratch, after a restart"
+    );
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod crashes;
 mod daemon;
 mod damage;
 mod filesystem;
+mod formats;
 mod git;
 mod history;
 mod model;

@@ -59,6 +59,7 @@ fn each_risky_change_waits_for_review_and_goes_both_ways() {
         ("rename", "mv a b"),
         ("mode", "chmod +x a"),
         ("mode", "chmod 700 d"),
+        ("mode", "touch new; chmod u+s new"),
         ("symlink", "ln -s a l"),
         ("binary", "echo text > was-binary"),
         ("encoding", r"printf 'caf\351\n' > latin"),

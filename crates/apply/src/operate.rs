@@ -68,6 +68,7 @@ pub fn record_rollback(operation: &mut Operation, halt: Option<Halt>, left: Left
     operation.state = if whole { OperationState::RolledBack } else { OperationState::RecoveryRequired };
     operation.reasons =
         left.changed.iter().filter(|path| !raced(path)).map(|path| Reason::at(ReasonCode::Changed, path)).collect();
+    operation.skipped.extend(left.changed.iter().filter(|path| raced(path)).cloned());
     operation.failure = left.fault.map(|fault| fault.to_string());
     match halt {
         Some(Halt::Changed(path)) => operation.reasons.insert(0, Reason::at(ReasonCode::Changed, &path)),

@@ -4,7 +4,8 @@ use std::fmt::Display;
 
 use neuron_model::api::{ApiError, ErrorCode};
 use neuron_model::{
-    Fault, Id, OpId, Operation, Plan, PlanId, ProjectId, RelPath, Result, Snapshot, ThreadName, Turn, TurnId,
+    Fault, Id, OpId, Operation, OperationState, Plan, PlanId, ProjectId, RelPath, Result, Snapshot, ThreadName, Turn,
+    TurnId,
 };
 use neuron_store_db::{Batch, Record, Store, Table};
 use serde::{Deserialize, Serialize};
@@ -232,11 +233,7 @@ impl Edit<'_> {
 
     /// For an operation whose record somebody else adds to the batch.
     pub fn list_operation(&mut self, operation: &Operation) {
-        list(
-            &mut self.agenda.recovery,
-            operation.id,
-            operation.state == neuron_model::OperationState::RecoveryRequired,
-        );
+        list(&mut self.agenda.recovery, operation.id, operation.state == OperationState::RecoveryRequired);
         list(&mut self.agenda.rescued, operation.id, !operation.rescued.is_empty() && !operation.dismissed);
     }
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use neuron_fusefs::{Catalogue, History, HistoryMount, Item};
 use neuron_model::api::{ApiError, ErrorCode, MountHistory, UnmountHistory};
-use neuron_model::{Bytes, Entry, Id, ProjectId, Result, Snapshot, Time, TreeId, Turn, TurnState};
+use neuron_model::{Bytes, Entry, Id, ProjectId, Result, Snapshot, Time, TreeId, Turn, TurnId};
 use neuron_store_db::Store;
 use neuron_worktree::Identity;
 
@@ -32,7 +32,7 @@ fn link(target: String, time: Time) -> Item {
 }
 
 fn is_shown(turn: &Turn) -> bool {
-    !turn.expired && turn.phase.state() != TurnState::Running
+    !turn.expired && !turn.phase.is_running()
 }
 
 /// In the daemon's time zone.
@@ -84,7 +84,7 @@ impl Shelves {
     }
 
     fn turn(&self, name: &str) -> Result<Option<Turn>> {
-        let id = name.parse().ok().filter(|id: &neuron_model::TurnId| id.to_string() == name);
+        let id = name.parse().ok().filter(|id: &TurnId| id.to_string() == name);
         Ok(id.map(|id| self.store.get(self.project(), &id)).transpose()?.flatten().filter(is_shown))
     }
 }
@@ -154,7 +154,6 @@ impl Service {
         let refuse = |why: &str| {
             Err(ApiError::new(ErrorCode::Usage, format!("{} {why}", Bytes::from(dir))).hint("name an empty directory"))
         };
-        self.history_mounts.lock().retain(|_, (_, mount)| mount.is_alive());
         if !dir.is_absolute() || self.private().iter().any(|private| dir.starts_with(private)) {
             return refuse("is in the store or in one of its mounts");
         }
@@ -183,7 +182,7 @@ impl Service {
         let history = History::new(self.store.clone(), Box::new(shelves), root);
         // No walk that has not heard of the mount may be under way above it.
         let _lock = self.locks.lock(dir);
-        let mut mounts = self.history_mounts.lock();
+        let mut mounts = self.live_mounts();
         let mount = HistoryMount::new(history, &self.layout.store, dir.to_owned()).map_err(crate::views::no_fuse)?;
         mounts.insert(dir.to_owned(), (project.id, mount));
         drop(mounts);
@@ -194,7 +193,7 @@ impl Service {
     }
 
     pub fn unmount(&self, UnmountHistory { dir }: UnmountHistory) -> bool {
-        self.history_mounts.lock().remove(dir.as_path()).is_some_and(|(_, mount)| mount.is_alive())
+        self.live_mounts().remove(dir.as_path()).is_some()
     }
 
     /// What history mounts, and requests that are reading, keep from being collected.
@@ -202,9 +201,7 @@ impl Service {
         // In this order, because a mount is made while its revision is held.
         let held: Vec<_> =
             self.held.lock().iter().filter_map(std::sync::Weak::upgrade).flat_map(|entries| entries.to_vec()).collect();
-        let mut mounts = self.history_mounts.lock();
-        mounts.retain(|_, (_, mount)| mount.is_alive());
-        mounts.values().flat_map(|(_, mount)| mount.history.pinned()).chain(held).collect()
+        self.live_mounts().values().flat_map(|(_, mount)| mount.history.pinned()).chain(held).collect()
     }
 
     /// Keeps `entries` from being collected for as long as the result lives.

@@ -166,9 +166,7 @@ impl Service {
             let turn = turn?;
             latest.entry(turn.thread.clone()).or_insert(turn);
         }
-        let mut threads = View::threads(&self.store, project.id)?;
-        threads.sort();
-        for thread in threads {
+        for thread in View::threads(&self.store, project.id)? {
             let (was_open, turn) = (working.views.contains_key(&thread), latest.get(&thread));
             let view = working.view(self, project.id, &thread)?.view.clone();
             let has_scratch = !view.scratch().is_empty() || !view.cache_scratch().is_empty();

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use neuron_model::api::*;
 use neuron_model::{
-    Action, Content, Entry, Id, Leaf, Operation, Present, RelPath, Result, Rev, Snapshot, SnapshotId, Turn,
+    Action, Content, Entry, Id, Leaf, Operation, Plan, Present, RelPath, Result, Rev, Snapshot, SnapshotId, Turn,
 };
 use neuron_planner::{Delta, diff, known_actions, write_patch};
 use neuron_worktree::{Listing, Progress, Totals};
@@ -59,21 +59,23 @@ impl Service {
         let (project, book) = self.read(&place)?;
         let scope = path.map(|path| project.relative(&place, &path)).transpose()?.filter(|scope| !scope.is_root());
         let in_thread = |name| thread.as_ref().is_none_or(|wanted| *wanted == name);
-        let touches = |paths: &mut dyn Iterator<Item = &RelPath>| {
-            let mut paths = paths;
-            scope.as_ref().is_none_or(|scope| Iterator::any(&mut paths, |path| path.is_within(scope)))
-        };
+        let concerns = |path: &RelPath| scope.as_ref().is_none_or(|scope| path.is_within(scope));
         let mut versions = scope.as_ref().map(|path| book.versions(path)).transpose()?.unwrap_or_default();
         versions.truncate(limit.unwrap_or(usize::MAX));
         Ok(LogDoc {
             versions,
             turns: newest(&book, limit, |turn: &Turn| {
                 in_thread(turn.thread.clone())
-                    && touches(&mut turn.changes.iter().flat_map(|change| change.from.iter().chain([&change.path])))
+                    && (scope.is_none()
+                        || turn
+                            .changes
+                            .iter()
+                            .flat_map(|change| change.from.iter().chain([&change.path]))
+                            .any(concerns))
             })?,
             operations: newest(&book, limit, |operation: &Operation| {
                 in_thread(operation.history.thread.clone())
-                    && touches(&mut operation.receipts.iter().map(|receipt| &receipt.action.path))
+                    && (scope.is_none() || operation.receipts.iter().any(|receipt| concerns(&receipt.action.path)))
             })?,
             snapshots: if thread.is_none() && scope.is_none() {
                 newest(&book, limit, |_: &Snapshot| true)?
@@ -98,12 +100,12 @@ impl Service {
         let actions = match (from.parse::<Id>(), to) {
             (Ok(Id::Turn(id)), None) => book.between(Rev::Base(id), Rev::Result(id))?,
             (Ok(Id::Operation(id)), None) => book.restorable::<Operation>(&id)?.actions(),
-            (Ok(Id::Plan(_)), None) => book.restorable::<neuron_model::Plan>(&book.plan(&from)?.id)?.actions,
+            (Ok(Id::Plan(_)), None) => book.restorable::<Plan>(&book.plan(&from)?.id)?.actions,
             (_, Some(to)) => book.between(from.parse()?, to.parse()?)?,
             (_, None) => self.since(&place, book.resolve(from.parse()?)?, &call.progress)?,
         };
         let leaves = actions.iter().flat_map(|action| action.old_leaf().into_iter().chain(action.new_leaf()));
-        let _held = self.hold(leaves.map(|leaf| leaf.entry(neuron_model::TreeId([0; 32]))).collect());
+        let _held = self.hold(leaves.filter_map(Leaf::entry).collect());
         call.stream(|out| write_patch(book.store, &actions, out))
     }
 

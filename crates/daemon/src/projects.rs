@@ -104,7 +104,7 @@ impl Service {
                 return Err(ApiError::new(ErrorCode::ThreadBusy, format!("{turn} is running in that project"))
                     .hint("wait for it to end"));
             }
-            self.history_mounts.lock().retain(|_, (id, _)| *id != project.id);
+            self.live_mounts().retain(|_, (id, _)| *id != project.id);
             working.views.clear();
             self.store.commit(batch)?;
             project.retired.store(true, SeqCst);
@@ -140,9 +140,7 @@ impl Service {
             return refuse(format!("this directory is already {0}; `neuron-store forget {0}` makes way", here.id));
         }
         let book = Book { store: &self.store, project: old.id };
-        if book.pending()?.iter().any(|turn| turn.phase.state() == neuron_model::TurnState::Running)
-            && old.running.lock().is_empty()
-        {
+        if book.pending()?.iter().any(|turn| turn.phase.is_running()) && old.running.lock().is_empty() {
             // Its work is in a view, which would go. That view needs only the store to be captured.
             self.capture_orphans(&old, &here)?;
         }

@@ -24,9 +24,7 @@ impl Service {
                     .hint("`neuron-store forget` removes its history"));
             }
             locked.refuse_if_torn()?;
-            if let Some(turn) =
-                locked.pending()?.iter().find(|turn| turn.phase.state() == neuron_model::TurnState::Running)
-            {
+            if let Some(turn) = locked.pending()?.iter().find(|turn| turn.phase.is_running()) {
                 return Err(thread_busy(turn));
             }
             let blobs = locked.versions_stored(&path)?;
@@ -42,8 +40,7 @@ impl Service {
             Ok(PurgeDoc { path, versions: blobs.len() as u64, still_present, dry_run })
         })?;
         if !dry_run {
-            self.history_mounts
-                .lock()
+            self.live_mounts()
                 .values()
                 .try_for_each(|(_, mount)| mount.forget_purged())
                 .at("refresh", "a history mount")?;

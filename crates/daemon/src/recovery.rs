@@ -3,8 +3,8 @@
 use std::sync::atomic::Ordering::SeqCst;
 
 use neuron_apply::{open_intents, recover};
+use neuron_model::Result;
 use neuron_model::lifecycle::Event;
-use neuron_model::{Result, TurnState};
 
 use crate::project::Locked;
 
@@ -39,7 +39,7 @@ impl Locked<'_> {
     pub fn settle_turns(&mut self) -> Result<bool> {
         let mut all_settled = true;
         for mut turn in self.pending()? {
-            if turn.phase.state() == TurnState::Running && !self.project.running.lock().contains_key(&turn.id) {
+            if turn.phase.is_running() && !self.project.running.lock().contains_key(&turn.id) {
                 if let Some(failure) = self.drive(&mut turn, Event::Interrupted, &[]).unwrap_or_else(Some) {
                     tracing::warn!("{} stays unfinished: {failure}", turn.id);
                     all_settled = false;

@@ -28,7 +28,7 @@ pub struct Service {
     stopping: AtomicBool,
     build: Build,
     pub projects: Mutex<BTreeMap<ProjectId, Arc<Project>>>,
-    pub history_mounts: Mutex<HashMap<PathBuf, (ProjectId, HistoryMount)>>,
+    history_mounts: Mutex<HashMap<PathBuf, (ProjectId, HistoryMount)>>,
     /// What requests that hold no lock are reading.
     pub held: Mutex<Vec<Weak<[Entry]>>>,
     pub locks: PathLocks,
@@ -64,11 +64,14 @@ impl Service {
 
     /// What neither snapshots nor turns may see.
     pub fn private(&self) -> Vec<PathBuf> {
-        [&self.layout.store, &self.layout.runtime]
-            .into_iter()
-            .chain(self.history_mounts.lock().keys())
-            .cloned()
-            .collect()
+        [&self.layout.store, &self.layout.runtime].into_iter().chain(self.live_mounts().keys()).cloned().collect()
+    }
+
+    /// The history mounts, less those that somebody has unmounted behind our back.
+    pub fn live_mounts(&self) -> MutexGuard<'_, HashMap<PathBuf, (ProjectId, HistoryMount)>> {
+        let mut mounts = self.history_mounts.lock();
+        mounts.retain(|_, (_, mount)| mount.is_alive());
+        mounts
     }
 
     pub fn describe(&self) -> DaemonDoc {
@@ -89,8 +92,7 @@ impl Service {
 
     /// Whether leaving would take something away from somebody.
     fn is_in_use(&self) -> bool {
-        self.all_projects().iter().any(|project| !project.running.lock().is_empty())
-            || self.history_mounts.lock().values().any(|(_, mount)| mount.is_alive())
+        self.all_projects().iter().any(|project| !project.running.lock().is_empty()) || !self.live_mounts().is_empty()
     }
 
     pub fn has_work(&self) -> bool {

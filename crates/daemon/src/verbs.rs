@@ -1,5 +1,7 @@
 //! Each verb as a plan. They differ only in which recorded changes are carried over to the project, and which way.
 
+use std::collections::HashSet;
+
 use neuron_model::api::{ApiError, ErrorCode, Place, Wish};
 use neuron_model::lifecycle::Phase;
 use neuron_model::{
@@ -107,8 +109,7 @@ impl Locked<'_> {
         // Half a rename would delete a file, so leaving out either name leaves out both.
         let is_excluded = |path: &RelPath| exclude.iter().any(|scope| path.is_within(scope));
         let renames = turn.changes.iter().filter_map(|change| Some([change.from.as_ref()?, &change.path]));
-        let halves: std::collections::HashSet<_> =
-            renames.filter(|names| names.iter().any(|name| is_excluded(name))).flatten().collect();
+        let halves: HashSet<_> = renames.filter(|names| names.iter().any(|name| is_excluded(name))).flatten().collect();
         deltas.retain(|delta| !is_excluded(&delta.path) && !halves.contains(&delta.path));
         Ok((self.carry(deltas, Manner::Merge)?, landing(&turn)))
     }
@@ -207,7 +208,7 @@ impl Locked<'_> {
     /// or has expired.
     fn journal_of(&self, turns: &[Turn]) -> Result<Option<Vec<Vec<Action>>>> {
         let (earliest, mut steps) = (turns.iter().filter_map(|turn| turn.operation).min(), Vec::new());
-        let ids: std::collections::HashSet<_> = turns.iter().map(|turn| turn.id).collect();
+        let ids: HashSet<_> = turns.iter().map(|turn| turn.id).collect();
         for operation in self.all::<Operation>() {
             let operation = operation?;
             let marks = &operation.history.marks;

@@ -132,9 +132,7 @@ impl Locked<'_> {
     /// The thread's view, which no turn may be writing.
     pub fn idle_view(&mut self, thread: &ThreadName) -> Answer<Arc<View>> {
         match self.blocker(thread)? {
-            Some(turn) if turn.phase.state() == neuron_model::TurnState::Running => {
-                Err(crate::turns::thread_busy(&turn))
-            }
+            Some(turn) if turn.phase.is_running() => Err(crate::turns::thread_busy(&turn)),
             _ => Ok(self.view(thread)?),
         }
     }

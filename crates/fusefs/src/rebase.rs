@@ -43,6 +43,15 @@ pub enum Invalidation {
     },
 }
 
+/// What becomes of a node.
+#[derive(Clone, Copy)]
+enum Verdict {
+    Stays(NodeId),
+    /// Replaced by one with the same content, and the person's inode number and times.
+    Restamped,
+    Changed,
+}
+
 pub struct Rebase<'a> {
     pub view: &'a View,
     pub graph: &'a mut Graph,
@@ -160,12 +169,12 @@ impl<'a> Rebase<'a> {
         if below.entry == Entry::Borrowed && slot.scratch {
             return Ok(false);
         }
-        let kept = match slot.node.filter(|_| slot.cover.is_none()) {
-            Some(id) if self.graph.dir(id).is_ok() => self.directory(id, &below, pin)?.then_some(id),
-            Some(id) => self.leaf(id, &below, pin)?.then_some(id),
-            None => None,
+        let verdict = match slot.node.filter(|_| slot.cover.is_none()) {
+            Some(id) if self.graph.dir(id).is_err() => self.leaf(id, &below, pin)?,
+            Some(id) if self.directory(id, &below, pin)? => Verdict::Stays(id),
+            _ => Verdict::Changed,
         };
-        if let Some(id) = kept {
+        if let Verdict::Stays(id) = verdict {
             let owned = self.graph.node(id)?.owned;
             if slot.owned && (!owned || !slot.shadows || slot.scratch) {
                 let slot = self.graph.own_slot(dir, name)?;
@@ -174,16 +183,16 @@ impl<'a> Rebase<'a> {
             return Ok(false);
         }
         let is_frozen = below.entry.leaf().is_some();
+        let raises = pin && is_frozen && matches!(verdict, Verdict::Changed);
         self.discard(dir, name)?;
         self.view.show(self.graph, dir, name, below)?;
-        if let Some(id) = self.graph.dir(dir)?.slot(name).and_then(|slot| slot.node).filter(|_| pin && is_frozen) {
+        if let Some(id) = self.graph.dir(dir)?.slot(name).and_then(|slot| slot.node).filter(|_| raises) {
             self.raise(id)?;
         }
         Ok(slot.node.is_none() && is_frozen)
     }
 
-    /// Whether a file or link can stay.
-    fn leaf(&mut self, id: NodeId, below: &Below, pin: bool) -> Result<bool> {
+    fn leaf(&mut self, id: NodeId, below: &Below, pin: bool) -> Result<Verdict> {
         let (node, attr) = (self.graph.node(id)?, below.attr());
         let same_content = match (&node.body, &below.entry) {
             (Body::File(file), Entry::File { blob, .. }) => file.upper.is_none() && file.source == Source::Blob(*blob),
@@ -191,25 +200,21 @@ impl<'a> Rebase<'a> {
             _ => false,
         };
         if !same_content || node.links.len() > 1 {
-            return Ok(false);
+            return Ok(Verdict::Changed);
+        } else if !node.owned && node.attr == attr && id.0 as u32 == below.stamp.ino as u32 {
+            return Ok(Verdict::Stays(id));
+        } else if !node.owned || !pin {
+            return Ok(Verdict::Restamped);
         }
-        if !node.owned && node.attr == attr && id.0 as u32 == below.stamp.ino as u32 {
-            return Ok(true);
-        }
-        if pin
-            && (node.attr.mode != attr.mode || !node.xattrs.is_empty() || (!node.owned && attr.mtime > node.attr.mtime))
-        {
-            // The person touched it or changed its permission bits; a later time may cost a rebuild but hides none.
+        // The thread wrote it, or its time was raised. It keeps that time, and follows the person's file in the rest.
+        if node.attr.mode != attr.mode || !node.xattrs.is_empty() {
             let node = self.graph.node_mut(id)?;
-            node.attr = Attr { mtime: attr.mtime.max(node.attr.mtime), ..attr };
+            node.attr = Attr { mtime: node.attr.mtime, ..attr };
             node.xattrs.clear();
             self.graph.dirty_nodes.insert(id);
             self.invalidate_node(id)?;
         }
-        if pin {
-            self.graph.own(id, 0)?;
-        }
-        Ok(pin)
+        Ok(Verdict::Stays(id))
     }
 
     /// Gives this turn's start to a new node and everything tracked below it.

@@ -86,7 +86,7 @@ impl View {
         sealed: &mut Sealed,
     ) -> rustix::io::Result<(Vec<(Bytes, Draft)>, bool)> {
         if visit.moved { self.fill(graph, visit.id) } else { self.load(graph, visit.id) }?;
-        let base = visit.base.map(|tree| self.store.tree(tree)).transpose().map_err(fault_errno)?.unwrap_or_default();
+        let base = self.store.tree_or_empty(visit.base).map_err(fault_errno)?;
         let rules = self.rules(graph, visit, outer)?;
         let (mut entries, mut has_scratch) = (Vec::new(), false);
         for (name, slot) in graph.dir(visit.id)?.copy_slots(|_| true) {

@@ -54,11 +54,7 @@ impl Refers for Snapshot {
 impl Refers for Turn {
     fn references(&self) -> Vec<Reference> {
         // The frozen metadata is needed only until the turn is captured.
-        let frozen = self
-            .heads
-            .iter()
-            .filter(|_| self.phase.state() == neuron_model::TurnState::Running)
-            .filter_map(|head| head.metadata);
+        let frozen = self.heads.iter().filter(|_| self.phase.is_running()).filter_map(|head| head.metadata);
         let git = self.git.iter().map(|kept| kept.metadata).chain(frozen).map(Reference::tree);
         [self.base, self.result].map(Reference::Manifest).into_iter().chain(git).collect()
     }

@@ -12,6 +12,11 @@ pub trait Content {
     fn put(&self, bytes: &[u8]) -> Result<BlobId>;
     fn put_tree(&self, tree: Tree) -> Result<TreeId>;
 
+    /// No tree is an empty one.
+    fn tree_or_empty(&self, id: Option<TreeId>) -> Result<Arc<Tree>> {
+        id.map_or_else(|| Ok(Arc::default()), |id| self.tree(id))
+    }
+
     /// What `root` holds at `path`. Everything below a borrowed or unreadable directory is the same.
     fn entry(&self, root: TreeId, path: &RelPath) -> Result<Option<Entry>> {
         let mut entry = Entry::Dir { tree: root, mode: 0o755 };

@@ -130,6 +130,11 @@ impl Phase {
         }
     }
 
+    /// Whether its command or the daemon is, or was last, at work on it.
+    pub fn is_running(self) -> bool {
+        self.state() == TurnState::Running
+    }
+
     /// Whether the turn still waits for its command or for the person.
     pub fn is_pending(self) -> bool {
         self.blocks_thread() || self == Self::Draft

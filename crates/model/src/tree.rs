@@ -73,12 +73,12 @@ impl Leaf {
         }
     }
 
-    /// As a tree entry; a directory gets `tree` as its contents.
-    pub fn entry(&self, tree: TreeId) -> Entry {
+    /// As a tree entry; `None` for a directory, whose contents a leaf does not know.
+    pub fn entry(&self) -> Option<Entry> {
         match self {
-            &Self::File { blob, size, mode } => Entry::File { blob, size, mode },
-            Self::Symlink { target } => Entry::Symlink { target: target.clone() },
-            &Self::Dir { mode } => Entry::Dir { tree, mode },
+            &Self::File { blob, size, mode } => Some(Entry::File { blob, size, mode }),
+            Self::Symlink { target } => Some(Entry::Symlink { target: target.clone() }),
+            Self::Dir { .. } => None,
         }
     }
 }
@@ -91,6 +91,16 @@ pub struct Tree(Vec<(Bytes, Entry)>);
 impl Tree {
     pub fn get(&self, name: &[u8]) -> Option<&Entry> {
         self.0.binary_search_by(|(other, _)| other[..].cmp(name)).ok().map(|at| &self.0[at].1)
+    }
+
+    /// Each name in either tree, with what this one and the other have under it.
+    pub fn beside<'a>(
+        &'a self,
+        other: &'a Self,
+    ) -> impl Iterator<Item = (&'a Bytes, Option<&'a Entry>, Option<&'a Entry>)> {
+        let only_there =
+            other.0.iter().filter(|(name, _)| self.get(name).is_none()).map(|(name, entry)| (name, None, Some(entry)));
+        self.0.iter().map(|(name, entry)| (name, Some(entry), other.get(name))).chain(only_there)
     }
 
     pub fn entries(&self) -> &[(Bytes, Entry)] {

@@ -1,8 +1,6 @@
 //! What differs between two manifests. Equal subtrees are skipped by their hash, so the cost is that of the change.
 
-use std::sync::Arc;
-
-use neuron_model::{Action, Content, Entry, Found, RelPath, Result, Tree, TreeId};
+use neuron_model::{Action, Content, Entry, Found, RelPath, Result, TreeId};
 
 /// One path whose own state differs. `Opaque` stands for unreadable.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,17 +34,14 @@ pub fn known_actions(deltas: &[Delta]) -> Vec<Action> {
 /// Sorted by path. A path that is borrowed on either side, or unreadable on the second, is no difference: "we did not
 /// look" must never be read as "it was deleted".
 pub fn diff(content: &impl Content, from: TreeId, to: TreeId) -> Result<Vec<Delta>> {
-    let load = |tree: Option<TreeId>| tree.map_or_else(|| Ok(Arc::<Tree>::default()), |tree| content.tree(tree));
     let mut deltas = Vec::new();
     let mut waiting = vec![(RelPath::root(), Some(from), Some(to))];
     while let Some((dir, from, to)) = waiting.pop() {
         if from == to {
             continue;
         }
-        let (from, to) = (load(from)?, load(to)?);
-        let added = to.entries().iter().filter(|(name, _)| from.get(name).is_none());
-        for (name, _) in from.entries().iter().chain(added) {
-            let (old, new) = (from.get(name), to.get(name));
+        let (from, to) = (content.tree_or_empty(from)?, content.tree_or_empty(to)?);
+        for (name, old, new) in from.beside(&to) {
             let unknown = matches!(
                 (old, new),
                 (Some(Entry::Borrowed), _)

@@ -38,7 +38,7 @@ fn edit(content: &impl Content, tree: Option<TreeId>, edits: Edits<'_>) -> Resul
             (Some(&Found::Leaf(Leaf::Dir { mode })), _) | (None, Some(Entry::Dir { mode, .. })) => {
                 Some(Entry::Dir { tree: edit(content, old_tree, below)?, mode })
             }
-            (Some(Found::Leaf(leaf)), _) => Some(leaf.entry(TreeId([0; 32]))),
+            (Some(Found::Leaf(leaf)), _) => leaf.entry(),
             (Some(Found::Opaque), _) => Some(Entry::Unreadable),
             (Some(Found::Absent), _) => None,
             (None, _) if needs_dir => Some(Entry::Dir { tree: edit(content, None, below)?, mode: 0o755 }),

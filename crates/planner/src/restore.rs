@@ -1,8 +1,6 @@
 //! Makes paths as a stored tree has them, whoever changed them since.
 
-use std::sync::Arc;
-
-use neuron_model::{Content, Entry, Found, Present, RelPath, Result, Tree, TreeId};
+use neuron_model::{Content, Entry, Found, Present, RelPath, Result, TreeId};
 
 use crate::{Manner, Outline, shape};
 
@@ -17,17 +15,14 @@ pub fn restore(
     wanted: TreeId,
     scopes: &[RelPath],
 ) -> Result<Outline> {
-    let load = |tree: Option<TreeId>| tree.map_or_else(|| Ok(Arc::<Tree>::default()), |tree| content.tree(tree));
     let mut outline = Outline::default();
     let mut waiting = vec![(RelPath::root(), Some(snapshot), Some(wanted))];
     while let Some((dir, have, want)) = waiting.pop() {
         if have == want {
             continue;
         }
-        let (have, want) = (load(have)?, load(want)?);
-        let missing = want.entries().iter().filter(|(name, _)| have.get(name).is_none());
-        for (name, _) in have.entries().iter().chain(missing) {
-            let (had, entry) = (have.get(name), want.get(name));
+        let (have, want) = (content.tree_or_empty(have)?, content.tree_or_empty(want)?);
+        for (name, had, entry) in have.beside(&want) {
             let unknown = |entry: Option<&Entry>| entry.is_some_and(|entry| entry.leaf().is_none());
             if had == entry || unknown(entry) || (unknown(had) && entry.is_none()) {
                 continue;

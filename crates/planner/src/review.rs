@@ -78,6 +78,8 @@ pub fn review(
             {
                 raise(ReasonCode::Mode);
             }
+            // A turn cannot use set-id bits itself, and must not hand them out unseen.
+            (Found::Absent, Found::Leaf(Leaf::File { mode, .. })) if mode & 0o6000 != 0 => raise(ReasonCode::Mode),
             (Found::Leaf(old), Found::Leaf(new)) if old.is_dir() != new.is_dir() => raise(ReasonCode::Delete),
             _ => {}
         }

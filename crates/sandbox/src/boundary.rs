@@ -63,7 +63,11 @@ pub struct Arguments(pub Vec<OsString>);
 
 impl Arguments {
     fn hide(&mut self, path: &Path) {
-        if path.is_file() { self.add("--ro-bind", [Path::new("/dev/null"), path]) } else { self.add("--tmpfs", [path]) }
+        match path.metadata() {
+            Ok(found) if found.is_dir() => self.add("--tmpfs", [path]),
+            Ok(_) => self.add("--ro-bind", [Path::new("/dev/null"), path]),
+            Err(_) => {}
+        }
     }
 
     pub fn add<const N: usize>(&mut self, option: &str, values: [&Path; N]) {

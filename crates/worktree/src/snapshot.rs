@@ -2,11 +2,15 @@
 //!
 //! A pass in which nothing has a ctime after the pass began saw the project as it was at that moment. Otherwise the
 //! walk is repeated, which is cheap with the previous pass as its cache, until two passes agree.
+//!
+//! Two passes can both miss a file that keeps moving between directories, while ignored files that come and go must
+//! not stop a turn. So a directory that was caught changing a tracked name has to hold still for a whole pass, and
+//! while any other keeps changing, agreement counts only after several passes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 
 use neuron_model::{At, Fault, Head, ProjectId, RelPath, Result};
@@ -17,7 +21,8 @@ use crate::git::{Indexes, Metadata, Repository};
 use crate::walk::{Walk, Zone};
 use crate::{Listing, Root, Rules, cache, coarse_now};
 
-const PASSES: usize = 8;
+const PASSES_AMID_CHURN: usize = 8;
+const MOST_PASSES: usize = 12;
 
 /// The walk recurses, and a worker that waits for a directory takes up another on the same stack.
 static WALKERS: LazyLock<ThreadPool> = LazyLock::new(|| {
@@ -99,24 +104,32 @@ impl Scanner {
         let left_out = root.left_out();
         progress.expected.store(self.last.as_ref().map_or(0, |last| last.totals.files), Relaxed);
         let pass = |root: &Root, zone: Zone, old: Option<&Arc<Listing>>| {
-            let (indexes, started, disturbed) = (&self.indexes, coarse_now(), AtomicBool::new(false));
-            let walk = Walk { store, root: root.path(), left_out, indexes, progress, started, disturbed };
+            let (indexes, started, unrest) = (&self.indexes, coarse_now(), Default::default());
+            let walk = Walk { store, root: root.path(), left_out, indexes, progress, started, unrest };
             let listing = WALKERS.install(|| walk.dir((root.as_fd(), b"."), &RelPath::root(), 0, zone, old))?;
-            Ok::<_, Fault>((listing.at("list", root.path())?, walk.disturbed.into_inner()))
+            Ok::<_, Fault>((listing.at("list", root.path())?, walk.unrest.into_inner()))
         };
         let project = || Zone::Project { rules: Rules::default(), ignored: false, index: None };
 
-        let (mut listing, mut disturbed) = pass(root, project(), self.last.as_ref())?;
-        let mut restless = Vec::new();
-        for _ in 1..PASSES {
-            if !disturbed {
+        let (mut listing, mut unrest) = pass(root, project(), self.last.as_ref())?;
+        let (mut restless, mut caught) = (Vec::new(), HashSet::new());
+        for count in 2..=MOST_PASSES {
+            if unrest.is_none() {
                 break;
             }
+            caught.extend(unrest.vanished.iter().map(RelPath::parent));
             progress.files.store(0, Relaxed);
-            let (next, again) = pass(root, project(), Some(&listing))?;
-            restless.clear();
-            next.differences(&listing, &RelPath::root(), &mut restless);
-            (listing, disturbed) = (next, again && !restless.is_empty());
+            let earlier = listing;
+            (listing, unrest) = pass(root, project(), Some(&earlier))?;
+            restless.clone_from(&unrest.vanished);
+            listing.differences(&earlier, &RelPath::root(), &mut restless);
+            caught.extend(restless.iter().map(RelPath::parent));
+            if restless.is_empty() {
+                restless.extend(unrest.dirs.iter().filter(|dir| caught.contains(*dir)).cloned());
+            }
+            if restless.is_empty() && (unrest.dirs.is_empty() || count >= PASSES_AMID_CHURN) {
+                break;
+            }
         }
 
         let mut batch = Batch::default();
@@ -125,8 +138,9 @@ impl Scanner {
             store.commit_lazily(batch)?;
         }
         self.last = Some(listing.clone());
-        restless.retain(|_| disturbed);
+        restless.retain(|_| !unrest.is_none());
         restless.sort();
+        restless.dedup();
 
         let found = listing.repositories().into_iter();
         let repositories: Vec<_> = found.filter_map(|dir| Repository::at(&root.join(&dir)).map(|r| (dir, r))).collect();

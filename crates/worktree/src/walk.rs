@@ -4,10 +4,11 @@ use std::io::Read;
 use std::os::fd::BorrowedFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use neuron_model::{At, BlobId, Bytes, Content, Entry, Fault, Found, Leaf, RelPath, Result, Time};
 use neuron_store_db::{Store, Trust};
+use parking_lot::Mutex;
 use rayon::prelude::*;
 use rustix::fs::{AtFlags, FileType, statat};
 use rustix::io::Errno;
@@ -29,8 +30,24 @@ pub struct Walk<'a> {
     pub indexes: &'a Indexes,
     pub progress: &'a Progress,
     pub started: Time,
-    /// Something tracked changed after `started`, so this pass may have mixed two moments.
-    pub disturbed: AtomicBool,
+    pub unrest: Mutex<Unrest>,
+}
+
+/// What happened to the project after a pass began, so that the pass may have mixed two moments.
+#[derive(Default)]
+pub struct Unrest {
+    /// A tracked file was written.
+    pub files: bool,
+    /// Directories in which a name came or went, tracked or not.
+    pub dirs: Vec<RelPath>,
+    /// Tracked names that were listed, and gone when they were looked at.
+    pub vanished: Vec<RelPath>,
+}
+
+impl Unrest {
+    pub fn is_none(&self) -> bool {
+        !self.files && self.dirs.is_empty() && self.vanished.is_empty()
+    }
 }
 
 /// What decides which entries of a directory are taken.
@@ -77,7 +94,9 @@ impl Walk<'_> {
         let fd = dir.fd().at("list", &absolute)?;
         let zone = self.enter(zone, fd, path, &names);
         // After the listing, so that a rename during it shows.
-        self.note(dir.stat().at("inspect", &absolute)?.into(), &zone);
+        if Stamp::from(dir.stat().at("inspect", &absolute)?).changed_since(self.started) {
+            self.note(&zone, |unrest| unrest.dirs.push(path.clone()));
+        }
 
         let rules = if let Zone::Project { rules, .. } = &zone { rules.fingerprint() } else { 0 };
         let rules_unchanged = old.is_some_and(|old| old.rules == rules);
@@ -117,9 +136,10 @@ impl Walk<'_> {
         }
     }
 
-    fn note(&self, stamp: Stamp, zone: &Zone) {
-        if stamp.changed_since(self.started) && matches!(zone, Zone::Project { .. }) {
-            self.disturbed.store(true, Relaxed);
+    /// Git replaces each file of its metadata whole, and need not hold still for us.
+    fn note(&self, zone: &Zone, record: impl FnOnce(&mut Unrest)) {
+        if matches!(zone, Zone::Project { .. }) {
+            record(&mut self.unrest.lock());
         }
     }
 
@@ -171,7 +191,7 @@ impl Walk<'_> {
             Err(Errno::ACCESS | Errno::PERM) => (bare, (Entry::Unreadable, None)),
             // Removed or replaced since the listing.
             Ok(_) | Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => {
-                self.note(Stamp { ctime: self.started, ..bare }, &visit.zone);
+                self.note(&visit.zone, |unrest| unrest.vanished.push(path()));
                 return Ok(None);
             }
             Err(errno) => return Err(errno).at("read", self.root.join(path().as_path())),
@@ -201,7 +221,9 @@ impl Walk<'_> {
             return Ok(below.map(|below| (Entry::Dir { tree: below.tree, mode: stamp.permissions() }, Some(below))));
         }
         self.progress.files.fetch_add(1, Relaxed);
-        self.note(stamp, &visit.zone);
+        if stamp.changed_since(self.started) {
+            self.note(&visit.zone, |unrest| unrest.files = true);
+        }
         let is_lost = |old: &Seen| matches!(old.entry, Entry::File { blob, .. } if self.store.flaw(blob).is_some());
         if let Some(old) = old.filter(|old| old.settled && old.stamp == stamp && !is_lost(old)) {
             return Ok(Ok((old.entry.clone(), None)));
@@ -211,7 +233,7 @@ impl Walk<'_> {
         self.progress.bytes.fetch_add(stamp.size, Relaxed);
         // A write during the read leaves `stamp` out of date, so the next pass reads the file again.
         if statat(visit.fd, name, AtFlags::SYMLINK_NOFOLLOW).map(Stamp::from) != Ok(stamp) {
-            self.note(Stamp { ctime: self.started, ..stamp }, &visit.zone);
+            self.note(&visit.zone, |unrest| unrest.files = true);
         }
         Ok(match found {
             Found::Leaf(Leaf::File { blob, size, mode }) => Ok((Entry::File { blob, size, mode }, None)),

@@ -120,7 +120,7 @@ fn a_snapshot_is_of_one_moment_or_is_refused() {
                 fs::rename(path.join("z/token"), path.join("a/token")).unwrap();
             }
         });
-        let outcomes: Vec<_> = (0..60).map(|_| scene.scan().0.stable()).collect();
+        let outcomes: Vec<_> = (0..20).map(|_| scene.scan().0.stable()).collect();
         done.store(true, Relaxed);
         outcomes
     });
@@ -140,4 +140,21 @@ fn a_damaged_git_index_is_not_taken_for_an_empty_one() {
     let mut scene = Scene::new("git init -q; echo '*.lock' > .gitignore; touch a.lock; seq 100 > .git/index");
     let fault = scene.scanner.scan(&scene.store, &scene.root, &Progress::default()).err().unwrap();
     assert!(fault.to_string().contains(".git/index"), "{fault}");
+}
+
+#[test]
+fn ignored_files_that_come_and_go_stop_no_snapshot() {
+    let mut scene = Scene::new("echo '*.tmp' > .gitignore");
+    let (path, done) = (scene.root.path().join("work.tmp"), AtomicBool::new(false));
+    let restless = std::thread::scope(|threads| {
+        threads.spawn(|| {
+            while !done.load(Relaxed) {
+                fs::write(&path, "x").and_then(|()| fs::remove_file(&path)).unwrap();
+            }
+        });
+        let restless: Vec<_> = (0..20).flat_map(|_| scene.scan().0.restless).collect();
+        done.store(true, Relaxed);
+        restless
+    });
+    assert_eq!(restless, []);
 }

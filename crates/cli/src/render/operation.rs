@@ -66,7 +66,8 @@ impl Show for OperationDoc {
         self.rescued.iter().for_each(|path| page.rescued(self.id, path));
         match (self.state, self.verb) {
             (OperationState::RecoveryRequired, _) => page.next_for_torn(self.id),
-            (OperationState::RolledBack, _) => page.line("The project has none of it."),
+            (OperationState::RolledBack, _) if self.skipped.is_empty() => page.line("The project has none of it."),
+            (OperationState::RolledBack, _) => page.line("All but that was put back."),
             (_, Verb::Finish | Verb::Rollback) => {}
             _ => page.next("To take it back", format!("revert {}", self.id)),
         }
