@@ -59,7 +59,13 @@ pub fn beside_restic(bench: &Bench, report: &mut Report) {
         bench.ours(&["mount", "../mount"]);
         let ours = search("latest");
         bench.ours(&["unmount", "../mount"]);
-        let mut restic = bench.command("restic").args(["mount", "../mount"]).stdout(Stdio::null()).spawn().unwrap();
+        let mut restic = bench
+            .command("restic")
+            .args(["mount", "../mount"])
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         bench.sh("until test -e ../mount/snapshots; do sleep 0.1; done");
         let theirs = search("snapshots/latest");
         bench.sh("fusermount3 -u ../mount");

@@ -196,6 +196,13 @@ impl Service {
         self.live_mounts().remove(dir.as_path()).is_some()
     }
 
+    /// Tells history mounts that names at most `depth` below their roots may have changed.
+    pub fn refresh_mounts(&self, depth: usize) {
+        if let Err(error) = self.live_mounts().values().try_for_each(|(_, mount)| mount.refresh(depth)) {
+            tracing::warn!("cannot refresh a history mount: {error}");
+        }
+    }
+
     /// What history mounts, and requests that are reading, keep from being collected.
     pub fn pinned_by_readers(&self) -> Vec<Entry> {
         // In this order, because a mount is made while its revision is held.

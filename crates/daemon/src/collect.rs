@@ -103,6 +103,7 @@ impl Service {
             expired += selection.expired;
             optional.extend(selection.optional);
         }
+        self.refresh_mounts(usize::MAX);
         // After expiry, so that nothing can be opened which neither this nor a record keeps.
         references.extend(self.pinned_by_readers().into_iter().map(Reference::Other));
         let mut marks = Marks::default();

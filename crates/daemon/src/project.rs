@@ -124,6 +124,13 @@ pub struct Locked<'a> {
     pub _lock: Option<PathLock<'a>>,
 }
 
+impl Drop for Locked<'_> {
+    /// Whatever was done may have moved `latest`.
+    fn drop(&mut self) {
+        self.service.refresh_mounts(1);
+    }
+}
+
 impl<'a> Deref for Locked<'a> {
     type Target = Book<'a>;
     fn deref(&self) -> &Book<'a> {

@@ -14,6 +14,7 @@ use std::thread;
 use std::time::Duration;
 
 use fuser::{Config, Filesystem, INodeNo, InitFlags, MountOption, Notifier, Session};
+use neuron_model::Bytes;
 use rustix::mount::{UnmountFlags, unmount};
 
 use crate::adapter::Adapter;
@@ -149,12 +150,18 @@ impl HistoryMount {
         self.attached.is_alive()
     }
 
+    /// Has the kernel forget the outdated names at most `depth` below the mount's root.
+    pub fn refresh(&self, depth: usize) -> io::Result<()> {
+        let forget = |(dir, name): (u64, Bytes)| {
+            unless_unknown(self.attached.notifier.inval_entry(INodeNo(dir), name.as_os_str()))
+        };
+        self.history.outdated(depth).into_iter().try_for_each(forget)
+    }
+
     /// Has the kernel drop its copies of purged content.
     pub fn forget_purged(&self) -> io::Result<()> {
-        self.history
-            .purged()
-            .into_iter()
-            .try_for_each(|id| unless_unknown(self.attached.notifier.inval_inode(INodeNo(id), 0, 0)))
+        let forget = |id| unless_unknown(self.attached.notifier.inval_inode(INodeNo(id), 0, 0));
+        self.history.purged().into_iter().try_for_each(forget)
     }
 }
 

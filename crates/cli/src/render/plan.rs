@@ -66,10 +66,12 @@ impl Show for Impact<'_> {
             lines.fold((0, 0), |(a, r), lines| (a + u64::from(lines.added), r + u64::from(lines.removed)));
         let deleted = plan.actions.iter().filter(|action| action.kind == ActionKind::Delete).count();
         let deleted = if deleted > 0 { format!(" ({deleted} deleted)") } else { String::new() };
+        let blocked = plan.reasons.iter().filter(|reason| reason.path.is_some()).count();
+        let blocked = if blocked > 0 { format!("; {blocked} more blocked") } else { String::new() };
         let subject = [verb, words::turns(&plan.turns)].join(" ");
         let title = page.paint(Tone::Strong, format!("Plan {:.12}", plan.id));
         page.line(format!(
-            "{title} {}: {}{deleted}, +{added} -{removed} lines",
+            "{title} {}: {}{deleted}, +{added} -{removed} lines{blocked}",
             subject.trim(),
             count(plan.actions.len(), "path")
         ));

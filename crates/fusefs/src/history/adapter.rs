@@ -22,11 +22,6 @@ pub struct Adapter {
     mounted: SystemTime,
 }
 
-/// Names on a shelf come and go, so the kernel asks for them every time.
-fn lifetime(changes: bool) -> &'static Duration {
-    if changes { &Duration::ZERO } else { &FROZEN }
-}
-
 impl Adapter {
     pub fn new(history: Arc<History>) -> Self {
         Self {
@@ -70,10 +65,11 @@ impl Filesystem for Adapter {
 
     fn lookup(&self, _: &Request, dir: INodeNo, name: &OsStr, reply: ReplyEntry) {
         let name = Bytes::from(name.as_bytes());
-        answer!(reply, self.history.find(dir.0, &name), (item, changes) => {
-            // Node 0 is an absence.
+        answer!(reply, self.history.find(dir.0, &name), (item, on_shelf) => {
+            // Node 0 is an absence. On a shelf it may end at any moment; a name that goes is announced.
+            let lifetime = if on_shelf && item.is_none() { &Duration::ZERO } else { &FROZEN };
             let id = item.as_ref().map_or(0, |item| self.history.nodes.lock().lend(dir.0, &name, item));
-            reply.entry_with_ttls(&FROZEN, lifetime(changes), &self.attr(id, &item.unwrap_or(Item::Shelf)), Generation(0));
+            reply.entry(lifetime, &self.attr(id, &item.unwrap_or(Item::Shelf)), Generation(0));
         });
     }
 
@@ -132,7 +128,7 @@ impl Filesystem for Adapter {
         for (at, (name, item)) in dots.iter().chain(listing.iter()).enumerate().skip(offset as usize) {
             // The kernel takes no reference to the dots.
             let id = [dir.0, parent].get(at).copied().unwrap_or_else(|| nodes.lend(dir.0, name, item));
-            if reply.add_with_ttls(INodeNo(id), at as u64 + 1, name.as_os_str(), &FROZEN, lifetime(own == Item::Shelf), &self.attr(id, item), Generation(0)) {
+            if reply.add(INodeNo(id), at as u64 + 1, name.as_os_str(), &FROZEN, &self.attr(id, item), Generation(0)) {
                 nodes.forget(id, u64::from(at >= dots.len()));
                 break;
             }

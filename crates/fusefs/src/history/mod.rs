@@ -2,7 +2,7 @@
 
 mod adapter;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use neuron_model::{Bytes, Content, Entry, Time};
@@ -44,6 +44,8 @@ type Listing = Arc<Vec<(Bytes, Item)>>;
 struct Nodes {
     by_id: HashMap<u64, Node>,
     by_name: HashMap<(u64, Bytes), u64>,
+    /// The nodes that stand on a shelf, each with its depth.
+    shelved: BTreeSet<(usize, u64)>,
     /// Each open file or directory. These are what the mount keeps from being collected.
     open: HashMap<u64, (Item, Listing)>,
     /// Numbers nodes and handles.
@@ -74,6 +76,7 @@ impl Nodes {
             self.by_id.get(&parent).filter(|node| node.item == Item::Shelf).and_then(|node| node.place.as_deref());
         let place = shelf.map(|shelf| [shelf, std::slice::from_ref(name)].concat());
         self.last += 1;
+        self.shelved.extend(place.as_ref().map(|place| (place.len(), self.last)));
         self.by_name.insert((parent, name.clone()), self.last);
         self.by_id.insert(self.last, Node { parent, name: name.clone(), item: item.clone(), place, lookups: 1 });
         self.last
@@ -82,8 +85,13 @@ impl Nodes {
     fn forget(&mut self, id: u64, count: u64) {
         let Some(node) = self.by_id.get_mut(&id).filter(|_| id != ROOT) else { return };
         node.lookups = node.lookups.saturating_sub(count);
-        let key = (node.parent, node.name.clone());
-        if node.lookups == 0 && self.by_id.remove(&id).is_some() && self.by_name.get(&key) == Some(&id) {
+        if node.lookups > 0 {
+            return;
+        }
+        let (key, depth) = ((node.parent, node.name.clone()), node.place.as_ref().map_or(0, Vec::len));
+        self.by_id.remove(&id);
+        self.shelved.remove(&(depth, id));
+        if self.by_name.get(&key) == Some(&id) {
             self.by_name.remove(&key);
         }
     }
@@ -112,11 +120,29 @@ impl History {
         self.nodes.lock().by_id.iter().filter(|(_, node)| is_purged(node)).map(|(id, _)| *id).collect()
     }
 
+    /// The names on shelves, at most `depth` below the root, that no longer stand for what the kernel was told.
+    pub(crate) fn outdated(&self, depth: usize) -> Vec<(u64, Bytes)> {
+        let nodes = self.nodes.lock();
+        let shelved =
+            nodes.shelved.iter().take_while(|(own, _)| *own <= depth).filter_map(|(_, id)| nodes.by_id.get(id));
+        let known: Vec<_> =
+            shelved.filter_map(|node| Some((node.parent, node.place.clone()?, node.item.clone()))).collect();
+        drop(nodes);
+        // Each shelf is listed once, since finding one name on it may cost as much.
+        let mut shelves = HashMap::new();
+        let outdated = known.into_iter().filter_map(|(parent, mut place, item)| {
+            let name = place.pop()?;
+            let list = || self.catalogue.list(&place).unwrap_or_default().into_iter().collect::<HashMap<_, _>>();
+            (shelves.entry(parent).or_insert_with(list).get(&name) != Some(&item)).then_some((parent, name))
+        });
+        outdated.collect()
+    }
+
     fn describe(&self, id: u64) -> Result<(Item, Vec<Bytes>)> {
         self.nodes.lock().get(id).map(|node| (node.item.clone(), node.place.clone().unwrap_or_default()))
     }
 
-    /// Also says whether the answer can change.
+    /// Also says whether `dir` is a shelf.
     fn find(&self, dir: u64, name: &Bytes) -> Result<(Option<Item>, bool)> {
         match self.describe(dir)? {
             (Item::Shelf, path) => {
