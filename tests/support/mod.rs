@@ -127,7 +127,9 @@ impl World {
     }
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new(program);
+        // Whatever started the tests may have had Ctrl-C ignored, which children inherit.
+        let mut command = Command::new("/usr/bin/env");
+        command.arg("--default-signal").arg(program);
         command.env_clear().envs(&self.env).current_dir(&self.project).stdin(Stdio::null());
         command
     }
