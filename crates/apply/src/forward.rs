@@ -10,12 +10,17 @@ use crate::lease::Lease;
 use crate::site::PARALLEL;
 
 impl Site<'_> {
-    /// Everything that can fail without a path having been touched.
-    pub(crate) fn prepare(&self, intent: &Intent, jobs: &[Job]) -> Result<(), Halt> {
-        for (dir, mode) in &intent.locked {
+    /// Opens up the read-only directories, unless the person has changed their permission bits since.
+    pub(crate) fn unlock_dirs(&self, intent: &Intent) {
+        for (dir, mode) in intent.locked.iter().filter(|(dir, mode)| self.dir_mode(dir) == Some(*mode)) {
             // If it is not ours to change, the write itself reports the trouble.
             let _ = self.chmod_dir(dir, mode | UNLOCKED);
         }
+    }
+
+    /// Everything that can fail without a path having been touched.
+    pub(crate) fn prepare(&self, intent: &Intent, jobs: &[Job]) -> Result<(), Halt> {
+        self.unlock_dirs(intent);
         jobs.par_iter().with_min_len(PARALLEL).try_for_each(|Job { action, staged, .. }| {
             if action.old_leaf().is_some() && self.grip(&action.path)?.is_some_and(|grip| grip.lease == Lease::Refused)
             {

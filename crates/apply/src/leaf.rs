@@ -76,7 +76,7 @@ impl Site<'_> {
         let Some(file) = &grip.file else { return Ok(()) };
         let mut pauses = PATIENCE.iter();
         loop {
-            grip.lease = self.fault(self.step(Step::Lease(path), || Ok(lease::take(file))), "lease", path)?;
+            grip.lease = self.step(Step::Lease(path), || lease::take(file)).unwrap_or(Lease::CannotTell);
             match pauses.next() {
                 Some(&pause) if grip.lease == Lease::Refused => self.wait(Duration::from_millis(pause))?,
                 _ => return Ok(()),

@@ -26,14 +26,14 @@ fn fcntl(file: &File, command: libc::c_int, argument: libc::c_int) -> io::Result
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
 }
 
-/// `file` is open only for reading.
-pub fn take(file: &File) -> Lease {
+/// `file` is open only for reading. An error means that it cannot be told.
+pub fn take(file: &File) -> io::Result<Lease> {
     // A break is announced by a signal, and the default one would kill us. SIGURG is ignored unless handled.
     match fcntl(file, F_SETSIG, libc::SIGURG).and_then(|_| fcntl(file, libc::F_SETLEASE, libc::F_RDLCK)) {
-        Ok(_) => Lease::Held,
+        Ok(_) => Ok(Lease::Held),
         // Network filesystems say the same whenever the server has delegated nothing to this machine.
-        Err(error) if error.kind() == io::ErrorKind::WouldBlock && !is_remote(file) => Lease::Refused,
-        Err(_) => Lease::CannotTell,
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock && !is_remote(file) => Ok(Lease::Refused),
+        Err(error) => Err(error),
     }
 }
 

@@ -5,7 +5,6 @@ use std::time::Instant;
 use neuron_model::{Fault, Leaf, Operation, OperationState, Reason, ReasonCode, RelPath, Rescued, Result};
 use neuron_store_db::Batch;
 use parking_lot::Mutex;
-use rustix::fs::fstat;
 
 use crate::backward::Leftovers;
 use crate::intent::{Intent, Job, UNLOCKED, dirs_written};
@@ -34,8 +33,7 @@ pub fn apply(site: Site<'_>, operation: &mut Operation, chronicle: Chronicle<'_>
         stale => return Err(ApplyError::Stale(stale)),
     }
     let jobs = intent.jobs();
-    let mode_of = |dir: &RelPath| Some(fstat(site.root.dir(dir).ok()??).ok()?.st_mode & 0o7777);
-    let modes = dirs_written(&jobs).into_iter().filter_map(|dir| mode_of(&dir).map(|mode| (dir, mode)));
+    let modes = dirs_written(&jobs).into_iter().filter_map(|dir| site.dir_mode(&dir).map(|mode| (dir, mode)));
     intent.locked = modes.filter(|(_, mode)| mode & UNLOCKED != UNLOCKED).collect();
     let journal = Journal { site, chronicle };
     journal.write(Some(operation), Some(&intent)).map_err(ApplyError::Fault)?;

@@ -21,6 +21,8 @@ enum Reached {
 /// Gives `operation` an outcome if it has none, and clears its temporaries away. Returns whether the intent was closed.
 pub fn recover(site: Site<'_>, intent: &Intent, operation: &mut Operation, chronicle: Chronicle<'_>) -> Result<bool> {
     let jobs = intent.jobs();
+    // A power cut may have kept a temporary and lost the permission to remove it.
+    site.unlock_dirs(intent);
     if operation.state == OperationState::Applying && !intent.writing {
         operation.state = OperationState::RolledBack;
     } else if operation.state == OperationState::Applying {

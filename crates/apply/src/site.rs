@@ -127,6 +127,10 @@ impl Site<'_> {
         }
     }
 
+    pub(crate) fn dir_mode(&self, dir: &RelPath) -> Option<u32> {
+        Some(fs::fstat(self.root.dir(dir).ok()??).ok()?.st_mode & 0o7777)
+    }
+
     pub(crate) fn chmod_dir(&self, dir: &RelPath, mode: u32) -> io::Result<()> {
         self.step(Step::Chmod(dir), || Ok(fs::fchmod(self.open_dir(dir)?, Mode::from_raw_mode(mode))?))
     }

@@ -10,7 +10,6 @@ use neuron_model::{Found, Leaf, OperationState, RelPath, Result};
 use neuron_store_db::Trust;
 use neuron_worktree::Taking;
 use rayon::prelude::*;
-use rustix::fs::fstat;
 
 use crate::Site;
 use crate::intent::{Intent, Job, UNLOCKED};
@@ -129,14 +128,7 @@ impl Site<'_> {
         }
         for (dir, mode) in modes.into_iter().rev().filter(|(_, mode)| mode & UNLOCKED != UNLOCKED) {
             // Any other bits are the person's doing.
-            if self
-                .root
-                .dir(dir)
-                .ok()
-                .flatten()
-                .and_then(|fd| fstat(fd).ok())
-                .is_some_and(|s| s.st_mode & 0o7777 == mode | UNLOCKED)
-            {
+            if self.dir_mode(dir) == Some(mode | UNLOCKED) {
                 self.fault(self.chmod_dir(dir, mode), "change", dir)?;
             }
         }

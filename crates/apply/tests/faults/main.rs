@@ -141,6 +141,23 @@ fn a_save_at_any_point_stays_at_its_path_or_is_rescued() {
 }
 
 #[test]
+fn without_leases_a_save_that_ends_within_the_pause_is_kept() {
+    let (mut stage, change) = (Stage::new(), scene::edit_create_delete());
+    for setting in SETTINGS {
+        let ways = [Way::InPlace, Way::Append, Way::ByRename, Way::Stalled];
+        for (victim, way) in ["edit", "gone", "made"].into_iter().flat_map(|victim| ways.map(|way| (victim, way))) {
+            each_point(|point| {
+                let scene = stage.scene(&change);
+                let saves = vec![Save::new(scene.path.join(victim), way, "precious", point)];
+                let script = race(&scene, Script { setting, saves, no_leases: true, ..Script::default() });
+                scene.check(Some(victim), &["precious"], &format!("{setting:?}, {way:?} to {victim} at {point}"));
+                script.points
+            });
+        }
+    }
+}
+
+#[test]
 fn a_save_between_any_crash_and_its_recovery_is_left_alone() {
     let (mut stage, change, mut torn) = (Stage::new(), scene::edit_create_delete(), 0);
     for setting in SETTINGS {

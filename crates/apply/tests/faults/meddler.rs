@@ -48,6 +48,8 @@ pub struct Script {
     /// The points passed so far.
     pub points: usize,
     pub journalled: usize,
+    /// As for another user's files.
+    pub no_leases: bool,
     /// The point just before the first path is moved.
     pub first_move: Option<usize>,
     /// Takes back each change to a directory that no sync has covered yet, oldest first.
@@ -135,6 +137,7 @@ impl Seam for Meddler {
         let mut script = self.script.lock();
         match step {
             Step::Exchange(..) | Step::Rename(..) if script.setting.plain_renames => return Err(Errno::INVAL.into()),
+            Step::Lease(_) if script.no_leases => return Err(Errno::ACCESS.into()),
             Step::Journal => script.journalled += 1,
             // After the intent and the word that writing begins, and before the outcome.
             Step::SyncDirs if script.journalled == 2 && std::mem::take(&mut script.setting.rolls_back) => {
