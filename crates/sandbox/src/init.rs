@@ -124,7 +124,12 @@ fn supervise(command: Pid, own_group: bool, channel: &OwnedFd, signals: &Signals
                 if foreground == 1 {
                     take_terminal(signals);
                 }
-                process::kill_current_process_group(Signal::CONT).and(process::kill_process(command, Signal::CONT))
+                // Exactly once: a second would wake a program that has meanwhile stopped itself again.
+                if process::getpgid(Some(command)) == Ok(Pid::INIT) {
+                    process::kill_current_process_group(Signal::CONT)
+                } else {
+                    process::kill_process(command, Signal::CONT)
+                }
             }
             Some(Some(_)) => process::kill_process(command, Signal::CONT),
             // With nobody outside, the turn is over.
