@@ -21,4 +21,5 @@ mod support;
 mod terminal;
 mod tools;
 mod turns;
+mod watcher;
 mod workspace;

@@ -90,6 +90,6 @@ fn a_slow_snapshot_shows_its_progress() {
     let world = World::new("touch a; truncate -s 2G zeros");
     let mut terminal = Terminal::open(&world);
     terminal.resize(40, 120);
-    terminal.enter("$NS snapshot").expect("Taking the first snapshot");
+    terminal.enter("$NS snapshot").expect(" files, ");
     assert_eq!(terminal.status(), 0);
 }

@@ -153,7 +153,11 @@ impl World {
 
     /// As [`Self::sh`], on a machine that bubblewrap's `options` have changed. The daemon runs there too.
     pub fn sh_on(&self, options: &str, script: &str) -> String {
-        let as_root = if rustix::process::geteuid().is_root() { "" } else { "--unshare-user --uid 0 --gid 0" };
+        let as_root = if rustix::process::geteuid().is_root() || options.contains("--unshare-user") {
+            ""
+        } else {
+            "--unshare-user --uid 0 --gid 0"
+        };
         let script = format!("trap '$NS daemon stop >/dev/null' EXIT\n{script}");
         let mut command = self.command("bwrap");
         command

@@ -31,9 +31,8 @@ pub enum Command {
     /// Run a command as one protected turn, and publish what it changed
     #[command(after_help = "Example:\n  neuron-store run -m 'format the sources' -- cargo fmt")]
     Run {
-        /// What the turn is for [default: the command]
-        #[arg(short, long, value_name = "TEXT")]
-        message: Option<String>,
+        #[command(flatten)]
+        start: Start,
         #[command(flatten)]
         publishing: Publishing,
         #[command(flatten)]
@@ -198,6 +197,16 @@ pub enum Command {
     /// Look at or stop the background process, which starts by itself
     #[command(subcommand, after_help = "Example:\n  neuron-store daemon status")]
     Daemon(Daemon),
+}
+
+#[derive(Args, Default)]
+pub struct Start {
+    /// What the turn is for [default: the command]
+    #[arg(short, long, value_name = "TEXT")]
+    pub message: Option<String>,
+    /// Look at every file, for changes that raise no event (a live mapping, a hard link from outside)
+    #[arg(long)]
+    pub rescan: bool,
 }
 
 #[derive(Args)]

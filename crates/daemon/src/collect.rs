@@ -178,7 +178,11 @@ impl Service {
             if stays {
                 selection.kept.push((
                     format!("the view of thread {thread}"),
-                    view.references().into_iter().map(Reference::Other).collect(),
+                    view.references()
+                        .into_iter()
+                        .chain(view.checkpointed_references()?)
+                        .map(Reference::Other)
+                        .collect(),
                 ));
             }
             if !was_open || (!stays && mode != Mode::Look) {

@@ -8,16 +8,16 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use neuron_model::api::{ApiError, ErrorCode, Place};
 use neuron_model::{Bytes, ProjectId, RelPath, Result, ThreadName, TurnId};
-use neuron_store_db::{Record, Table};
+use neuron_store_db::{Record, Store, Table};
 use neuron_worktree::{Identity, Live, Progress, Root, Scan, Scanner, Stop};
 use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
-use crate::Answer;
 use crate::book::Book;
 use crate::lock::PathLock;
 use crate::service::Service;
 use crate::views::ThreadView;
+use crate::{Answer, Settings};
 
 /// Stands for a directory that is not yet a project. No record of a project's has it.
 pub const NO_PROJECT: ProjectId = neuron_store_db::STORE;
@@ -139,8 +139,24 @@ impl<'a> Deref for Locked<'a> {
 }
 
 impl Locked<'_> {
+    /// Walks the whole project.
     pub fn scan(&mut self, progress: &Progress) -> Result<Scan> {
-        let scan = self.working.scanner.scan(self.book.store, &self.root, progress);
+        self.scan_with(Scanner::scan, progress)
+    }
+
+    /// Looks only at what the watcher has heard of.
+    pub fn catch_up(&mut self, progress: &Progress) -> Result<Scan> {
+        self.scan_with(Scanner::catch_up, progress)
+    }
+
+    fn scan_with(
+        &mut self,
+        scan: fn(&mut Scanner, &Store, &Root, &Progress) -> Result<Scan>,
+        progress: &Progress,
+    ) -> Result<Scan> {
+        let settings = Settings::load(self.service.layout.settings.as_deref());
+        self.working.scanner.limits = settings.unwrap_or_default().limits.rules();
+        let scan = scan(&mut self.working.scanner, self.book.store, &self.root, progress);
         progress.files.store(0, SeqCst);
         scan
     }

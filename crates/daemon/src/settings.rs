@@ -7,6 +7,7 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use neuron_model::Bytes;
 use neuron_model::api::{ApiError, ErrorCode, Retention};
+use neuron_worktree::Limits;
 use serde::{Deserialize, Deserializer, de};
 
 use crate::Answer;
@@ -17,6 +18,7 @@ pub struct Settings {
     pub retention: RetentionSettings,
     pub watch: WatchSettings,
     pub sandbox: SandboxSettings,
+    pub limits: LimitSettings,
 }
 
 #[derive(Deserialize)]
@@ -44,6 +46,23 @@ pub struct SandboxSettings {
     pub hide: Vec<HostPath>,
     pub no_net: bool,
     pub separate_path: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LimitSettings {
+    files: Option<u64>,
+    new_size: Option<ByteSize>,
+}
+
+impl LimitSettings {
+    pub(crate) fn rules(&self) -> Limits {
+        let usual = Limits::default();
+        Limits {
+            files: self.files.unwrap_or(usual.files),
+            new_bytes: self.new_size.map_or(usual.new_bytes, |size| size.as_u64()),
+        }
+    }
 }
 
 /// Absolute, or below `~`. A relative path would mean something else in every project.

@@ -42,7 +42,10 @@ impl Service {
         if let Some(turn) = locked.blocker(&request.thread)? {
             return Err(thread_busy(&turn));
         }
-        let scan = locked.scan(&call.progress)?.stable()?;
+        if request.rescan {
+            locked.working.scanner.doubt_everything();
+        }
+        let scan = locked.catch_up(&call.progress)?.stable()?;
         let turn = Turn {
             id: TurnId(locked.last_number::<Turn>()? + 1),
             thread: request.thread,

@@ -20,12 +20,12 @@ use fuser::{
 use rustix::fs::{FallocateFlags, XattrFlags};
 use rustix::io::Result;
 
+use crate::loans::LIFETIME;
 use crate::namespace::NAME_MAX;
 use crate::view::fault_errno;
 use crate::{Change, New, NodeId, Rename, Status, View, When};
 
 pub const FROZEN: Duration = Duration::from_secs(365 * 24 * 3600);
-const BORROWED: Duration = Duration::from_secs(1);
 
 pub struct Adapter {
     pub view: Arc<View>,
@@ -39,7 +39,7 @@ fn node(ino: INodeNo) -> NodeId {
 }
 
 fn lifetime(borrowed: bool) -> &'static Duration {
-    if borrowed { &BORROWED } else { &FROZEN }
+    if borrowed { &LIFETIME } else { &FROZEN }
 }
 
 /// Replies with `$ok` on success, else with the error.

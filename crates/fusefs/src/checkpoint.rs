@@ -1,19 +1,21 @@
 //! Keeps the owned part of a view in the store, so that a crash leaves a draft and scratch outlives the daemon.
 //!
-//! A checkpoint syncs the data files that were written, then changes the records of what changed in one batch, and
-//! only then removes the data files that the previous checkpoint needed. Data files are written in place, so after a
-//! crash a file may hold later bytes than its record knows of, as on a disk.
+//! A checkpoint stores the files held in memory as blobs, syncs the data files that were written, then changes the
+//! records of what changed in one batch, and only then removes the data files that the previous checkpoint needed. Data
+//! files are written in place, so after a crash a file may hold later bytes than its record knows of, as on a disk.
 
 use std::collections::HashMap;
 use std::mem::take;
+use std::sync::Arc;
 
-use neuron_model::{Bytes, Fault, Result};
+use neuron_model::{BlobId, Bytes, Content, Entry, Fault, Result};
 use neuron_store_db::{Batch, Record, Table};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::View;
 use crate::graph::Graph;
-use crate::node::{Body, Epoch, Node, NodeId, Slot};
+use crate::node::{Body, Epoch, File, Node, NodeId, Slot, Source};
 
 #[derive(Serialize, Deserialize)]
 enum Piece {
@@ -21,6 +23,12 @@ enum Piece {
     Node(NodeId, Node),
     Slot(NodeId, Bytes, Slot),
 }
+
+/// A key, and what it is to hold from now on.
+type Change = (Vec<u8>, Option<Piece>);
+
+/// A file that was held in memory, the bytes that it had, and their blob.
+type Stored = (NodeId, Arc<Vec<u8>>, BlobId);
 
 impl Record for Piece {
     const TABLE: Table = Table::Views;
@@ -39,28 +47,63 @@ impl View {
         let _one_at_a_time = self.checkpointing.lock();
         let mut graph = self.graph.lock();
         let (nodes, slots) = (take(&mut graph.dirty_nodes), take(&mut graph.dirty_slots));
-        let batch = self.changed_records(&graph, nodes.iter().copied(), slots.iter());
+        let mut records = self.changed_records(&graph, nodes.iter().copied(), slots.iter());
+        let in_parallel = !graph.open;
         let unsynced = if sync { take(&mut graph.data.unsynced) } else { Default::default() };
-        let any_new = graph.data.last > graph.data.checkpointed || !batch.is_empty();
-        graph.data.checkpointed = graph.data.last;
+        let any_new = graph.data.last > graph.data.checkpointed || !records.is_empty();
+        (graph.data.checkpointed, graph.data.held) = (graph.data.last, 0);
         let (dead, retired) = (take(&mut graph.data.dead), take(&mut graph.data.retired));
         drop(graph);
 
         self.files.remove(dead);
-        let saved = self.files.sync(&unsynced, any_new).and_then(|()| match batch {
-            batch if batch.is_empty() && unsynced.is_empty() => Ok(()),
-            batch if sync => self.store.commit(batch),
-            batch => self.store.commit_lazily(batch),
+        let saved = self.store_held(&mut records, in_parallel).and_then(|stored| {
+            self.files.sync(&unsynced, any_new)?;
+            let mut batch = Batch::default();
+            records.iter().for_each(|(key, piece)| match piece {
+                Some(piece) => batch.put(self.project, &key[..], piece),
+                None => batch.delete::<Piece>(self.project, key),
+            });
+            match batch {
+                batch if batch.is_empty() && unsynced.is_empty() => Ok(stored),
+                batch if sync => self.store.commit(batch).map(|()| stored),
+                batch => self.store.commit_lazily(batch).map(|()| stored),
+            }
         });
-        if saved.is_ok() {
-            self.files.remove(retired);
-        } else {
-            let mut graph = self.graph.lock();
+
+        let roomy = saved.is_ok() && self.files.has_ample_room();
+        let mut graph = self.graph.lock();
+        graph.data.roomy = roomy;
+        let stored = saved.inspect_err(|_| {
             graph.dirty_nodes.extend(nodes);
             graph.dirty_slots.extend(slots);
-            graph.data.retired.extend(retired);
+            graph.data.retired.extend(&retired);
+        })?;
+        for (id, bytes, blob) in &stored {
+            let unchanged = |file: &&mut File| file.held.as_ref().is_some_and(|now| Arc::ptr_eq(now, bytes));
+            if let Some(file) = graph.file_mut(*id).ok().filter(unchanged) {
+                *file = File::of(Source::Blob(*blob), bytes.len() as u64);
+            }
         }
-        saved
+        drop(graph);
+        self.files.remove(retired);
+        Ok(())
+    }
+
+    /// Makes each record of a file held in memory name a blob instead. While a turn runs, it has the other cores.
+    fn store_held(&self, records: &mut [Change], in_parallel: bool) -> Result<Vec<Stored>> {
+        let store = |(_, piece): &mut Change| {
+            let Some(Piece::Node(id, Node { body: Body::File(file), .. })) = piece else { return None };
+            let bytes = file.held.take()?;
+            Some(self.store.put(&bytes).map(|blob| {
+                *file = File::of(Source::Blob(blob), bytes.len() as u64);
+                (*id, bytes, blob)
+            }))
+        };
+        if in_parallel && records.len() > 64 {
+            records.par_iter_mut().filter_map(store).collect()
+        } else {
+            records.iter_mut().filter_map(store).collect()
+        }
     }
 
     fn changed_records<'a>(
@@ -68,22 +111,29 @@ impl View {
         graph: &Graph,
         nodes: impl Iterator<Item = NodeId>,
         slots: impl Iterator<Item = &'a (NodeId, Bytes)>,
-    ) -> Batch {
-        let mut batch = Batch::default();
-        let mut write = |key: Vec<u8>, piece: Option<Piece>| match piece {
-            Some(piece) => batch.put(self.project, &key[..], &piece),
-            None => batch.delete::<Piece>(self.project, &key),
-        };
-        for id in nodes {
+    ) -> Vec<Change> {
+        let nodes = nodes.map(|id| {
             let kept = graph.node(id).ok().filter(|node| node.owned && !node.links.is_empty());
             let epoch = (id == NodeId::ROOT).then_some(Piece::Epoch(graph.epoch));
-            write(self.piece_key(id, b""), epoch.or_else(|| Some(Piece::Node(id, kept?.without_slots()))));
-        }
-        for (dir, name) in slots {
+            (self.piece_key(id, b""), epoch.or_else(|| Some(Piece::Node(id, kept?.without_slots()))))
+        });
+        let slots = slots.map(|(dir, name)| {
             let kept = graph.dir(*dir).ok().and_then(|dir| dir.slot(name)).filter(|slot| slot.owned);
-            write(self.piece_key(*dir, name), kept.map(|slot| Piece::Slot(*dir, name.clone(), slot.clone())));
-        }
-        batch
+            (self.piece_key(*dir, name), kept.map(|slot| Piece::Slot(*dir, name.clone(), slot.clone())))
+        });
+        nodes.chain(slots).collect()
+    }
+
+    /// The blobs that the last checkpoint needs. Since then the view may have let go of them.
+    pub fn checkpointed_references(&self) -> Result<Vec<Entry>> {
+        let records = self.store.descending::<Piece>(self.project, &self.key.to_be_bytes());
+        let entry = |(_, piece)| match piece {
+            Piece::Node(_, Node { body: Body::File(File { source: Source::Blob(blob), .. }), attr, .. }) => {
+                Some(Entry::File { blob, size: attr.size, mode: 0 })
+            }
+            _ => None,
+        };
+        records.filter_map(|record| record.map(entry).transpose()).collect()
     }
 
     /// Rebuilds the graph from the last checkpoint.

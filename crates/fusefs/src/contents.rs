@@ -16,10 +16,13 @@ use crate::node::{Body, File, NodeId, Source, Upper};
 use crate::view::fault_errno;
 use crate::{Change, View};
 
+const SMALL: u64 = 256 << 10;
+
 /// Where a stretch of a file's content comes from.
 enum Piece {
     Blob(BlobId),
     File(Arc<HostFile>),
+    Held(Arc<Vec<u8>>),
     Zeros,
 }
 
@@ -37,7 +40,7 @@ impl Graph {
 
     /// Makes a file's content that of `source` alone.
     pub fn set_source(&mut self, id: NodeId, source: Source, source_len: u64) -> Result<()> {
-        let old = std::mem::replace(self.file_mut(id)?, File { source, source_len, upper: None });
+        let old = std::mem::replace(self.file_mut(id)?, File::of(source, source_len));
         self.data.retire(old.upper);
         self.dirty_nodes.insert(id);
         Ok(())
@@ -54,6 +57,25 @@ impl Graph {
         upper.filled = upper.filled.saturating_add(filled);
         let data = upper.data;
         self.data.unsynced.insert(data);
+        self.modified(id, size)
+    }
+
+    /// Writes in memory, if the file is new and stays small, and returns whether it did. Most files that programs
+    /// write are such, and making a data file for each would cost as much as all the requests.
+    fn hold(&mut self, id: NodeId, offset: u64, bytes: &[u8]) -> Result<bool> {
+        let (end, size, file) = (offset + bytes.len() as u64, self.node(id)?.attr.size, self.file(id)?);
+        let is_new = size == 0 && file.upper.is_none() && file.source == Source::Empty && self.data.may_hold();
+        if end > SMALL || !(is_new || file.held.is_some()) {
+            return Ok(false);
+        }
+        let held = Arc::make_mut(self.file_mut(id)?.held.get_or_insert_default());
+        held.resize(size.max(end) as usize, 0);
+        held[offset as usize..end as usize].copy_from_slice(bytes);
+        self.data.held += end.saturating_sub(size);
+        self.modified(id, end).map(|()| true)
+    }
+
+    fn modified(&mut self, id: NodeId, size: u64) -> Result<()> {
         let now = self.now();
         let attr = &mut self.touch(id)?.attr;
         (attr.size, attr.mtime, attr.ctime) = (attr.size.max(size), now, now);
@@ -77,7 +99,7 @@ impl View {
         let (file, end) = (graph.file(id)?, wanted.end.min(graph.node(id)?.attr.size));
         let (mut pieces, mut done) = (Vec::new(), wanted.start);
         let upper = file.upper.as_ref().map(|upper| self.files.get(upper.data)).transpose().map_err(errno)?;
-        let written = || upper.clone().map_or(Piece::Zeros, Piece::File);
+        let written = || file.held.clone().map(Piece::Held).or(upper.clone().map(Piece::File)).unwrap_or(Piece::Zeros);
         let sourced = done..end.min(file.source_len);
         let gaps = match &file.upper {
             _ if sourced.is_empty() => Vec::new(),
@@ -101,6 +123,9 @@ impl View {
     fn fetch(&self, piece: &Piece, range: Range<u64>, out: &mut Vec<u8>) -> Result<()> {
         if let Piece::Blob(blob) = piece {
             return self.store.read_into(*blob, range.start, range.end, out).map_err(fault_errno);
+        } else if let Piece::Held(bytes) = piece {
+            out.extend_from_slice(bytes.get(range.start as usize..range.end as usize).ok_or(Errno::IO)?);
+            return Ok(());
         }
         let start = out.len();
         out.resize(start + (range.end - range.start) as usize, 0);
@@ -134,8 +159,10 @@ impl View {
             if let Source::Host { path, ino } = &file.source {
                 copy(&*self.files.host(id, path, *ino)?, &upper, file.source_len)?;
             }
-            if size > 0 {
-                upper.set_len(size)?;
+            match &file.held {
+                Some(bytes) => upper.write_all_at(bytes, 0)?,
+                None if size > 0 => upper.set_len(size)?,
+                None => {}
             }
             Ok(upper)
         };
@@ -144,7 +171,11 @@ impl View {
         graph.data.unsynced.insert(data);
         graph.dirty_nodes.insert(id);
         let file = graph.file_mut(id)?;
-        let filled = if matches!(file.source, Source::Host { .. }) { std::mem::take(file).source_len } else { 0 };
+        let is_copied = matches!(file.source, Source::Host { .. }) || file.held.is_some();
+        if is_copied {
+            *file = File::default();
+        }
+        let filled = if is_copied { size } else { 0 };
         file.upper = Some(Box::new(Upper { data, ranges: Default::default(), filled }));
         Ok(upper)
     }
@@ -177,6 +208,13 @@ impl View {
             self.change_attributes(id, Change { drop_set_id, ..Change::default() })?;
         }
         let end = offset.checked_add(bytes.len() as u64).ok_or(Errno::FBIG)?;
+        let mut graph = self.graph.lock();
+        graph.check_writable(id)?;
+        if graph.hold(id, offset, bytes)? {
+            self.checkpointer.get().filter(|_| graph.data.holds_much()).inspect(|thread| thread.unpark());
+            return Ok(());
+        }
+        drop(graph);
         self.change(id, offset..end, (end, bytes.len() as u64), |upper| {
             upper.write_all_at(bytes, offset).map_err(errno)
         })

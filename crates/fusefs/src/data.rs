@@ -17,6 +17,7 @@ use crate::node::{NodeId, Upper};
 
 /// Beyond this many files, one `syncfs` is faster than syncing each.
 const FEW: usize = 16;
+const MOST_HELD: u64 = 16 << 20;
 
 /// Which data files exist, and what the next checkpoint owes them.
 #[derive(Default)]
@@ -29,9 +30,23 @@ pub struct Ledger {
     pub dead: Vec<u64>,
     /// No longer used, but a crash now would bring back a checkpoint that needs them.
     pub retired: Vec<u64>,
+    /// Bytes written to memory since the last checkpoint began.
+    pub held: u64,
+    /// Whether the disk had ample room at the last checkpoint. Otherwise each write goes there at once, so that it is
+    /// the writer who learns of a full disk.
+    pub roomy: bool,
 }
 
 impl Ledger {
+    pub fn may_hold(&self) -> bool {
+        self.roomy && self.held < MOST_HELD
+    }
+
+    /// Whether a checkpoint is due before its time.
+    pub fn holds_much(&self) -> bool {
+        self.held > MOST_HELD / 4
+    }
+
     pub fn retire(&mut self, upper: Option<Box<Upper>>) {
         let Some(Upper { data, .. }) = upper.map(|upper| *upper) else { return };
         self.unsynced.remove(&data);
@@ -84,6 +99,11 @@ impl DataFiles {
             let file = open_to_read(CWD, path)?;
             if file.metadata()?.ino() == ino { Ok(Arc::new(file)) } else { Err(Errno::STALE.into()) }
         })
+    }
+
+    pub fn has_ample_room(&self) -> bool {
+        rustix::fs::statvfs(&self.directory)
+            .is_ok_and(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) > 16 * MOST_HELD)
     }
 
     pub fn close_all(&self) {

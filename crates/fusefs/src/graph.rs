@@ -8,6 +8,7 @@ use neuron_worktree::coarse_now;
 use rustix::io::{Errno, Result};
 
 use crate::data::Ledger;
+use crate::loans::Loans;
 use crate::node::{Attr, Body, Dir, Epoch, File, Node, NodeId, Slot, Status};
 
 pub struct Graph {
@@ -22,6 +23,7 @@ pub struct Graph {
     pub dirty_nodes: HashSet<NodeId>,
     pub dirty_slots: HashSet<(NodeId, Bytes)>,
     pub data: Ledger,
+    pub loans: Loans,
 }
 
 impl Graph {
@@ -37,6 +39,7 @@ impl Graph {
             dirty_nodes: HashSet::new(),
             dirty_slots: HashSet::new(),
             data: Ledger::default(),
+            loans: Loans::default(),
         }
     }
 
@@ -66,7 +69,7 @@ impl Graph {
             }
             _ => node.attr.size,
         };
-        Ok(Status { id, attr: node.attr, links, filled, borrowed: node.follows_host() })
+        Ok(Status { id, attr: node.attr, links, filled, borrowed: node.follows_host() || node.borrowed_link })
     }
 
     /// Times come from the clock that stamps files outside the view, so that the two can be compared.

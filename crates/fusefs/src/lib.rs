@@ -15,6 +15,7 @@ mod graph;
 mod history;
 mod host;
 mod include;
+mod loans;
 mod lower;
 mod mount;
 mod namespace;

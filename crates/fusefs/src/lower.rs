@@ -50,7 +50,7 @@ impl Below {
 }
 
 fn file(source: Source, source_len: u64) -> Body {
-    Body::File(File { source, source_len, upper: None })
+    Body::File(File::of(source, source_len))
 }
 
 fn dir(lower: Lower, origin: Bytes, listing: Option<Arc<Listing>>) -> Body {
@@ -124,6 +124,7 @@ impl View {
             None => return Ok(()),
         };
         let (seen, stamp) = (coarse_now(), self.host.stamp(path.as_path())?);
+        graph.loans.note(id, name, stamp.is_some_and(|stamp| !stamp.is_settled_at(seen)));
         match (was.zip(node), stamp) {
             (None, None) => return Ok(()),
             (Some((was, node)), Some(now))
@@ -165,5 +166,5 @@ fn borrow(path: &Bytes, stamp: Stamp) -> Result<Node> {
         FileType::Symlink => Body::Symlink(readlink(path.as_path(), Vec::new())?.into_bytes().into()),
         _ => file(Source::Host { path: path.clone(), ino: stamp.ino }, stamp.size),
     };
-    Ok(Node::new(stamp.into(), body))
+    Ok(Node { borrowed_link: stamp.kind() == FileType::Symlink, ..Node::new(stamp.into(), body) })
 }

@@ -9,8 +9,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::thread;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::thread::{self, Thread};
 use std::time::Duration;
 
 use fuser::{Config, Filesystem, INodeNo, InitFlags, MountOption, Notifier, Session};
@@ -70,9 +70,38 @@ fn unless_unknown(sent: io::Result<()>) -> io::Result<()> {
 /// A mounted view, which is checkpointed for as long as it is mounted.
 pub struct Mount {
     attached: Attached,
-    /// Dropping it ends the checkpointing thread.
-    _mounted: Sender<()>,
+    _checkpointer: Checkpointer,
     _directory: Directory,
+}
+
+/// A thread that checkpoints a view at intervals, and when it is woken, until this is dropped.
+struct Checkpointer {
+    wanted: Arc<AtomicBool>,
+    thread: Thread,
+}
+
+impl Checkpointer {
+    fn new(view: Arc<View>) -> io::Result<Self> {
+        let wanted = Arc::new(AtomicBool::new(true));
+        let (still_wanted, checkpointed) = (wanted.clone(), view.clone());
+        let handle = thread::Builder::new().name("checkpoint".into()).spawn(move || {
+            thread::park_timeout(CHECKPOINT_INTERVAL);
+            while still_wanted.load(SeqCst) {
+                if let Err(fault) = checkpointed.checkpoint(true) {
+                    tracing::warn!("{fault}");
+                }
+                thread::park_timeout(CHECKPOINT_INTERVAL);
+            }
+        })?;
+        Ok(Self { wanted, thread: view.checkpointer.get_or_init(|| handle.thread().clone()).clone() })
+    }
+}
+
+impl Drop for Checkpointer {
+    fn drop(&mut self) {
+        self.wanted.store(false, SeqCst);
+        self.thread.unpark();
+    }
 }
 
 /// A mount point of our own making.
@@ -97,15 +126,7 @@ impl Mount {
         let adapter =
             Adapter { view: view.clone(), uid: rustix::process::geteuid().as_raw(), supported: InitFlags::empty() };
         let attached = Attached::new(adapter, view.store.home(), path, MountOption::RW)?;
-        let (_mounted, unmounted) = mpsc::channel();
-        thread::Builder::new().name("checkpoint".into()).spawn(move || {
-            while unmounted.recv_timeout(CHECKPOINT_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                if let Err(fault) = view.checkpoint(true) {
-                    tracing::warn!("{fault}");
-                }
-            }
-        })?;
-        Ok(Self { attached, _mounted, _directory })
+        Ok(Self { attached, _checkpointer: Checkpointer::new(view)?, _directory })
     }
 
     pub fn path(&self) -> &Path {

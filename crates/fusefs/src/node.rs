@@ -40,6 +40,9 @@ pub struct Node {
     /// Something else has taken its place, so writing to it would be writing to nowhere.
     #[serde(skip)]
     pub stale: bool,
+    /// A link of the host's, which may be replaced at any time.
+    #[serde(skip)]
+    pub borrowed_link: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -96,6 +99,15 @@ pub struct File {
     pub source: Source,
     pub source_len: u64,
     pub upper: Option<Box<Upper>>,
+    /// Instead of all that, the whole of a small new file, until a checkpoint makes a blob of it.
+    #[serde(skip)]
+    pub held: Option<Arc<Vec<u8>>>,
+}
+
+impl File {
+    pub fn of(source: Source, source_len: u64) -> Self {
+        Self { source, source_len, upper: None, held: None }
+    }
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -211,7 +223,8 @@ impl Dir {
 
 impl Node {
     pub fn new(attr: Attr, body: Body) -> Self {
-        Self { attr, body, xattrs: Vec::new(), written: 0, owned: false, links: Vec::new(), lookups: 0, stale: false }
+        let (xattrs, links) = Default::default();
+        Self { attr, body, xattrs, written: 0, owned: false, links, lookups: 0, stale: false, borrowed_link: false }
     }
 
     pub fn dir(&self) -> Option<&Dir> {

@@ -57,6 +57,8 @@ pub struct Rebase<'a> {
     pub graph: &'a mut Graph,
     invalidations: Vec<Invalidation>,
     start: Time,
+    /// Forget everything that is borrowed, instead of only what has changed.
+    pub afresh: bool,
 }
 
 impl View {
@@ -76,11 +78,12 @@ impl View {
                 Below { entry: Entry::Borrowed, stamp: Stamp::default(), listing: None, path: path.as_path().into() };
             tops.entry(Bytes::from(&*outside_name(path))).or_insert(borrowed);
         }
-        *self.host.left_out.write() = base.left_out;
+        self.host.left_out.write().clone_from(&base.left_out);
 
         let mut graph = self.graph.lock();
-        let mut rebase = Rebase::new(self, &mut graph);
-        self.fault(rebase.root(tops, base.unwanted))?;
+        let afresh = std::mem::replace(&mut graph.loans.left_out, base.left_out) != graph.loans.left_out;
+        let mut rebase = Rebase { afresh, ..Rebase::new(self, &mut graph) };
+        self.fault(rebase.recall_loans().and_then(|()| rebase.root(tops, base.unwanted)))?;
         let Rebase { invalidations, start, .. } = rebase;
         (graph.epoch, graph.floor, graph.open) = (graph.epoch + 1, start, true);
         graph.dirty_nodes.insert(NodeId::ROOT);
@@ -94,7 +97,7 @@ impl<'a> Rebase<'a> {
     pub fn new(view: &'a View, graph: &'a mut Graph) -> Self {
         // Later than every earlier write, and than every save of the person's.
         let start = Time(graph.floor.0 + 1).max(SystemTime::now().into());
-        Self { view, graph, invalidations: Vec::new(), start }
+        Self { view, graph, invalidations: Vec::new(), start, afresh: false }
     }
 
     fn is_known(&self, id: NodeId) -> Result<bool> {
@@ -166,7 +169,8 @@ impl<'a> Rebase<'a> {
     /// Makes one name show `below`, and returns whether the name is new.
     fn entry(&mut self, dir: NodeId, name: &[u8], below: Below, pin: bool) -> Result<bool> {
         let slot = self.graph.dir(dir)?.slot(name).cloned().unwrap_or_default();
-        if below.entry == Entry::Borrowed && slot.scratch {
+        let same_loan = !self.afresh && slot.cover.as_ref().is_some_and(|cover| cover.path == below.path);
+        if below.entry == Entry::Borrowed && (slot.scratch || (same_loan && self.recall(dir, name, false)?)) {
             return Ok(false);
         }
         let verdict = match slot.node.filter(|_| slot.cover.is_none()) {
@@ -239,7 +243,7 @@ impl<'a> Rebase<'a> {
         let Some(listing) = below.listing.as_ref().filter(|_| dir.lower != Lower::Host) else { return Ok(false) };
         let (was_owned, old_attr, old_lower, moved) = (node.owned, node.attr, dir.lower, dir.origin != below.path);
         let same_listing = dir.listing.as_ref().is_some_and(|old| Arc::ptr_eq(old, listing));
-        let has_borrowed = listing.totals.borrowed > 0;
+        let has_borrowed = self.afresh && listing.totals.borrowed > 0;
         // Nobody has looked inside, so there is nothing to compare unless times must be pinned.
         let unseen = !dir.loaded && dir.slots().next().is_none() && (!pin || dir.lower == Lower::Tree(listing.tree));
         let mut names_changed = false;

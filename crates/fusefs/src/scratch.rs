@@ -108,7 +108,7 @@ impl Rebase<'_> {
         Ok(stays)
     }
 
-    /// Whether the person changed something that this slot covers. On the way, forgets what was merely borrowed.
+    /// Whether the person changed something that this slot covers.
     fn gives_way(&mut self, dir: NodeId, name: &[u8], slot: &Slot, host: &Bytes) -> Result<bool> {
         let Ok(now) = self.view.host.stamp(host.as_path()) else { return Ok(true) };
         let was = slot.cover.as_ref().and_then(|cover| cover.stamp);
@@ -128,6 +128,8 @@ impl Rebase<'_> {
                 let slot = self.graph.own_slot(dir, name)?;
                 (slot.shadows, slot.cover) =
                     (true, Some(Box::new(Cover { path: host.clone(), stamp: now, seen: coarse_now() })));
+                // The kernel may remember that a name was missing here, and has no way to forget only that.
+                self.invalidate(dir, name)?;
                 id
             }
             // A whole directory of theirs is hidden.
@@ -136,12 +138,11 @@ impl Rebase<'_> {
             }
             _ => return Ok(was != now),
         };
-        // The kernel may remember that a name was missing here, and has no way to forget only that.
-        self.invalidate(dir, name)?;
+        // Its times are the thread's, so they do not tell the kernel when the person has added a name.
         self.invalidate_node(id)?;
-        for (name, slot) in self.graph.dir(id)?.copy_slots(|_| true) {
+        for (name, slot) in self.graph.dir(id)?.copy_slots(|slot| slot.owned || self.afresh) {
             if !slot.owned {
-                self.graph.discard(id, &name)?;
+                self.discard(id, &name)?;
             } else if self.gives_way(id, &name, &slot, &join(host, &name))? {
                 return Ok(true);
             }

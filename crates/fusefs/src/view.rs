@@ -1,7 +1,8 @@
 //! A view as a whole.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::thread::Thread;
 
 use neuron_model::{At, BlobId, Bytes, Entry, Fault, ProjectId, Result, ThreadName};
 use neuron_store_db::{Batch, Record, Store, Table};
@@ -45,6 +46,8 @@ pub struct View {
     /// Shared by writes, whose I/O happens outside the graph's lock; the barrier takes it alone.
     pub(crate) writing: RwLock<()>,
     pub(crate) checkpointing: Mutex<()>,
+    /// The thread to wake for a checkpoint.
+    pub(crate) checkpointer: OnceLock<Thread>,
 }
 
 impl View {
@@ -67,6 +70,7 @@ impl View {
             host,
             writing: RwLock::default(),
             checkpointing: Mutex::default(),
+            checkpointer: OnceLock::new(),
         };
         view.restore()?;
         Ok(view)
@@ -105,6 +109,8 @@ impl View {
 
     /// The stored content that the view shows or may show.
     pub fn references(&self) -> Vec<Entry> {
+        // A checkpoint under way has stored blobs that no node names yet.
+        let _none_under_way = self.checkpointing.lock();
         let graph = self.graph.lock();
         let entries = graph.nodes.values().flat_map(|node| match &node.body {
             &Body::File(File { source: Source::Blob(blob), .. }) => {

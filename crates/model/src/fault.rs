@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use bytesize::ByteSize;
+
 use crate::{BlobId, Bytes, RelPath};
 
 pub type Result<T, E = Fault> = std::result::Result<T, E>;
@@ -26,6 +28,26 @@ pub enum Fault {
     Restless(Vec<RelPath>),
     #[error("{} is nested deeper than {limit} directories", path.ancestors().last().unwrap_or_default())]
     TooDeep { path: RelPath, limit: usize },
+    #[error("{}", excess.describe(largest))]
+    TooLarge { excess: Excess, largest: Vec<(RelPath, u64)> },
+}
+
+/// The limit that a snapshot would pass.
+#[derive(Clone, Copy, Debug)]
+pub enum Excess {
+    Files(u64),
+    NewBytes(u64),
+}
+
+impl Excess {
+    fn describe(self, largest: &[(RelPath, u64)]) -> String {
+        let (what, limit, amount): (_, _, fn(u64) -> String) = match self {
+            Self::Files(limit) => ("the project has", limit, |count| format!("{count} files")),
+            Self::NewBytes(limit) => ("new and changed files come to", limit, |bytes| ByteSize(bytes).to_string()),
+        };
+        let largest: Vec<_> = largest.iter().map(|(path, weight)| format!("{path} ({})", amount(*weight))).collect();
+        format!("{what} more than {}; the largest: {}", amount(limit), largest.join(", "))
+    }
 }
 
 impl Fault {

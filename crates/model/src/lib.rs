@@ -17,7 +17,7 @@ mod turn;
 
 pub use bytes::{Bytes, printable};
 pub use content::{Content, Found, Present};
-pub use fault::{At, Fault, Result};
+pub use fault::{At, Excess, Fault, Result};
 pub use ids::{BlobId, OpId, ParseError, PlanId, ProjectId, SnapshotId, ThreadName, TreeId, TurnId};
 pub use operation::{Operation, OperationState, Receipt, Rescued, Route, Verification};
 pub use path::RelPath;

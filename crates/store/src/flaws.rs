@@ -1,6 +1,6 @@
 //! Content that is known not to read back. The next writer of the same content stores it afresh.
 
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use dashmap::DashMap;
 use neuron_model::{BlobId, Fault, Result};
@@ -23,8 +23,8 @@ impl Record for Flaw {
 #[derive(Default)]
 pub struct Flaws {
     known: DashMap<BlobId, Flaw>,
-    /// Spares the common case a look into the map.
-    any: AtomicBool,
+    /// Every flaw ever noted. While it is 0, nobody need look into the map.
+    noted: AtomicU64,
 }
 
 impl Store {
@@ -37,14 +37,19 @@ impl Store {
     }
 
     fn note_flaw(&self, id: BlobId, flaw: Flaw) {
-        self.flaws.any.store(true, SeqCst);
         self.flaws.known.insert(id, flaw);
+        self.flaws.noted.fetch_add(1, SeqCst);
         self.caches.forget(id);
+    }
+
+    /// Grows with each flaw that is found.
+    pub fn flaws_noted(&self) -> u64 {
+        self.flaws.noted.load(SeqCst)
     }
 
     /// A cache that says such content is stored must not be believed.
     pub fn flaw(&self, id: BlobId) -> Option<Flaw> {
-        self.flaws.any.load(SeqCst).then(|| self.flaws.known.get(&id).map(|flaw| *flaw)).flatten()
+        (self.flaws_noted() > 0).then(|| self.flaws.known.get(&id).map(|flaw| *flaw)).flatten()
     }
 
     /// Remembers that `id` does not read back, and returns the fault that says so.

@@ -21,7 +21,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use neuron_model::{Fault, Result};
 use parking_lot::Mutex;
-use rocksdb::{BlockBasedOptions, Cache, DB, LogLevel, Options, WriteOptions};
+use rocksdb::{BlockBasedOptions, Cache, DB, DBCompressionType, LogLevel, Options, WriteOptions};
 
 pub use blobs::{BlobReader, Trust};
 pub use flaws::Flaw;
@@ -149,6 +149,8 @@ fn index_options() -> Result<Options> {
     let mut options = Options::default();
     options.create_if_missing(true);
     options.set_block_based_table_factory(&blocks);
+    // A RocksDB that has codecs would use one by default, and the bundled build could not read the result.
+    options.set_compression_type(DBCompressionType::None);
     // What the log holds must fit the reserve when it is replayed on a full disk.
     options.set_write_buffer_size(2 << 20);
     options.set_log_level(LogLevel::Warn);

@@ -2,15 +2,19 @@
 
 mod cache;
 pub mod git;
+mod limits;
 mod listen;
 mod listing;
 mod live;
+mod news;
 mod root;
 mod rules;
 mod snapshot;
 mod stamp;
 mod walk;
+mod watcher;
 
+pub use limits::Limits;
 pub use listen::{Heard, Listener, Stop};
 pub use listing::{Listing, Seen, Totals};
 pub use live::{Live, Taking, look_at};

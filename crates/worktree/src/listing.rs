@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use neuron_model::{Bytes, Entry, RelPath, TreeId};
+use neuron_model::{BlobId, Bytes, Entry, RelPath, TreeId};
 use serde::{Deserialize, Serialize};
 
 use crate::Stamp;
@@ -41,11 +41,19 @@ pub struct Seen {
 pub struct Totals {
     pub files: u64,
     pub bytes: u64,
-    /// Entries that a view must look at again each turn, those in git metadata among them.
+    /// Entries that a view takes from the host, git metadata among them.
     pub borrowed: u64,
     unreadable: u64,
     repositories: u64,
+    /// Files that were only counted, and their size. A listing with any has no tree, and never leaves the scanner.
+    #[serde(skip)]
+    pub(crate) unread_files: u64,
+    #[serde(skip)]
+    pub(crate) unread_bytes: u64,
 }
+
+/// Stands for the hash of what was only counted.
+pub(crate) const UNREAD: [u8; 32] = [0; 32];
 
 impl Seen {
     pub(crate) fn manifest_entry(&self) -> Entry {
@@ -57,9 +65,12 @@ impl Seen {
         self.stamp == other.stamp && self.name == other.name && self.entry == other.entry && flags(self) == flags(other)
     }
 
-    fn totals(&self) -> Totals {
+    pub(crate) fn totals(&self) -> Totals {
         match (&self.entry, &self.below) {
             _ if self.private => Totals { repositories: 1, borrowed: 1, ..Totals::default() },
+            (&Entry::File { blob: BlobId(UNREAD), size, .. }, _) => {
+                Totals { files: 1, bytes: size, unread_files: 1, unread_bytes: size, ..Totals::default() }
+            }
             (Entry::Borrowed, _) => Totals { borrowed: 1, ..Totals::default() },
             (_, Some(below)) => below.totals,
             (&Entry::File { size, .. }, _) => Totals { files: 1, bytes: size, ..Totals::default() },
@@ -74,10 +85,12 @@ impl Totals {
     pub(crate) fn of(entries: &[Seen]) -> Self {
         entries.iter().map(Seen::totals).fold(Self::default(), |a, b| Self {
             files: a.files + b.files,
-            bytes: a.bytes + b.bytes,
+            bytes: a.bytes.saturating_add(b.bytes),
             borrowed: a.borrowed + b.borrowed,
             unreadable: a.unreadable + b.unreadable,
             repositories: a.repositories + b.repositories,
+            unread_files: a.unread_files + b.unread_files,
+            unread_bytes: a.unread_bytes.saturating_add(b.unread_bytes),
         })
     }
 }

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use rustix::fs::{AtFlags, FileType, fstat, readlinkat, statat};
 use rustix::io::Errno;
 
-use crate::root::list;
+use crate::root::{list, open_dir};
 use crate::{Root, Stamp, open_to_read};
 
 /// What to do with a file's content while hashing it.
@@ -111,8 +111,8 @@ impl Present for Live<'_> {
     }
 
     fn names(&self, dir: &RelPath) -> Result<Option<Vec<Bytes>>> {
-        match self.root.dir(dir).and_then(|found| found.map(|fd| list(fd, b".")).transpose()) {
-            Ok(listed) => Ok(listed.map(|(_, names)| names.into_iter().map(|(name, _)| name).collect())),
+        match self.root.dir(dir).and_then(|found| found.map(|fd| open_dir(fd, b".").and_then(list)).transpose()) {
+            Ok(listed) => Ok(listed.map(|names| names.into_iter().map(|(name, _)| name).collect())),
             Err(Errno::ACCESS | Errno::NOENT) => Ok(None),
             Err(errno) => Err(errno).at("list", self.root.join(dir)),
         }

@@ -4,7 +4,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
 use neuron_model::{At, Bytes, RelPath, Result, Time};
-use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, ResolveFlags, StatxFlags, open, openat, openat2, statx};
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, RawDir, ResolveFlags, StatxFlags, open, openat, openat2, statx};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
@@ -90,11 +90,16 @@ pub fn open_to_read(dir: impl AsFd, name: &[u8]) -> rustix::io::Result<std::fs::
     openat(dir, name, flags, Mode::empty()).map(Into::into)
 }
 
-/// Opens the directory `name` and lists it, sorted by name.
-pub(crate) fn list(parent: impl AsFd, name: &[u8]) -> rustix::io::Result<(Dir, Vec<(Bytes, FileType)>)> {
-    let mut dir = Dir::new(openat(parent, name, DIRECTORY, Mode::empty())?)?;
-    let mut names = Vec::new();
-    for entry in dir.by_ref() {
+/// Opens the directory `name` for listing.
+pub(crate) fn open_dir(parent: impl AsFd, name: &[u8]) -> rustix::io::Result<OwnedFd> {
+    openat(parent, name, DIRECTORY, Mode::empty())
+}
+
+/// Sorted by name.
+pub(crate) fn list(dir: impl AsFd) -> rustix::io::Result<Vec<(Bytes, FileType)>> {
+    let (mut names, mut buffer) = (Vec::new(), Vec::with_capacity(32 << 10));
+    let mut entries = RawDir::new(dir, buffer.spare_capacity_mut());
+    while let Some(entry) = entries.next() {
         let entry = entry?;
         if RelPath::is_name(entry.file_name().to_bytes()) {
             names.push((Bytes::from(entry.file_name().to_bytes()), entry.file_type()));
@@ -103,5 +108,5 @@ pub(crate) fn list(parent: impl AsFd, name: &[u8]) -> rustix::io::Result<(Dir, V
     names.sort_unstable_by(|a, b| a.0.cmp(&b.0));
     // A name that is removed and made again during the listing can appear twice.
     names.dedup_by(|a, b| a.0 == b.0);
-    Ok((dir, names))
+    Ok(names)
 }

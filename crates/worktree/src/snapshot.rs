@@ -6,29 +6,25 @@
 //! Two passes can both miss a file that keeps moving between directories, while ignored files that come and go must
 //! not stop a turn. So a directory that was caught changing a tracked name has to hold still for a whole pass, and
 //! while any other keeps changing, agreement counts only after several passes.
+//!
+//! With a watcher, a pass looks only at what is in the news, and an event during it counts as a later ctime does.
 
 use std::collections::{BTreeMap, HashSet};
-use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock};
 
-use neuron_model::{At, Fault, Head, ProjectId, RelPath, Result};
+use neuron_model::{Fault, Head, ProjectId, RelPath, Result};
 use neuron_store_db::{Batch, Store};
-use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::git::{Indexes, Metadata, Repository};
-use crate::walk::{Walk, Zone};
-use crate::{Listing, Root, Rules, cache, coarse_now};
+use crate::news::{Doubt, News};
+use crate::walk::{Unrest, Walk, Zone};
+use crate::watcher::Watcher;
+use crate::{Limits, Listing, Root, Rules, cache, coarse_now};
 
 const PASSES_AMID_CHURN: usize = 8;
 const MOST_PASSES: usize = 12;
-
-/// The walk recurses, and a worker that waits for a directory takes up another on the same stack.
-static WALKERS: LazyLock<ThreadPool> = LazyLock::new(|| {
-    let builder = ThreadPoolBuilder::new().stack_size(256 << 20).thread_name(|n| format!("walk-{n}"));
-    builder.build().expect("the system can start threads")
-});
 
 /// How far a snapshot has got; another thread may watch it.
 #[derive(Default)]
@@ -78,11 +74,17 @@ pub struct Scanner {
     last: Option<Arc<Listing>>,
     outside: BTreeMap<PathBuf, Arc<Listing>>,
     indexes: Indexes,
+    watcher: Option<Watcher>,
+    /// As of the last pass: the files with several links, and how many flaws the store had found.
+    linked: HashSet<RelPath>,
+    flaws: u64,
+    pub limits: Limits,
 }
 
 impl Scanner {
     pub fn new(project: ProjectId) -> Self {
-        Self { project, last: None, outside: BTreeMap::new(), indexes: Indexes::default() }
+        let (outside, indexes, linked, limits) = Default::default();
+        Self { project, last: None, outside, indexes, watcher: None, linked, flaws: 0, limits }
     }
 
     fn load(&mut self, store: &Store) {
@@ -98,29 +100,109 @@ impl Scanner {
         (self.last.clone(), self.outside.values().cloned().collect())
     }
 
-    /// The content is durable with the store's next commit.
+    /// Walks the whole project. The content is durable with the store's next commit.
     pub fn scan(&mut self, store: &Store, root: &Root, progress: &Progress) -> Result<Scan> {
-        self.load(store);
-        let left_out = root.left_out();
-        progress.expected.store(self.last.as_ref().map_or(0, |last| last.totals.files), Relaxed);
-        let pass = |root: &Root, zone: Zone, old: Option<&Arc<Listing>>| {
-            let (indexes, started, unrest) = (&self.indexes, coarse_now(), Default::default());
-            let walk = Walk { store, root: root.path(), left_out, indexes, progress, started, unrest };
-            let listing = WALKERS.install(|| walk.dir((root.as_fd(), b"."), &RelPath::root(), 0, zone, old))?;
-            Ok::<_, Fault>((listing.at("list", root.path())?, walk.unrest.into_inner()))
-        };
-        let project = || Zone::Project { rules: Rules::default(), ignored: false, index: None };
+        self.doubt_everything();
+        self.scan_doubted(store, root, progress)
+    }
 
-        let (mut listing, mut unrest) = pass(root, project(), self.last.as_ref())?;
+    /// As [`Self::scan`], but from the second time on at the cost of what changed, where the project can be watched.
+    pub fn catch_up(&mut self, store: &Store, root: &Root, progress: &Progress) -> Result<Scan> {
+        if self.watcher.is_none() {
+            self.watcher = Watcher::new().ok();
+        }
+        self.scan_doubted(store, root, progress)
+    }
+
+    /// Has the next scan walk the whole project.
+    pub fn doubt_everything(&self) {
+        self.watcher.iter().for_each(|watcher| watcher.doubt(&RelPath::root(), Doubt::Stamp));
+    }
+
+    fn scan_doubted(&mut self, store: &Store, root: &Root, progress: &Progress) -> Result<Scan> {
+        // The news that a failed scan took is in no listing.
+        self.settle(store, root, progress).inspect_err(|_| self.doubt_everything())
+    }
+
+    /// Adds what no event would tell to what the watcher has heard.
+    fn news(&mut self, store: &Store, root: &Root, old: Option<&Arc<Listing>>) -> News {
+        let (listed, flaws) = (self.indexes.changes(), store.flaws_noted());
+        let Some(watcher) = &self.watcher else { return News::everything() };
+        if std::mem::replace(&mut self.flaws, flaws) != flaws {
+            self.doubt_everything();
+        }
+        listed.iter().chain(&self.linked).for_each(|path| watcher.doubt(path, Doubt::Stamp));
+        // Their exclude files may be anywhere, and are read on entering.
+        old.iter().flat_map(|old| old.repositories()).for_each(|dir| watcher.doubt(&dir, Doubt::Below));
+        watcher.take(root.path())
+    }
+
+    /// One pass over the project, or two if there is so much to read that it has to be counted first.
+    fn pass(
+        &mut self,
+        (store, root, progress): (&Store, &Root, &Progress),
+        old: Option<&Arc<Listing>>,
+    ) -> Result<(Arc<Listing>, Unrest)> {
+        let (mut old, mut allowance) = (old.cloned(), self.limits.allowance());
+        loop {
+            let news = self.news(store, root, old.as_ref());
+            let zone = Zone::Project { rules: Rules::default(), ignored: false, index: None };
+            progress.files.store(0, Relaxed);
+            let walk = Walk {
+                watcher: self.watcher.as_ref(),
+                allowance: allowance.into(),
+                files_left: i64::try_from(self.limits.files).unwrap_or(i64::MAX).into(),
+                ..self.walk(store, root, progress, &news)
+            };
+            let (listing, read) = (walk.all(root, zone, old.as_ref())?, allowance - walk.allowance.load(Relaxed));
+            let cut_short = walk.files_left.into_inner() < 0;
+            let (mut unrest, linked) = (walk.unrest.into_inner(), walk.linked.into_inner());
+            unrest.files |= self.watcher.as_ref().is_some_and(|watcher| watcher.finish(&news));
+            // Only a whole walk can find the other names of a file that has gained a link.
+            let new_link = !news.everything && !linked.is_subset(&self.linked);
+            self.linked = linked;
+            let is_whole = listing.totals.unread_files == 0;
+            self.limits.check(&listing, cut_short, if is_whole { 0 } else { read })?;
+            if is_whole && !new_link {
+                return Ok((listing, unrest));
+            }
+            if new_link || news.everything {
+                self.doubt_everything();
+            }
+            progress.expected.store(listing.totals.files, Relaxed);
+            (old, allowance) = (Some(listing), u64::MAX);
+        }
+    }
+
+    fn walk<'a>(&'a self, store: &'a Store, root: &'a Root, progress: &'a Progress, news: &'a News) -> Walk<'a> {
+        Walk {
+            store,
+            root: root.path(),
+            left_out: root.left_out(),
+            indexes: &self.indexes,
+            progress,
+            started: coarse_now(),
+            unrest: Default::default(),
+            news,
+            watcher: None,
+            allowance: u64::MAX.into(),
+            files_left: i64::MAX.into(),
+            linked: Default::default(),
+        }
+    }
+
+    fn settle(&mut self, store: &Store, root: &Root, progress: &Progress) -> Result<Scan> {
+        self.load(store);
+        progress.expected.store(self.last.as_ref().map_or(0, |last| last.totals.files), Relaxed);
+        let (mut listing, mut unrest) = self.pass((store, root, progress), self.last.clone().as_ref())?;
         let (mut restless, mut caught) = (Vec::new(), HashSet::new());
         for count in 2..=MOST_PASSES {
             if unrest.is_none() {
                 break;
             }
             caught.extend(unrest.vanished.iter().map(RelPath::parent));
-            progress.files.store(0, Relaxed);
             let earlier = listing;
-            (listing, unrest) = pass(root, project(), Some(&earlier))?;
+            (listing, unrest) = self.pass((store, root, progress), Some(&earlier))?;
             restless.clone_from(&unrest.vanished);
             listing.differences(&earlier, &RelPath::root(), &mut restless);
             caught.extend(restless.iter().map(RelPath::parent));
@@ -146,11 +228,12 @@ impl Scanner {
         let repositories: Vec<_> = found.filter_map(|dir| Repository::at(&root.join(&dir)).map(|r| (dir, r))).collect();
         let mut outside = BTreeMap::new();
         for path in repositories.iter().map(|(_, repository)| &repository.common_dir) {
-            let taboo = left_out.iter().map(PathBuf::as_path).chain([root.path()]).any(|dir| path.starts_with(dir));
+            let taboo =
+                root.left_out().iter().map(PathBuf::as_path).chain([root.path()]).any(|dir| path.starts_with(dir));
             if !taboo && !root.path().starts_with(path) && !outside.contains_key(path) {
-                let (frozen, _) =
-                    pass(&Root::open(path, Vec::new())?, Zone::Git(Metadata::Top), self.outside.get(path))?;
-                outside.insert(path.clone(), frozen);
+                let (git, news) = (Root::open(path, root.left_out().to_vec())?, News::everything());
+                let walk = self.walk(store, &git, progress, &news);
+                outside.insert(path.clone(), walk.all(&git, Zone::Git(Metadata::Top), self.outside.get(path))?);
             }
         }
         self.outside.clone_from(&outside);

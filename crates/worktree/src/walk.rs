@@ -1,26 +1,40 @@
-//! One parallel pass over a directory tree, reading only the files that the previous pass cannot vouch for.
+//! One parallel pass over a directory tree. It looks only at what is in the news, and reads only the files that the
+//! previous pass cannot vouch for.
 
+use std::collections::{HashMap, HashSet};
 use std::io::Read;
-use std::os::fd::BorrowedFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
 
-use neuron_model::{At, BlobId, Bytes, Content, Entry, Fault, Found, Leaf, RelPath, Result, Time};
+use neuron_model::{At, BlobId, Bytes, Content, Entry, Fault, RelPath, Result, Time, TreeId};
 use neuron_store_db::{Store, Trust};
 use parking_lot::Mutex;
 use rayon::prelude::*;
-use rustix::fs::{AtFlags, FileType, statat};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use rustix::fs::{AtFlags, FileType, fstat, readlinkat, statat};
 use rustix::io::Errno;
 
 use crate::git::{Indexes, Metadata, Repository, TrackedBy};
-use crate::root::list;
-use crate::{GIT, IGNORE_FILES, Listing, Progress, Rules, Seen, Stamp, Taking, Totals};
-use crate::{is_transient, look_at, open_to_read};
+use crate::listing::UNREAD;
+use crate::news::{Doubt, News};
+use crate::root::{list, open_dir};
+use crate::watcher::Watcher;
+use crate::{GIT, IGNORE_FILES, Listing, Progress, Root, Rules, Seen, Stamp, Totals, is_transient, open_to_read};
 
 /// The deepest nesting that a path of `PATH_MAX` bytes can have.
 pub const MAX_DEPTH: usize = 2048;
 const LARGEST_IGNORE_FILE: u64 = 16 << 20;
+/// Opening a file costs about as much as reading this many bytes.
+const OPENING: u64 = 4096;
+const FEW: usize = 4;
+
+/// The walk recurses, and a worker that waits for a directory takes up another on the same stack.
+static WALKERS: LazyLock<ThreadPool> = LazyLock::new(|| {
+    let builder = ThreadPoolBuilder::new().stack_size(256 << 20).thread_name(|n| format!("walk-{n}"));
+    builder.build().expect("the system can start threads")
+});
 
 pub struct Walk<'a> {
     pub store: &'a Store,
@@ -31,6 +45,14 @@ pub struct Walk<'a> {
     pub progress: &'a Progress,
     pub started: Time,
     pub unrest: Mutex<Unrest>,
+    pub news: &'a News,
+    pub watcher: Option<&'a Watcher>,
+    /// The bytes that may still be read. Once a file does not fit, it is only counted.
+    pub allowance: AtomicU64,
+    /// The files that may still be counted. Once none may, no further directory is entered.
+    pub files_left: AtomicI64,
+    /// The tracked files met that have several links. Writes through the others raise no event here.
+    pub linked: Mutex<HashSet<RelPath>>,
 }
 
 /// What happened to the project after a pass began, so that the pass may have mixed two moments.
@@ -68,22 +90,35 @@ struct Visit<'a> {
     zone: Zone,
     old: Option<&'a Listing>,
     rules_unchanged: bool,
+    /// Whether a name that is not in the news is as it was.
+    trusting: bool,
+    news: Option<&'a HashMap<Bytes, Doubt>>,
 }
 
 impl Walk<'_> {
+    pub fn all(&self, root: &Root, zone: Zone, old: Option<&Arc<Listing>>) -> Result<Arc<Listing>> {
+        let walk = || self.dir((root.as_fd(), b"."), &RelPath::root(), 0, zone, (old, !self.news.everything));
+        WALKERS.install(walk)?.at("list", root.path())
+    }
+
     /// The outer error ends the walk; the inner one concerns this directory alone.
-    pub fn dir(
+    fn dir(
         &self,
         (parent, name): (BorrowedFd<'_>, &[u8]),
         path: &RelPath,
         depth: usize,
         zone: Zone,
-        old: Option<&Arc<Listing>>,
+        (old, trusting): (Option<&Arc<Listing>>, bool),
     ) -> Result<Result<Arc<Listing>, Errno>> {
         if depth > MAX_DEPTH {
             return Err(Fault::TooDeep { path: path.clone(), limit: MAX_DEPTH });
         }
-        let (dir, mut names) = match list(parent, name) {
+        let trusting = trusting && old.is_some();
+        let listed = open_dir(parent, name).and_then(|dir| {
+            self.watcher.filter(|_| !trusting).inspect(|watcher| watcher.watch(dir.as_fd(), path));
+            Ok((if self.files_left.load(Relaxed) < 0 { Vec::new() } else { list(&dir)? }, dir))
+        });
+        let (mut names, dir) = match listed {
             Ok(listed) => listed,
             Err(errno) => return Ok(Err(errno)),
         };
@@ -91,17 +126,20 @@ impl Walk<'_> {
         for left_out in self.left_out.iter().filter(|left_out| left_out.parent() == Some(&absolute)) {
             names.retain(|(name, _)| Some(name.as_os_str()) != left_out.file_name());
         }
-        let fd = dir.fd().at("list", &absolute)?;
+        let fd = dir.as_fd();
         let zone = self.enter(zone, fd, path, &names);
-        // After the listing, so that a rename during it shows.
-        if Stamp::from(dir.stat().at("inspect", &absolute)?).changed_since(self.started) {
-            self.note(&zone, |unrest| unrest.dirs.push(path.clone()));
-        }
-
         let rules = if let Zone::Project { rules, .. } = &zone { rules.fingerprint() } else { 0 };
         let rules_unchanged = old.is_some_and(|old| old.rules == rules);
-        let visit = Visit { fd, path, depth, zone, old: old.map(|old| &**old), rules_unchanged };
-        let entries: Vec<_> = names.into_par_iter().map(|(name, kind)| self.entry(&visit, name, kind)).collect();
+        let (trusting, news) = (trusting && rules_unchanged, self.news.of(path));
+        let visit = Visit { fd, path, depth, zone, old: old.map(|old| &**old), rules_unchanged, trusting, news };
+        // After the listing, so that a rename during it shows.
+        if Stamp::from(fstat(fd).at("inspect", &absolute)?).changed_since(self.started) {
+            self.note(&visit.zone, |unrest| unrest.dirs.push(path.clone()));
+        }
+        // Handing a little work to another thread costs more than it saves.
+        let least = if trusting && news.is_none_or(|news| news.len() < FEW) { names.len() } else { 1 };
+        let entries = names.into_par_iter().with_min_len(least).map(|(name, kind)| self.entry(&visit, name, kind));
+        let entries: Vec<_> = entries.collect();
         let mut entries = entries.into_iter().filter_map(Result::transpose).collect::<Result<Vec<_>>>()?;
         entries.shrink_to_fit();
 
@@ -113,9 +151,14 @@ impl Walk<'_> {
         {
             return Ok(Ok(old.clone()));
         }
-        let tree =
-            self.store.put_tree(entries.iter().map(|seen| (seen.name.clone(), seen.manifest_entry())).collect())?;
-        Ok(Ok(Arc::new(Listing { tree, totals: Totals::of(&entries), entries, rules })))
+        let totals = Totals::of(&entries);
+        let tree = match totals.unread_files {
+            0 => {
+                self.store.put_tree(entries.iter().map(|seen| (seen.name.clone(), seen.manifest_entry())).collect())?
+            }
+            _ => TreeId(UNREAD),
+        };
+        Ok(Ok(Arc::new(Listing { tree, totals, entries, rules })))
     }
 
     fn enter(&self, zone: Zone, fd: BorrowedFd<'_>, path: &RelPath, names: &[(Bytes, FileType)]) -> Zone {
@@ -145,7 +188,13 @@ impl Walk<'_> {
 
     /// `None` for what is left out or has vanished.
     fn entry(&self, visit: &Visit<'_>, name: Bytes, mut kind: FileType) -> Result<Option<Seen>> {
-        let stat = || statat(visit.fd, &name[..], AtFlags::SYMLINK_NOFOLLOW).map(Stamp::from);
+        let stat = || {
+            let stat = statat(visit.fd, &name[..], AtFlags::SYMLINK_NOFOLLOW)?;
+            if stat.st_nlink > 1 && FileType::from_raw_mode(stat.st_mode) == FileType::RegularFile {
+                self.linked.lock().insert(visit.path.join(&name));
+            }
+            Ok(Stamp::from(stat))
+        };
         if kind == FileType::Unknown {
             kind = stat().map_or(FileType::RegularFile, |stamp| stamp.kind());
         }
@@ -153,6 +202,10 @@ impl Walk<'_> {
             return Ok(None);
         }
         let (is_dir, old) = (kind == FileType::Directory, visit.old.and_then(|old| old.get(&name)));
+        let doubt = visit.news.and_then(|news| news.get(&name)).copied();
+        if let Some(old) = old.filter(|old| visit.trusting && doubt.is_none() && old.stamp.kind() == kind) {
+            return Ok(Some(Seen { name, entry: old.entry.clone(), below: old.below.clone(), ..*old }));
+        }
         let path = || visit.path.join(&name);
         let (mut private, mut ignored) = (false, false);
         // `None` when the entry is only borrowed.
@@ -182,13 +235,17 @@ impl Walk<'_> {
         let taken = match inner.map(|part| (part, stat())) {
             None => Ok((bare, (Entry::Borrowed, None))),
             Some((part, Ok(stamp))) => {
-                self.take(visit, &name, stamp, (part, ignored), old)?.map(|taken| (stamp, taken))
+                self.take(visit, &name, stamp, (part, ignored), (old, doubt))?.map(|taken| (stamp, taken))
             }
             Some((_, Err(errno))) => Err(errno),
         };
         let (stamp, (entry, below)) = match taken {
             Ok(taken) if taken.0.kind() == kind => taken,
-            Err(Errno::ACCESS | Errno::PERM) => (bare, (Entry::Unreadable, None)),
+            Err(Errno::ACCESS | Errno::PERM) => {
+                // What stands in the way may go without an event.
+                self.watcher.inspect(|watcher| watcher.doubt(&path(), Doubt::Stamp));
+                (bare, (Entry::Unreadable, None))
+            }
             // Removed or replaced since the listing.
             Ok(_) | Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => {
                 self.note(&visit.zone, |unrest| unrest.vanished.push(path()));
@@ -196,7 +253,8 @@ impl Walk<'_> {
             }
             Err(errno) => return Err(errno).at("read", self.root.join(path().as_path())),
         };
-        let settled = is_dir || stamp.is_settled_at(self.started);
+        let unread = matches!(entry, Entry::File { blob: BlobId(UNREAD), .. });
+        let settled = is_dir || (stamp.is_settled_at(self.started) && !unread);
         Ok(Some(Seen { name, entry, stamp, private, settled, ignored, below }))
     }
 
@@ -207,7 +265,7 @@ impl Walk<'_> {
         name: &[u8],
         stamp: Stamp,
         (part, ignored): (Option<Metadata>, bool),
-        old: Option<&Seen>,
+        (old, doubt): (Option<&Seen>, Option<Doubt>),
     ) -> Result<Result<Taken, Errno>> {
         if stamp.kind() == FileType::Directory {
             let zone = match (part, &visit.zone) {
@@ -216,30 +274,60 @@ impl Walk<'_> {
                 }
                 (part, _) => Zone::Git(part.unwrap_or(Metadata::Whole)),
             };
-            let old = old.and_then(|old| old.below.as_ref());
+            let is_same_dir = old.is_some_and(|old| old.stamp.ino == stamp.ino);
+            let trusting = visit.trusting && is_same_dir && doubt == Some(Doubt::Below);
+            let old = (old.and_then(|old| old.below.as_ref()), trusting);
             let below = self.dir((visit.fd, name), &visit.path.join(name), visit.depth + 1, zone, old)?;
             return Ok(below.map(|below| (Entry::Dir { tree: below.tree, mode: stamp.permissions() }, Some(below))));
         }
         self.progress.files.fetch_add(1, Relaxed);
+        let counts = matches!(visit.zone, Zone::Project { .. }) && name != GIT;
+        self.files_left.fetch_sub(counts.into(), Relaxed);
         if stamp.changed_since(self.started) {
             self.note(&visit.zone, |unrest| unrest.files = true);
         }
         let is_lost = |old: &Seen| matches!(old.entry, Entry::File { blob, .. } if self.store.flaw(blob).is_some());
-        if let Some(old) = old.filter(|old| old.settled && old.stamp == stamp && !is_lost(old)) {
+        let vouches = |old: &&Seen| old.settled && old.stamp == stamp && doubt != Some(Doubt::Content) && !is_lost(old);
+        if let Some(old) = old.filter(vouches) {
             return Ok(Ok((old.entry.clone(), None)));
         }
-        let path = self.root.join(visit.path.join(name).as_path());
-        let found = look_at(visit.fd, name, Taking::Into(self.store, Trust::Nothing), &path)?;
-        self.progress.bytes.fetch_add(stamp.size, Relaxed);
+        if stamp.kind() == FileType::Symlink {
+            let target = readlinkat(visit.fd, name, Vec::new()).map(|target| target.into_bytes().into());
+            // `EINVAL`: it has become another kind of thing.
+            let target = target.map_err(|errno| if errno == Errno::INVAL { Errno::NOENT } else { errno });
+            return Ok(target.map(|target| (Entry::Symlink { target }, None)));
+        }
+        if counts
+            && self.allowance.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(stamp.size + OPENING)).is_err()
+        {
+            let partial = self.watcher.filter(|_| !self.news.everything);
+            partial.inspect(|watcher| watcher.doubt(&visit.path.join(name), Doubt::Content));
+            return Ok(Ok((Entry::File { blob: BlobId(UNREAD), size: stamp.size, mode: 0 }, None)));
+        }
+        Ok(self.read(visit, name, stamp)?.map(|entry| (entry, None)))
+    }
+
+    fn read(&self, visit: &Visit<'_>, name: &[u8], stamp: Stamp) -> Result<Result<Entry, Errno>> {
+        let (opened, file) = match open_to_read(visit.fd, name).and_then(|file| Ok((Stamp::from(fstat(&file)?), file)))
+        {
+            Ok((opened, file)) if opened.kind() == FileType::RegularFile => (opened, file),
+            Ok(_) | Err(Errno::NXIO) => return Ok(Err(Errno::NOENT)),
+            // Somebody holds a lease on it.
+            Err(Errno::AGAIN) => return Ok(Err(Errno::ACCESS)),
+            Err(errno) => return Ok(Err(errno)),
+        };
+        let stored = self.store.put_stream((&file).take(opened.size), opened.size, Path::new(""), Trust::Nothing);
+        let (blob, size) = stored.map_err(|fault| match fault {
+            Fault::Io { action, path, source } if path.as_os_str().is_empty() => {
+                Fault::Io { action, path: self.root.join(visit.path.join(name).as_path()), source }
+            }
+            fault => fault,
+        })?;
+        self.progress.bytes.fetch_add(size, Relaxed);
         // A write during the read leaves `stamp` out of date, so the next pass reads the file again.
-        if statat(visit.fd, name, AtFlags::SYMLINK_NOFOLLOW).map(Stamp::from) != Ok(stamp) {
+        if fstat(&file).map(Stamp::from) != Ok(stamp) {
             self.note(&visit.zone, |unrest| unrest.files = true);
         }
-        Ok(match found {
-            Found::Leaf(Leaf::File { blob, size, mode }) => Ok((Entry::File { blob, size, mode }, None)),
-            Found::Leaf(Leaf::Symlink { target }) => Ok((Entry::Symlink { target }, None)),
-            Found::Leaf(Leaf::Dir { .. }) | Found::Absent => Err(Errno::NOENT),
-            Found::Opaque => Err(Errno::ACCESS),
-        })
+        Ok(Ok(Entry::File { blob, size, mode: opened.permissions() }))
     }
 }

@@ -158,3 +158,56 @@ fn ignored_files_that_come_and_go_stop_no_snapshot() {
     });
     assert_eq!(restless, []);
 }
+
+#[test]
+fn a_watched_scan_finds_what_a_walk_does_after_any_changes() {
+    for seed in 0..6 {
+        let (mut scene, mut random) =
+            (Scene::new("git init -q; mkdir -p a/a b/b ../outside"), fastrand::Rng::with_seed(seed));
+        for round in 0..40 {
+            let changes = (0..random.usize(1..6)).map(|_| {
+                let mut path = || {
+                    (0..random.usize(1..4)).map(|_| ["a", "b", "c"][random.usize(..3)]).collect::<Vec<_>>().join("/")
+                };
+                let (path, other) = (path(), path());
+                match random.u8(..13) {
+                    0 | 1 => format!("mkdir -p {path}"),
+                    2..=4 => format!("echo {round} >> {path}"),
+                    5 => format!("rm -r {path}"),
+                    6 => format!("mv -T {path} {other}"),
+                    7 => format!("mv -T {path} ../outside/it || mv -T ../outside/it {other}"),
+                    8 => format!("chmod 7{}0 {path}", random.u8(..8)),
+                    9 => format!("echo {other} > $(dirname {path})/.gitignore"),
+                    10 => format!("git add -f {path}"),
+                    11 => format!("git rm -rqf --cached {path}"),
+                    _ => format!("ln -s /nowhere/at/all {path}"),
+                }
+            });
+            let script = changes.map(|change| format!("({change}) || true\n")).collect::<String>();
+            scene.sh(&script);
+            let progress = Progress::default();
+            let watched = scene.scanner.catch_up(&scene.store, &scene.root, &progress).unwrap();
+            let walked = Scanner::new(ProjectId(2 + round)).scan(&scene.store, &scene.root, &progress).unwrap();
+            assert_eq!(watched.listing.tree, walked.listing.tree, "seed {seed}, round {round}:\n{script}");
+            assert_eq!(
+                watched.listing.private_entries(),
+                walked.listing.private_entries(),
+                "seed {seed}, round {round}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_watched_scan_looks_only_at_what_changed() {
+    let mut scene = Scene::new("for n in $(seq 20); do mkdir d$n; touch d$n/a d$n/b; done");
+    let looked_at = |scene: &mut Scene| {
+        let progress = Progress::default();
+        scene.scanner.catch_up(&scene.store, &scene.root, &progress).unwrap();
+        progress.files.into_inner()
+    };
+    looked_at(&mut scene);
+    scene.sh("echo more > d7/a");
+    assert!(looked_at(&mut scene) <= 1);
+    assert_eq!(looked_at(&mut scene), 0);
+}

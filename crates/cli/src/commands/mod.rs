@@ -18,7 +18,7 @@ use crate::{Answer, exit};
 pub fn run(context: &Context, command: Command) -> Answer<u8> {
     let (place, thread) = (context.place(), context.thread());
     match command {
-        Command::Run { message, publishing, execution } => turn::run(context, message, &publishing, &execution),
+        Command::Run { start, publishing, execution } => turn::run(context, start, &publishing, &execution),
         Command::Workspace(Workspace::Open { message }) => turn::open(context, message),
         Command::Workspace(Workspace::Exec { turn, execution }) => turn::exec(context, turn.parse()?, &execution),
         Command::Workspace(Workspace::Capture { turn, publishing }) => {

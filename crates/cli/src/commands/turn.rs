@@ -11,7 +11,7 @@ use neuron_model::api::{
 use neuron_model::{Bytes, TurnId, TurnState, printable};
 use neuron_sandbox::{Boundary, Ending, SandboxError, Signals, check_allowed};
 
-use crate::args::{Execution, Publishing};
+use crate::args::{Execution, Publishing, Start};
 use crate::client::Client;
 use crate::context::{Context, bytes};
 use crate::render::{self, PatchWriter, Summary};
@@ -35,7 +35,7 @@ fn hidden(context: &Context, settings: &Settings) -> Vec<PathBuf> {
 fn begin(
     context: &Context,
     client: &mut Client,
-    message: String,
+    Start { message, rescan }: Start,
     leased: bool,
     include: &[PathBuf],
 ) -> Answer<Workspace> {
@@ -49,7 +49,8 @@ fn begin(
     let workspace = client.call(Begin {
         place: context.place(),
         thread: context.thread(),
-        message,
+        message: message.unwrap_or_default(),
+        rescan,
         leased,
         caches,
         hidden,
@@ -102,17 +103,12 @@ fn describe(command: &[OsString]) -> String {
     words.join(" ").chars().take(200).collect()
 }
 
-pub fn run(context: &Context, message: Option<String>, publishing: &Publishing, execution: &Execution) -> Answer<u8> {
+pub fn run(context: &Context, mut start: Start, publishing: &Publishing, execution: &Execution) -> Answer<u8> {
     crate::client::refuse_inside_turn()?;
     neuron_sandbox::find_bubblewrap().map_err(sandbox_error)?;
     let mut client = context.client()?;
-    let workspace = begin(
-        context,
-        &mut client,
-        message.unwrap_or_else(|| describe(&execution.command)),
-        true,
-        &publishing.include,
-    )?;
+    start.message.get_or_insert_with(|| describe(&execution.command));
+    let workspace = begin(context, &mut client, start, true, &publishing.include)?;
     let (place, turn) = (context.place(), workspace.turn.id);
     // Held until the turn is captured, so that a second Ctrl-C does not cut the report off.
     let (signals, ending) = match hold_signals()
@@ -188,7 +184,7 @@ fn offer(context: &Context, client: &mut Client, turn: &TurnDoc) -> Answer<Optio
 }
 
 pub fn open(context: &Context, message: Option<String>) -> Answer<u8> {
-    let workspace = begin(context, &mut context.client()?, message.unwrap_or_default(), false, &[])?;
+    let workspace = begin(context, &mut context.client()?, Start { message, ..Start::default() }, false, &[])?;
     context.out.print(&workspace.turn);
     Ok(exit::DONE)
 }

@@ -66,6 +66,9 @@ impl From<Fault> for ApiError {
             Fault::Format { .. } => Self::new(ErrorCode::StoreFormat, message),
             Fault::Restless(paths) => Self::new(ErrorCode::Restless, message).paths(paths),
             Fault::TooDeep { .. } => Self::new(ErrorCode::Limit, message),
+            Fault::TooLarge { largest, .. } => Self::new(ErrorCode::Limit, message)
+                .paths(largest.into_iter().map(|(path, _)| path).collect())
+                .hint("add what needs no history to .gitignore or .neuronignore, or raise [limits] in the settings"),
         }
     }
 }

@@ -67,6 +67,9 @@ methods! {
         hidden: Vec<Bytes>,
         /// Only checked here, so that a bad path stops the turn before it runs.
         include: Vec<Bytes>,
+        /// Walk the whole project, whatever the watcher says.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        rescan: bool,
     } -> Workspace;
     /// The view of a turn that was begun without a lease.
     "turn.workspace" FindWorkspace { place: Place, turn: TurnId } -> Workspace;

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use neuron_model::{At, RelPath, Result};
+use neuron_model::{At, Bytes, RelPath, Result};
 use parking_lot::Mutex;
 
 use super::Repository;
@@ -20,7 +20,19 @@ struct Paths {
 
 /// The indexes that earlier scans read. Git replaces an index whole, so its stamp tells when to read it again.
 #[derive(Default)]
-pub struct Indexes(Mutex<HashMap<PathBuf, (Stamp, Arc<Paths>)>>);
+pub struct Indexes {
+    read: Mutex<HashMap<PathBuf, Known>>,
+    /// Paths that an index has begun or ceased to list.
+    changed: Mutex<Vec<RelPath>>,
+}
+
+#[derive(Clone)]
+struct Known {
+    dir: RelPath,
+    repository: Repository,
+    stamp: Stamp,
+    paths: Arc<Paths>,
+}
 
 /// The repository that governs a directory, for one pass.
 pub struct TrackedBy {
@@ -38,7 +50,7 @@ impl TrackedBy {
     pub fn lists(&self, indexes: &Indexes, path: &RelPath, is_dir: bool) -> Result<bool> {
         let paths = match &mut *self.paths.lock() {
             Some(paths) => paths.clone(),
-            unread => unread.insert(indexes.read(&self.repository)?).clone(),
+            unread => unread.insert(indexes.read(&self.dir, &self.repository)?).clone(),
         };
         let name = path.below(&self.dir).unwrap_or_default();
         let inside = [name, b"/"].concat();
@@ -48,6 +60,36 @@ impl TrackedBy {
 }
 
 impl Paths {
+    fn read(file: &Path, repository: &Repository) -> Result<Self> {
+        let hash = if repository.is_sha256() { gix_hash::Kind::Sha256 } else { gix_hash::Kind::Sha1 };
+        // A damaged index is not an empty one: that would turn tracked files into scratch.
+        let index = gix_index::File::at(file, hash, true, Default::default())
+            .map_err(|error| io::Error::other(format!("{error}; `git reset` rebuilds a removed index")))
+            .at("read git's index", file)?;
+        let mut paths = Self::default();
+        for entry in index.entries() {
+            let start = paths.bytes.len();
+            paths.bytes.extend_from_slice(entry.path(&index));
+            paths.spans.push((start, paths.bytes.len()));
+        }
+        Ok(paths)
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        self.spans.iter().map(|&(start, end)| &self.bytes[start..end])
+    }
+
+    /// What only one of the two lists.
+    fn differences<'a>(&'a self, other: &'a Self) -> Vec<&'a [u8]> {
+        let (mut found, mut theirs) = (Vec::new(), other.iter().peekable());
+        for ours in self.iter() {
+            found.extend(std::iter::from_fn(|| theirs.next_if(|theirs| *theirs < ours)));
+            found.extend(theirs.next_if_eq(&ours).is_none().then_some(ours));
+        }
+        found.extend(theirs);
+        found
+    }
+
     fn first_from(&self, wanted: &[u8]) -> Option<&[u8]> {
         let at = self.spans.partition_point(|&(start, end)| &self.bytes[start..end] < wanted);
         self.spans.get(at).map(|&(start, end)| &self.bytes[start..end])
@@ -55,28 +97,41 @@ impl Paths {
 }
 
 impl Indexes {
-    fn read(&self, repository: &Repository) -> Result<Arc<Paths>> {
+    /// The paths of the project on which an index has changed its mind since this was last called.
+    pub fn changes(&self) -> Vec<RelPath> {
+        let known: Vec<_> = self.read.lock().iter().map(|(file, known)| (file.clone(), known.clone())).collect();
+        for (file, Known { dir, repository, .. }) in known {
+            // The walk reports the trouble, if it still needs this index.
+            if self.read(&dir, &repository).is_err() {
+                self.read.lock().remove(&file);
+                self.changed.lock().push(dir);
+            }
+        }
+        std::mem::take(&mut self.changed.lock())
+    }
+
+    fn read(&self, dir: &RelPath, repository: &Repository) -> Result<Arc<Paths>> {
         let file = repository.git_dir.join("index");
         let stamp = match rustix::fs::stat(&file) {
-            Err(rustix::io::Errno::NOENT) => return Ok(Arc::default()),
+            Err(rustix::io::Errno::NOENT) => Stamp::default(),
             stat => Stamp::from(stat.at("read", &file)?),
         };
-        if let Some((_, paths)) = self.0.lock().get(&file).filter(|(known, _)| *known == stamp) {
-            return Ok(paths.clone());
-        }
-        let hash = if repository.is_sha256() { gix_hash::Kind::Sha256 } else { gix_hash::Kind::Sha1 };
-        // A damaged index is not an empty one: that would turn tracked files into scratch.
-        let index = gix_index::File::at(&file, hash, true, Default::default())
-            .map_err(|error| io::Error::other(format!("{error}; `git reset` rebuilds a removed index")))
-            .at("read git's index", &file)?;
-        let mut paths = Paths::default();
-        for entry in index.entries() {
-            let start = paths.bytes.len();
-            paths.bytes.extend_from_slice(entry.path(&index));
-            paths.spans.push((start, paths.bytes.len()));
-        }
-        let paths = Arc::new(paths);
-        self.0.lock().insert(file, (stamp, paths.clone()));
+        let old = self.read.lock().get(&file).map(|known| (known.stamp, known.paths.clone()));
+        let paths = match old {
+            Some((known, paths)) if known == stamp => paths,
+            _ => {
+                let paths = if stamp == Stamp::default() { Paths::default() } else { Paths::read(&file, repository)? };
+                let differences = old.iter().flat_map(|(_, old)| paths.differences(old));
+                // What is no path of ours, such as a sparse index's directory, puts the whole repository in doubt.
+                let in_project = |listed| RelPath::new(dir.as_path().join(Bytes::from(listed).as_path()).as_path());
+                self.changed
+                    .lock()
+                    .extend(differences.map(|listed| in_project(listed).unwrap_or_else(|_| dir.clone())));
+                Arc::new(paths)
+            }
+        };
+        let known = Known { dir: dir.clone(), repository: repository.clone(), stamp, paths: paths.clone() };
+        self.read.lock().insert(file, known);
         Ok(paths)
     }
 }

@@ -1,0 +1,203 @@
+//! Tells a scan which paths it need not look at.
+//!
+//! Invariant: every directory of the last listing is either watched, since before it was listed, or is in the news.
+//! The kernel queues an event before the call that caused it returns, so reading the queue dry is a barrier: a save
+//! that was complete before [`Watcher::take`] is in what that returns.
+//!
+//! A write that raises no event, through a live mapping or a hard link made from outside, is missed. No safety check
+//! rests on a scan, so such a write is merged with or blocks, and is never overwritten.
+
+use std::collections::HashMap;
+use std::io::{self, PipeReader, PipeWriter};
+use std::mem::{MaybeUninit, take};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use neuron_model::{Bytes, RelPath};
+use parking_lot::Mutex;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
+
+use crate::GIT;
+use crate::news::{Doubt, News};
+
+const CHANGES: WatchFlags = WatchFlags::MODIFY
+    .union(WatchFlags::CLOSE_WRITE)
+    .union(WatchFlags::ATTRIB)
+    .union(WatchFlags::CREATE)
+    .union(WatchFlags::DELETE)
+    .union(WatchFlags::MOVE)
+    .union(WatchFlags::EXCL_UNLINK)
+    .union(WatchFlags::ONLYDIR);
+
+/// Filesystems that only this kernel writes. On any other, another machine's writes raise no event.
+const LOCAL: [u32; 11] = [
+    0xEF53,      // ext2 to ext4
+    0x5846_5342, // XFS
+    0x9123_683E, // btrfs
+    0x0102_1994, // tmpfs
+    0xF2F5_2010, // F2FS
+    0x2FC1_2FC1, // ZFS
+    0xCA45_1A4E, // bcachefs
+    0x794C_7630, // overlayfs
+    0x4D44,      // FAT
+    0x2011_BAB0, // exFAT
+    0x7366_746E, // ntfs3
+];
+
+/// Events gather this long between two readings, so that a build does not wake us for each.
+const GATHER: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
+
+/// Of all this process's watchers.
+static WATCHES: AtomicUsize = AtomicUsize::new(0);
+
+pub struct Watcher {
+    shared: Arc<Shared>,
+    /// Dropping it ends the reading thread.
+    _reading: PipeWriter,
+}
+
+struct Shared {
+    events: OwnedFd,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Each watch's directory, and the pass that last listed it whole.
+    dirs: HashMap<i32, (RelPath, u64)>,
+    pass: u64,
+    /// How many more directories this pass may watch.
+    room: usize,
+    /// Watches after the last whole walk. Those of directories that have moved away linger until the next.
+    needed: usize,
+    news: News,
+    /// An event has come since the pass began.
+    heard: bool,
+    mounts: Vec<u8>,
+}
+
+impl Watcher {
+    /// Its first news is of everything.
+    pub fn new() -> io::Result<Self> {
+        let events = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?;
+        let state = Mutex::new(State { news: News::everything(), ..State::default() });
+        let (shared, (stopped, _reading)) = (Arc::new(Shared { events, state }), io::pipe()?);
+        let reader = shared.clone();
+        std::thread::Builder::new().name("watcher".into()).spawn(move || reader.keep_reading(&stopped))?;
+        Ok(Self { shared, _reading })
+    }
+
+    pub fn doubt(&self, path: &RelPath, doubt: Doubt) {
+        self.shared.state.lock().news.add(path, doubt);
+    }
+
+    /// Begins a pass over `root`.
+    pub fn take(&self, root: &Path) -> News {
+        let (mounts, state) = (mounts_below(root), &mut *self.shared.state.lock());
+        self.shared.read(state);
+        let mut news = take(&mut state.news);
+        news.everything |= mounts.as_ref() != Some(&state.mounts) || state.dirs.len() > 2 * state.needed + 1000;
+        // Editors and build tools need watches too, and the user's allowance is shared.
+        let allowance = std::fs::read_to_string("/proc/sys/fs/inotify/max_user_watches");
+        let share = allowance.ok().and_then(|text| text.trim().parse::<usize>().ok()).unwrap_or(8192) / 2;
+        let reused = if news.everything { state.dirs.len() } else { 0 };
+        state.room = (share + reused).saturating_sub(WATCHES.load(Relaxed));
+        (state.pass, state.heard, state.mounts) = (state.pass + 1, false, mounts.unwrap_or_default());
+        news
+    }
+
+    /// For a directory that is about to be listed whole. One that cannot be watched is walked by every pass.
+    pub fn watch(&self, dir: BorrowedFd<'_>, path: &RelPath) {
+        let is_local = rustix::fs::fstatfs(dir).is_ok_and(|found| LOCAL.contains(&(found.f_type as u32)));
+        let state = &mut *self.shared.state.lock();
+        let add = || inotify::add_watch(&self.shared.events, format!("/proc/self/fd/{}", dir.as_raw_fd()), CHANGES);
+        let Some(Ok(watch)) = (is_local && state.room > 0).then(add) else { return state.news.add(path, Doubt::Stamp) };
+        state.room -= 1;
+        match state.dirs.insert(watch, (path.clone(), state.pass)) {
+            None => _ = WATCHES.fetch_add(1, Relaxed),
+            // It has moved, or is mounted in both places. Events will name only this one.
+            Some((other, _)) if other != *path => state.news.add(&other, Doubt::Stamp),
+            Some(_) => {}
+        }
+    }
+
+    /// Ends the pass that took `news`, and returns whether anything happened during it.
+    pub fn finish(&self, news: &News) -> bool {
+        let state = &mut *self.shared.state.lock();
+        self.shared.read(state);
+        if news.everything {
+            for (watch, _) in state.dirs.extract_if(|_, (_, pass)| *pass != state.pass) {
+                let _ = inotify::remove_watch(&self.shared.events, watch);
+                WATCHES.fetch_sub(1, Relaxed);
+            }
+            state.needed = state.dirs.len();
+        }
+        state.heard
+    }
+}
+
+impl Shared {
+    fn keep_reading(&self, stopped: &PipeReader) {
+        loop {
+            let _ = poll(&mut [PollFd::new(stopped, PollFlags::IN), PollFd::new(&self.events, PollFlags::IN)], None);
+            if poll(&mut [PollFd::new(stopped, PollFlags::IN)], Some(&GATHER)) == Ok(1) {
+                return;
+            }
+            self.read(&mut self.state.lock());
+        }
+    }
+
+    fn read(&self, state: &mut State) {
+        let mut buffer = [MaybeUninit::uninit(); 16 << 10];
+        let mut reader = inotify::Reader::new(&self.events, &mut buffer);
+        // Writers that outpace us must not hold up a scan. The queue is shorter than this unless it was made longer.
+        for _ in 0..1 << 17 {
+            match reader.next() {
+                Ok(event) => state.note(event.wd(), event.events(), event.file_name().map(|name| name.to_bytes())),
+                Err(rustix::io::Errno::AGAIN) => return,
+                Err(_) => break,
+            }
+        }
+        (state.news.everything, state.heard) = (true, true);
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        WATCHES.fetch_sub(self.state.get_mut().dirs.len(), Relaxed);
+    }
+}
+
+impl State {
+    fn note(&mut self, watch: i32, what: ReadFlags, name: Option<&[u8]>) {
+        if what.intersects(ReadFlags::QUEUE_OVERFLOW | ReadFlags::UNMOUNT) {
+            (self.news.everything, self.heard) = (true, true);
+        }
+        let Some((dir, _)) = self.dirs.get(&watch) else { return };
+        self.heard = true;
+        match name.filter(|name| *name != GIT) {
+            Some(name) if what.intersects(ReadFlags::MODIFY | ReadFlags::CLOSE_WRITE) => {
+                self.news.add(&dir.join(name), Doubt::Content)
+            }
+            Some(name) => self.news.add(&dir.join(name), Doubt::Stamp),
+            // The directory itself, or the repository whose index has a say in all of it.
+            None => self.news.add(dir, Doubt::Stamp),
+        }
+        if what.contains(ReadFlags::IGNORED) {
+            self.dirs.remove(&watch);
+            WATCHES.fetch_sub(1, Relaxed);
+        }
+    }
+}
+
+/// The mount table's lines about places below `root`. Mounting raises no event.
+fn mounts_below(root: &Path) -> Option<Vec<u8>> {
+    let escape = |&b: &u8| if b" \t\n\\".contains(&b) { format!("\\{b:03o}").into_bytes() } else { vec![b] };
+    let prefix: Vec<u8> = Bytes::from(root).iter().flat_map(escape).chain(*b"/").collect();
+    let table = std::fs::read("/proc/self/mountinfo").ok()?;
+    let is_below = |line: &&[u8]| line.split(|&b| b == b' ').nth(4).is_some_and(|place| place.starts_with(&prefix));
+    Some(table.split(|&b| b == b'\n').filter(is_below).flatten().copied().collect())
+}
