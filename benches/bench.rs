@@ -7,11 +7,26 @@ use std::time::Instant;
 
 use serde_json::Value;
 
-const SOURCE: &str = "/usr/src/linux-source-6.1.tar.xz";
-
 pub struct Bench {
     pub home: PathBuf,
     pub tree: PathBuf,
+    /// The file that a one-file turn edits.
+    pub edited: String,
+    /// How often to repeat what takes long.
+    pub runs: usize,
+}
+
+pub fn workplace() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("bench")
+}
+
+/// A script that prints how many nanoseconds each of `steps` took, and nothing else.
+fn timed(steps: &[&str]) -> String {
+    steps.iter().map(|step| format!("t=$(date +%s%N); ({step}) >/dev/null; echo $(($(date +%s%N) - t))\n")).collect()
+}
+
+fn seconds<const N: usize>(output: &str) -> [f64; N] {
+    output.lines().map(|line| line.parse::<f64>().unwrap() / 1e9).collect::<Vec<_>>().try_into().unwrap()
 }
 
 /// Seconds.
@@ -22,28 +37,46 @@ pub fn time(work: impl FnOnce()) -> f64 {
 }
 
 impl Bench {
-    pub fn new() -> Self {
-        let home = Path::new(env!("CARGO_TARGET_TMPDIR")).join("bench");
-        let bench = Self { tree: home.join("linux-source-6.1"), home };
-        // A run that was cut off may have left the tree changed.
-        if !bench.home.join("pristine").exists() {
-            assert!(Path::new(SOURCE).exists(), "{SOURCE} is missing: use `make bench`");
-            if bench.tree.exists() {
-                bench.forget();
-            }
-            let _ = fs::remove_dir_all(&bench.home);
-            fs::create_dir_all(&bench.tree).unwrap();
-            // Debian's packaging ignores everything but its own directory. The empty `.git` marks the project's top.
-            bench.sh(&format!("tar -C .. -xf {SOURCE} && sed -i '/^\\/\\*$/d' .gitignore && mkdir .git && sync"));
-        }
-        let _ = fs::remove_file(bench.home.join("pristine"));
-        bench
+    pub fn edit(&self) -> String {
+        format!("echo '/* edited */' >> {}", self.edited)
+    }
+
+    /// The time of each step, in `dir`.
+    pub fn steps<const N: usize>(&self, dir: &str, steps: [&str; N]) -> [f64; N] {
+        seconds(&self.sh(&format!("cd {dir}\n{}", timed(&steps))))
+    }
+
+    /// The time of each step, inside one turn whose changes are held.
+    pub fn steps_in_turn<const N: usize>(&self, thread: &str, steps: [&str; N]) -> [f64; N] {
+        let mut command = self.command(env!("CARGO_BIN_EXE_neuron-store"));
+        command.args(["run", "--review", "--thread", thread, "--", "sh", "-ec", &timed(&steps)]);
+        seconds(&Self::output(command))
+    }
+
+    /// The time of each step, in a fresh fuse-overlayfs over the tree.
+    pub fn steps_in_overlay<const N: usize>(&self, steps: [&str; N]) -> [f64; N] {
+        self.sh(
+            "cd ..; mkdir -p upper work merged; fuse-overlayfs -o lowerdir=tree,upperdir=upper,workdir=work merged",
+        );
+        let times = self.steps("../merged", steps);
+        self.sh("cd ..; fusermount3 -u merged; rm -rf upper work; sync");
+        times
+    }
+
+    pub fn configure(&self, settings: &str) {
+        fs::create_dir_all(self.home.join("neuron-store")).unwrap();
+        fs::write(self.home.join("neuron-store/config.toml"), settings).unwrap();
+    }
+
+    pub fn stop_daemon(&self) {
+        let _ = self.command(env!("CARGO_BIN_EXE_neuron-store")).current_dir("/").args(["daemon", "stop"]).output();
     }
 
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.tree).stdin(Stdio::null()).env("NEURON_STORE_HOME", self.home.join("store"));
         command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("XDG_CONFIG_HOME", &self.home);
+        command.env("npm_config_cache", self.home.join("npm-cache"));
         command
             .env("RESTIC_REPOSITORY", self.home.join("restic"))
             .env("RESTIC_CACHE_DIR", self.home.join("restic-cache"))
@@ -142,7 +175,7 @@ impl Bench {
 
 impl Drop for Bench {
     fn drop(&mut self) {
-        let _ = self.command(env!("CARGO_BIN_EXE_neuron-store")).args(["daemon", "stop"]).output();
+        self.stop_daemon();
         if !std::thread::panicking() {
             fs::write(self.home.join("pristine"), "").unwrap();
         }

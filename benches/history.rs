@@ -2,17 +2,16 @@
 
 use crate::bench::{Bench, time};
 use crate::report::Report;
-use crate::turns::EDIT;
 
 pub fn undo(bench: &Bench, report: &mut Report) {
     bench.warm_up();
-    let samples = (0..15).map(|_| {
-        bench.turn(EDIT);
+    let samples = (0..5 * bench.runs).map(|_| {
+        bench.turn(&bench.edit());
         let ours = time(|| drop(bench.ours(&["undo"])));
-        bench.sh(EDIT);
-        (ours, time(|| drop(bench.git(&["checkout", "--", "kernel/sched/core.c"]))))
+        bench.sh(&bench.edit());
+        (ours, time(|| drop(bench.git(&["checkout", "--", &bench.edited]))))
     });
-    report.compare("Undo of a one-file turn", "s", "`git checkout` of the file", samples);
+    report.compare("Undo of a one-file turn", "s", "`git checkout` of the file", samples).at_most(2.0);
 }
 
 pub fn rewind(bench: &Bench, report: &mut Report) {

@@ -1,26 +1,53 @@
-//! Snapshots beside shadow git's `add -A` and `write-tree`.
+//! Snapshots beside shadow git's `add -A` and `write-tree`, jj and restic.
 
 use crate::bench::{Bench, time};
 use crate::report::Report;
 
+fn first_snapshot(bench: &Bench) -> (f64, f64) {
+    bench.stop_daemon();
+    bench.sh("rm -rf ../store; sync; find . -type f -exec cat {} + >/dev/null");
+    let seconds = time(|| drop(bench.ours(&["snapshot"])));
+    let memory = bench.daemon_memory("VmHWM");
+    bench.stop_daemon();
+    (seconds, memory)
+}
+
 pub fn first(bench: &Bench, report: &mut Report) {
     let (mut times, mut sizes, mut memory) = (Vec::new(), Vec::new(), Vec::new());
-    for _ in 0..3 {
+    for _ in 0..bench.runs {
         bench.forget();
-        bench.sh("find . -type f -exec cat {} + >/dev/null");
-        let ours = time(|| drop(bench.ours(&["snapshot"])));
-        memory.push(bench.daemon_memory("VmHWM"));
-        bench.ours(&["daemon", "stop"]);
+        let (ours, peak) = first_snapshot(bench);
+        memory.push(peak);
         times.push((ours, time(|| drop(bench.git_snapshot()))));
         sizes.push((bench.mebibytes("store"), bench.mebibytes("shadow")));
     }
-    report.compare("First snapshot", "s", "shadow git", times);
+    report.compare("First snapshot", "s", "shadow git", times).at_most(0.1);
+    report.alone("… stored", "MiB", sizes.iter().map(|(ours, _)| *ours)).at_most(280.0);
     report.compare("… stored", "MiB", "shadow git", sizes);
     report.alone("… the daemon's peak memory", "MiB", memory);
 }
 
+pub fn beside_others(bench: &Bench, report: &mut Report) {
+    const JJ: &str = "jj --config snapshot.max-new-file-size=0 --config git.colocate=false git init 2>&1";
+    let samples = (0..bench.runs).map(|_| {
+        let ours = (first_snapshot(bench).0, bench.mebibytes("store"));
+        bench.sh("rm -rf ../restic ../restic-cache .git; restic -q init");
+        let jj = (time(|| drop(bench.sh(JJ))), bench.mebibytes("tree/.jj"));
+        bench.sh("rm -rf .jj; mkdir .git; sync");
+        [ours, jj, (time(|| drop(bench.sh("restic -q backup ."))), bench.mebibytes("restic"))]
+    });
+    let samples: Vec<_> = samples.collect();
+    for (at, peer) in [(1, "jj"), (2, "restic")] {
+        report.compare("First snapshot", "s", peer, samples.iter().map(|sample| (sample[0].0, sample[at].0)));
+        report.compare("… stored", "MiB", peer, samples.iter().map(|sample| (sample[0].1, sample[at].1)));
+    }
+}
+
 pub fn unchanged(bench: &Bench, report: &mut Report) {
     bench.warm_up();
-    let samples = (0..15).map(|_| (time(|| drop(bench.ours(&["snapshot"]))), time(|| drop(bench.git_snapshot()))));
-    report.compare("Unchanged snapshot", "s", "shadow git", samples);
+    // Only a turn starts a watcher.
+    bench.stop_daemon();
+    bench.ours(&["snapshot"]);
+    let sample = |_| (time(|| drop(bench.ours(&["snapshot"]))), time(|| drop(bench.git_snapshot())));
+    report.compare("Unchanged snapshot, no watcher", "s", "shadow git", (0..5 * bench.runs).map(sample)).at_most(1.0);
 }

@@ -3,18 +3,28 @@
 use crate::bench::{Bench, time};
 use crate::report::Report;
 
-pub const EDIT: &str = "echo '/* edited */' >> kernel/sched/core.c";
-
 pub fn one_file(bench: &Bench, report: &mut Report) {
-    bench.warm_up();
-    let samples = (0..15).map(|_| {
-        let theirs = time(|| drop((bench.git_snapshot(), bench.git_snapshot())));
-        let ours = time(|| drop(bench.turn(EDIT)));
+    let (small, mut samples) = (Bench::generated(100, 10), Vec::new());
+    let turn = |bench: &Bench| {
+        let seconds = time(|| drop(bench.turn(&bench.edit())));
         bench.ours(&["undo"]);
-        bench.git_snapshot();
-        (ours, theirs)
+        seconds
+    };
+    bench.as_repository(|| {
+        small.as_repository(|| {
+            bench.warm_up();
+            small.warm_up();
+            for _ in 0..5 * bench.runs {
+                bench.git_snapshot();
+                let git = time(|| drop((bench.git_snapshot(), bench.git_snapshot())));
+                bench.sh("sync");
+                samples.push([turn(bench), turn(&small), git]);
+            }
+        })
     });
-    report.compare("A turn that edits one file", "s", "two unchanged shadow git snapshots", samples);
+    let beside = |at: usize| samples.iter().map(move |sample| (sample[0], sample[at]));
+    report.compare("A turn that edits one file", "s", "two shadow git snapshots", beside(2)).at_most(1.0 / 8.0);
+    report.compare("A turn that edits one file", "s", "the same among 100 files", beside(1)).at_most(1.5);
 }
 
 /// Also checks, by git's hashes, that the turn lands what `sed` does outside and that undo gives every byte back.
@@ -34,18 +44,4 @@ pub fn sed(bench: &Bench, report: &mut Report) {
         (ours, native)
     });
     report.compare("A turn of `sed` over 1,000 files", "s", "`sed` alone", samples);
-}
-
-pub fn compile(bench: &Bench, report: &mut Report) {
-    const BUILD: &str = "make -s -j2 tinyconfig lib/ && test -s lib/lib.a";
-    bench.warm_up();
-    let samples = (0..3).map(|_| {
-        let ours = time(|| drop(bench.ours(&["run", "--thread", "build", "--", "sh", "-c", BUILD])));
-        bench.ours(&["scratch", "clear", "--thread", "build"]);
-        let native = time(|| drop(bench.sh(BUILD)));
-        bench.sh("make -s mrproper");
-        bench.warm_up();
-        (ours, native)
-    });
-    report.compare("`make -j2 tinyconfig lib/` in a turn", "s", "native", samples);
 }

@@ -1,0 +1,58 @@
+//! The same measurements on more of everything. The targets are those of the Linux tree, so none is set here.
+
+use crate::bench::{Bench, time};
+use crate::report::Report;
+use crate::{history, reading, snapshots, turns};
+
+fn generated(name: &str, files: usize, each: usize, report: &mut Report) {
+    let bench = Bench::generated(files, each);
+    for measure in [
+        snapshots::first,
+        snapshots::unchanged,
+        turns::one_file,
+        history::undo,
+        reading::cold_and_warm,
+        reading::memory,
+    ] {
+        measure(&bench, report);
+    }
+    report.0.retain(|row| row.peer.is_some() || row.work != "… stored");
+    for row in &mut report.0 {
+        (row.work, row.target) = (format!("{name}: {}", row.work), None);
+    }
+}
+
+pub fn tenth(_: &Bench, report: &mut Report) {
+    generated("100,000 files", 100_000, 100, report);
+}
+
+pub fn million(_: &Bench, report: &mut Report) {
+    generated("1,000,000 files", 1_000_000, 100, report);
+}
+
+pub fn wide(_: &Bench, report: &mut Report) {
+    generated("200,000 in one directory", 200_000, 200_000, report);
+}
+
+/// Sixteen threads, each editing a file of its own.
+pub fn sixteen(bench: &Bench, report: &mut Report) {
+    bench.warm_up();
+    bench.stop_daemon();
+    bench.choose_files(16);
+    let files = std::fs::read_to_string(bench.home.join("files")).unwrap();
+    let turn = |file: &str| {
+        let turn = bench.ours(&["run", "--thread", file, "--", "sh", "-ec", &format!("echo '/* edited */' >> {file}")]);
+        assert_eq!(turn["state"], "applied");
+    };
+    let timed = |work: &dyn Fn()| {
+        let seconds = time(work);
+        files.lines().for_each(|file| drop(bench.ours(&["undo", "--thread", file])));
+        seconds
+    };
+    let at_once =
+        || std::thread::scope(|threads| files.lines().for_each(|file| drop(threads.spawn(move || turn(file)))));
+    timed(&at_once);
+    let samples = (0..5).map(|_| (timed(&at_once), timed(&|| files.lines().for_each(turn))));
+    report.compare("16 one-file turns at once", "s", "one after another", samples);
+    report.alone("… the daemon's peak memory", "MiB", [bench.daemon_memory("VmHWM")]);
+}

@@ -1,0 +1,79 @@
+//! Writing through a view.
+
+use std::fs::File;
+use std::io::Write;
+
+use crate::bench::{Bench, time};
+use crate::report::Report;
+
+pub fn small_files(bench: &Bench, report: &mut Report) {
+    bench.warm_up();
+    bench.sh("find arch drivers -type f -size -9k | LC_ALL=C sort | head -n 18000 | tar -cf ../small.tar -T -");
+    // Content that the store already has would be cheaper to capture.
+    bench.sh("cd ..; mkdir fresh; cd fresh; tar -xf ../small.tar; find . -type f -exec sed -i '1i /* new */' {} +");
+    bench.sh("cd ..; tar -C fresh -cf small.tar .; rm -r fresh");
+    let untar = format!("mkdir new && tar -C new -xf {}/small.tar", bench.home.display());
+    let steps = [&untar, "rm -r new"];
+    let samples = (0..bench.runs).map(|_| {
+        let afresh = || {
+            bench.stop_daemon();
+            bench.sh("rm -rf ../store");
+            bench.warm_up();
+        };
+        afresh();
+        let (ours, overlay) = (bench.steps_in_turn("main", steps), bench.steps_in_overlay(steps));
+        let native = bench.steps(".", steps);
+        afresh();
+        let whole = time(|| _ = bench.steps_in_turn("main", [&untar]));
+        bench.ours(&["reject", bench.ours(&["status"])["pending"][0]["id"].as_str().unwrap()]);
+        ([ours, overlay, native], whole)
+    });
+    let samples: Vec<_> = samples.collect();
+    for (step, work) in ["Untar 18,000 small files", "`rm -r` them"].into_iter().enumerate() {
+        for (at, peer, target) in [(1, "fuse-overlayfs", 1.0 / 3.0), (2, "native", 3.0)] {
+            report
+                .compare(work, "s", peer, samples.iter().map(|(all, _)| (all[0][step], all[at][step])))
+                .at_most(target);
+        }
+    }
+    let whole = samples.iter().map(|(all, whole)| (*whole, all[2][0]));
+    report.compare("A whole turn that untars them, captured and held", "s", "native untar", whole);
+}
+
+pub fn large_files(_: &Bench, report: &mut Report) {
+    let bench = Bench::of("large", "", 3, |bench| {
+        bench.sh("echo /out > .gitignore");
+        let (mut random, mut piece) = (fastrand::Rng::with_seed(1), vec![0; 1 << 20]);
+        let mut file = File::create(bench.tree.join("data")).unwrap();
+        for _ in 0..1024 {
+            random.fill(&mut piece);
+            file.write_all(&piece).unwrap();
+        }
+    });
+    bench.forget();
+    bench.ours(&["run", "--", "true"]);
+
+    let steps = ["dd if=/dev/zero of=out bs=1M count=2048 status=none", "dd if=out bs=1M status=none", "rm out"];
+    let samples = (0..5).map(|_| {
+        let ours = bench.steps_in_turn("main", steps);
+        bench.sh("sync");
+        let native = bench.steps(".", steps);
+        bench.sh("sync");
+        (ours[0] + ours[1], native[0] + native[1])
+    });
+    report.compare("Write, then read, a 2 GiB file", "s", "native", samples).at_most(2.0);
+
+    let (mut stored, mut times) = (Vec::new(), Vec::new());
+    for run in 1..=bench.runs {
+        let change =
+            |file| format!("dd if=/dev/urandom of={file} bs=4k count=1 seek={} conv=notrunc status=none", run * 70_001);
+        bench.sh("cp data ../copy; sync");
+        let before = bench.mebibytes("store/packs") + bench.mebibytes("store/views");
+        times.push((bench.steps_in_turn("main", [&change("data")])[0], bench.steps(".", [&change("../copy")])[0]));
+        stored.push(bench.mebibytes("store/packs") + bench.mebibytes("store/views") - before);
+        bench.ours(&["reject", bench.ours(&["status"])["pending"][0]["id"].as_str().unwrap()]);
+    }
+    bench.sh("rm ../copy");
+    report.compare("Change 4 KiB in a 1 GiB file", "s", "native", times);
+    report.alone("… stored", "MiB", stored).at_most(1.0);
+}
