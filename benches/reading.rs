@@ -43,8 +43,12 @@ pub fn memory(bench: &Bench, report: &mut Report) {
             .at_most(200.0);
         bench.configure("retention.idle_seconds = 1");
         bench.ours(&["status"]);
-        std::thread::sleep(Duration::from_secs(15));
-        report.alone("… once idle, still mounted", "MiB", [bench.daemon_memory("VmRSS")]).at_most(50.0);
+        let after = |seconds| {
+            std::thread::sleep(Duration::from_secs(seconds));
+            [bench.daemon_memory("VmRSS")]
+        };
+        report.alone("… briefly idle, still mounted", "MiB", after(5));
+        report.alone("… idle", "MiB", after(15)).at_most(50.0);
         bench.configure("");
     });
 }

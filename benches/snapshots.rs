@@ -29,7 +29,8 @@ pub fn first(bench: &Bench, report: &mut Report) {
 
 pub fn beside_others(bench: &Bench, report: &mut Report) {
     const JJ: &str = "jj --config snapshot.max-new-file-size=0 --config git.colocate=false git init 2>&1";
-    let samples = (0..bench.runs).map(|_| {
+    // Once is enough for ratios this far from 1.
+    let samples = (0..1).map(|_| {
         let ours = (first_snapshot(bench).0, bench.mebibytes("store"));
         bench.sh("rm -rf ../restic ../restic-cache .git; restic -q init");
         let jj = (time(|| drop(bench.sh(JJ))), bench.mebibytes("tree/.jj"));

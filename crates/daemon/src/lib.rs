@@ -13,6 +13,7 @@ mod history;
 mod layout;
 mod lock;
 mod looking;
+mod memory;
 mod operations;
 mod plans;
 mod project;

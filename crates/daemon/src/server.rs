@@ -16,7 +16,9 @@ use tokio::signal::unix::{SignalKind, signal};
 use crate::service::Service;
 use crate::{Answer, Layout, Settings, connection};
 
-const IDLE: Duration = Duration::from_secs(600);
+const IDLE: Duration = Duration::from_secs(300);
+/// How many further idle periods views stay mounted after upkeep.
+const PERIODS_MOUNTED: u32 = 5;
 /// How long to wait for another daemon that is starting or leaving.
 const HANDOVER: Duration = Duration::from_secs(100);
 /// Capture and rebase recurse once for each level of directories.
@@ -87,6 +89,14 @@ impl Daemon {
     }
 }
 
+/// What has been done since the last client left.
+#[derive(Clone, Copy, PartialEq)]
+enum Rest {
+    Disturbed,
+    Tidied,
+    Dozing,
+}
+
 async fn accept(service: &Arc<Service>, listener: UnixListener) -> std::io::Result<()> {
     listener.set_nonblocking(true)?;
     let listener = tokio::net::UnixListener::from_std(listener)?;
@@ -94,13 +104,14 @@ async fn accept(service: &Arc<Service>, listener: UnixListener) -> std::io::Resu
     // Handled, so that a file size limit inherited from a shell fails a write instead of killing the daemon.
     let _too_large = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
     let (mut connections, mut upkeep) = (tokio::task::JoinSet::new(), tokio::task::JoinSet::new());
-    // Whether anything has happened that upkeep has not looked at.
-    let mut disturbed = true;
+    let mut rest = Rest::Disturbed;
     loop {
         let alone = connections.is_empty() && upkeep.is_empty();
         // Wrong settings are reported to whoever runs a command. They must not be taken for the default rules.
-        let settings = (alone && disturbed).then(|| Settings::load(service.layout.settings.as_deref()).ok()).flatten();
-        let patience = settings.as_ref().map_or(IDLE, |settings| settings.retention.idle());
+        let settings =
+            (alone && rest != Rest::Dozing).then(|| Settings::load(service.layout.settings.as_deref()).ok()).flatten();
+        let periods = if rest == Rest::Tidied { PERIODS_MOUNTED } else { 1 };
+        let patience = settings.as_ref().map_or(IDLE, |settings| settings.retention.idle() * periods);
         tokio::select! {
             accepted = listener.accept() => match accepted {
                 Ok((stream, _)) => drop(connections.spawn(connection::serve(service.clone(), stream))),
@@ -109,15 +120,23 @@ async fn accept(service: &Arc<Service>, listener: UnixListener) -> std::io::Resu
                     tokio::time::sleep(Duration::from_millis(100)).await;
                 }
             },
-            Some(_) = connections.join_next() => disturbed = true,
+            Some(_) = connections.join_next() => rest = Rest::Disturbed,
             Some(_) = upkeep.join_next() => {}
             () = tokio::time::sleep(patience), if alone => match settings {
+                Some(_) if rest == Rest::Tidied => {
+                    let service = service.clone();
+                    upkeep.spawn_blocking(move || service.doze());
+                    rest = Rest::Dozing;
+                }
                 Some(settings) => {
                     let service = service.clone();
-                    upkeep.spawn_blocking(move || service.collect_if_due(&settings).inspect_err(|error| tracing::warn!("{error}")));
-                    disturbed = false;
+                    upkeep.spawn_blocking(move || {
+                        service.collect_if_due(&settings).unwrap_or_else(|error| tracing::warn!("{error}"));
+                        service.shrink();
+                    });
+                    rest = Rest::Tidied;
                 }
-                None if service.has_work() => disturbed = true,
+                None if service.has_work() => rest = Rest::Disturbed,
                 None => break,
             },
             () = service.leave.notified() => break,

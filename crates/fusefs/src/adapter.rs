@@ -22,6 +22,7 @@ use rustix::io::Result;
 
 use crate::loans::LIFETIME;
 use crate::namespace::NAME_MAX;
+use crate::pace::Pace;
 use crate::view::fault_errno;
 use crate::{Change, New, NodeId, Rename, Status, View, When};
 
@@ -32,6 +33,7 @@ pub struct Adapter {
     /// Everything in a view is the user's own.
     pub uid: u32,
     pub supported: InitFlags,
+    pub pace: Arc<Pace>,
 }
 
 fn node(ino: INodeNo) -> NodeId {
@@ -97,6 +99,7 @@ impl Adapter {
     }
 
     fn sync(&self, reply: ReplyEmpty) {
+        self.pace.step_aside();
         answer!(reply, self.view.checkpoint(true).map_err(fault_errno), () => reply.ok());
     }
 }
@@ -121,6 +124,7 @@ impl Filesystem for Adapter {
     }
 
     fn lookup(&self, _: &Request, dir: INodeNo, name: &OsStr, reply: ReplyEntry) {
+        let _serving = self.pace.serving();
         match self.view.lookup(node(dir), name.as_bytes()) {
             Ok(Err(borrowed)) => {
                 // Node 0 is an absence that the kernel may remember.
@@ -133,10 +137,12 @@ impl Filesystem for Adapter {
     }
 
     fn forget(&self, _: &Request, ino: INodeNo, count: u64) {
+        let _serving = self.pace.serving();
         self.view.forget(node(ino), count);
     }
 
     fn getattr(&self, _: &Request, ino: INodeNo, _: Option<FileHandle>, reply: ReplyAttr) {
+        let _serving = self.pace.serving();
         self.attributes(self.view.status(node(ino)), reply);
     }
 
@@ -150,6 +156,7 @@ impl Filesystem for Adapter {
         _: Option<SystemTime>, _: Option<SystemTime>, _: Option<SystemTime>, _: Option<BsdFileFlags>, drop_set_id: bool,
         reply: ReplyAttr,
     ) {
+        let _serving = self.pace.serving();
         if uid.is_some_and(|uid| uid != self.uid) {
             return reply.error(Errno::EPERM);
         }
@@ -159,19 +166,23 @@ impl Filesystem for Adapter {
     }
 
     fn readlink(&self, _: &Request, ino: INodeNo, reply: ReplyData) {
+        let _serving = self.pace.serving();
         answer!(reply, self.view.link_target(node(ino)), target => reply.data(&target));
     }
 
     fn mknod(&self, _: &Request, dir: INodeNo, name: &OsStr, mode: u32, _: u32, _: u32, _: Owner, reply: ReplyEntry) {
+        let _serving = self.pace.serving();
         self.entry(self.view.make(node(dir), name.as_bytes(), New::Mode(mode)), reply);
     }
 
     fn mkdir(&self, _: &Request, dir: INodeNo, name: &OsStr, mode: u32, _: u32, _: Owner, reply: ReplyEntry) {
+        let _serving = self.pace.serving();
         let mode = mode | rustix::fs::FileType::Directory.as_raw_mode();
         self.entry(self.view.make(node(dir), name.as_bytes(), New::Mode(mode)), reply);
     }
 
     fn symlink(&self, _: &Request, dir: INodeNo, name: &OsStr, target: &Path, _: Owner, reply: ReplyEntry) {
+        let _serving = self.pace.serving();
         self.entry(self.view.make(node(dir), name.as_bytes(), New::Symlink(target.as_os_str().as_bytes())), reply);
     }
 
@@ -188,14 +199,17 @@ impl Filesystem for Adapter {
     }
 
     fn link(&self, _: &Request, ino: INodeNo, dir: INodeNo, name: &OsStr, reply: ReplyEntry) {
+        let _serving = self.pace.serving();
         self.entry(self.view.link(node(ino), node(dir), name.as_bytes()), reply);
     }
 
     fn unlink(&self, _: &Request, dir: INodeNo, name: &OsStr, reply: ReplyEmpty) {
+        let _serving = self.pace.serving();
         answer!(reply, self.view.remove(node(dir), name.as_bytes(), false), () => reply.ok());
     }
 
     fn rmdir(&self, _: &Request, dir: INodeNo, name: &OsStr, reply: ReplyEmpty) {
+        let _serving = self.pace.serving();
         answer!(reply, self.view.remove(node(dir), name.as_bytes(), true), () => reply.ok());
     }
 
@@ -203,6 +217,7 @@ impl Filesystem for Adapter {
         &self, _: &Request, dir: INodeNo, name: &OsStr, to_dir: INodeNo, to_name: &OsStr, flags: RenameFlags,
         _: Option<Owner>, reply: ReplyEmpty,
     ) {
+        let _serving = self.pace.serving();
         let how = match flags {
             RenameFlags::RENAME_NOREPLACE => Rename::NoReplace,
             RenameFlags::RENAME_EXCHANGE => Rename::Exchange,
@@ -225,6 +240,7 @@ impl Filesystem for Adapter {
     }
 
     fn read(&self, _: &Request, ino: INodeNo, _: FileHandle, offset: u64, len: u32, _: OpenFlags, _: Option<LockOwner>, reply: ReplyData) {
+        self.pace.step_aside();
         answer!(reply, self.view.read(node(ino), offset, len as usize), bytes => reply.data(&bytes));
     }
 
@@ -232,6 +248,7 @@ impl Filesystem for Adapter {
         &self, _: &Request, ino: INodeNo, _: FileHandle, offset: u64, bytes: &[u8], flags: WriteFlags, _: OpenFlags,
         _: Option<LockOwner>, reply: ReplyWrite,
     ) {
+        let _serving = self.pace.serving();
         let drop_set_id = flags.contains(WriteFlags::FUSE_WRITE_KILL_SUIDGID);
         answer!(reply, self.view.write(node(ino), offset, bytes, drop_set_id), () => reply.written(bytes.len() as u32));
     }
@@ -261,6 +278,7 @@ impl Filesystem for Adapter {
     }
 
     fn readdirplus(&self, _: &Request, dir: INodeNo, _: FileHandle, offset: u64, mut reply: ReplyDirectoryPlus) {
+        let _serving = self.pace.serving();
         let listed = self.view.list(node(dir), offset, true, |offset, name, status| {
             let (name, attr) = (OsStr::from_bytes(name), self.attr(status));
             !reply.add(attr.ino, offset, name, lifetime(status.borrowed), &attr, Generation(0))
@@ -277,6 +295,7 @@ impl Filesystem for Adapter {
     }
 
     fn getxattr(&self, _: &Request, ino: INodeNo, name: &OsStr, room: u32, reply: ReplyXattr) {
+        let _serving = self.pace.serving();
         answer!(reply, self.view.xattr(node(ino), name.as_bytes()), value => sized(&value, room, reply));
     }
 

@@ -20,6 +20,7 @@ mod lower;
 mod mount;
 mod namespace;
 mod node;
+mod pace;
 mod rebase;
 mod scratch;
 mod seal;

@@ -5,6 +5,7 @@
 
 use std::fs;
 use std::io;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -18,6 +19,7 @@ use neuron_model::Bytes;
 use rustix::mount::{UnmountFlags, unmount};
 
 use crate::adapter::Adapter;
+use crate::pace::Pace;
 use crate::{History, Invalidation, View, history, outside_name};
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(2);
@@ -26,6 +28,7 @@ const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(2);
 struct Attached {
     path: PathBuf,
     notifier: Notifier,
+    device: OwnedFd,
 }
 
 /// How a store's mounts are named in the mount table, so that a later daemon knows them.
@@ -41,10 +44,10 @@ impl Attached {
             vec![name, access, checked, MountOption::NoAtime, MountOption::NoDev, MountOption::NoSuid];
         config.n_threads = Some(thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8)));
         let session = Session::new(filesystem, &path, &config)?;
-        let notifier = session.notifier();
+        let (notifier, device) = (session.notifier(), session.as_fd().try_clone_to_owned()?);
         // Never joined: a process that still has a file open keeps a detached mount alive as long as it likes.
         thread::Builder::new().name("fuse".into()).spawn(move || session.run())?;
-        Ok(Self { path, notifier })
+        Ok(Self { path, notifier, device })
     }
 
     /// Somebody may have unmounted it.
@@ -123,9 +126,11 @@ impl Mount {
     /// Makes the directory `path` and mounts `view` on it. A view can be mounted only once.
     pub fn new(view: Arc<View>, path: PathBuf) -> io::Result<Self> {
         let _directory = Directory::new(&path)?;
-        let adapter =
-            Adapter { view: view.clone(), uid: rustix::process::geteuid().as_raw(), supported: InitFlags::empty() };
+        let (uid, pace) = (rustix::process::geteuid().as_raw(), Arc::new(Pace::default()));
+        let adapter = Adapter { view: view.clone(), uid, supported: InitFlags::empty(), pace: pace.clone() };
         let attached = Attached::new(adapter, view.store.home(), path, MountOption::RW)?;
+        let device = attached.device.try_clone()?;
+        pace.device.get_or_init(|| device);
         Ok(Self { attached, _checkpointer: Checkpointer::new(view)?, _directory })
     }
 

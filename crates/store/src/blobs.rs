@@ -70,6 +70,11 @@ impl Caches {
         }
     }
 
+    pub fn clear(&self) {
+        self.objects.clear();
+        self.trees.clear();
+    }
+
     pub fn forget(&self, id: BlobId) {
         self.objects.remove(&id);
         self.trees.remove(&TreeId(id.0));

@@ -3,6 +3,8 @@
 //! `compact` (bincode) is for what is hashed or numerous; its layout follows the order of fields and variants, which
 //! therefore cannot change. `named` (MessagePack with field names) lets a record gain fields that have defaults.
 
+use std::borrow::Cow;
+
 use neuron_model::{Fault, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -20,6 +22,12 @@ pub fn from_compact<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
         Ok(_) => Err(Fault::BadRecord("bytes are left over".into())),
         Err(error) => Err(Fault::BadRecord(error.to_string())),
     }
+}
+
+pub fn expand(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
+    let Ok(Some(len)) = zstd::zstd_safe::get_frame_content_size(bytes) else { return Ok(bytes.into()) };
+    let raw = zstd::bulk::decompress(bytes, LIMIT.min(len as usize));
+    raw.map(Cow::from).map_err(|error| Fault::BadRecord(error.to_string()))
 }
 
 pub fn named(value: &impl Serialize) -> Vec<u8> {

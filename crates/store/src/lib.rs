@@ -30,12 +30,15 @@ pub use pack::Place;
 pub use records::{Batch, Key, Record, STORE, Table};
 pub use sweep::Sweep;
 
+const BLOCK_CACHE: usize = 8 << 20;
+
 pub struct Store {
     home: PathBuf,
     db: DB,
     packs: pack::Packs,
     objects: objects::Objects,
     caches: blobs::Caches,
+    blocks: Cache,
     /// Commits take turns, so that none returns before the bytes that another one picked up are indexed.
     committing: Mutex<()>,
     sweeping: Mutex<()>,
@@ -53,9 +56,11 @@ impl Store {
         if !index.join("CURRENT").exists() && !packs.numbers()?.is_empty() {
             return Err(Fault::BadRecord(format!("{} is missing", index.join("CURRENT").display())));
         }
+        let blocks = Cache::new_lru_cache(BLOCK_CACHE);
         let store = Self {
             home: home.to_owned(),
-            db: DB::open(&index_options()?, index).map_err(index_fault)?,
+            db: DB::open(&index_options(&blocks)?, index).map_err(index_fault)?,
+            blocks,
             packs,
             objects: objects::Objects::default(),
             caches: blobs::Caches::new(),
@@ -72,7 +77,7 @@ impl Store {
     /// index can then be rebuilt with [`Self::reindex`]; lost records cannot.
     pub fn salvage(home: &Path) -> Result<()> {
         prepare(home)?;
-        let (options, index) = (index_options()?, home.join("index"));
+        let (options, index) = (index_options(&Cache::new_lru_cache(BLOCK_CACHE))?, home.join("index"));
         let is_empty = std::fs::read_dir(&index).map_or(true, |mut entries| entries.next().is_none());
         if is_empty { DB::open(&options, index).map(drop) } else { DB::repair(&options, index) }.map_err(index_fault)
     }
@@ -80,6 +85,13 @@ impl Store {
     /// Gives up the reserve if the disk is full, and takes it again if there is room.
     pub fn adjust_reserve(&self) {
         reserve::adjust(&self.home);
+    }
+
+    /// Empties the caches in memory.
+    pub fn drop_caches(&self) {
+        self.caches.clear();
+        self.objects.unindexed.shrink_to_fit();
+        [0, BLOCK_CACHE].into_iter().for_each(|size| self.blocks.clone().set_capacity(size));
     }
 
     /// The room that packs take on the disk.
@@ -142,10 +154,10 @@ impl Store {
     }
 }
 
-fn index_options() -> Result<Options> {
+fn index_options(cache: &Cache) -> Result<Options> {
     let mut blocks = BlockBasedOptions::default();
     blocks.set_bloom_filter(10.0, false);
-    blocks.set_block_cache(&Cache::new_lru_cache(8 << 20));
+    blocks.set_block_cache(cache);
     let mut options = Options::default();
     options.create_if_missing(true);
     options.set_block_based_table_factory(&blocks);

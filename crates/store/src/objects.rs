@@ -10,19 +10,31 @@ use neuron_model::{At, BlobId, Fault, Result};
 use parking_lot::RwLock;
 use rocksdb::{IteratorMode, PrefixRange, ReadOptions};
 use zstd::bulk::{Compressor, Decompressor};
+use zstd::zstd_safe::{CParameter, Strategy};
 
 use crate::pack::Place;
 use crate::{Batch, Flaw, STORE, Store, Table, Trust, codec, index_fault};
 
 pub const MAGIC: &[u8; 4] = b"NSR1";
 pub const HEADER: usize = 46;
-/// Level 1 keeps pace with reading; higher levels cost more time than they save space.
-const LEVEL: i32 = 1;
+/// The last level with zstd's fastest search; higher ones cost more time than they save space.
+const LEVEL: i32 = 2;
 /// Bounds the memory that index entries take while a long snapshot has not committed.
 const MOST_UNINDEXED: usize = 1 << 15;
 
+fn compressor() -> std::io::Result<Compressor<'static>> {
+    let mut compressor = Compressor::new(LEVEL)?;
+    // A table that stays in the processor's cache. At some sizes the level alone would pick a slower search.
+    compressor.set_parameter(CParameter::HashLog(14))?;
+    compressor.set_parameter(CParameter::Strategy(Strategy::ZSTD_fast)).map(|()| compressor)
+}
+
+pub fn compress(raw: &[u8]) -> std::io::Result<Vec<u8>> {
+    COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(raw))
+}
+
 thread_local! {
-    static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::new(Compressor::new(LEVEL).expect("a valid level"));
+    static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::new(compressor().expect("valid parameters"));
     static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
 }
 
@@ -154,7 +166,7 @@ impl Store {
 }
 
 fn encode(id: BlobId, kind: Kind, raw: &[u8]) -> std::io::Result<Vec<u8>> {
-    let packed = COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(raw))?;
+    let packed = compress(raw)?;
     let (codec, stored) = if packed.len() < raw.len() { (1, &packed[..]) } else { (0, raw) };
     let (raw_len, stored_len) = ((raw.len() as u32).to_le_bytes(), (stored.len() as u32).to_le_bytes());
     Ok([&MAGIC[..], &[kind as u8, codec], &raw_len, &stored_len, &id.0, stored].concat())

@@ -39,6 +39,8 @@ pub trait Record: Serialize + DeserializeOwned {
     const TABLE: Table;
     /// Numerous records trade the freedom to gain fields for size and speed.
     const COMPACT: bool = false;
+    /// For compact records that are large. They are read compressed or not, so none may start as a zstd frame does.
+    const COMPRESSED: bool = false;
     type Key: Key + ?Sized;
 }
 
@@ -104,7 +106,11 @@ fn within(table: Table, project: ProjectId, prefix: &[u8]) -> ReadOptions {
 }
 
 fn decode<R: Record>(bytes: &[u8]) -> Result<R> {
-    if R::COMPACT { codec::from_compact(bytes) } else { codec::from_named(bytes) }
+    match (R::COMPACT, R::COMPRESSED) {
+        (true, true) => codec::from_compact(&codec::expand(bytes)?),
+        (true, false) => codec::from_compact(bytes),
+        (false, _) => codec::from_named(bytes),
+    }
 }
 
 /// Writes that happen together or not at all.
@@ -114,6 +120,7 @@ pub struct Batch(WriteBatch);
 impl Batch {
     pub fn put<R: Record>(&mut self, project: ProjectId, key: &R::Key, record: &R) {
         let value = if R::COMPACT { codec::compact(record) } else { codec::named(record) };
+        let value = if R::COMPRESSED { crate::objects::compress(&value).unwrap_or(value) } else { value };
         self.0.put(full_key(R::TABLE, project, key), value);
     }
 

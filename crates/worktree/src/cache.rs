@@ -11,6 +11,7 @@ use crate::Listing;
 impl Record for Listing {
     const TABLE: Table = Table::Scans;
     const COMPACT: bool = true;
+    const COMPRESSED: bool = true;
     type Key = [u8];
 }
 

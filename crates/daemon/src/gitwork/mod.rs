@@ -12,7 +12,7 @@ use neuron_model::{
     TreeId, Turn,
 };
 use neuron_planner::{Delta, edit_tree};
-use neuron_worktree::git::{Repository, branch_in, committed_hashes, submodules};
+use neuron_worktree::git::{Repository, branch_in, committed_hashes, committed_sizes, submodules};
 
 use self::replica::{REFS, Replica};
 use crate::Answer;
@@ -108,10 +108,18 @@ impl Locked<'_> {
         }
         let mut reasons = Vec::new();
         for ((dir, commit), deltas) in candidates {
+            let Some(Repository { git_dir, .. }) = Repository::at(&self.root.join(dir)) else { continue };
             let paths: Vec<_> = deltas.iter().filter_map(|delta| delta.path.below(dir)).collect();
             // Without git on the machine, no turn can have stashed or reset anything.
-            let committed = Repository::at(&self.root.join(dir))
-                .and_then(|found| committed_hashes(&found.git_dir, commit, &paths).ok());
+            let sizes = committed_sizes(&git_dir, commit, &paths).unwrap_or_default();
+            let may_match = |delta: &Delta, committed| match delta.to {
+                Found::Leaf(Leaf::File { size, .. }) => Some(size) == committed,
+                _ => true,
+            };
+            let same_size =
+                deltas.into_iter().zip(paths).zip(sizes).filter(|((delta, _), size)| may_match(delta, *size));
+            let (deltas, paths): (Vec<_>, Vec<_>) = same_size.map(|(candidate, _)| candidate).unzip();
+            let committed = (!paths.is_empty()).then(|| committed_hashes(&git_dir, commit, &paths).ok()).flatten();
             let went_back = |(delta, hash): &(&Delta, Option<_>)| {
                 hash.is_some() && *hash == delta.to.clone().leaf().and_then(|leaf| leaf.hash())
             };

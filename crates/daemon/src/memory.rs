@@ -1,0 +1,28 @@
+//! Gives memory back while nobody needs the daemon.
+#![allow(unsafe_code)]
+
+use crate::service::Service;
+
+impl Service {
+    /// Lets go of the views that no turn is using, and shrinks. Their scratch stays in the store.
+    pub fn doze(&self) {
+        for project in self.all_projects() {
+            let Ok((_lock, mut working)) = self.lock_records(&project) else { continue };
+            let running = project.running.lock().clone();
+            working
+                .views
+                .retain(|_, kept| kept.workspace.as_ref().is_some_and(|used| running.contains_key(&used.turn.id)));
+        }
+        self.shrink();
+    }
+
+    /// Views stay mounted: the kernel's caches of them are what makes a thread's next turn fast.
+    pub fn shrink(&self) {
+        self.store.drop_caches();
+        #[cfg(target_env = "gnu")]
+        // SAFETY: it has no precondition, and takes the allocator's own locks.
+        unsafe {
+            libc::malloc_trim(0);
+        }
+    }
+}
