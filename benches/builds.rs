@@ -36,7 +36,7 @@ pub fn cargo(_: &Bench, report: &mut Report) {
 pub fn npm(_: &Bench, report: &mut Report) {
     let bench = Bench::of("npm", "", 5, |bench| {
         bench.sh("echo node_modules > .gitignore; echo {} > package.json
-            npm install --ignore-scripts --no-audit --no-fund eslint@9 express@4 jest@29 typescript@5 webpack@5
+            npm install --ignore-scripts --no-audit --no-fund --omit-lockfile-registry-resolved=false eslint@9 express@4 jest@29 typescript@5 webpack@5
             rm -r node_modules");
     });
     let samples = samples(&bench, "npm ci --offline --ignore-scripts --no-audit --no-fund", "rm -r node_modules");

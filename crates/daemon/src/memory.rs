@@ -1,10 +1,12 @@
 //! Gives memory back while nobody needs the daemon.
 #![allow(unsafe_code)]
 
+use neuron_worktree::Scanner;
+
 use crate::service::Service;
 
 impl Service {
-    /// Lets go of the views that no turn is using, and shrinks. Their scratch stays in the store.
+    /// Lets go of the views that no turn is using and of the latest scans, and shrinks. The store has both.
     pub fn doze(&self) {
         for project in self.all_projects() {
             let Ok((_lock, mut working)) = self.lock_records(&project) else { continue };
@@ -12,6 +14,9 @@ impl Service {
             working
                 .views
                 .retain(|_, kept| kept.workspace.as_ref().is_some_and(|used| running.contains_key(&used.turn.id)));
+            if working.views.is_empty() {
+                working.scanner = Scanner::new(project.id);
+            }
         }
         self.shrink();
     }

@@ -6,7 +6,7 @@
 //! has scratch, mtimes are *pinned* to what the thread has seen: a file whose content differs from what the thread
 //! last saw gets this turn's start, however old the person's copy is, and one with the same content keeps its time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -282,15 +282,30 @@ impl<'a> Rebase<'a> {
 
     /// Returns whether a tracked name came or went.
     fn entries(&mut self, id: NodeId, origin: &Bytes, listing: &Listing, pin: bool) -> Result<bool> {
-        let mut names_changed = false;
-        let gone = self.graph.dir(id)?.slots().filter(|(name, slot)| !slot.scratch && listing.get(name).is_none());
+        let (mut names_changed, dir) = (false, self.graph.dir(id)?);
+        let owned: HashSet<_> = dir.slots().filter(|(_, slot)| slot.owned).map(|(name, _)| name.clone()).collect();
+        // A file that neither the thread nor the person touched needs no look. In a wide directory, most are such.
+        let earlier = dir.listing.clone().filter(|_| dir.origin == *origin);
+        let mut earlier = earlier.iter().flat_map(|earlier| &earlier.entries).peekable();
+        let mut doubted = Vec::new();
+        for seen in &listing.entries {
+            while earlier.next_if(|old| old.name < seen.name).is_some() {}
+            let is_same = earlier
+                .peek()
+                .is_some_and(|old| old.name == seen.name && old.entry == seen.entry && old.stamp == seen.stamp);
+            doubted.extend(
+                (!is_same || !matches!(seen.entry, Entry::File { .. }) || owned.contains(&seen.name)).then_some(seen),
+            );
+        }
+        let listed: HashSet<_> = listing.entries.iter().map(|seen| &seen.name).collect();
+        let gone = dir.slots().filter(|(name, slot)| !slot.scratch && !listed.contains(name));
         let gone: Vec<_> =
             gone.map(|(name, slot)| (name.clone(), slot.node.is_some() && slot.cover.is_none())).collect();
         for (name, was_tracked) in gone {
             names_changed |= was_tracked;
             self.discard(id, &name)?;
         }
-        for seen in &listing.entries {
+        for seen in doubted {
             names_changed |= self.entry(id, &seen.name, Below::seen(origin, seen), pin && !seen.private)?;
         }
         Ok(names_changed)

@@ -3,6 +3,8 @@
 //! Only written paths can differ from the base, and a rename writes everything below it. A path tracked in the base
 //! stays tracked whatever the ignore files now say; a borrowed one stays scratch; a new one follows the result's rules.
 
+use std::collections::HashSet;
+
 use neuron_model::{Bytes, Content, Entry, RelPath, Result, Tree, TreeId};
 use neuron_worktree::git::Repository;
 use neuron_worktree::{GIT, IGNORE_FILES, MAX_DEPTH, Rules, is_transient};
@@ -89,7 +91,14 @@ impl View {
         let base = self.store.tree_or_empty(visit.base).map_err(fault_errno)?;
         let rules = self.rules(graph, visit, outer)?;
         let (mut entries, mut has_scratch) = (Vec::new(), false);
-        for (name, slot) in graph.dir(visit.id)?.copy_slots(|_| true) {
+        let in_place = !visit.moved && visit.base.is_some();
+        let slots = graph.dir(visit.id)?.copy_slots(|slot| slot.owned || !in_place);
+        if in_place {
+            let owned: HashSet<_> = slots.iter().map(|(name, _)| name).collect();
+            let untouched = base.entries().iter().filter(|(name, _)| !owned.contains(name));
+            entries.extend(untouched.map(|(name, entry)| (name.clone(), Draft::Known(entry.clone()))));
+        }
+        for (name, slot) in slots {
             let fate = self.fate(graph, visit, (&name, &slot), &base, &rules, sealed)?;
             let is_scratch = matches!(fate, Fate::Scratch);
             has_scratch |= is_scratch && slot.node.is_some();

@@ -98,9 +98,13 @@ impl Tree {
         &'a self,
         other: &'a Self,
     ) -> impl Iterator<Item = (&'a Bytes, Option<&'a Entry>, Option<&'a Entry>)> {
-        let only_there =
-            other.0.iter().filter(|(name, _)| self.get(name).is_none()).map(|(name, entry)| (name, None, Some(entry)));
-        self.0.iter().map(|(name, entry)| (name, Some(entry), other.get(name))).chain(only_there)
+        let (mut here, mut there) = (self.0.iter().peekable(), other.0.iter().peekable());
+        std::iter::from_fn(move || {
+            let name = here.peek().copied().into_iter().chain(there.peek().copied()).map(|(name, _)| name).min()?;
+            let [ours, theirs] =
+                [&mut here, &mut there].map(|side| side.next_if(|(own, _)| own == name).map(|(_, entry)| entry));
+            Some((name, ours, theirs))
+        })
     }
 
     pub fn entries(&self) -> &[(Bytes, Entry)] {
