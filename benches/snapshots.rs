@@ -28,12 +28,13 @@ pub fn first(bench: &Bench, report: &mut Report) {
 }
 
 pub fn beside_others(bench: &Bench, report: &mut Report) {
-    const JJ: &str = "jj --config snapshot.max-new-file-size=0 --config git.colocate=false git init 2>&1";
+    const JJ: &str = "jj --quiet git init --no-colocate; jj --quiet --config snapshot.max-new-file-size=0 log -n 1";
     // Once is enough for ratios this far from 1.
     let samples = (0..1).map(|_| {
         let ours = (first_snapshot(bench).0, bench.mebibytes("store"));
         bench.sh("rm -rf ../restic ../restic-cache .git; restic -q init");
         let jj = (time(|| drop(bench.sh(JJ))), bench.mebibytes("tree/.jj"));
+        assert!(bench.sh("jj file list | wc -l").parse::<u32>().unwrap() > 70_000, "jj took no snapshot");
         bench.sh("rm -rf .jj; mkdir .git; sync");
         [ours, jj, (time(|| drop(bench.sh("restic -q backup ."))), bench.mebibytes("restic"))]
     });

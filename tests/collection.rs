@@ -93,6 +93,34 @@ fn scratch_outlasts_its_turns_until_it_has_been_idle_too_long() {
 }
 
 #[test]
+fn small_files_that_only_a_view_names_survive_collection_and_a_kill() {
+    let world = World::new("echo out > .gitignore");
+    world.turn("mkdir out; for n in 1 2 3; do echo scratch $n > out/$n; done");
+    // The last checkpoint still needs the first content of `new`, which the view has let go of.
+    let turn = world.paused("", "echo first > new; sync new; echo second > new; echo appended >> out/2", "");
+    world.json(EVERYTHING);
+    kill(world.daemon());
+    turn.resume(1);
+    assert_eq!(world.json("fsck")["ok"], true);
+    assert!(["first\n", "second\n"].contains(&&*world.text("cat t2.result new")));
+    assert_eq!(world.output("head -qn1 out/*"), "scratch 1\nscratch 2\nscratch 3\n");
+    assert!(world.json("du")["projects"][0]["scratch_bytes"].as_u64().unwrap() > 0);
+}
+
+#[test]
+fn a_daemon_that_is_left_alone_unmounts_idle_views_and_keeps_their_scratch() {
+    let world = World::new("echo out > .gitignore");
+    world.turn("echo built > out");
+    let open = world.json("workspace open --thread open");
+    world.configure("retention.idle_seconds = 0");
+    world.json("status");
+    wait_until(|| world.mounts() == 1);
+    world.configure("");
+    world.sh(&format!("echo saved > a; echo written > {}/b; $NS workspace capture t2", open["path"].as_str().unwrap()));
+    assert_eq!(world.output("cat out a b"), "built\nsaved\nwritten\n");
+}
+
+#[test]
 fn an_idle_daemon_collects_by_itself_down_to_the_budget() {
     let world = with_snapshots(8);
     world.configure("[retention]\nmax_size = '14 MiB'\nidle_seconds = 0");

@@ -2,21 +2,41 @@
 
 use crate::support::*;
 
-#[test]
-fn a_store_of_format_1_opens_whole() {
-    let world = World::new("");
-    std::fs::write(world.base.join("fixture"), include_bytes!("../fixtures/format-1.tar.gz")).unwrap();
+fn unpack(world: &World, fixture: &[u8]) {
+    std::fs::write(world.base.join("fixture"), fixture).unwrap();
     world.sh("tar -C .. --no-same-owner -xzf ../../fixture; mv ../store $NEURON_STORE_HOME");
     assert_eq!(world.json("fsck")["ok"], true);
     assert!(world.json("du")["projects"][0]["scratch_bytes"].as_u64().unwrap() > 0);
     world.json("projects attach p1");
+}
+
+#[test]
+fn a_store_of_format_2_opens_whole() {
+    let world = World::new("");
+    unpack(&world, include_bytes!("../fixtures/format-2.tar.gz"));
+    let states = "no_change held superseded reverted held draft rejected no_change reverted applied";
+    assert_eq!(listed(&world.json("log")["turns"], "state"), states);
+    assert_eq!((world.json("show t9")["tested"].take(), world.text("output m2")), (true.into(), "said\n".into()));
+    assert_eq!(world.rpc().here("events.subscribe", serde_json::json!({ "after": 0 }))["missed"], false);
+
+    world.configure("providers.default.command = ['sh']");
+    assert_eq!(world.send("--thread sent --delivery waiting", "touch queued")["replayed"], true);
+    world.sh("$NS accept t9; $NS output m1 --follow; $NS --thread forked branch switch b1; $NS --thread forked align");
+    assert_eq!(world.sh("cat contested rewound queued"), "turn\n");
+}
+
+#[test]
+fn a_store_of_format_1_opens_whole() {
+    let world = World::new("");
+    unpack(&world, include_bytes!("../fixtures/format-1.tar.gz"));
+    assert_eq!(world.sh("cat $NEURON_STORE_HOME/format"), "neuron-store format 2\n");
     let log = world.json("log");
     assert_eq!(listed(&log["turns"], "state"), "held draft rejected no_change reverted applied");
     assert_eq!(
         (listed(&log["operations"], "verb"), &log["snapshots"][0]["pinned"]),
         ("undo accept accept".into(), &true.into())
     );
-    world.sh("$NS cat s1 chunked | cmp - chunked; $NS redo; $NS accept t5; $NS accept t6");
+    world.sh("$NS cat s1 chunked | cmp - chunked; $NS redo; $NS accept t5; $NS retry t6 --yes");
     assert_eq!(
         world.output("cat taken-back draft; sed -n 3p moved; ls | xargs"),
         "second\nhalf\nthree\nchunked draft empty link moved taken-back\n"

@@ -1,9 +1,13 @@
 //! The real binary, with real mounts and a real sandbox. Each test has its own home, store and daemon.
 
+mod api;
 mod bad_input;
 mod boundary;
+mod branches;
 mod browsing;
+mod checks;
 mod collection;
+mod conflicts;
 mod crashes;
 mod daemon;
 mod damage;
@@ -11,10 +15,13 @@ mod filesystem;
 mod formats;
 mod git;
 mod history;
+mod messages;
 mod model;
 mod output;
 mod projects;
 mod publishing;
+mod repair;
+mod review;
 mod scratch;
 mod settings;
 mod support;

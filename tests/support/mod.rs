@@ -1,7 +1,11 @@
 //! A sealed world for one test, and short ways to drive the binary in it.
 
 mod paused;
+mod provider;
 pub mod pty;
+mod rpc;
+
+pub use rpc::Rpc;
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;

@@ -87,6 +87,10 @@ impl Client {
         true
     }
 
+    pub fn into_stream(self) -> UnixStream {
+        self.stream.into_inner()
+    }
+
     pub fn call<M: Method>(&mut self, request: M) -> Answer<M::Reply> {
         self.stream(request, &mut io::sink())
     }
@@ -121,7 +125,7 @@ impl Client {
                     written => neuron_model::At::at(written, "write to", "the output")?,
                 },
                 // A newer daemon may have more to say than we know of.
-                Err(_) => {}
+                Ok(Notification::Event(_)) | Err(_) => {}
             }
         }
     }

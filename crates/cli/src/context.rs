@@ -5,8 +5,10 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use neuron_daemon::{Layout, Settings};
-use neuron_model::api::{ApiError, ErrorCode, Place};
+use neuron_model::api::{ApiError, ErrorCode, Place, Sender};
 use neuron_model::{Bytes, ThreadName};
+
+use rustix::fs::Mode;
 
 use crate::Answer;
 use crate::args::Cli;
@@ -24,6 +26,22 @@ pub struct Context {
 
 fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+pub fn real_home() -> Option<PathBuf> {
+    env::home_dir()
+        .filter(|home| home.is_absolute())
+        .and_then(|home| home.canonicalize().ok())
+        .filter(|home| home.is_dir())
+}
+
+/// This process's environment, for a provider to be run in.
+pub fn sender() -> Sender {
+    let umask = rustix::process::umask(Mode::empty());
+    rustix::process::umask(umask);
+    let environment =
+        env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_encoded_bytes().into())));
+    Sender { environment: environment.collect(), umask: Some(umask.as_raw_mode()) }
 }
 
 pub fn bytes(paths: &[PathBuf]) -> Vec<Bytes> {
@@ -49,7 +67,7 @@ impl Context {
         })?;
         Ok(Self {
             layout: Layout::new(&store, xdg("XDG_RUNTIME_DIR").as_deref(), config.as_deref()),
-            home: home.and_then(|home| home.canonicalize().ok()).filter(|home| home.is_dir()),
+            home: real_home(),
             cwd,
             named_thread: cli.thread.clone(),
             out: Output { json: cli.json },

@@ -16,8 +16,15 @@ pub fn for_error(code: ErrorCode) -> u8 {
     use ErrorCode::*;
     match code {
         Io | DiskFull | Corrupt | Expired | StoreFormat | Daemon | NoFuse | NoSandbox | Limit => FAILED,
-        Usage | Settings | NotFound | InvalidState | UnsuitableProject | InsideTurn | IdempotencyKeyConflict => USAGE,
-        Stale | ThreadBusy | Restless => NEEDS_DECISION,
+        Usage
+        | Settings
+        | NotFound
+        | InvalidState
+        | UnsuitableProject
+        | InsideTurn
+        | IdempotencyKeyConflict
+        | ApiVersion => USAGE,
+        Stale | ThreadBusy | Restless | BranchMismatch | StaleSnapshot => NEEDS_DECISION,
         RecoveryRequired => PARTLY_WRITTEN,
     }
 }

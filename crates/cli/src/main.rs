@@ -29,6 +29,9 @@ fn main() -> ExitCode {
         });
         return status.into();
     }
+    if words.get(1).is_some_and(|word| word == neuron_daemon::JOB_ARGUMENT) {
+        return commands::provide().into();
+    }
     let (json, starts_turn, outcome) = match Cli::try_parse_from(&words) {
         Ok(cli) => (
             cli.json,

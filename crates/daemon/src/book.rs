@@ -2,25 +2,35 @@
 
 use std::fmt::Display;
 
-use neuron_model::api::{ApiError, ErrorCode};
+use neuron_model::api::{ApiError, ErrorCode, EventDoc, Happening};
+use neuron_model::lifecycle::Queue;
 use neuron_model::{
-    Fault, Id, OpId, Operation, OperationState, Plan, PlanId, ProjectId, RelPath, Result, Snapshot, ThreadName, Turn,
-    TurnId,
+    BranchId, Fault, Id, Message, MessageId, OpId, Operation, OperationState, Plan, PlanId, ProjectId, RelPath, Result,
+    Snapshot, ThreadName, Turn, TurnId,
 };
 use neuron_store_db::{Batch, Record, Store, Table};
 use serde::{Deserialize, Serialize};
 
 use crate::Answer;
 
+/// How many of a project's events are kept for clients that reconnect.
+pub const KEPT_EVENTS: u64 = 10_000;
+
 /// What waits for the person, kept apart so that finding it does not cost the length of the history.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Agenda {
     pub pending: Vec<TurnId>,
     pub recovery: Vec<OpId>,
     pub rescued: Vec<OpId>,
+    /// The threads that have messages waiting.
+    pub queues: Vec<ThreadName>,
+    /// The number of the latest event.
+    pub events: u64,
 }
 
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Thread {
     /// The undo stack has this many cells.
     pub depth: u64,
@@ -30,7 +40,21 @@ pub struct Thread {
     pub version: u64,
     /// Scratch that rejected turns wrote, to be dropped before the next turn.
     pub unwanted: Vec<RelPath>,
+    /// Its newest turn, unless that was forgotten or began before this was recorded.
+    pub latest: Option<TurnId>,
+    /// That of its newest message.
+    pub provider: Option<String>,
+    pub queue: Queue,
+    pub branch: BranchId,
+    /// How many branches it has besides its first.
+    pub forks: u64,
+    /// It moved to a branch that the files did not match, and nobody has said which is to count.
+    pub undecided: bool,
 }
+
+/// The message that a delivery id was first used for.
+#[derive(Serialize, Deserialize)]
+pub struct Delivery(pub MessageId);
 
 /// A cell of an undo stack: the operation that last moved it. Undo and redo both take that operation back.
 #[derive(Serialize, Deserialize)]
@@ -57,6 +81,7 @@ records! {
     Thread => Threads,
     Cell => Stacks,
     Claim => Keys,
+    Delivery => Deliveries,
 }
 
 pub fn cell_key(thread: &ThreadName, index: u64) -> String {
@@ -116,6 +141,16 @@ impl Book<'_> {
     /// The turn that keeps `thread` from starting another.
     pub fn blocker(&self, thread: &ThreadName) -> Result<Option<Turn>> {
         Ok(self.pending()?.into_iter().find(|turn| turn.thread == *thread && turn.phase.blocks_thread()))
+    }
+
+    pub fn newest_turn(&self, name: &ThreadName) -> Result<Option<Turn>> {
+        let noted = self.thread(name)?.latest.map(|id| self.get::<Turn>(&id)).transpose()?.flatten();
+        noted
+            .map(Ok)
+            .into_iter()
+            .chain(self.all::<Turn>())
+            .find(|turn| !turn.as_ref().is_ok_and(|turn| turn.thread != *name))
+            .transpose()
     }
 
     /// By its hash, or enough of the start of it.
@@ -224,11 +259,36 @@ impl Edit<'_> {
     pub fn put_turn(&mut self, turn: &Turn) {
         list(&mut self.agenda.pending, turn.id, turn.phase.is_pending());
         self.put(&turn.id, turn);
+        self.announce(
+            &turn.thread,
+            Happening::Turn { id: turn.id.to_string(), state: turn.phase.state(), phase: turn.stage() },
+        );
     }
 
-    pub fn forget_turn(&mut self, id: TurnId) {
-        list(&mut self.agenda.pending, id, false);
-        self.batch.delete::<Turn>(self.book.project, &id);
+    pub fn put_thread(&mut self, name: &ThreadName, thread: &Thread) {
+        list(&mut self.agenda.queues, name.clone(), !thread.queue.waiting().is_empty());
+        self.put(name.as_str(), thread);
+    }
+
+    pub fn put_message(&mut self, message: &Message) {
+        self.put(&message.id, message);
+        self.announce(&message.thread, Happening::Message { id: message.id.to_string(), state: message.state() });
+    }
+
+    /// An event is written with what it tells of, so there is never one without the other.
+    pub fn announce(&mut self, thread: &ThreadName, change: Happening) {
+        self.agenda.events += 1;
+        let seq = self.agenda.events;
+        self.put(&seq, &EventDoc { seq, thread: thread.clone(), change });
+        if let Some(oldest @ 1..) = seq.checked_sub(KEPT_EVENTS) {
+            self.batch.delete::<EventDoc>(self.book.project, &oldest);
+        }
+    }
+
+    pub fn forget_turn(&mut self, turn: &Turn) {
+        list(&mut self.agenda.pending, turn.id, false);
+        self.batch.delete::<Turn>(self.book.project, &turn.id);
+        self.announce(&turn.thread, Happening::TurnForgotten { id: turn.id.to_string() });
     }
 
     /// For an operation whose record somebody else adds to the batch.

@@ -171,11 +171,13 @@ impl Service {
             let (was_open, turn) = (working.views.contains_key(&thread), latest.get(&thread));
             let view = working.view(self, project.id, &thread)?.view.clone();
             let has_scratch = !view.scratch().is_empty() || !view.cache_scratch().is_empty();
-            let stays = turn.is_some_and(|turn| {
-                turn.phase.blocks_thread()
-                    || (!is_long_ago(turn.started) && (has_scratch || selection.kept_turns.contains(&turn.id)))
-            });
+            let stays = project.refuse_if_checking(&thread).is_err()
+                || turn.is_some_and(|turn| {
+                    turn.phase.blocks_thread()
+                        || (!is_long_ago(turn.started) && (has_scratch || selection.kept_turns.contains(&turn.id)))
+                });
             if stays {
+                selection.scratch.extend(view.stored_scratch().into_iter().map(Reference::Other));
                 selection.kept.push((
                     format!("the view of thread {thread}"),
                     view.references()
@@ -217,7 +219,7 @@ impl Service {
         self.with_lock(&place, |locked| match id.parse()? {
             Id::Turn(id) => match (Turn { pinned, ..locked.find(&id)? }) {
                 turn if turn.expired && pinned => Err(expired(id)),
-                turn => Ok(put(locked, &id, &turn).map(|()| Document::Turn(turn.into()))?),
+                turn => Ok(locked.save(Durability::Synced, &turn).map(|()| Document::Turn(turn.into()))?),
             },
             Id::Snapshot(id) => match (Snapshot { pinned, ..locked.find(&id)? }) {
                 snapshot if snapshot.expired && pinned => Err(expired(id)),

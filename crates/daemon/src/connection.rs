@@ -1,6 +1,7 @@
-//! One client: JSON-RPC 2.0, a message per line, a request at a time.
+//! One client: JSON-RPC 2.0, a message per line, a request at a time, and events in between.
 
 use std::io;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -9,16 +10,16 @@ use neuron_model::api::{ApiError, ErrorCode, Notification};
 use neuron_worktree::Progress;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 
 use crate::dispatch::{Call, Refusal, dispatch};
-use crate::project::Lease;
+use crate::events::Subscription;
+use crate::lease::{ConnectionId, Lease};
 use crate::service::Service;
+use crate::wire::{Received, Wire};
 
-const LARGEST_REQUEST: u64 = 16 << 20;
 /// A snapshot that takes less needs no progress bar.
 const SLOW: Duration = Duration::from_millis(500);
 
@@ -31,40 +32,74 @@ struct Request {
 }
 
 struct Connection {
+    id: ConnectionId,
     service: Arc<Service>,
-    stream: BufReader<UnixStream>,
+    wire: Wire,
     leases: Vec<Lease>,
+    subscription: Option<Subscription>,
+    bell: watch::Receiver<()>,
+    /// A turn cannot reach the socket, unless a setting or a helpful program has let it.
+    is_inside_turn: bool,
+    /// The client is gone or too slow, and a line to it may be half written.
+    is_dropped: bool,
+    sent_data: bool,
 }
 
 pub async fn serve(service: Arc<Service>, stream: UnixStream) {
-    if !stream.peer_cred().is_ok_and(|peer| peer.uid() == rustix::process::geteuid().as_raw()) {
+    let Some(peer) = stream.peer_cred().ok().filter(|peer| peer.uid() == rustix::process::geteuid().as_raw()) else {
         return;
-    }
+    };
+    let is_inside_turn =
+        peer.pid().is_some_and(|pid| neuron_sandbox::is_turn_root(Path::new(&format!("/proc/{pid}/root"))));
     service.clients.fetch_add(1, Relaxed);
-    let mut connection = Connection { service: service.clone(), stream: BufReader::new(stream), leases: Vec::new() };
+    let mut connection = Connection {
+        id: service.serial.fetch_add(1, Relaxed),
+        service: service.clone(),
+        wire: Wire::new(service.clone(), stream),
+        leases: Vec::new(),
+        subscription: None,
+        bell: service.bell.listen(),
+        is_inside_turn,
+        is_dropped: false,
+        sent_data: false,
+    };
     // However it ends, the client is gone.
     let _ = connection.converse().await;
-    let orphaned: Vec<_> = connection.leases.drain(..).filter_map(Lease::end).collect();
+    let Connection { id, mut leases, wire, .. } = connection;
+    leases.retain(|lease| lease.end(id));
     service.clients.fetch_sub(1, Relaxed);
-    for project in orphaned {
-        let service = service.clone();
-        let _ = tokio::task::spawn_blocking(move || service.lock(&project).map(drop)).await;
+    drop(wire);
+    if !leases.is_empty() {
+        let _ =
+            tokio::task::spawn_blocking(move || leases.into_iter().for_each(|lease| lease.clear_away(&service))).await;
     }
 }
 
 impl Connection {
     async fn converse(&mut self) -> io::Result<()> {
         loop {
-            let mut line = Vec::new();
-            if (&mut self.stream).take(LARGEST_REQUEST).read_until(b'\n', &mut line).await? == 0 {
-                return Ok(());
-            }
-            if line.len() as u64 == LARGEST_REQUEST {
-                return self
-                    .reply(Value::Null, Err(Refusal::Invalid("the request is larger than 16 MiB".into())))
-                    .await;
-            }
+            let received = tokio::select! {
+                received = self.wire.receive() => received?,
+                _ = self.bell.changed(), if self.subscription.is_some() => {
+                    self.send_events().await?;
+                    continue;
+                }
+            };
+            let line = match received {
+                Received::Line(line) if line.trim_ascii().is_empty() => continue,
+                Received::Line(line) => line,
+                Received::TooLarge => {
+                    return self
+                        .reply(Value::Null, Err(Refusal::Invalid("the request is larger than 16 MiB".into())))
+                        .await;
+                }
+                Received::End => return Ok(()),
+            };
             let (id, outcome) = match serde_json::from_slice::<Request>(&line) {
+                Ok(request) if self.is_inside_turn => {
+                    let error = ApiError::new(ErrorCode::InsideTurn, "the caller is inside a turn");
+                    return self.reply(request.id.unwrap_or_default(), Err(Refusal::Failed(error))).await;
+                }
                 Ok(request) if request.jsonrpc == "2.0" => {
                     (request.id, self.call(request.method, request.params.unwrap_or_else(|| json!({}))).await)
                 }
@@ -82,6 +117,7 @@ impl Connection {
                 self.service.leave.notify_one();
             }
             replied?;
+            self.send_events().await?;
         }
     }
 
@@ -89,35 +125,60 @@ impl Connection {
     async fn call(&mut self, method: String, params: Value) -> Result<Value, Refusal> {
         let (sender, mut notifications) = mpsc::channel(4);
         let (service, progress) = (self.service.clone(), Arc::new(Progress::default()));
-        let mut call = Call { notifications: sender, progress: progress.clone(), lease: None };
-        let worker = tokio::task::spawn_blocking(move || (dispatch(&service, &mut call, &method, params), call.lease));
+        let mut call = Call {
+            notifications: sender,
+            progress: progress.clone(),
+            connection: self.id,
+            lease: None,
+            subscription: None,
+        };
+        let worker = tokio::task::spawn_blocking(move || {
+            let outcome = dispatch(&service, &mut call, &method, params);
+            (outcome, call.lease, call.subscription)
+        });
         let mut ticks = interval_at(Instant::now() + SLOW, Duration::from_millis(100));
         ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
-        loop {
-            let notification = tokio::select! {
+        while !self.is_dropped {
+            let _ = tokio::select! {
                 next = notifications.recv() => match next {
-                    Some(notification) => notification,
+                    Some(notification) => self.notify(notification).await,
                     None => break,
                 },
-                _ = ticks.tick() => {
-                    let (files, bytes, expected) = (progress.files.load(Relaxed), progress.bytes.load(Relaxed), progress.expected.load(Relaxed));
-                    if files == 0 {
-                        continue;
-                    }
-                    Notification::Progress { files, bytes, expected: (expected > 0).then_some(expected) }
-                }
+                _ = self.bell.changed(), if self.subscription.is_some() => self.send_events().await,
+                _ = ticks.tick() => match [&progress.files, &progress.bytes, &progress.expected].map(|count| count.load(Relaxed)) {
+                    [0, ..] => continue,
+                    [files, bytes, expected] => self.notify(Notification::Progress { files, bytes, expected: (expected > 0).then_some(expected) }).await,
+                },
             };
-            if self.send(json!(notification)).await.is_err() {
-                break;
-            }
         }
         drop(notifications);
-        let Ok((outcome, lease)) = worker.await else {
+        let Ok((outcome, lease, subscription)) = worker.await else {
             let error = ApiError::new(ErrorCode::Daemon, "the daemon hit a bug while serving this request");
             return Err(Refusal::Failed(error.hint(format!("see {}", self.service.layout.log().display()))));
         };
+        self.leases.retain(|lease| lease.is_live(self.id));
         self.leases.extend(lease);
+        self.subscription = subscription.or(self.subscription.take());
         outcome
+    }
+
+    async fn send_events(&mut self) -> io::Result<()> {
+        while let Some(subscription) = &mut self.subscription {
+            let events = subscription.take(&self.service).inspect_err(|_| self.is_dropped = true)?;
+            if events.is_empty() {
+                break;
+            }
+            for event in events {
+                self.notify(Notification::Event(event)).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn notify(&mut self, notification: Notification) -> io::Result<()> {
+        let is_data = matches!(notification, Notification::Data { .. });
+        self.sent_data |= is_data;
+        self.send(json!(notification), is_data).await
     }
 
     async fn reply(&mut self, id: Value, outcome: Result<Value, Refusal>) -> io::Result<()> {
@@ -129,13 +190,15 @@ impl Connection {
                 message["error"] = json!({ "code": code, "message": error.message, "data": error });
             }
         }
-        self.send(message).await
+        // It may come just behind the last of the data.
+        let follows_data = std::mem::take(&mut self.sent_data);
+        self.send(message, follows_data).await
     }
 
-    async fn send(&mut self, mut message: Value) -> io::Result<()> {
-        message["jsonrpc"] = "2.0".into();
-        let mut line = serde_json::to_vec(&message)?;
-        line.push(b'\n');
-        self.stream.write_all(&line).await
+    async fn send(&mut self, message: Value, is_for_pager: bool) -> io::Result<()> {
+        if self.is_dropped {
+            return Err(io::ErrorKind::BrokenPipe.into());
+        }
+        self.wire.send(message, is_for_pager).await.inspect_err(|_| self.is_dropped = true)
     }
 }

@@ -7,20 +7,23 @@ use neuron_model::At;
 use neuron_model::api::*;
 use neuron_worktree::Progress;
 use serde_json::Value;
-use tokio::sync::mpsc::Sender;
+use tokio::sync::mpsc;
 
 use crate::Answer;
-use crate::project::Lease;
+use crate::events::Subscription;
+use crate::lease::{ConnectionId, Lease};
 use crate::service::Service;
 
 const DATA_PIECE: usize = 256 << 10;
 
 /// A request's link to its connection.
 pub struct Call {
-    pub notifications: Sender<Notification>,
+    pub notifications: mpsc::Sender<Notification>,
     pub progress: Arc<Progress>,
-    /// Set by a request that ties a turn to the connection.
+    pub connection: ConnectionId,
+    /// Set by a request that ties something to the connection.
     pub lease: Option<Lease>,
+    pub subscription: Option<Subscription>,
 }
 
 impl Call {
@@ -73,6 +76,16 @@ fn serve<M: Method>(params: Value, handler: impl FnOnce(M) -> Answer<M::Reply>) 
     serde_json::to_value(reply).map_err(|error| Refusal::Failed(ApiError::new(ErrorCode::Daemon, error.to_string())))
 }
 
+fn greet(Initialize { api_version }: Initialize) -> Answer<Greeting> {
+    if api_version != API_VERSION {
+        return Err(ApiError::new(
+            ErrorCode::ApiVersion,
+            format!("this daemon speaks version {API_VERSION} of the API, not {api_version}"),
+        ));
+    }
+    Ok(Greeting { api_version, build: crate::this_build(), methods: METHODS.iter().map(|&name| name.into()).collect() })
+}
+
 pub fn dispatch(service: &Arc<Service>, call: &mut Call, method: &str, params: Value) -> Result<Value, Refusal> {
     macro_rules! routes {
         ($($request:ty => $handler:expr,)*) => {
@@ -83,6 +96,7 @@ pub fn dispatch(service: &Arc<Service>, call: &mut Call, method: &str, params: V
         };
     }
     routes! {
+        Initialize => greet,
         DaemonStatus => |_| Ok(service.describe()),
         DaemonStop => |request| Ok(service.stop(request)),
         Begin => |request| service.begin(request, call),
@@ -91,6 +105,26 @@ pub fn dispatch(service: &Arc<Service>, call: &mut Call, method: &str, params: V
         Abandon => |request| service.abandon(request),
         Reject => |request| service.reject(request),
         Bundle => |request| service.bundle(request, call),
+        Retry => |request| service.retry(request),
+        ReadConflict => |request| service.read_conflict(request),
+        Resolve => |request| service.resolve(request),
+        Instruct => |request| service.instruct(request),
+        Cancel => |request| service.cancel(request),
+        ReadOutput => |request| service.output(request),
+        BeginCheck => |request| service.begin_check(request, call),
+        EndCheck => |request| service.end_check(request, call),
+        SendMessage => |request| service.send(request),
+        ListThreads => |request| service.list_threads(request),
+        Resume => |request| service.resume(request),
+        ListBranches => |request| service.list_branches(request),
+        ChangeBranch => |request| service.change_branch(request),
+        BindEditor => |request| service.bind_editor(request, call),
+        Subscribe => |request| service.subscribe(request, call),
+        OpenReview => |request| service.open_review(request),
+        ReviewFiles => |request| service.review_files(request),
+        ReviewDiff => |request| service.review_diff(request),
+        ApproveAndApply => |request| service.approve(request),
+        PlanStatus => |request| service.plan_status(request),
         ListScratch => |request| service.list_scratch(request),
         ClearScratch => |request| service.clear_scratch(request),
         MakePlan => |request| service.plan(request, call),

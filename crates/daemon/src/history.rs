@@ -1,5 +1,6 @@
 //! What an operation's outcome means for turns and undo stacks. It is written in the same batch as the outcome.
 
+use neuron_model::api::Happening;
 use neuron_model::lifecycle::Event;
 use neuron_model::{Mark, Operation, OperationState, Result, StackMove, Turn, Verb};
 
@@ -14,8 +15,11 @@ impl Edit<'_> {
     pub fn chronicle(&mut self, operation: &Operation) -> Result<()> {
         self.list_operation(operation);
         let was = self.book.get::<Operation>(&operation.id)?.map(|stored| stored.state);
+        if was == Some(operation.state) {
+            return Ok(());
+        }
+        self.announce(&operation.history.thread, Happening::operation(operation.id, operation.state));
         match operation.state {
-            _ if was == Some(operation.state) => Ok(()),
             OperationState::Applying => Ok(()),
             OperationState::Committed => self.commit(operation),
             OperationState::RolledBack => self.tell_turns(operation, |_| Event::RolledBack),
@@ -31,6 +35,9 @@ impl Edit<'_> {
             if operation.state == OperationState::Committed {
                 turn.reasons.retain(|reason| !reason.code.blocks());
                 turn.last_move = operation.history.subject.map(|_| operation.id).or(turn.last_move);
+                if mark.applied && operation.history.subject == Some(turn.id) {
+                    self.book.note_landing(&mut turn, operation);
+                }
             }
             if operation.verb == Verb::Accept {
                 turn.operation = (operation.state != OperationState::RolledBack).then_some(operation.id);
@@ -60,8 +67,11 @@ impl Edit<'_> {
             }
         };
         thread.version += 1;
+        if let Some(switch) = operation.history.switch {
+            self.switch(name, &mut thread, switch)?;
+        }
         self.put(cell_key(name, cell).as_str(), &Cell(operation.id));
-        self.put(name.as_str(), &thread);
+        self.put_thread(name, &thread);
         Ok(())
     }
 

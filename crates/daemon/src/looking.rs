@@ -5,7 +5,8 @@ use std::time::SystemTime;
 
 use neuron_model::api::*;
 use neuron_model::{
-    Action, Content, Entry, Id, Leaf, Operation, Plan, Present, RelPath, Result, Rev, Snapshot, SnapshotId, Turn,
+    Action, Content, Entry, Id, Leaf, Message, Operation, Plan, Present, RelPath, Result, Rev, Snapshot, SnapshotId,
+    Turn,
 };
 use neuron_planner::{Delta, diff, known_actions, write_patch};
 use neuron_worktree::{Listing, Progress, Totals};
@@ -91,6 +92,7 @@ impl Service {
             Id::Turn(id) => Document::Turn(book.find::<Turn>(&id)?.into()),
             Id::Operation(id) => Document::Operation(book.find::<Operation>(&id)?.into()),
             Id::Snapshot(id) => Document::Snapshot(book.find::<Snapshot>(&id)?.into()),
+            Id::Message(id) => Document::Message(book.find::<Message>(&id)?.into()),
             Id::Plan(_) => Document::Plan(book.describe(book.plan(&id)?)),
         })
     }
@@ -98,7 +100,7 @@ impl Service {
     pub fn diff(&self, Diff { place, from, to }: Diff, call: &Call) -> Answer<()> {
         let (_, book) = self.read(&place)?;
         let actions = match (from.parse::<Id>(), to) {
-            (Ok(Id::Turn(id)), None) => book.between(Rev::Base(id), Rev::Result(id))?,
+            (Ok(Id::Turn(id)), None) => known_actions(&book.original(&book.restorable(&id)?)?),
             (Ok(Id::Operation(id)), None) => book.restorable::<Operation>(&id)?.actions(),
             (Ok(Id::Plan(_)), None) => book.restorable::<Plan>(&book.plan(&from)?.id)?.actions,
             (_, Some(to)) => book.between(from.parse()?, to.parse()?)?,

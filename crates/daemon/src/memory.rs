@@ -8,12 +8,10 @@ use crate::service::Service;
 impl Service {
     /// Lets go of the views that no turn is using and of the latest scans, and shrinks. The store has both.
     pub fn doze(&self) {
+        self.reviews.lock().clear();
         for project in self.all_projects() {
             let Ok((_lock, mut working)) = self.lock_records(&project) else { continue };
-            let running = project.running.lock().clone();
-            working
-                .views
-                .retain(|_, kept| kept.workspace.as_ref().is_some_and(|used| running.contains_key(&used.turn.id)));
+            working.views.retain(|thread, kept| project.is_using(thread, kept));
             if working.views.is_empty() {
                 working.scanner = Scanner::new(project.id);
             }

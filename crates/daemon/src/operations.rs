@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use neuron_apply::{ApplyError, Direct, Site};
 use neuron_model::api::{ApiError, ApplyPlan, Dismiss, Document, ErrorCode, OperationDoc, Perform, Verify};
 use neuron_model::lifecycle::Phase;
-use neuron_model::{Fault, OpId, Operation, OperationState, Plan, PlanState, StackMove, Turn, Verb};
+use neuron_model::{Fault, OpId, Operation, OperationState, Plan, PlanState, RelPath, StackMove, Turn, Verb};
 use neuron_store_db::Flaw;
 
 use crate::Answer;
@@ -19,6 +19,10 @@ use crate::service::Service;
 fn stale(why: impl std::fmt::Display) -> ApiError {
     ApiError::new(ErrorCode::Stale, format!("the plan is stale: {why}"))
         .hint("nothing was written; make the plan again")
+}
+
+pub fn paths_changed(paths: Vec<RelPath>) -> ApiError {
+    stale("these paths have changed").paths(paths)
 }
 
 impl Service {
@@ -84,7 +88,7 @@ impl Locked<'_> {
     }
 
     /// The answer that this request already has. A plan that rolled back may be tried again, but not with its key.
-    fn earlier_outcome(&self, plan: &Plan, key: Option<&str>) -> Answer<Option<Operation>> {
+    pub fn earlier_outcome(&self, plan: &Plan, key: Option<&str>) -> Answer<Option<Operation>> {
         match key.map(|key| self.get::<Claim>(key)).transpose()?.flatten() {
             Some(claim) if claim.plan == plan.id => return Ok(Some(self.named(&claim.operation)?)),
             Some(claim) => {
@@ -107,7 +111,7 @@ impl Locked<'_> {
     }
 
     /// Paths are checked when they are written; this is the rest of what a plan assumes.
-    fn check_assumptions(&self, plan: &Plan) -> Answer<()> {
+    pub fn check_assumptions(&self, plan: &Plan) -> Answer<()> {
         let history = &plan.history;
         match history.stack {
             StackMove::Settle(id) if !self.agenda()?.recovery.contains(&id) => {
@@ -120,14 +124,33 @@ impl Locked<'_> {
             return Err(ApiError::new(ErrorCode::Expired, "the plan has expired").hint("make the plan again"));
         }
         for mark in &history.marks {
-            let phase = self.named::<Turn>(&mark.turn)?.phase;
-            if phase.on(event_of(mark)).is_none() || (plan.verb == Verb::Accept && phase == Phase::Reverted) {
+            let Turn { phase, proposal, .. } = self.named(&mark.turn)?;
+            let is_revised = history.landing.as_ref().is_some_and(|landing| landing.revision != proposal.revision());
+            if is_revised
+                || phase.on(event_of(mark)).is_none()
+                || (plan.verb == Verb::Accept && phase == Phase::Reverted)
+            {
                 return Err(stale(format!("{} is no longer as it was", mark.turn)));
             }
         }
+        let unsaved: Vec<_> = plan
+            .actions
+            .iter()
+            .map(|action| &action.path)
+            .filter(|path| self.project.desk.lock().is_unsaved(path))
+            .cloned()
+            .collect();
+        if !unsaved.is_empty() {
+            return Err(stale("these paths have unsaved text in an editor").paths(unsaved));
+        }
+
         let version = self.thread(&history.thread)?.version;
-        let has_new_turn = plan.verb == Verb::Rewind && self.blocker(&history.thread)?.is_some();
-        if has_new_turn || history.thread_version.is_some_and(|assumed| assumed != version) {
+        let has_new_turn = matches!(plan.verb, Verb::Rewind | Verb::Align) && self.blocker(&history.thread)?.is_some();
+        let family = history.rewinds.map(|first| self.family(&history.thread, first)).transpose()?;
+        let has_new_child = family.is_some_and(|family| {
+            family.is_at_work() || (!history.marks.is_empty() && family.applied().len() != history.marks.len())
+        });
+        if has_new_turn || has_new_child || history.thread_version.is_some_and(|assumed| assumed != version) {
             return Err(stale(format!("thread {} has moved on", history.thread)));
         }
         Ok(())
@@ -161,7 +184,7 @@ impl Locked<'_> {
         self.project.busy.store(false, SeqCst);
         match applied {
             Ok(_) => Ok(operation),
-            Err(ApplyError::Stale(paths)) => Err(stale("these paths have changed").paths(paths)),
+            Err(ApplyError::Stale(paths)) => Err(paths_changed(paths)),
             Err(ApplyError::Fault(fault)) => Err(fault.into()),
             Err(ApplyError::Unsettled(fault)) if operation.state == OperationState::RolledBack => Err(fault.into()),
             Err(ApplyError::Unsettled(fault)) => {

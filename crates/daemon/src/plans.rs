@@ -22,7 +22,7 @@ impl Book<'_> {
     ) -> Result<Plan> {
         // With nothing to write, history may still have to catch up with the files: undo must not get stuck on a
         // change that the person has already taken back by hand.
-        let makes_history = !history.marks.is_empty() || history.stack != StackMove::Push;
+        let makes_history = !history.marks.is_empty() || history.switch.is_some() || history.stack != StackMove::Push;
         let state = match () {
             () if !reasons.is_empty() => PlanState::Blocked,
             () if actions.is_empty() && !makes_history => PlanState::Empty,
@@ -67,6 +67,7 @@ impl Book<'_> {
             verb: plan.verb,
             state: plan.state,
             actions: actions.collect(),
+            branch: plan.history.new_branch(),
             thread: plan.history.thread,
             reasons: plan.reasons,
             skipped: plan.skipped,

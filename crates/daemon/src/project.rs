@@ -14,6 +14,7 @@ use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
 use crate::book::Book;
+use crate::desk::Desk;
 use crate::lock::PathLock;
 use crate::service::Service;
 use crate::views::ThreadView;
@@ -50,6 +51,8 @@ pub struct Project {
     pub watcher: Mutex<Option<Stop>>,
     /// It has been forgotten, or lives on at another path. Whoever was waiting for its lock must not go on.
     pub retired: AtomicBool,
+    /// No other lock is taken while this one is held, but that of a job.
+    pub desk: Mutex<Desk>,
 }
 
 /// What is kept warm between commands.
@@ -69,8 +72,24 @@ impl Project {
             running: Mutex::default(),
             watcher: Mutex::default(),
             retired: AtomicBool::new(false),
+            desk: Mutex::default(),
             working: Mutex::new(Working { scanner: Scanner::new(id), views: HashMap::new() }),
         })
+    }
+
+    pub fn refuse_if_checking(&self, thread: &ThreadName) -> Answer<()> {
+        let error = ApiError::new(ErrorCode::ThreadBusy, format!("a check is running in thread {thread}"));
+        if self.desk.lock().checks.contains_key(thread) {
+            Err(error.hint("wait for it, or use another --thread"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Whether a turn or a check may be writing the thread's view.
+    pub fn is_using(&self, thread: &ThreadName, kept: &ThreadView) -> bool {
+        kept.workspace.as_ref().is_some_and(|used| self.running.lock().contains_key(&used.turn.id))
+            || self.desk.lock().checks.contains_key(thread)
     }
 
     pub fn is_still_there(&self) -> bool {
@@ -98,21 +117,6 @@ impl Project {
     }
 }
 
-/// Ties a turn to a connection.
-pub struct Lease {
-    pub project: Arc<Project>,
-    pub turn: TurnId,
-}
-
-impl Lease {
-    /// If the turn is still running, gives it up for the next holder of the project's lock to make a draft of.
-    pub fn end(self) -> Option<Arc<Project>> {
-        self.project.running.lock().remove(&self.turn)?;
-        self.project.unsettled.store(true, SeqCst);
-        Some(self.project)
-    }
-}
-
 /// Holds the project's lock. Whatever reads the project for a decision, writes it, or changes its history is a method
 /// of this, and none waits for a person.
 pub struct Locked<'a> {
@@ -125,9 +129,11 @@ pub struct Locked<'a> {
 }
 
 impl Drop for Locked<'_> {
-    /// Whatever was done may have moved `latest`.
+    /// Whatever was done may have moved `latest`, freed a thread or made events.
     fn drop(&mut self) {
         self.service.refresh_mounts(1);
+        self.project.nudge();
+        self.service.bell.ring();
     }
 }
 

@@ -77,7 +77,7 @@ impl Service {
             let selection = self.roots(&project, KEEP_ALL, Time(i64::MIN), Mode::Look)?;
             let references: Vec<_> = selection.kept.into_iter().flat_map(|(_, references)| references).collect();
             let (bytes, pinned_bytes) = (weigh(&references)?, weigh(&selection.pinned)?);
-            let scratch_bytes = disk_usage(&View::directories(&self.store, project.id));
+            let scratch_bytes = disk_usage(&View::directories(&self.store, project.id)) + weigh(&selection.scratch)?;
             projects.push(ProjectUsage {
                 project: self.describe_project(&project)?,
                 bytes,
@@ -98,24 +98,26 @@ impl Service {
 
     /// Takes a project out of service, with its views, and commits `batch` as the last thing under its lock.
     fn retire(&self, project: &Project, batch: Batch) -> Answer<()> {
-        let watcher = {
-            let (_lock, mut working) = self.lock_records(project)?;
-            if let Some(turn) = project.running.lock().keys().next() {
-                return Err(ApiError::new(ErrorCode::ThreadBusy, format!("{turn} is running in that project"))
-                    .hint("wait for it to end"));
-            }
-            self.live_mounts().retain(|_, (id, _)| *id != project.id);
-            working.views.clear();
-            self.store.commit(batch)?;
-            project.retired.store(true, SeqCst);
-            self.projects.lock().remove(&project.id);
-            let views = View::directories(&self.store, project.id);
-            if views.exists() {
-                std::fs::remove_dir_all(&views).at("remove", &views)?;
-            }
-            project.watcher.lock().take()
-        };
-        drop(watcher);
+        let (_lock, mut working) = self.lock_records(project)?;
+        let running = project.running.lock().keys().next().map(ToString::to_string);
+        let desk = project.desk.lock();
+        if let Some(what) = running.or((!desk.jobs.is_empty() || !desk.checks.is_empty()).then(|| "a command".into())) {
+            return Err(ApiError::new(ErrorCode::ThreadBusy, format!("{what} is running in that project"))
+                .hint("wait for it to end"));
+        }
+        drop(desk);
+        self.live_mounts().retain(|_, (id, _)| *id != project.id);
+        working.views.clear();
+        self.store.commit(batch)?;
+        project.retired.store(true, SeqCst);
+        self.projects.lock().remove(&project.id);
+        self.reviews.lock().clear();
+        *project.watcher.lock() = None;
+        *project.desk.lock() = Default::default();
+        let views = View::directories(&self.store, project.id);
+        if views.exists() {
+            std::fs::remove_dir_all(&views).at("remove", &views)?;
+        }
         Ok(())
     }
 
@@ -159,6 +161,7 @@ impl Service {
         if watched {
             self.start_watching(&new)?;
         }
+        self.attend_if_wanted(&new)?;
         Ok(self.describe_project(&new)?)
     }
 

@@ -2,15 +2,16 @@
 
 use neuron_fusefs::{Included, View};
 use neuron_model::api::{ApiError, ErrorCode};
-use neuron_model::lifecycle::{Effect, Event, Phase, Policy};
+use neuron_model::lifecycle::{Effect, Event, Generation, Obstacles, Phase, Policy, Stir};
 use neuron_model::{
-    Found, History, Mark, OperationState, Plan, Present, Reason, ReasonCode, RelPath, Result, Turn, Verb,
+    Found, History, Leaf, Mark, OperationState, Plan, Present, Reason, ReasonCode, RelPath, Result, Turn, Verb,
 };
-use neuron_planner::{Manner, diff, edit_tree, reconcile, review, summarise};
+use neuron_planner::{Manner, edit_tree, reconcile, review, summarise};
 
 use crate::Answer;
 use crate::book::Durability;
 use crate::project::Locked;
+use crate::proposal::delta_at;
 use crate::turns::wrong_state;
 
 /// The history that publishing `turn` makes.
@@ -27,11 +28,20 @@ pub fn included(view: &View, scopes: &[RelPath]) -> Result<Vec<Included>> {
     Ok(found)
 }
 
+pub fn generation(present: &impl Present, path: &RelPath) -> Result<Generation> {
+    Ok((path.clone(), present.look(path)?.leaf().as_ref().and_then(Leaf::hash)))
+}
+
 impl Locked<'_> {
     /// Feeds `event` to the turn's lifecycle, and goes on until the turn comes to rest. An error leaves the turn for
-    /// recovery; a failure that is returned has made it a draft.
+    /// recovery; a failure that is returned has made it a draft. A held turn that is woken stays held, in the store too,
+    /// until it lands: neither a crash nor a failure takes it out of line.
     pub fn drive(&mut self, turn: &mut Turn, mut event: Event, include: &[RelPath]) -> Answer<Option<ApiError>> {
-        let (mut plan, mut failure) = (None, None);
+        let (mut plan, mut failure, mut obstacles) = (None, None, Obstacles::default());
+        let woken = matches!(event, Event::Wake(_));
+        if let Event::Succeeded(policy) | Event::Wake(policy) = event {
+            turn.policy = policy;
+        }
         loop {
             let (phase, effect) = turn.phase.on(event).ok_or_else(|| wrong_state(turn, "ready for that"))?;
             turn.phase = phase;
@@ -40,21 +50,32 @@ impl Locked<'_> {
             let outcome = match effect {
                 Some(Effect::Capture) => Ok(self.capture(turn, include)?),
                 Some(Effect::Merge) => {
-                    self.save_captured(turn, was_capture)?;
-                    self.merge(turn).map(|(merged, event)| {
-                        plan = Some(merged);
+                    if was_capture {
+                        self.save_captured(turn)?;
+                    }
+                    self.merge(turn).map(|(merged, found, event)| {
+                        (plan, obstacles) = (Some(merged), found);
                         event
                     })
                 }
-                Some(Effect::Apply) => match self.land(turn, plan.take()) {
+                Some(Effect::Apply) => match self.land(turn, plan.take(), woken) {
                     Ok(Some(event)) => Ok(event),
                     Ok(None) => return Ok(None),
                     Err(error) if error.code == ErrorCode::RecoveryRequired => return Err(error),
                     Err(error) => Err(error),
                 },
                 Some(Effect::DropScratch) => return Ok(self.drop_scratch(turn).map(|()| None)?),
-                None => return Ok(self.save_captured(turn, was_capture).map(|()| failure)?),
+                None if was_capture => return Ok(self.save_captured(turn).map(|()| failure)?),
+                None => {
+                    if phase == Phase::Held {
+                        obstacles.busy = turn.reasons.iter().any(|reason| reason.code == ReasonCode::Busy);
+                        let has_provider = self.thread(&turn.thread)?.provider.is_some();
+                        turn.attendance.on(Stir::Held { obstacles, has_provider });
+                    }
+                    return Ok(self.save(Durability::Synced, turn).map(|()| failure)?);
+                }
             };
+            let outcome = if woken { Ok(outcome?) } else { outcome };
             event = outcome.unwrap_or_else(|error| {
                 failure = Some(error);
                 Event::Interrupted
@@ -62,16 +83,22 @@ impl Locked<'_> {
         }
     }
 
-    fn save_captured(&mut self, turn: &Turn, was_capture: bool) -> Result<()> {
-        self.save(if turn.phase == Phase::NoChange { Durability::Lazy } else { Durability::Synced }, turn)?;
+    fn save_captured(&mut self, turn: &Turn) -> Result<()> {
+        let is_news = turn.phase != Phase::NoChange || turn.origin.continues.is_some();
+        self.write(if is_news { Durability::Synced } else { Durability::Lazy }, |edit| {
+            edit.put_turn(turn);
+            edit.tell_continued(turn, if turn.origin.yields { Event::HandBack } else { Event::Supersede })
+        })?;
         // The view learned in the capture which of its paths are scratch.
-        if was_capture { self.view(&turn.thread)?.checkpoint(false) } else { Ok(()) }
+        self.view(&turn.thread)?.checkpoint(false)
     }
 
     fn capture(&mut self, turn: &mut Turn, include: &[RelPath]) -> Result<Event> {
         let view = self.view(&turn.thread)?;
-        let sealed = view.seal(turn.base)?;
+        let sealed = view.seal(turn.origin.start.unwrap_or(turn.base))?;
         (turn.result, turn.scratch) = (sealed.result, sealed.scratch);
+        turn.origin.yields &= turn.phase == Phase::Capturing { publish: None };
+        self.settle_carried(&view, turn)?;
         if !include.is_empty() {
             let found = included(&view, include)?;
             let side = |pick: fn(&Included) -> &Found| {
@@ -80,25 +107,35 @@ impl Locked<'_> {
             turn.base = edit_tree(self.store, Some(turn.base), &side(|item| &item.before))?;
             turn.result = edit_tree(self.store, Some(turn.result), &side(|item| &item.after))?;
         }
-        let deltas = diff(self.store, turn.base, turn.result)?;
+        let deltas = self.original(turn)?;
         turn.changes = summarise(&deltas);
         self.keep_git_work(&view, turn, &sealed.new_repositories, &deltas)?;
+        if let Some(earlier) = turn.origin.continues.filter(|_| !deltas.is_empty()) {
+            let earlier: Turn = self.named(&earlier)?;
+            turn.reasons.extend(self.branches_switched(&earlier));
+            turn.reasons.extend(earlier.reasons.into_iter().filter(|reason| reason.code == ReasonCode::HeadChanged));
+        }
         Ok(Event::Captured { changed: !deltas.is_empty() })
     }
 
-    fn merge(&self, turn: &mut Turn) -> Answer<(Plan, Event)> {
-        let (deltas, live) = (diff(self.store, turn.base, turn.result)?, self.live());
-        live.prefetch(deltas.iter().map(|delta| &delta.path))?;
-        let outline = reconcile(self.store, &live, &deltas, Manner::Merge)?;
+    fn merge(&self, turn: &mut Turn) -> Answer<(Plan, Obstacles, Event)> {
+        let (original, live) = (self.original(turn)?, self.live());
+        live.prefetch(original.iter().map(|delta| &delta.path))?;
+        let deltas = self.resolved(turn, &original, &live)?;
+        let mut outline = reconcile(self.store, &live, &deltas, Manner::Merge)?;
+        let history = History { landing: Some(self.landing(turn, &original, &outline, &live)?), ..landing(turn) };
+        let conflicted = outline.reasons.iter().filter_map(|reason| reason.path.as_ref());
+        let conflicts = conflicted.map(|path| generation(&live, path)).collect::<Result<_>>()?;
+        let obstacles = Obstacles { conflicts, unsaved: self.heed_editors(&mut outline), busy: false };
+
         let submodules = self.submodules(turn);
         let mut reasons =
             review(self.store, &live, &deltas, &turn.changes, |path| submodules.iter().any(|dir| path.is_within(dir)))?;
 
         // What capture found in the view still holds; the rest is decided anew.
         for reason in &turn.reasons {
-            let delta =
-                reason.path.as_ref().and_then(|path| deltas.binary_search_by(|delta| delta.path.cmp(path)).ok());
-            let pending = delta.map_or(Ok(true), |at| live.look(&deltas[at].path).map(|now| now != deltas[at].to))?;
+            let delta = reason.path.as_ref().and_then(|path| delta_at(&deltas, path));
+            let pending = delta.map_or(Ok(true), |delta| live.look(&delta.path).map(|now| now != delta.to))?;
             if pending && matches!(reason.code, ReasonCode::HeadChanged | ReasonCode::DiscardsWork) {
                 reasons.push(reason.clone());
             }
@@ -118,13 +155,13 @@ impl Locked<'_> {
             needs_review: !reasons.is_empty(),
         };
         turn.reasons = reasons;
-        Ok((self.name_plan(Verb::Accept, outline, landing(turn))?, event))
+        Ok((self.name_plan(Verb::Accept, outline, history)?, obstacles, event))
     }
 
     /// `None` when the operation's own history has moved the turn on.
-    fn land(&self, turn: &mut Turn, plan: Option<Plan>) -> Answer<Option<Event>> {
+    fn land(&self, turn: &mut Turn, plan: Option<Plan>, woken: bool) -> Answer<Option<Event>> {
         let plan = plan.ok_or_else(|| wrong_state(turn, "merged"))?;
-        self.save(Durability::Lazy, turn)?;
+        self.save(Durability::Lazy, &Turn { phase: if woken { Phase::Held } else { turn.phase }, ..turn.clone() })?;
         let (event, paths) = match self.carry_out(plan, None) {
             Err(error) if error.code == ErrorCode::Stale => (Event::Raced, error.paths),
             Err(error) => return Err(error),
@@ -153,9 +190,9 @@ impl Locked<'_> {
         self.write(Durability::Synced, |edit| {
             let mut thread = edit.book.thread(&turn.thread)?;
             thread.unwanted.extend(turn.scratch.iter().cloned());
-            edit.put(turn.thread.as_str(), &thread);
+            edit.put_thread(&turn.thread, &thread);
             edit.put_turn(turn);
-            Ok(())
+            edit.tell_continued(turn, Event::HandBack)
         })
     }
 }

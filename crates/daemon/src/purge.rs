@@ -27,11 +27,14 @@ impl Service {
             if let Some(turn) = locked.pending()?.iter().find(|turn| turn.phase.is_running()) {
                 return Err(thread_busy(turn));
             }
+            let checked: Vec<_> = locked.project.desk.lock().checks.keys().cloned().collect();
+            checked.iter().try_for_each(|thread| locked.project.refuse_if_checking(thread))?;
             let blobs = locked.versions_stored(&path)?;
             let still_present = locked.root.look(&path, Taking::HashOnly)? != Found::Absent;
             if !dry_run && locked.project.id != NO_PROJECT {
                 // Unmounting drops the kernel's copies.
                 locked.working.views.clear();
+                self.reviews.lock().clear();
                 for thread in View::threads(locked.store, locked.project.id)? {
                     locked.view(&thread)?.clear_scratch(std::slice::from_ref(&path))?;
                 }

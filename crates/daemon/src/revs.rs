@@ -1,5 +1,6 @@
 //! From a revision's name to what is stored.
 
+use neuron_model::api::{ApiError, ErrorCode};
 use neuron_model::{Action, Leaf, OpId, Operation, RelPath, Result, Rev, Snapshot, Time, TreeId, Turn};
 use neuron_planner::tree_of;
 
@@ -32,6 +33,15 @@ impl Book<'_> {
             Rev::Snapshot(id) => Ok(Stored::Whole(self.restorable::<Snapshot>(&id)?.manifest)),
             Rev::Base(id) => Ok(Stored::Whole(self.restorable::<Turn>(&id)?.base)),
             Rev::Result(id) => Ok(Stored::Whole(self.restorable::<Turn>(&id)?.result)),
+            Rev::Revision(id, number) => {
+                let turn: Turn = self.restorable(&id)?;
+                let mut manifests =
+                    [turn.result].into_iter().chain(turn.proposal.revisions.iter().map(|revision| revision.manifest));
+                let manifest = number.checked_sub(1).and_then(|at| manifests.nth(at));
+                manifest.map(Stored::Whole).ok_or_else(|| {
+                    ApiError::new(ErrorCode::NotFound, format!("{id} has revisions 1 to {}", turn.proposal.revision()))
+                })
+            }
             Rev::Before(id) => side(id, |action| (action.path, action.expected)),
             Rev::After(id) => side(id, |action| (action.path, action.target)),
             Rev::At(time) => self.project_at(time).map(Stored::Whole),
@@ -46,7 +56,7 @@ impl Book<'_> {
     pub fn time_of(&self, rev: Rev) -> Result<Time> {
         Ok(match rev {
             Rev::Snapshot(id) => self.named::<Snapshot>(&id)?.taken,
-            Rev::Base(id) | Rev::Result(id) => self.named::<Turn>(&id)?.started,
+            Rev::Base(id) | Rev::Result(id) | Rev::Revision(id, _) => self.named::<Turn>(&id)?.started,
             Rev::Before(id) | Rev::After(id) | Rev::Rescued(id) => self.named::<Operation>(&id)?.started,
             Rev::At(time) => time,
         })

@@ -22,7 +22,7 @@ const PERIODS_MOUNTED: u32 = 5;
 /// How long to wait for another daemon that is starting or leaving.
 const HANDOVER: Duration = Duration::from_secs(100);
 /// Capture and rebase recurse once for each level of directories.
-const STACK: usize = 64 << 20;
+pub const STACK: usize = 64 << 20;
 
 /// The running binary's place in the order of builds.
 pub fn this_build() -> Build {

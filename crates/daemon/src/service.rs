@@ -7,23 +7,29 @@ use std::sync::{Arc, Weak};
 
 use neuron_fusefs::HistoryMount;
 use neuron_model::api::{ApiError, Build, DaemonDoc, DaemonStop, ErrorCode, Place};
-use neuron_model::{Bytes, Entry, ProjectId, Result};
+use neuron_model::{At, Bytes, Entry, ProjectId, Result};
 use neuron_store_db::{Batch, Store};
 use neuron_worktree::Root;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 
+use crate::bell::Bell;
 use crate::book::Book;
 use crate::lock::{PathLock, PathLocks, overlap};
 use crate::project::{Locked, NO_PROJECT, Project, Registration, Working};
+use crate::review::Reviews;
 use crate::{Answer, Layout, this_build};
 
 pub struct Service {
     pub store: Arc<Store>,
     pub layout: Layout,
     pub clients: AtomicUsize,
-    /// Numbers mount points, so that none is used twice.
-    pub mounts: AtomicU64,
+    /// Numbers mount points, connections and jobs, so that none is used twice.
+    pub serial: AtomicU64,
+    /// Where this binary is.
+    pub program: PathBuf,
+    pub bell: Bell,
+    pub reviews: Reviews,
     pub leave: Notify,
     stopping: AtomicBool,
     build: Build,
@@ -45,7 +51,10 @@ impl Service {
             store,
             layout,
             clients: AtomicUsize::new(0),
-            mounts: AtomicU64::new(0),
+            serial: AtomicU64::new(0),
+            program: std::env::current_exe().at("find", "/proc/self/exe")?,
+            bell: Bell::default(),
+            reviews: Reviews::default(),
             leave: Notify::new(),
             stopping: AtomicBool::new(false),
             build: this_build(),
@@ -55,6 +64,7 @@ impl Service {
         for project in service.all_projects().iter().filter(|project| watched.contains(&project.id)) {
             service.start_watching(project)?;
         }
+        service.all_projects().iter().try_for_each(|project| service.attend_if_wanted(project))?;
         Ok(service)
     }
 
@@ -92,11 +102,17 @@ impl Service {
 
     /// Whether leaving would take something away from somebody.
     fn is_in_use(&self) -> bool {
-        self.all_projects().iter().any(|project| !project.running.lock().is_empty()) || !self.live_mounts().is_empty()
+        self.all_projects().iter().any(|project| project.desk.lock().is_in_use())
+            || self.all_projects().iter().any(|project| !project.running.lock().is_empty())
+            || !self.live_mounts().is_empty()
     }
 
     pub fn has_work(&self) -> bool {
-        self.is_in_use() || self.all_projects().iter().any(|project| project.watcher.lock().is_some())
+        self.is_in_use()
+            || self
+                .all_projects()
+                .iter()
+                .any(|project| project.watcher.lock().is_some() || project.desk.lock().has_vigil)
     }
 
     /// Waits for operations under way, turns running turns into drafts, and unmounts.
@@ -109,6 +125,8 @@ impl Service {
                 let _ = self.enter(&project, None).map(|mut locked| locked.settle_turns());
             }
             project.working.lock().views.clear();
+            let jobs: Vec<_> = project.desk.lock().jobs.values().cloned().collect();
+            jobs.iter().for_each(|job| self.keep_output(&project, job));
         }
         self.history_mounts.lock().clear();
         self.store.quiesce();
@@ -116,12 +134,20 @@ impl Service {
 
     /// The project that `place` is in. It has no id unless it was one already, or `create` is set.
     pub fn locate(&self, place: &Place, create: bool) -> Answer<Arc<Project>> {
-        let cwd = place.cwd.as_path();
+        let (typed, private) = (place.cwd.as_path(), self.private());
+        // Resolving a path in one of our own mounts would be a system call on it.
+        let is_reserved = |path: &Path| {
+            private
+                .iter()
+                .map(PathBuf::as_path)
+                .chain(["/proc", "/sys"].map(Path::new))
+                .any(|dir| path.starts_with(dir))
+        };
+        let real = (typed.is_absolute() && !is_reserved(typed)).then(|| typed.canonicalize().ok()).flatten();
+        let cwd = real.as_deref().unwrap_or(typed);
         let counts =
             |dir: &Path| dir.parent().is_some() && place.home.as_ref().is_none_or(|home| home.as_path() != dir);
-        let reserved =
-            self.private().into_iter().chain(["/proc", "/sys"].map(PathBuf::from)).any(|dir| cwd.starts_with(dir));
-        if reserved || !cwd.is_absolute() || !counts(cwd) {
+        if is_reserved(cwd) || !cwd.is_absolute() || !counts(cwd) {
             let error = ApiError::new(ErrorCode::UnsuitableProject, format!("{} cannot be a project", place.cwd));
             return Err(error.hint("change to the project's own directory, or name it with -C"));
         }

@@ -1,5 +1,6 @@
 //! The person's `config.toml`. Every key is optional.
 
+use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -19,6 +20,62 @@ pub struct Settings {
     pub watch: WatchSettings,
     pub sandbox: SandboxSettings,
     pub limits: LimitSettings,
+    pub providers: BTreeMap<String, Provider>,
+    pub merge: MergeSettings,
+    pub api: ApiSettings,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Provider {
+    pub command: Template,
+    #[serde(default)]
+    pub allow: Vec<HostPath>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MergeSettings {
+    pub tool: Option<Template>,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ApiSettings {
+    patience_seconds: u32,
+}
+
+impl Default for ApiSettings {
+    fn default() -> Self {
+        Self { patience_seconds: 30 }
+    }
+}
+
+impl ApiSettings {
+    pub(crate) fn patience(&self) -> Duration {
+        Duration::from_secs(self.patience_seconds.into())
+    }
+}
+
+/// A program and its arguments, some of which are placeholders such as `{prompt}`.
+#[derive(Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub struct Template(pub Vec<String>);
+
+impl TryFrom<Vec<String>> for Template {
+    type Error = &'static str;
+
+    fn try_from(words: Vec<String>) -> Result<Self, Self::Error> {
+        match &words[..] {
+            [] => Err("a command needs at least a program"),
+            [program, ..] if program.is_empty() || program.starts_with('{') => Err("a command starts with a program"),
+            // Inside `sh -c`, the prompt would be run.
+            _ if words.iter().any(|word| word.contains("{prompt}") && word != "{prompt}") => {
+                Err("{prompt} must be a whole argument; with sh -c, pass it after the script and use \"$1\"")
+            }
+            _ => Ok(Self(words)),
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -106,6 +163,22 @@ impl WatchSettings {
 }
 
 impl Settings {
+    /// Without a name: the one called `default`, else the only one.
+    pub(crate) fn provider(&self, name: Option<&str>) -> Answer<(&str, &Provider)> {
+        let only = self.providers.iter().next().filter(|_| name.is_none() && self.providers.len() == 1);
+        let found = self.providers.get_key_value(name.unwrap_or("default")).or(only);
+        found.map(|(name, provider)| (name.as_str(), provider)).ok_or_else(|| {
+            let known = self.providers.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+            let message =
+                name.map_or("no provider is chosen".into(), |name| format!("the settings have no provider {name:?}"));
+            ApiError::new(ErrorCode::Settings, message).hint(if known.is_empty() {
+                "add [providers.NAME] to config.toml, as docs/settings.md shows".into()
+            } else {
+                format!("choose one with --provider: {known}")
+            })
+        })
+    }
+
     /// The defaults if there is no such file. One that cannot be read is an error, not an empty file.
     pub fn load(path: Option<&Path>) -> Answer<Self> {
         let Some(path) = path else { return Ok(Self::default()) };

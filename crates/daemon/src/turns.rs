@@ -1,17 +1,14 @@
-//! Requests that begin and end turns.
+//! Requests that end turns.
 
-use std::path::PathBuf;
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::SystemTime;
 
-use neuron_model::api::{Abandon, ApiError, Begin, End, ErrorCode, FindWorkspace, Reject, TurnDoc, Workspace};
-use neuron_model::lifecycle::{Event, Phase};
-use neuron_model::{Bytes, Operation, Turn, TurnId, TurnState};
+use neuron_model::api::{Abandon, ApiError, End, ErrorCode, FindWorkspace, Reject, TurnDoc, Workspace};
+use neuron_model::lifecycle::{Event, Phase, Post};
+use neuron_model::{Message, Operation, Turn, TurnId, TurnState};
 
 use crate::Answer;
 use crate::book::Durability;
-use crate::dispatch::Call;
-use crate::project::{Lease, Locked};
+use crate::project::Locked;
 use crate::service::Service;
 
 pub fn thread_busy(turn: &Turn) -> ApiError {
@@ -26,6 +23,10 @@ pub fn thread_busy(turn: &Turn) -> ApiError {
 }
 
 pub fn wrong_state(turn: &Turn, wanted: &str) -> ApiError {
+    if let (Phase::Continued { .. }, Some(next)) = (turn.phase, turn.successor) {
+        return ApiError::new(ErrorCode::ThreadBusy, format!("{next} is running on top of {}", turn.id))
+            .hint("wait for it to end");
+    }
     let state = serde_json::to_value(turn.phase.state()).unwrap_or_default();
     ApiError::new(
         ErrorCode::InvalidState,
@@ -34,53 +35,6 @@ pub fn wrong_state(turn: &Turn, wanted: &str) -> ApiError {
 }
 
 impl Service {
-    pub fn begin(&self, request: Begin, call: &mut Call) -> Answer<Workspace> {
-        let project = self.locate(&request.place, true)?;
-        project.all_relative(&request.place, &request.include)?;
-        let mut locked = self.lock(&project)?;
-        locked.refuse_if_torn()?;
-        if let Some(turn) = locked.blocker(&request.thread)? {
-            return Err(thread_busy(&turn));
-        }
-        if request.rescan {
-            locked.working.scanner.doubt_everything();
-        }
-        let scan = locked.catch_up(&call.progress)?.stable()?;
-        let turn = Turn {
-            id: TurnId(locked.last_number::<Turn>()? + 1),
-            thread: request.thread,
-            phase: Phase::Running,
-            message: request.message,
-            started: SystemTime::now().into(),
-            exit_code: None,
-            base: scan.listing.tree,
-            result: scan.listing.tree,
-            changes: Vec::new(),
-            reasons: Vec::new(),
-            scratch: Vec::new(),
-            heads: scan.heads(&locked.root),
-            git: Vec::new(),
-            operation: None,
-            last_move: None,
-            pinned: false,
-            expired: false,
-        };
-        let paths = |list: &[Bytes]| list.iter().map(|path| path.as_path().to_owned()).collect::<Vec<PathBuf>>();
-        let mut workspace = locked.open_workspace(&turn, &scan, &paths(&request.caches), &paths(&request.hidden))?;
-        locked.write(Durability::Lazy, |edit| {
-            let mut thread = edit.book.thread(&turn.thread)?;
-            if !std::mem::take(&mut thread.unwanted).is_empty() {
-                edit.put(turn.thread.as_str(), &thread);
-            }
-            edit.put_turn(&turn);
-            Ok(())
-        })?;
-        project.running.lock().insert(turn.id, request.leased);
-        call.lease = request.leased.then(|| Lease { project: project.clone(), turn: turn.id });
-        workspace.turn.path = (!request.leased).then(|| workspace.view.clone());
-        Ok(workspace)
-    }
-
     pub fn workspace(&self, request: FindWorkspace) -> Answer<Workspace> {
         self.with_lock(&request.place, |locked| {
             let turn: Turn = locked.find(&request.turn)?;
@@ -98,7 +52,11 @@ impl Service {
             let (mut turn, leased) = locked.stop_running(request.turn)?;
             turn.exit_code = request.exit_code;
             let last_operation = locked.last_number::<Operation>()?;
-            let driven = locked.drive(&mut turn, request.policy.map_or(Event::Interrupted, Event::Succeeded), &include);
+            let policy = match locked.project.desk.lock().job_of(turn.id) {
+                Some(job) => request.policy.filter(|_| !job.state.lock().cancelled).map(|_| turn.policy),
+                None => request.policy,
+            };
+            let driven = locked.drive(&mut turn, policy.map_or(Event::Interrupted, Event::Succeeded), &include);
             if driven.is_err() {
                 locked.project.unsettled.store(true, SeqCst);
             }
@@ -106,26 +64,27 @@ impl Service {
                 // Its writers were not ours to end, so this mount is never used again.
                 locked.working.views.remove(&turn.thread);
             }
-            let mut document = TurnDoc { failure: driven.unwrap_or_else(Some), ..turn.into() };
-            for id in locked.agenda()?.rescued.into_iter().filter(|id| id.0 > last_operation) {
-                document
-                    .rescued
-                    .extend(locked.named::<Operation>(&id)?.rescued.into_iter().map(|rescued| (id, rescued.path)));
-            }
-            Ok(document)
+            locked.report(TurnDoc { failure: driven.unwrap_or_else(Some), ..turn.into() }, last_operation)
         })
     }
 
     pub fn abandon(&self, request: Abandon) -> Answer<()> {
         self.with_lock(&request.place, |locked| {
             let (mut turn, _) = locked.stop_running(request.turn)?;
+            turn.origin.yields = true;
             // Whatever the client believes, a turn that wrote something is kept.
             locked.drive(&mut turn, Event::Interrupted, &[])?;
             if turn.phase == Phase::NoChange {
                 locked.write(Durability::Lazy, |edit| {
-                    edit.forget_turn(turn.id);
+                    edit.forget_turn(&turn);
+                    let Some(id) = turn.origin.message.filter(|_| !turn.origin.is_repair) else { return Ok(()) };
+                    let mut thread = edit.book.thread(&turn.thread)?;
+                    thread.queue.on(Post::Returned, id);
+                    edit.put_thread(&turn.thread, &thread);
+                    edit.put_message(&Message { turn: None, ..edit.book.named(&id)? });
                     Ok(())
                 })?;
+                locked.project.desk.lock().job_of(turn.id).inspect(|job| job.state.lock().turn = None);
             }
             Ok(())
         })
@@ -153,6 +112,16 @@ impl Service {
 }
 
 impl Locked<'_> {
+    /// Adds the saves that operations after `last_operation` rescued.
+    pub fn report(&self, mut document: TurnDoc, last_operation: u64) -> Answer<TurnDoc> {
+        for id in self.agenda()?.rescued.into_iter().filter(|id| id.0 > last_operation) {
+            document
+                .rescued
+                .extend(self.named::<Operation>(&id)?.rescued.into_iter().map(|rescued| (id, rescued.path)));
+        }
+        Ok(document)
+    }
+
     /// Returns the turn, and whether a connection held it.
     fn stop_running(&self, id: TurnId) -> Answer<(Turn, bool)> {
         let turn: Turn = self.find(&id)?;

@@ -1,14 +1,12 @@
 //! Each verb as a plan. They differ only in which recorded changes are carried over to the project, and which way.
 
-use std::collections::HashSet;
-
 use neuron_model::api::{ApiError, ErrorCode, Place, Wish};
 use neuron_model::lifecycle::Phase;
 use neuron_model::{
-    Action, Content, Found, History, Id, Mark, OpId, Operation, OperationState, Plan, Present, Reason, ReasonCode,
-    RelPath, Result, StackMove, ThreadName, Turn, TurnId, TurnState, Verb,
+    Action, Content, Found, History, Id, Landing, Mark, OpId, Operation, OperationState, Plan, Present, Reason,
+    ReasonCode, RelPath, Result, StackMove, Switch, ThreadName, Turn, TurnId, TurnState, Verb,
 };
-use neuron_planner::{Delta, Manner, Outline, diff, reconcile, restore, rewind};
+use neuron_planner::{Delta, Manner, Outline, reconcile, restore};
 use neuron_worktree::Progress;
 
 use crate::Answer;
@@ -19,13 +17,13 @@ use crate::publish::{included, landing};
 use crate::revs::Stored;
 use crate::turns::wrong_state;
 
-type Draft = (Outline, History);
+pub type Draft = (Outline, History);
 
-fn nothing(thread: &ThreadName) -> Draft {
+pub fn nothing(thread: &ThreadName) -> Draft {
     (Outline::default(), History { thread: thread.clone(), ..History::default() })
 }
 
-fn busy(thread: &ThreadName) -> Draft {
+pub fn busy(thread: &ThreadName) -> Draft {
     (Outline { reasons: vec![Reason::general(ReasonCode::Busy)], ..Outline::default() }, nothing(thread).1)
 }
 
@@ -33,7 +31,7 @@ fn manner(merge: bool) -> Manner {
     if merge { Manner::Merge } else { Manner::Exact }
 }
 
-fn inverse(actions: &[Action]) -> Vec<Action> {
+pub fn inverse(actions: &[Action]) -> Vec<Action> {
     actions.iter().map(Action::inverse).collect()
 }
 
@@ -44,7 +42,7 @@ impl Locked<'_> {
         }
         let project = self.project;
         let paths = |typed: &[_]| project.all_relative(place, typed);
-        let (verb, (outline, history)) = match wish {
+        let (verb, (mut outline, history)) = match wish {
             Wish::Accept { turn, thread, exclude, include } => {
                 (Verb::Accept, self.accept(turn, &thread, &paths(&exclude)?, &paths(&include)?)?)
             }
@@ -56,13 +54,15 @@ impl Locked<'_> {
                 _ => return Err(ApiError::new(ErrorCode::Usage, "only a turn or an operation can be reverted")),
             },
             Wish::Reapply { turn, merge } => (Verb::Reapply, self.flip(turn, true, manner(merge))?),
-            Wish::Rewind { turn, after, merge } => (Verb::Rewind, self.rewind(turn, after, manner(merge))?),
+            Wish::Rewind { turn, after, merge, mode } => (Verb::Rewind, self.rewind(turn, after, manner(merge), mode)?),
+            Wish::Align { thread, merge } => (Verb::Align, self.align(&thread, manner(merge))?),
             Wish::Restore { rev, paths: typed, thread } => {
                 (Verb::Restore, (self.restore(&rev, paths(&typed)?, progress)?, nothing(&thread).1))
             }
             Wish::Finish { operation } => (Verb::Finish, self.conclude(operation, true)?),
             Wish::Rollback { operation } => (Verb::Rollback, self.conclude(operation, false)?),
         };
+        self.heed_editors(&mut outline);
         Ok(self.name_plan(verb, outline, history)?)
     }
 
@@ -86,6 +86,7 @@ impl Locked<'_> {
         };
         let Some(turn) = turn else { return Ok(nothing(thread)) };
         match turn.phase.state() {
+            _ if matches!(turn.phase, Phase::Continued { .. }) => return Ok(busy(&turn.thread)),
             TurnState::Held | TurnState::Draft => {}
             TurnState::Running => return Ok(busy(&turn.thread)),
             TurnState::Applied | TurnState::NoChange => return Ok(nothing(&turn.thread)),
@@ -93,25 +94,25 @@ impl Locked<'_> {
                 return Err(wrong_state(&turn, "held or a draft")
                     .hint(format!("`neuron-store reapply {}` puts it back", turn.id)));
             }
-            TurnState::Rejected | TurnState::Partial => return Err(wrong_state(&turn, "held or a draft")),
+            TurnState::Rejected | TurnState::Partial | TurnState::Superseded => {
+                return Err(wrong_state(&turn, "held or a draft"));
+            }
         }
-        let mut deltas = diff(self.store, turn.base, turn.result)?;
-        if !include.is_empty() {
-            let found = included(&*self.idle_view(&turn.thread)?, include)?.into_iter();
+        let found = if include.is_empty() { Vec::new() } else { included(&*self.idle_view(&turn.thread)?, include)? };
+        let (original, live) = (self.original(&turn)?, self.live());
+        let mut deltas = self.resolved(&turn, &original, &live)?;
+        if !found.is_empty() {
+            let found = found.into_iter();
             let known = found.filter(|item| item.before != item.after && item.after != Found::Opaque);
             deltas.extend(known.map(|item| Delta { path: item.path, from: item.before, to: item.after }));
             deltas.sort_by(|a, b| a.path.cmp(&b.path));
             deltas.dedup_by(|a, b| a.path == b.path);
         }
-        if let Some(unused) = exclude.iter().find(|scope| !deltas.iter().any(|delta| delta.path.is_within(scope))) {
-            return Err(ApiError::new(ErrorCode::NotFound, format!("{} changes nothing at {unused}", turn.id)));
-        }
-        // Half a rename would delete a file, so leaving out either name leaves out both.
-        let is_excluded = |path: &RelPath| exclude.iter().any(|scope| path.is_within(scope));
-        let renames = turn.changes.iter().filter_map(|change| Some([change.from.as_ref()?, &change.path]));
-        let halves: HashSet<_> = renames.filter(|names| names.iter().any(|name| is_excluded(name))).flatten().collect();
-        deltas.retain(|delta| !is_excluded(&delta.path) && !halves.contains(&delta.path));
-        Ok((self.carry(deltas, Manner::Merge)?, landing(&turn)))
+        let excluded = self.leave_out(&turn, &original, &mut deltas, exclude)?;
+        live.prefetch(deltas.iter().map(|delta| &delta.path))?;
+        let outline = reconcile(self.store, &live, &deltas, Manner::Merge)?;
+        let proposal = Landing { excluded, ..self.landing(&turn, &original, &outline, &live)? };
+        Ok((outline, History { landing: Some(proposal), ..landing(&turn) }))
     }
 
     /// Undo or redo.
@@ -120,8 +121,11 @@ impl Locked<'_> {
         let cell = if stack == StackMove::Back { thread.cursor.checked_sub(1) } else { Some(thread.cursor) };
         let Some(cell) = cell.filter(|&cell| cell < thread.depth) else { return Ok(nothing(name)) };
         let Cell(id) = self.named(cell_key(name, cell).as_str())?;
-        let (outline, history) = self.take_back(&self.restorable(&id)?, manner)?;
-        Ok((outline, History { stack, thread_version: Some(thread.version), ..history }))
+        let operation: Operation = self.restorable(&id)?;
+        let (outline, history) = self.take_back(&operation, manner)?;
+        let switch = operation.history.switch.filter(|switch| switch.to == thread.branch);
+        let switch = switch.map(|switch| Switch { from: switch.to, to: switch.from, fork: None, ..switch });
+        Ok((outline, History { stack, switch, thread_version: Some(thread.version), ..history }))
     }
 
     fn take_back(&self, operation: &Operation, manner: Manner) -> Result<Draft> {
@@ -147,7 +151,7 @@ impl Locked<'_> {
     }
 
     /// A turn's change as it last went into or came out of the project, forwards, and the operation that tells.
-    fn change_of(&self, turn: &Turn) -> Answer<Option<(OpId, Vec<Action>)>> {
+    pub fn change_of(&self, turn: &Turn) -> Answer<Option<(OpId, Vec<Action>)>> {
         if turn.expired {
             return Err(crate::book::expired(turn.id));
         }
@@ -166,62 +170,12 @@ impl Locked<'_> {
             (Phase::Held | Phase::Draft, _) if applied => {
                 return Err(wrong_state(&turn, "reverted").hint(format!("`neuron-store accept {id}` publishes it")));
             }
-            (Phase::Rejected, _) if applied => return Err(wrong_state(&turn, "reverted")),
+            (Phase::Rejected | Phase::Superseded | Phase::Continued { .. }, _) if applied => {
+                return Err(wrong_state(&turn, "reverted"));
+            }
             _ => return Ok(nothing(&turn.thread)),
         };
         Ok((self.carry(actions, manner)?, History { marks: vec![Mark { turn: id, applied }], ..landing(&turn) }))
-    }
-
-    fn rewind(&self, from: TurnId, after: bool, manner: Manner) -> Answer<Draft> {
-        let thread = self.find::<Turn>(&from)?.thread;
-        if self.blocker(&thread)?.is_some() {
-            return Ok(busy(&thread));
-        }
-        let first = TurnId(from.0 + u64::from(after));
-        let suffix = self.all::<Turn>().take_while(|turn| !turn.as_ref().is_ok_and(|turn| turn.id < first));
-        let mut suffix = suffix.collect::<Result<Vec<_>>>()?;
-        suffix.retain(|turn| turn.thread == thread && turn.operation.is_some());
-        let applied = || suffix.iter().filter(|turn| turn.phase == Phase::Applied);
-        let mut steps = applied().filter_map(|turn| self.change_of(turn).transpose()).collect::<Answer<Vec<_>>>()?;
-        steps.sort_by_key(|(operation, _)| *operation);
-        let steps: Vec<_> = steps.into_iter().map(|(_, actions)| actions).collect();
-
-        let live = self.live();
-        live.prefetch(steps.iter().flatten().map(|action| &action.path))?;
-        let mut outline = rewind(self.store, &live, &steps, manner)?;
-        if !outline.reasons.is_empty()
-            && let Some(steps) = self.journal_of(&suffix)?
-        {
-            // What looked like somebody else's edit may be the merging revert of another of these turns.
-            outline = Some(rewind(self.store, &live, &steps, manner)?)
-                .filter(|other| other.reasons.is_empty())
-                .unwrap_or(outline);
-        }
-        let marks = applied().rev().map(|turn| Mark { turn: turn.id, applied: false }).collect();
-        Ok((
-            outline,
-            History { marks, thread_version: Some(self.thread(&thread)?.version), thread, ..History::default() },
-        ))
-    }
-
-    /// The actions of every operation that moved one of `turns`, oldest first. `None` if one moved other turns too,
-    /// or has expired.
-    fn journal_of(&self, turns: &[Turn]) -> Result<Option<Vec<Vec<Action>>>> {
-        let (earliest, mut steps) = (turns.iter().filter_map(|turn| turn.operation).min(), Vec::new());
-        let ids: HashSet<_> = turns.iter().map(|turn| turn.id).collect();
-        for operation in self.all::<Operation>() {
-            let operation = operation?;
-            let marks = &operation.history.marks;
-            match marks.iter().filter(|mark| ids.contains(&mark.turn)).count() {
-                _ if Some(operation.id) < earliest => break,
-                _ if operation.state != OperationState::Committed => {}
-                0 => {}
-                ours if ours == marks.len() && !operation.expired => steps.push(operation.actions()),
-                _ => return Ok(None),
-            }
-        }
-        steps.reverse();
-        Ok(Some(steps))
     }
 
     fn restore(&mut self, rev: &str, typed: Vec<RelPath>, progress: &Progress) -> Answer<Outline> {

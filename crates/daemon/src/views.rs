@@ -65,13 +65,14 @@ impl Locked<'_> {
         &mut self,
         turn: &Turn,
         scan: &Scan,
-        caches: &[PathBuf],
-        hidden: &[PathBuf],
+        caches: &[Bytes],
+        hidden: &[Bytes],
     ) -> Answer<Workspace> {
         self.make_room(&turn.thread)?;
         let (service, root, unwanted) =
             (self.service, self.project.path.as_path(), self.thread(&turn.thread)?.unwanted);
-        let left_out = [&service.private()[..], hidden].concat();
+        let paths = |list: &[Bytes]| list.iter().map(|path| path.as_path().to_owned()).collect::<Vec<PathBuf>>();
+        let (caches, left_out) = (paths(caches), [service.private(), paths(hidden)].concat());
         // The project's own view covers these, and the rest are not to be seen.
         let shown = |cache: &&PathBuf| !cache.starts_with(root) && !left_out.iter().any(|dir| cache.starts_with(dir));
         let caches: Vec<PathBuf> = caches.iter().filter(shown).cloned().collect();
@@ -84,7 +85,7 @@ impl Locked<'_> {
                 let path = service.layout.mounts().join(format!(
                     "{}-{}",
                     std::process::id(),
-                    service.mounts.fetch_add(1, Relaxed)
+                    service.serial.fetch_add(1, Relaxed)
                 ));
                 kept.mount = Some(Mount::new(kept.view.clone(), path.clone()).map_err(no_fuse)?);
                 Ok(path)
@@ -108,6 +109,7 @@ impl Locked<'_> {
             borrowed: outside.into_iter().map(|path| (bytes(path), bytes(&mount.join(outside_name(path))))).collect(),
             private: service.private().iter().map(bytes).collect(),
             unreadable: scan.listing.unreadable(),
+            prompt: None,
         };
         (kept.workspace, kept.used) = (Some(workspace.clone()), Instant::now());
         Ok(workspace)
@@ -119,10 +121,8 @@ impl Locked<'_> {
         if views.get(thread).and_then(|kept| kept.mount.as_ref()).is_some_and(|mount| !mount.is_alive()) {
             views.remove(thread);
         }
-        let running = self.project.running.lock().clone();
-        let is_idle =
-            |kept: &ThreadView| kept.workspace.as_ref().is_none_or(|used| !running.contains_key(&used.turn.id));
-        let idle: Vec<_> = views.iter().filter(|(name, kept)| *name != thread && is_idle(kept)).collect();
+        let idle: Vec<_> =
+            views.iter().filter(|(name, kept)| *name != thread && !self.project.is_using(name, kept)).collect();
         if let Some((oldest, _)) = idle.iter().min_by_key(|(_, kept)| kept.used).filter(|_| idle.len() >= KEPT_IDLE) {
             views.remove(&(*oldest).clone());
         }
@@ -131,6 +131,7 @@ impl Locked<'_> {
 
     /// The thread's view, which no turn may be writing.
     pub fn idle_view(&mut self, thread: &ThreadName) -> Answer<Arc<View>> {
+        self.project.refuse_if_checking(thread)?;
         match self.blocker(thread)? {
             Some(turn) if turn.phase.is_running() => Err(crate::turns::thread_busy(&turn)),
             _ => Ok(self.view(thread)?),

@@ -1,13 +1,13 @@
 //! The thread's scratch: ignored paths that turns wrote, which last from turn to turn and are never published unasked.
 
-use neuron_model::{Bytes, RelPath};
+use neuron_model::{Bytes, Entry, RelPath};
 use neuron_worktree::coarse_now;
 use rustix::fs::FileType;
 use rustix::io::Result;
 
 use crate::graph::Graph;
 use crate::host::join;
-use crate::node::{Cover, Lower, NodeId, Slot};
+use crate::node::{Cover, File, Lower, NodeId, Slot, Source};
 use crate::rebase::Rebase;
 use crate::{PROJECT, View};
 
@@ -30,6 +30,21 @@ impl View {
             }
         }
         found.sort();
+        found
+    }
+
+    /// The part of the scratch that is in packs, as small files are.
+    pub fn stored_scratch(&self) -> Vec<Entry> {
+        let graph = self.graph.lock();
+        let (mut found, mut waiting) = (Vec::new(), vec![(NodeId::ROOT, false)]);
+        while let Some((id, is_scratch)) = waiting.pop() {
+            let slots = graph.dir(id).into_iter().flat_map(|dir| dir.slots()).filter(|(_, slot)| slot.owned);
+            waiting.extend(slots.filter_map(|(_, slot)| Some((slot.node?, is_scratch || slot.scratch))));
+            if let (Ok(&File { source: Source::Blob(blob), source_len: size, .. }), true) = (graph.file(id), is_scratch)
+            {
+                found.push(Entry::File { blob, size, mode: 0 });
+            }
+        }
         found
     }
 

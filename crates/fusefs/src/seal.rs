@@ -23,6 +23,8 @@ pub struct Sealed {
     pub scratch: Vec<RelPath>,
     /// The directories in which the turn made a git repository.
     pub new_repositories: Vec<RelPath>,
+    /// Whether something that the base tracks was written, even if it ended up the same.
+    pub rewrote: bool,
 }
 
 /// A directory being sealed.
@@ -50,7 +52,7 @@ impl View {
     pub fn seal(&self, base: TreeId) -> Result<Sealed> {
         self.close();
         let graph = &mut *self.graph.lock();
-        let mut sealed = Sealed { result: base, scratch: Vec::new(), new_repositories: Vec::new() };
+        let mut sealed = Sealed { result: base, scratch: Vec::new(), new_repositories: Vec::new(), rewrote: false };
         let id = self.fault(self.project_node(graph))?;
         let draft = self.fault(self.draft_project(graph, id, &mut sealed))?;
         let Some(draft) = draft else { return Ok(sealed) };
@@ -62,6 +64,17 @@ impl View {
         }
         sealed.scratch.sort();
         Ok(Sealed { result, ..sealed })
+    }
+
+    /// Whether the latest turn wrote `path`, or something below it.
+    pub fn wrote(&self, path: &RelPath) -> bool {
+        let graph = self.graph.lock();
+        let (mut dir, mut written) = (self.project_node(&graph).ok(), false);
+        for name in path.components() {
+            let Some(slot) = dir.and_then(|id| graph.dir(id).ok()?.slot(name)) else { return false };
+            (dir, written) = (slot.node, graph.is_written(slot));
+        }
+        written
     }
 
     fn draft_project(&self, graph: &mut Graph, id: NodeId, sealed: &mut Sealed) -> rustix::io::Result<Option<Draft>> {
@@ -141,6 +154,7 @@ impl View {
             sealed.scratch.push(path);
             return Ok(Fate::Scratch);
         }
+        sealed.rewrote |= was.is_some() && (!is_dir || slot.placed == graph.epoch);
         let Some(id) = slot.node else { return Ok(Fate::Nothing) };
         if !is_dir {
             return Ok(Draft::leaf(graph, id).map_or(Fate::Nothing, Fate::Tracked));

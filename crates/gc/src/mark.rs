@@ -2,7 +2,10 @@
 
 use std::collections::HashSet;
 
-use neuron_model::{Action, BlobId, Content, Entry, Leaf, Operation, Plan, RelPath, Result, Snapshot, TreeId, Turn};
+use neuron_model::{
+    Action, BlobId, Content, Entry, History, Leaf, Operation, Plan, Proposal, RelPath, Result, Shift, Snapshot, TreeId,
+    Turn,
+};
 use neuron_store_db::{Flaw, Store};
 
 /// Content that a record names.
@@ -45,6 +48,10 @@ fn sides(action: &Action) -> impl Iterator<Item = Reference> {
     action.expected.iter().chain(&action.target).filter_map(|leaf| file(&action.path, leaf))
 }
 
+fn landing(history: &History) -> Option<Reference> {
+    history.landing.as_ref().map(|landing| Reference::Manifest(landing.manifest))
+}
+
 impl Refers for Snapshot {
     fn references(&self) -> Vec<Reference> {
         vec![Reference::Manifest(self.manifest)]
@@ -56,20 +63,32 @@ impl Refers for Turn {
         // The frozen metadata is needed only until the turn is captured.
         let frozen = self.heads.iter().filter(|_| self.phase.is_running()).filter_map(|head| head.metadata);
         let git = self.git.iter().map(|kept| kept.metadata).chain(frozen).map(Reference::tree);
-        [self.base, self.result].map(Reference::Manifest).into_iter().chain(git).collect()
+        let Proposal { carried, resolutions, revisions, landed, .. } = &self.proposal;
+        let manifests = [self.base, self.result].into_iter().chain(self.origin.start).chain(*landed);
+        let manifests = manifests.chain(revisions.iter().map(|revision| revision.manifest)).map(Reference::Manifest);
+        let shifted = carried
+            .iter()
+            .chain(resolutions)
+            .flat_map(|Shift { path, from, to }| [from, to].map(|side| file(path, &side.clone().leaf()?)));
+        manifests.chain(git).chain(shifted.flatten()).collect()
     }
 }
 
 impl Refers for Operation {
     fn references(&self) -> Vec<Reference> {
         let rescued = self.rescued.iter().filter_map(|rescued| file(&rescued.path, &rescued.leaf));
-        self.receipts.iter().flat_map(|receipt| sides(&receipt.action)).chain(rescued).collect()
+        self.receipts
+            .iter()
+            .flat_map(|receipt| sides(&receipt.action))
+            .chain(rescued)
+            .chain(landing(&self.history))
+            .collect()
     }
 }
 
 impl Refers for Plan {
     fn references(&self) -> Vec<Reference> {
-        self.actions.iter().flat_map(sides).collect()
+        self.actions.iter().flat_map(sides).chain(landing(&self.history)).collect()
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use neuron_model::lifecycle::Phase;
 use neuron_model::{
-    OpId, Operation, OperationState, Plan, PlanId, ProjectId, Result, Snapshot, SnapshotId, Time, Turn, TurnId,
+    OpId, Operation, OperationState, Output, Plan, PlanId, ProjectId, Result, Snapshot, SnapshotId, Time, Turn, TurnId,
 };
 use neuron_store_db::{Batch, Store};
 
@@ -40,6 +40,8 @@ pub struct Selection {
     pub kept: Vec<(String, Vec<Reference>)>,
     /// What the pinned ones among them need.
     pub pinned: Vec<Reference>,
+    /// What views keep of their scratch in packs. The caller adds it.
+    pub scratch: Vec<Reference>,
     /// When each record was made that only the policy keeps.
     pub optional: Vec<Time>,
     pub kept_turns: HashSet<TurnId>,
@@ -86,6 +88,7 @@ pub fn select(store: &Store, project: ProjectId, policy: &Policy) -> Result<Sele
             continue;
         } else if selection.judge(turn.id, &turn, rules, turn.started) {
             selection.batch.put(project, &turn.id, &Turn { expired: true, ..turn.clone() });
+            selection.batch.delete::<Output>(project, &turn.id);
         } else {
             needed.extend(turn.operation.into_iter().chain(turn.last_move));
             selection.kept_turns.insert(turn.id);

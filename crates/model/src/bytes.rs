@@ -1,6 +1,6 @@
 //! Byte strings, which is what Unix names are.
 
-use std::borrow::Borrow;
+use std::borrow::{Borrow, Cow};
 use std::ffi::OsStr;
 use std::fmt::{self, Write};
 use std::ops::Deref;
@@ -9,6 +9,7 @@ use std::path::Path;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, MapAccess, Visitor};
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -118,6 +119,22 @@ impl<'de> Deserialize<'de> for Bytes {
         } else {
             deserializer.deserialize_bytes(BytesVisitor)
         }
+    }
+}
+
+impl JsonSchema for Bytes {
+    fn schema_name() -> Cow<'static, str> {
+        "Bytes".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({
+            "description": "A string when the bytes are UTF-8.",
+            "oneOf": [
+                { "type": "string" },
+                { "type": "object", "properties": { "base64": { "type": "string" } }, "required": ["base64"] },
+            ],
+        })
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{BlobId, Bytes, Entry, Leaf, RelPath, Result, Tree, TreeId};
 
 /// Immutable content, named by hash and checked when read.
@@ -34,7 +36,7 @@ pub trait Content {
 }
 
 /// What is at a path of the project.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Found {
     /// Nothing, which includes a path whose parent is missing or is not a real directory.
     Absent,

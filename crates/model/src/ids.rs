@@ -1,8 +1,10 @@
 //! One type per kind of id. Text forms exist only for JSON and the terminal.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::{Bytes, printable};
@@ -21,11 +23,27 @@ impl ParseError {
     }
 }
 
+macro_rules! text_schema {
+    ($name:ident, $pattern:expr) => {
+        impl JsonSchema for $name {
+            fn schema_name() -> Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut SchemaGenerator) -> Schema {
+                json_schema!({ "type": "string", "pattern": $pattern })
+            }
+        }
+    };
+}
+
 macro_rules! hash_id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(pub [u8; 32]);
+
+        text_schema!($name, "^[0-9a-f]{64}$");
 
         impl $name {
             pub fn of(bytes: &[u8]) -> Self {
@@ -72,8 +90,10 @@ macro_rules! hash_id {
 macro_rules! counted_id {
     ($(#[$doc:meta])* $name:ident, $prefix:literal, $expected:literal) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(pub u64);
+
+        text_schema!($name, concat!("^", $prefix, "[0-9]+$"));
 
         impl fmt::Display for $name {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -120,23 +140,43 @@ hash_id!(
 );
 counted_id!(
     /// Counts up per store.
+    #[derive(Default)]
     ProjectId, 'p', "a project id"
 );
 counted_id!(
     /// Counts up per project.
+    #[derive(Default)]
     TurnId, 't', "a turn id such as t1"
 );
 counted_id!(
     /// Counts up per project.
+    #[derive(Default)]
     OpId, 'o', "an operation id such as o1"
 );
 counted_id!(
     /// Counts up per project.
+    #[derive(Default)]
     SnapshotId, 's', "a snapshot id such as s1"
 );
 
+counted_id!(
+    /// Counts up per project.
+    MessageId, 'm', "a message id such as m1"
+);
+counted_id!(
+    /// Counts up per thread.
+    BranchId, 'b', "a branch id such as b1"
+);
+
+impl Default for BranchId {
+    /// The branch that every thread starts on.
+    fn default() -> Self {
+        Self(1)
+    }
+}
+
 /// The name of a line of turns. It is never used as a file name, so any visible text will do.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct ThreadName(String);
 

@@ -1,5 +1,6 @@
 //! Operations: journalled applications of plans, and the only way a project is written.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Action, History, Leaf, OpId, PlanId, Reason, RelPath, Time, Verb};
@@ -59,7 +60,7 @@ impl Operation {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum OperationState {
     /// Being written. Commands wait for the outcome, so none reports this.

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Bytes, ParseError};
@@ -12,7 +13,7 @@ use crate::{Bytes, ParseError};
 /// It has no NUL, no leading `/` and no empty, `.` or `..` component, so joining it to the root cannot leave the
 /// project by name. Symlinks are a separate check, made when opening. Paths sort by their bytes, which puts every
 /// directory before its contents.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "Bytes")]
 pub struct RelPath(Bytes);
 

@@ -1,8 +1,9 @@
 //! Plans: what an operation would write, what it assumes, and the history it would make.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Leaf, OpId, PlanId, Reason, RelPath, ThreadName, Time, TurnId};
+use crate::{BranchId, Leaf, OpId, PlanId, Reason, RelPath, ThreadName, Time, TreeId, TurnId};
 
 /// Turn `expected` into `target` at `path`. `None` stands for nothing there.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -12,7 +13,7 @@ pub struct Action {
     pub target: Option<Leaf>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ActionKind {
     Create,
@@ -52,7 +53,7 @@ impl Action {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Verb {
     Accept,
@@ -64,9 +65,11 @@ pub enum Verb {
     Restore,
     Finish,
     Rollback,
+    /// Makes the files match the thread's branch.
+    Align,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum PlanState {
     Ready,
@@ -75,7 +78,7 @@ pub enum PlanState {
 }
 
 /// A turn that an operation puts into the project, or takes out of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Mark {
     pub turn: TurnId,
     pub applied: bool,
@@ -104,6 +107,42 @@ pub struct History {
     pub subject: Option<TurnId>,
     /// Set when the plan is stale as soon as its thread moves on.
     pub thread_version: Option<u64>,
+    /// Set when the plan publishes its subject for the first time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub landing: Option<Landing>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub switch: Option<Switch>,
+    /// The first turn of a rewind. The plan is stale if a turn that these own has started or landed since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rewinds: Option<TurnId>,
+}
+
+impl History {
+    pub fn new_branch(&self) -> Option<BranchId> {
+        self.switch.filter(|switch| switch.from != switch.to).map(|switch| switch.to)
+    }
+}
+
+/// A turn's proposal as a plan would publish it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Landing {
+    /// The turn's result, with its files as the project will have them.
+    pub manifest: TreeId,
+    /// The plan is stale once the proposal has another revision.
+    pub revision: usize,
+    /// The paths of which all or some changes are left out.
+    pub excluded: Vec<RelPath>,
+}
+
+/// A thread's move to another branch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Switch {
+    pub from: BranchId,
+    pub to: BranchId,
+    /// Makes `to`, out of what comes before this turn on this branch.
+    pub fork: Option<(BranchId, TurnId)>,
+    /// Whether the files count as those of `to` afterwards, whatever they are.
+    pub aligned: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

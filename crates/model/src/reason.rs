@@ -1,10 +1,11 @@
 //! Why a turn is held or a plan is blocked.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::RelPath;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ReasonCode {
     Conflict,
@@ -23,16 +24,17 @@ pub enum ReasonCode {
     Sensitive,
     HeadChanged,
     DiscardsWork,
+    Editor,
 }
 
 impl ReasonCode {
     /// Nothing passes a blocking reason; approval passes the others.
     pub fn blocks(self) -> bool {
-        matches!(self, Self::Conflict | Self::Changed | Self::Busy)
+        matches!(self, Self::Conflict | Self::Changed | Self::Busy | Self::Editor)
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Reason {
     pub code: ReasonCode,
     #[serde(default, skip_serializing_if = "Option::is_none")]

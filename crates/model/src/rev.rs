@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::{OpId, ParseError, SnapshotId, Time, TurnId};
+use crate::{MessageId, OpId, ParseError, SnapshotId, Time, TurnId};
 
 /// A stored tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +16,8 @@ pub enum Rev {
     Rescued(OpId),
     /// The project as it was last known to be at that time. Written `@` and an RFC 3339 time.
     At(Time),
+    /// A revision of a turn's proposal, written `t1.r2`. The first is its result.
+    Revision(TurnId, usize),
 }
 
 impl FromStr for Rev {
@@ -29,10 +31,16 @@ impl FromStr for Rev {
             Some((id, "before")) => id.parse().ok().map(Self::Before),
             Some((id, "after")) => id.parse().ok().map(Self::After),
             Some((id, "rescued")) => id.parse().ok().map(Self::Rescued),
-            Some(_) => None,
+            Some((id, suffix)) => {
+                let digits = suffix.strip_prefix('r').filter(|digits| digits.bytes().all(|b| b.is_ascii_digit()));
+                id.parse()
+                    .ok()
+                    .zip(digits.and_then(|digits| digits.parse().ok()))
+                    .map(|(id, number)| Self::Revision(id, number))
+            }
         };
         rev.ok_or_else(|| {
-            ParseError::new(text, "a revision (s1, t1.base, t1.result, o1.before, o1.after, o1.rescued, @10m)")
+            ParseError::new(text, "a revision (s1, t1.base, t1.result, t1.r2, o1.before, o1.after, o1.rescued, @10m)")
         })
     }
 }
@@ -43,6 +51,7 @@ pub enum Id {
     Turn(TurnId),
     Operation(OpId),
     Snapshot(SnapshotId),
+    Message(MessageId),
     /// The first bytes of a plan's hash: at least four, at most all.
     Plan(Vec<u8>),
 }
@@ -58,8 +67,11 @@ impl FromStr for Id {
         (text.parse().ok().map(Self::Turn))
             .or_else(|| text.parse().ok().map(Self::Operation))
             .or_else(|| text.parse().ok().map(Self::Snapshot))
+            .or_else(|| text.parse().ok().map(Self::Message))
             .or_else(plan)
-            .ok_or_else(|| ParseError::new(text, "the id of a turn (t1), operation (o1), snapshot (s1) or plan"))
+            .ok_or_else(|| {
+                ParseError::new(text, "the id of a turn (t1), operation (o1), snapshot (s1), message (m1) or plan")
+            })
     }
 }
 

@@ -1,9 +1,12 @@
 //! Turns and snapshots as the journal keeps them.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::lifecycle::Phase;
-use crate::{Bytes, OpId, Reason, RelPath, SnapshotId, ThreadName, Time, TreeId, TurnId};
+use crate::lifecycle::{Attendance, Phase, Policy, Stage};
+use crate::{
+    BranchId, Bytes, MessageId, OpId, Proposal, Reason, RelPath, SnapshotId, ThreadName, Time, TreeId, TurnId,
+};
 
 /// One stretch of work in a view, from a base manifest to a result manifest.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -32,10 +35,70 @@ pub struct Turn {
     pub pinned: bool,
     /// Its content is no longer kept; the rest of the record is.
     pub expired: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub origin: Origin,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub proposal: Proposal,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub attendance: Attendance,
+    /// What was asked for when it ended.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub policy: Policy,
+    /// The turn that continues it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub successor: Option<TurnId>,
+}
+
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Where a turn comes from.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Origin {
+    pub branch: BranchId,
+    /// The message that it answers.
+    pub message: Option<MessageId>,
+    /// The turn that owns it.
+    pub parent: Option<TurnId>,
+    pub continues: Option<TurnId>,
+    pub is_repair: bool,
+    /// If it is cut off, the turn that it continues waits again instead of being superseded.
+    pub yields: bool,
+    /// What its view showed at first, if not its base.
+    pub start: Option<TreeId>,
+}
+
+impl Turn {
+    /// The manifest that the turn stands for now: as it landed, or its latest revision.
+    pub fn content(&self) -> TreeId {
+        let Proposal { landed, revisions, .. } = &self.proposal;
+        landed.or(revisions.last().map(|revision| revision.manifest)).unwrap_or(self.result)
+    }
+
+    pub fn stage(&self) -> Stage {
+        match self.phase {
+            Phase::Running if self.origin.is_repair => Stage::Repairing,
+            Phase::Running => Stage::Running,
+            Phase::Capturing { .. } => Stage::Capturing,
+            Phase::Merging { .. } => Stage::Merging,
+            Phase::Applying { .. } => Stage::Applying,
+            Phase::Held => self.attendance.stage(),
+            Phase::Continued { .. } => Stage::Continued,
+            Phase::Draft => Stage::Draft,
+            Phase::Partial => Stage::Partial,
+            Phase::Applied => Stage::Applied,
+            Phase::Reverted => Stage::Reverted,
+            Phase::NoChange => Stage::NoChange,
+            Phase::Rejected => Stage::Rejected,
+            Phase::Superseded => Stage::Superseded,
+        }
+    }
 }
 
 /// The coarse state that outside programs see.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum TurnState {
     Running,
@@ -46,10 +109,11 @@ pub enum TurnState {
     Rejected,
     Reverted,
     Partial,
+    Superseded,
 }
 
 /// One line of a turn's summary.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Change {
     pub path: RelPath,
     pub kind: ChangeKind,
@@ -57,7 +121,7 @@ pub struct Change {
     pub from: Option<RelPath>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ChangeKind {
     Create,
@@ -92,7 +156,7 @@ pub struct KeptRepository {
 }
 
 /// What a turn did in one repository. None of it is published.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct GitWork {
     pub repository: RelPath,
     pub refs: Vec<RefChange>,
@@ -100,7 +164,7 @@ pub struct GitWork {
     pub commits: Vec<(String, String)>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct RefChange {
     pub name: String,
     pub before: Option<String>,

@@ -1,6 +1,6 @@
 //! What differs between two manifests. Equal subtrees are skipped by their hash, so the cost is that of the change.
 
-use neuron_model::{Action, Content, Entry, Found, RelPath, Result, TreeId};
+use neuron_model::{Action, Content, Entry, Found, RelPath, Result, Shift, TreeId};
 
 /// One path whose own state differs. `Opaque` stands for unreadable.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +24,18 @@ impl Delta {
 impl From<Action> for Delta {
     fn from(action: Action) -> Self {
         Self { path: action.path, from: action.expected.into(), to: action.target.into() }
+    }
+}
+
+impl From<Shift> for Delta {
+    fn from(Shift { path, from, to }: Shift) -> Self {
+        Self { path, from, to }
+    }
+}
+
+impl From<Delta> for Shift {
+    fn from(Delta { path, from, to }: Delta) -> Self {
+        Self { path, from, to }
     }
 }
 
@@ -63,6 +75,6 @@ pub fn diff(content: &impl Content, from: TreeId, to: TreeId) -> Result<Vec<Delt
     Ok(deltas)
 }
 
-fn found(entry: Option<&Entry>) -> Found {
+pub(crate) fn found(entry: Option<&Entry>) -> Found {
     entry.map_or(Found::Absent, |entry| entry.leaf().map_or(Found::Opaque, Found::Leaf))
 }

@@ -25,7 +25,12 @@ const SYSTEM_IN_RUN: [&str; 4] =
 
 /// Whether this process runs behind the boundary.
 pub fn is_inside_turn() -> bool {
-    Path::new(INIT_PATH).exists()
+    is_turn_root(Path::new("/"))
+}
+
+/// Whether `root` is the root directory of a process behind the boundary.
+pub fn is_turn_root(root: &Path) -> bool {
+    root.join(INIT_PATH.trim_start_matches('/')).exists()
 }
 
 /// All paths are canonical.

@@ -15,7 +15,7 @@ mod signals;
 use std::io;
 use std::path::PathBuf;
 
-pub use boundary::{Boundary, check_allowed, is_inside_turn};
+pub use boundary::{Boundary, check_allowed, is_inside_turn, is_turn_root};
 pub use confine::{inherited, shuts_off_sockets};
 pub use init::{INIT_ARGUMENT, flush, init};
 pub use launch::{Ending, find_bubblewrap, run, try_namespaces};

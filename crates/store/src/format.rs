@@ -7,10 +7,25 @@ use std::path::Path;
 
 use neuron_model::{At, Fault, Result, printable};
 
-/// The format that this version reads and writes.
-pub const FORMAT: u32 = 1;
+/// The format that this version writes. It reads every earlier one.
+pub const FORMAT: u32 = 2;
 
 const PREFIX: &str = "neuron-store format ";
+
+fn marker_of(format: u32) -> Vec<u8> {
+    format!("{PREFIX}{format}\n").into_bytes()
+}
+
+/// Format 2 only adds kinds of records and phases, which an older version must not meet. So the marker is all that
+/// changes: one byte, in place, which needs no free space and cannot be torn.
+pub fn upgrade(home: &Path) -> Result<()> {
+    let (path, current) = (home.join("format"), marker_of(FORMAT));
+    if fs::read(&path).at("read", &path)? == current {
+        return Ok(());
+    }
+    let mut marker = File::options().write(true).open(&path).at("open", &path)?;
+    marker.write_all(&current).and_then(|()| marker.sync_all()).at("write", &path)
+}
 
 /// Checks that `home` is a store of a known format, or makes it one if it is missing or empty. Anything else is
 /// refused untouched. Any number of processes may do this at once.
@@ -21,10 +36,10 @@ pub fn prepare(home: &Path) -> Result<()> {
     let marker = home.join("format");
     let refuse = |found: String| Err(Fault::Format { path: home.to_owned(), found });
     match fs::read(&marker) {
-        Ok(text) if text == format!("{PREFIX}{FORMAT}\n").as_bytes() => {}
+        Ok(text) if (1..=FORMAT).any(|known| text == marker_of(known)) => {}
         Ok(text) => {
             let found = printable(text[..text.len().min(40)].trim_ascii());
-            return refuse(format!("it says '{found}', and this version knows format {FORMAT}"));
+            return refuse(format!("it says '{found}', and this version knows formats up to {FORMAT}"));
         }
         Err(error) if error.kind() == ErrorKind::NotFound => {
             let mut names = fs::read_dir(home).at("list", home)?.flatten().map(|entry| entry.file_name());
@@ -33,7 +48,7 @@ pub fn prepare(home: &Path) -> Result<()> {
             }
             let draft = home.join("format.new");
             let mut file = File::create(&draft).at("create", &draft)?;
-            writeln!(file, "{PREFIX}{FORMAT}").and_then(|()| file.sync_all()).at("write", &draft)?;
+            file.write_all(&marker_of(FORMAT)).and_then(|()| file.sync_all()).at("write", &draft)?;
             fs::rename(&draft, &marker).and_then(|()| directory.sync_all()).at("write", &marker)?;
         }
         Err(error) => return Err(error).at("read", &marker),

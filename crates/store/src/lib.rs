@@ -69,6 +69,7 @@ impl Store {
             flaws: flaws::Flaws::default(),
             broken: AtomicBool::new(false),
         };
+        format::upgrade(home)?;
         store.load_flaws()?;
         Ok(store)
     }

@@ -1,6 +1,9 @@
 //! Typed records in RocksDB. A key is the table's byte, the project (8 bytes, big-endian) and the record's own key.
 
-use neuron_model::{OpId, Operation, Plan, PlanId, ProjectId, Result, Snapshot, SnapshotId, Turn, TurnId};
+use neuron_model::api::EventDoc;
+use neuron_model::{
+    Message, MessageId, OpId, Operation, Output, Plan, PlanId, ProjectId, Result, Snapshot, SnapshotId, Turn, TurnId,
+};
 use rocksdb::{IteratorMode, ReadOptions, WriteBatch};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -33,6 +36,11 @@ pub enum Table {
     Scans = b'c',
     Views = b'v',
     ViewOwners = b'w',
+    Messages = b'm',
+    Deliveries = b'd',
+    Outputs = b'l',
+    Branches = b'b',
+    Events = b'e',
 }
 
 pub trait Record: Serialize + DeserializeOwned {
@@ -66,6 +74,7 @@ keys! {
     TurnId: self => &self.0.to_be_bytes();
     OpId: self => &self.0.to_be_bytes();
     SnapshotId: self => &self.0.to_be_bytes();
+    MessageId: self => &self.0.to_be_bytes();
     PlanId: self => &self.0;
 }
 
@@ -90,6 +99,9 @@ records! {
     Operation: OpId => Operations;
     Snapshot: SnapshotId => Snapshots;
     Plan: PlanId => Plans;
+    Message: MessageId => Messages;
+    Output: TurnId => Outputs;
+    EventDoc: u64 => Events;
 }
 
 fn full_key(table: Table, project: ProjectId, key: &(impl Key + ?Sized)) -> Vec<u8> {
@@ -140,9 +152,10 @@ impl Batch {
     /// Deletes every record of a project's.
     pub fn delete_project(&mut self, project: ProjectId) {
         use Table::*;
-        for table in
-            [Turns, Operations, Snapshots, Plans, Agendas, Keys, Threads, Stacks, Intents, Scans, Views, ViewOwners]
-        {
+        for table in [
+            Turns, Operations, Snapshots, Plans, Agendas, Keys, Threads, Stacks, Intents, Scans, Views, ViewOwners,
+            Messages, Deliveries, Outputs, Branches, Events,
+        ] {
             self.delete_all(table, project, b"");
         }
     }

@@ -119,10 +119,10 @@ fn a_torn_pack_tail_is_harmless() {
 
 #[test]
 fn a_newer_store_and_a_foreign_directory_are_refused_untouched() {
-    for (name, said) in [("format", "format 2"), ("thesis.tex", "other files")] {
+    for (name, said) in [("format", "format 99"), ("thesis.tex", "other files")] {
         let home = tempdir().unwrap();
         fs::set_permissions(home.path(), fs::Permissions::from_mode(0o755)).unwrap();
-        fs::write(home.path().join(name), "neuron-store format 2\n").unwrap();
+        fs::write(home.path().join(name), "neuron-store format 99\n").unwrap();
         let fault = Store::open(home.path()).err().unwrap();
         assert!(matches!(fault, Fault::Format { .. }) && fault.to_string().contains(said), "{fault}");
         assert_eq!(fs::read_dir(home.path()).unwrap().count(), 1);

@@ -7,6 +7,7 @@ mod listen;
 mod listing;
 mod live;
 mod news;
+mod recast;
 mod root;
 mod rules;
 mod snapshot;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::OwnedFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, poll};
@@ -28,7 +28,15 @@ pub struct Listener {
 
 /// Dropping it ends the listener's wait.
 pub struct Stop {
-    _pipe: PipeWriter,
+    pipe: PipeWriter,
+}
+
+impl Stop {
+    /// Has the listener's present or next wait end with [`Heard::Nothing`].
+    pub fn nudge(&self) {
+        // If the pipe is full, it has been nudged enough.
+        let _ = rustix::io::write(&self.pipe, b".");
+    }
 }
 
 pub enum Heard {
@@ -39,19 +47,29 @@ pub enum Heard {
 
 impl Listener {
     pub fn new() -> io::Result<(Self, Stop)> {
-        let (stopped, _pipe) = io::pipe()?;
+        let (stopped, pipe) = io::pipe()?;
+        rustix::io::ioctl_fionbio(&pipe, true)?;
         let events = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok();
-        Ok((Self { events, watches: HashSet::new(), stopped }, Stop { _pipe }))
+        Ok((Self { events, watches: HashSet::new(), stopped }, Stop { pipe }))
     }
 
     /// Watches each tracked directory. Returns whether all of them were watched already.
     pub fn follow(&mut self, root: &Path, listing: &Listing) -> bool {
-        let Some(events) = &self.events else { return false };
-        let (mut watches, mut complete, mut waiting) = (HashSet::new(), true, vec![(root.to_owned(), listing)]);
+        let (mut dirs, mut waiting) = (Vec::new(), vec![(root.to_owned(), listing)]);
         while let Some((dir, listing)) = waiting.pop() {
-            complete &= inotify::add_watch(events, &dir, SAVES).map(|watch| watches.insert(watch)).is_ok();
             let tracked = listing.entries.iter().filter(|seen| !seen.private);
             waiting.extend(tracked.filter_map(|seen| Some((dir.join(seen.name.as_path()), seen.below.as_deref()?))));
+            dirs.push(dir);
+        }
+        self.follow_only(&dirs)
+    }
+
+    /// As [`Self::follow`], for just these directories.
+    pub fn follow_only(&mut self, dirs: &[PathBuf]) -> bool {
+        let Some(events) = &self.events else { return dirs.is_empty() };
+        let (mut watches, mut complete) = (HashSet::new(), true);
+        for dir in dirs {
+            complete &= inotify::add_watch(events, dir, SAVES).map(|watch| watches.insert(watch)).is_ok();
         }
         self.watches.difference(&watches).for_each(|&unwanted| _ = inotify::remove_watch(events, unwanted));
         complete &= watches.is_subset(&self.watches);
@@ -71,7 +89,11 @@ impl Listener {
                 return Heard::Nothing;
             }
             let Some(events) = self.events.as_ref().filter(|_| ready[0].revents().is_empty()) else {
-                return Heard::Stop;
+                return if rustix::io::read(&self.stopped, &mut [0; 4096]) == Ok(0) {
+                    Heard::Stop
+                } else {
+                    Heard::Nothing
+                };
             };
             let (mut buffer, mut saved) = ([std::mem::MaybeUninit::uninit(); 4096], false);
             let mut reader = inotify::Reader::new(events, &mut buffer);

@@ -68,6 +68,12 @@ pub fn look_at(dir: impl AsFd, name: &[u8], taking: Taking<'_>, path: &Path) -> 
 }
 
 impl Root {
+    /// `None` if there is nothing there that can be inspected.
+    pub fn stamp(&self, path: &RelPath) -> Option<Stamp> {
+        let dir = self.dir(&path.parent()).ok().flatten().filter(|_| !self.leaves_out(path))?;
+        statat(dir, path.name(), AtFlags::SYMLINK_NOFOLLOW).ok().map(Stamp::from)
+    }
+
     pub fn look(&self, path: &RelPath, taking: Taking<'_>) -> Result<Found> {
         match self.dir(&path.parent()) {
             _ if self.leaves_out(path) => Ok(Found::Opaque),

@@ -31,7 +31,7 @@ impl Root {
         Ok(Self { path: path.to_owned(), fd: open(path, DIRECTORY, Mode::empty()).at("open", path)?, left_out })
     }
 
-    pub(crate) fn left_out(&self) -> &[PathBuf] {
+    pub fn left_out(&self) -> &[PathBuf] {
         &self.left_out
     }
 

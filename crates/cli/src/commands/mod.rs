@@ -1,15 +1,21 @@
 //! The commands. Each returns its exit status, or an error for `main` to report.
 
 mod browse;
+mod confined;
 mod daemon;
 mod doctor;
 mod looking;
+mod merge_tool;
+mod provider;
+mod rpc;
+mod threads;
 mod turn;
 mod upkeep;
 mod verbs;
 
 use neuron_model::api::{self, ClearScratch, ListScratch};
 
+pub use self::provider::provide;
 use crate::args::{Command, Projects, Scratch, Workspace};
 use crate::context::{Context, bytes};
 use crate::moment::pin_down;
@@ -19,13 +25,15 @@ pub fn run(context: &Context, command: Command) -> Answer<u8> {
     let (place, thread) = (context.place(), context.thread());
     match command {
         Command::Run { start, publishing, execution } => turn::run(context, start, &publishing, &execution),
-        Command::Workspace(Workspace::Open { message }) => turn::open(context, message),
+        Command::Workspace(Workspace::Open(start)) => turn::open(context, start),
         Command::Workspace(Workspace::Exec { turn, execution }) => turn::exec(context, turn.parse()?, &execution),
         Command::Workspace(Workspace::Capture { turn, publishing }) => {
             turn::close(context, turn.parse()?, Some(&publishing))
         }
         Command::Workspace(Workspace::Discard { turn }) => turn::close(context, turn.parse()?, None),
         Command::Reject { turn } => ask(context, api::Reject { place, turn: turn.parse()? }),
+        Command::Thread(command) => threads::run(context, command),
+        Command::Rpc { schema } => rpc::run(context, schema),
         Command::Verb(verb) => verbs::perform(context, verb),
         Command::Plan(verb) => verbs::plan(context, verb),
         Command::Apply { plan, key } => verbs::apply(context, &mut context.client()?, plan, key),

@@ -2,94 +2,21 @@
 
 use std::ffi::OsString;
 use std::io::{IsTerminal, stderr, stdin};
-use std::path::{Path, PathBuf};
 
-use neuron_daemon::{HostPath, Settings};
-use neuron_model::api::{
-    Abandon, ApiError, Begin, Diff, Document, End, ErrorCode, FindWorkspace, Perform, Show, TurnDoc, Wish, Workspace,
-};
-use neuron_model::{Bytes, TurnId, TurnState, printable};
-use neuron_sandbox::{Boundary, Ending, SandboxError, Signals, check_allowed};
+use neuron_model::api::{Abandon, Begin, Diff, Document, End, FindWorkspace, Perform, Show, TurnDoc, Wish, Workspace};
+use neuron_model::{TurnId, TurnState};
 
+use super::confined::{beginning, execute, hold_signals, refuse_unless_confinable};
 use crate::args::{Execution, Publishing, Start};
 use crate::client::Client;
 use crate::context::{Context, bytes};
 use crate::render::{self, PatchWriter, Summary};
 use crate::{Answer, exit};
 
-fn sandbox_error(error: SandboxError) -> ApiError {
-    let code = if matches!(error, SandboxError::Allow { .. }) { ErrorCode::Usage } else { ErrorCode::NoSandbox };
-    ApiError::new(code, error.to_string())
-}
-
-/// Those of the paths in a setting that exist, made canonical.
-fn existing(paths: &[HostPath]) -> impl Iterator<Item = PathBuf> {
-    paths.iter().filter_map(|path| path.0.canonicalize().ok())
-}
-
-fn hidden(context: &Context, settings: &Settings) -> Vec<PathBuf> {
-    let editors = context.home.as_deref().map(neuron_sandbox::editors_private).unwrap_or_default();
-    editors.into_iter().chain(existing(&settings.sandbox.hide)).collect()
-}
-
-fn begin(
-    context: &Context,
-    client: &mut Client,
-    Start { message, rescan }: Start,
-    leased: bool,
-    include: &[PathBuf],
-) -> Answer<Workspace> {
-    let settings = context.settings()?;
-    let caches = context
-        .home
-        .as_deref()
-        .map(|home| neuron_sandbox::caches(home, existing(&settings.sandbox.caches)))
-        .unwrap_or_default();
-    let (caches, hidden, include) = (bytes(&caches), bytes(&hidden(context, &settings)), bytes(include));
-    let workspace = client.call(Begin {
-        place: context.place(),
-        thread: context.thread(),
-        message: message.unwrap_or_default(),
-        rescan,
-        leased,
-        caches,
-        hidden,
-        include,
-    })?;
+fn begin(context: &Context, client: &mut Client, request: Begin) -> Answer<Workspace> {
+    let workspace = client.call(request)?;
     context.out.note(&render::Unreadable(&workspace.unreadable));
     Ok(workspace)
-}
-
-fn execute(context: &Context, workspace: &Workspace, execution: &Execution, signals: &Signals) -> Answer<Ending> {
-    let path = |bytes: &Bytes| bytes.as_path().to_owned();
-    let settings = context.settings()?;
-    // A turn that could write the settings could widen the next turn's boundary.
-    let settings_dir = context.layout.settings.as_deref().and_then(Path::parent);
-    let protected: Vec<&Path> =
-        workspace.private.iter().chain([&workspace.project]).map(Bytes::as_path).chain(settings_dir).collect();
-    let wanted = execution.allow.iter().cloned().chain(existing(&settings.sandbox.allow));
-    let allowed = wanted.map(|path| check_allowed(&path, &protected)).collect::<Result<_, _>>();
-    let boundary = Boundary {
-        project: path(&workspace.project),
-        view: path(&workspace.view),
-        borrowed: workspace.borrowed.iter().map(|(host, stand_in)| (path(host), path(stand_in))).collect(),
-        hidden: workspace.private.iter().map(path).chain(hidden(context, &settings)).collect(),
-        allowed: allowed.map_err(sandbox_error)?,
-        home: context.home.clone(),
-        cwd: context.cwd.clone(),
-        separate_path: execution.separate_path || settings.sandbox.separate_path,
-        no_net: execution.no_net || settings.sandbox.no_net,
-    };
-    let ending =
-        neuron_sandbox::run(&boundary, &execution.command, context.out.json, signals).map_err(sandbox_error)?;
-    if let (Some(error), [program, ..]) = (&ending.not_started, &execution.command[..]) {
-        render::to_stderr(&format!("neuron-store: cannot run {}: {error}\n", printable(program.as_encoded_bytes())));
-    }
-    Ok(ending)
-}
-
-fn hold_signals() -> Answer<Signals> {
-    Signals::hold().map_err(|error| sandbox_error(error.into()))
 }
 
 /// The command as one might type it.
@@ -104,23 +31,24 @@ fn describe(command: &[OsString]) -> String {
 }
 
 pub fn run(context: &Context, mut start: Start, publishing: &Publishing, execution: &Execution) -> Answer<u8> {
-    crate::client::refuse_inside_turn()?;
-    neuron_sandbox::find_bubblewrap().map_err(sandbox_error)?;
+    refuse_unless_confinable()?;
     let mut client = context.client()?;
     start.message.get_or_insert_with(|| describe(&execution.command));
-    let workspace = begin(context, &mut client, start, true, &publishing.include)?;
+    let workspace =
+        begin(context, &mut client, Begin { include: bytes(&publishing.include), ..beginning(context, start)? })?;
     let (place, turn) = (context.place(), workspace.turn.id);
     // Held until the turn is captured, so that a second Ctrl-C does not cut the report off.
-    let (signals, ending) = match hold_signals()
-        .and_then(|signals| execute(context, &workspace, execution, &signals).map(|ending| (signals, ending)))
-    {
+    let (signals, ending) = match hold_signals().and_then(|signals| {
+        execute(context, &workspace, &execution.confinement, &execution.command, &signals)
+            .map(|ending| (signals, ending))
+    }) {
         Ok(ran) => ran,
         Err(error) => {
             let _ = client.call(Abandon { place, turn });
             return Err(error);
         }
     };
-    let policy = (ending.status == 0 && !ending.cut_off).then(|| publishing.policy());
+    let policy = (ending.status == 0 && !ending.cut_off).then(|| publishing.approval.policy());
     let exit_code = Some(ending.status);
     let ended = client.call(End { place, turn, exit_code, policy, include: bytes(&publishing.include) });
     drop(signals);
@@ -183,15 +111,15 @@ fn offer(context: &Context, client: &mut Client, turn: &TurnDoc) -> Answer<Optio
     }
 }
 
-pub fn open(context: &Context, message: Option<String>) -> Answer<u8> {
-    let workspace = begin(context, &mut context.client()?, Start { message, ..Start::default() }, false, &[])?;
+pub fn open(context: &Context, start: Start) -> Answer<u8> {
+    let workspace = begin(context, &mut context.client()?, Begin { leased: false, ..beginning(context, start)? })?;
     context.out.print(&workspace.turn);
     Ok(exit::DONE)
 }
 
 pub fn exec(context: &Context, turn: TurnId, execution: &Execution) -> Answer<u8> {
     let workspace = context.client()?.call(FindWorkspace { place: context.place(), turn })?;
-    let ending = execute(context, &workspace, execution, &hold_signals()?)?;
+    let ending = execute(context, &workspace, &execution.confinement, &execution.command, &hold_signals()?)?;
     if context.out.json {
         context.out.print(&TurnDoc { exit_code: Some(ending.status), ..workspace.turn });
     }
@@ -204,8 +132,13 @@ pub fn close(context: &Context, turn: TurnId, publishing: Option<&Publishing>) -
     // The daemon must not do this to a mount of its own.
     neuron_sandbox::flush(client.call(FindWorkspace { place: place.clone(), turn })?.view.as_path());
     let include = publishing.map(|publishing| bytes(&publishing.include)).unwrap_or_default();
-    let turn =
-        client.call(End { place, turn, exit_code: None, policy: publishing.map(Publishing::policy), include })?;
+    let turn = client.call(End {
+        place,
+        turn,
+        exit_code: None,
+        policy: publishing.map(|publishing| publishing.approval.policy()),
+        include,
+    })?;
     let status = report(context, &mut client, &turn);
     Ok(if publishing.is_none() && turn.failure.is_none() { exit::DONE } else { status })
 }

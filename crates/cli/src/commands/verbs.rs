@@ -1,9 +1,9 @@
 //! The verbs that write the project, alone or as `plan` and `apply`.
 
-use neuron_model::api::{ApiError, ApplyPlan, Document, ErrorCode, MakePlan, Perform, Show, Verify, Wish};
+use neuron_model::api::{self, ApiError, ApplyPlan, Document, ErrorCode, MakePlan, Perform, Show, Verify, Wish};
 use neuron_model::{OpId, PlanState};
 
-use crate::args::Verb;
+use crate::args::{RewindMode, Verb};
 use crate::client::Client;
 use crate::context::{Context, bytes};
 use crate::render::{self, Impact};
@@ -22,7 +22,15 @@ fn wish(context: &Context, verb: Verb) -> Answer<Wish> {
         Verb::Redo(how) => Wish::Redo { thread, merge: how.merge },
         Verb::Revert { id, how } => Wish::Revert { id, merge: how.merge },
         Verb::Reapply { turn, how } => Wish::Reapply { turn: turn.parse()?, merge: how.merge },
-        Verb::Rewind { turn, after, how } => Wish::Rewind { turn: turn.parse()?, after, merge: how.merge },
+        Verb::Rewind { turn, after, mode, how } => {
+            let mode = match mode {
+                RewindMode::Both => api::RewindMode::Both,
+                RewindMode::Code => api::RewindMode::Code,
+                RewindMode::Conversation => api::RewindMode::Conversation,
+            };
+            Wish::Rewind { turn: turn.parse()?, after, merge: how.merge, mode }
+        }
+        Verb::Align(how) => Wish::Align { thread, merge: how.merge },
         Verb::Restore { rev, paths, .. } => {
             Wish::Restore { rev: crate::moment::pin_down(rev)?, paths: bytes(&paths), thread }
         }

@@ -9,7 +9,7 @@ use super::{Page, Show, Tone, operation, turn};
 /// Paths that a snapshot could not read.
 pub struct Unreadable<'a>(pub &'a [RelPath]);
 
-fn first_line(message: &str) -> String {
+pub fn first_line(message: &str) -> String {
     let line = message.lines().next().unwrap_or_default();
     let cut: String = line.chars().take(60).collect();
     printable(cut.as_bytes()) + if cut.len() < message.trim_end().len() { "…" } else { "" }
@@ -167,6 +167,7 @@ impl Show for Document {
             Self::Plan(plan) => plan.show(page),
             Self::Turn(turn) => turn.show(page),
             Self::Snapshot(snapshot) => snapshot.show(page),
+            Self::Message(message) => message.show(page),
         }
     }
 }

@@ -2,9 +2,11 @@
 
 mod lists;
 mod operation;
+mod output;
 mod patch;
 mod plan;
 mod progress;
+mod threads;
 mod turn;
 mod upkeep;
 mod words;
@@ -17,9 +19,11 @@ use neuron_model::printable;
 use serde::Serialize;
 
 pub use lists::Unreadable;
+pub use output::OutputWriter;
 pub use patch::PatchWriter;
 pub use plan::Impact;
 pub use progress::ProgressBar;
+pub use threads::Checked;
 pub use turn::Summary;
 pub use upkeep::Forgotten;
 

@@ -54,6 +54,9 @@ impl Show for OperationDoc {
             let letter = page.paint(Tone::Bad, "D");
             page.list(self.deleted.iter().map(|path| format!("{letter} {path}")), FEW, " deleted");
         }
+        if let Some(branch) = self.branch.filter(|_| self.state == OperationState::Committed) {
+            page.line(format!("Thread {} goes on in branch {branch}.", self.thread));
+        }
         page.reasons(&self.reasons, FEW);
         for (label, paths) in [("Left alone", &self.skipped), ("No longer as it was written", &self.mismatched)] {
             if !paths.is_empty() {
@@ -69,6 +72,9 @@ impl Show for OperationDoc {
             (OperationState::RolledBack, _) if self.skipped.is_empty() => page.line("The project has none of it."),
             (OperationState::RolledBack, _) => page.line("All but that was put back."),
             (_, Verb::Finish | Verb::Rollback) => {}
+            (_, Verb::Rewind) if self.branch.is_some() => {
+                page.next("To take it back", format!("undo{}", words::thread_option(&self.thread)))
+            }
             _ => page.next("To take it back", format!("revert {}", self.id)),
         }
     }

@@ -39,15 +39,18 @@ impl Page {
             self.line("To keep those later changes and take back only the rest, add --merge.");
         }
         if has(ReasonCode::Conflict) && plan.verb == Verb::Accept {
-            self.line("Change those files so that they no longer conflict, or leave them out with --exclude PATH.");
+            self.line("Change those files so that they no longer conflict, `resolve` them, or leave them out with --exclude PATH.");
         } else if has(ReasonCode::Conflict) {
             self.line(
                 "Move or change what is in the way. `neuron-store restore REV PATH` brings back a whole file instead.",
             );
         }
+        if has(ReasonCode::Editor) {
+            self.line("Save or discard that text first.");
+        }
         if has(ReasonCode::Busy) {
             self.line(format!(
-                "Thread {} has a turn that is running or held. Wait for it, or accept or reject it.",
+                "Thread {}, or a turn that it owns, is running or held. Wait for it, or accept or reject it.",
                 plan.thread
             ));
         }
@@ -76,6 +79,7 @@ impl Show for Impact<'_> {
             count(plan.actions.len(), "path")
         ));
         plan.actions.iter().for_each(|action| page.line(format!("  {}", page.action(action))));
+        plan.branch.iter().for_each(|branch| page.line(format!("Thread {} goes on in branch {branch}.", plan.thread)));
         if !plan.skipped.is_empty() {
             page.line(format!(
                 "Left alone, because somebody else changed them: {}",

@@ -1,7 +1,8 @@
 //! A turn, briefly after it ends and fully on request.
 
 use neuron_model::api::TurnDoc;
-use neuron_model::{Change, ChangeKind, TurnState, printable};
+use neuron_model::lifecycle::Stage;
+use neuron_model::{Change, ChangeKind, ReasonCode, TurnState, printable};
 
 use super::words::{self, FEW, count, several};
 use super::{Page, Show, Tone};
@@ -14,7 +15,7 @@ pub fn tone(state: TurnState) -> Tone {
         TurnState::Applied => Tone::Good,
         TurnState::Held | TurnState::Draft | TurnState::Running => Tone::Caution,
         TurnState::Partial => Tone::Bad,
-        TurnState::NoChange | TurnState::Rejected | TurnState::Reverted => Tone::Faint,
+        TurnState::NoChange | TurnState::Rejected | TurnState::Reverted | TurnState::Superseded => Tone::Faint,
     }
 }
 
@@ -90,6 +91,9 @@ impl Page {
             self.line("Nothing was written, because:");
             self.reasons(&turn.reasons, most / 3);
         }
+        if !turn.checks.is_empty() {
+            self.checks(turn);
+        }
         turn.rescued.iter().for_each(|(operation, path)| self.rescued(*operation, path));
         turn.failure.iter().for_each(|failure| failure.show(self));
     }
@@ -97,9 +101,16 @@ impl Page {
     pub(super) fn next_for_turn(&mut self, turn: &TurnDoc) {
         let id = turn.id;
         match (turn.state, turn.operation) {
+            _ if let Some(next) = turn.continued_by => {
+                self.next("To see the turn that continues it", format!("show {next}"))
+            }
+            _ if turn.phase == Stage::WaitingForRepair => self.next("A repair is due. To see how it stands", "threads"),
             (TurnState::Held | TurnState::Draft, _) => {
                 let blocked = turn.reasons.iter().any(|reason| reason.code.blocks());
                 self.next("To see it", format!("diff {id}"));
+                if turn.reasons.iter().any(|reason| reason.code == ReasonCode::Conflict) {
+                    self.next("To settle a conflict", format!("resolve {id} PATH --mine|--theirs|--tool"));
+                }
                 self.next(
                     if blocked { "To publish it once that is settled" } else { "To publish it" },
                     format!("accept {id}"),
@@ -130,10 +141,35 @@ impl Show for TurnDoc {
         page.heading(self);
         let by = self.operation.map(|operation| format!(", published by {operation}")).unwrap_or_default()
             + words::keeping(self.pinned, self.restorable);
-        page.line(page.paint(Tone::Faint, format!("thread {}, {}{by}", self.thread, words::local_time(&self.started))));
+        let relations = [
+            ("answers", self.answers.map(|id| id.to_string())),
+            ("continues", self.continues.map(|id| id.to_string())),
+            ("owned by", self.parent.map(|id| id.to_string())),
+        ];
+        let relations: String =
+            relations.into_iter().filter_map(|(relation, id)| Some(format!(", {relation} {}", id?))).collect();
+        let phase = Some(words::name(self.phase))
+            .filter(|phase| *phase != words::name(self.state))
+            .map(|phase| format!(", {phase}"))
+            .unwrap_or_default();
+        page.line(page.paint(
+            Tone::Faint,
+            format!("thread {}, {}{relations}{by}{phase}", self.thread, words::local_time(&self.started)),
+        ));
         self.message.lines().for_each(|line| page.line(format!("    {}", printable(line.as_bytes()))));
         self.path.iter().for_each(|path| page.line(format!("Mounted at {path}")));
         page.body(self, usize::MAX);
+        for revision in &self.revisions {
+            page.line(format!(
+                "Revision {}: {} {}",
+                revision.rev,
+                words::name(revision.cause),
+                several(&revision.paths, FEW)
+            ));
+        }
+        if self.checks.is_empty() && !self.changes.is_empty() {
+            page.line(page.paint(Tone::Faint, "Not tested"));
+        }
         page.next_for_turn(self);
     }
 }

@@ -1,14 +1,17 @@
 //! The JSON documents that commands print. Fields may be added; none may change its meaning.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::ApiError;
+use super::{ApiError, MessageDoc, RevisionDoc, TestRunDoc};
+use crate::lifecycle::Stage;
 use crate::{
-    Action, ActionKind, BlobId, Bytes, Change, GitWork, Leaf, Mark, OpId, Operation, OperationState, PlanId, PlanState,
-    Reason, RelPath, Snapshot, SnapshotId, ThreadName, TreeId, Turn, TurnId, TurnState, Verb,
+    Action, ActionKind, BlobId, BranchId, Bytes, Change, GitWork, Leaf, Mark, MessageId, OpId, Operation,
+    OperationState, PlanId, PlanState, Reason, RelPath, Snapshot, SnapshotId, ThreadName, TreeId, Turn, TurnId,
+    TurnState, Verb,
 };
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TurnDoc {
     pub id: TurnId,
     pub thread: ThreadName,
@@ -23,6 +26,26 @@ pub struct TurnDoc {
     pub scratch: Vec<RelPath>,
     pub git: Vec<GitWork>,
     pub operation: Option<OpId>,
+    #[serde(default)]
+    pub phase: Stage,
+    #[serde(default)]
+    pub branch: BranchId,
+    /// The message that it answers.
+    pub answers: Option<MessageId>,
+    pub parent: Option<TurnId>,
+    pub continues: Option<TurnId>,
+    pub continued_by: Option<TurnId>,
+    /// How many repairs it and the turns that it continues have had.
+    #[serde(default)]
+    pub repairs: u32,
+    /// From the second on.
+    #[serde(default)]
+    pub revisions: Vec<RevisionDoc>,
+    /// Whether checks passed on exactly the content that the turn stands for now.
+    #[serde(default)]
+    pub tested: bool,
+    #[serde(default)]
+    pub checks: Vec<TestRunDoc>,
     /// Saves that raced this turn's publication, as `(operation, path)`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rescued: Vec<(OpId, RelPath)>,
@@ -36,7 +59,25 @@ pub struct TurnDoc {
 
 impl From<Turn> for TurnDoc {
     fn from(turn: Turn) -> Self {
+        let content = turn.content();
         Self {
+            phase: turn.stage(),
+            branch: turn.origin.branch,
+            answers: turn.origin.message,
+            parent: turn.origin.parent,
+            continues: turn.origin.continues,
+            continued_by: turn.successor,
+            repairs: turn.attendance.repairs(),
+            tested: turn.proposal.is_tested(content),
+            revisions: turn
+                .proposal
+                .revisions
+                .into_iter()
+                .zip(2..)
+                .map(|(revision, number)| RevisionDoc::new(turn.id, number, revision))
+                .collect(),
+            checks: turn.proposal.checks.into_iter().map(|run| TestRunDoc::new(run, content)).collect(),
+
             id: turn.id,
             thread: turn.thread,
             state: turn.phase.state(),
@@ -57,7 +98,7 @@ impl From<Turn> for TurnDoc {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum EntryType {
     File,
@@ -65,7 +106,7 @@ pub enum EntryType {
     Directory,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct EntryDoc {
     pub r#type: EntryType,
     pub mode: u32,
@@ -84,13 +125,13 @@ impl From<&Leaf> for EntryDoc {
 }
 
 /// Lines added and removed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Lines {
     pub added: u32,
     pub removed: u32,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ActionDoc {
     pub path: RelPath,
     pub kind: ActionKind,
@@ -107,7 +148,7 @@ impl ActionDoc {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PlanDoc {
     pub id: PlanId,
     pub verb: Verb,
@@ -118,9 +159,11 @@ pub struct PlanDoc {
     pub skipped: Vec<RelPath>,
     pub turns: Vec<Mark>,
     pub operation: Option<OpId>,
+    /// The branch that the thread is on afterwards, if another.
+    pub branch: Option<BranchId>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct OperationDoc {
     pub id: OpId,
     pub plan: PlanId,
@@ -129,6 +172,8 @@ pub struct OperationDoc {
     pub thread: ThreadName,
     pub started: String,
     pub turns: Vec<Mark>,
+    /// The branch that it moved the thread to.
+    pub branch: Option<BranchId>,
     pub paths: Vec<RelPath>,
     /// Those of `paths` at which a file or symlink is removed.
     pub deleted: Vec<RelPath>,
@@ -157,6 +202,7 @@ impl From<Operation> for OperationDoc {
             started: operation.started.to_text(),
             paths: actions().map(|action| action.path.clone()).collect(),
             deleted: actions().filter(deletes).map(|action| action.path.clone()).collect(),
+            branch: operation.history.new_branch(),
             thread: operation.history.thread,
             turns: operation.history.marks,
             rescued: operation.rescued.into_iter().map(|rescued| rescued.path).collect(),
@@ -172,7 +218,7 @@ impl From<Operation> for OperationDoc {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SnapshotDoc {
     pub id: SnapshotId,
     pub manifest: TreeId,
@@ -203,7 +249,7 @@ impl From<Snapshot> for SnapshotDoc {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ScratchDoc {
     /// Topmost ignored paths of the project.
     pub scratch: Vec<ScratchEntry>,
@@ -211,7 +257,7 @@ pub struct ScratchDoc {
     pub caches: Vec<ScratchEntry>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ScratchEntry {
     pub path: Bytes,
     /// The size of the files that the thread wrote there.
@@ -219,16 +265,17 @@ pub struct ScratchEntry {
 }
 
 /// Any record. The variants are told apart by their fields.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Document {
     Operation(OperationDoc),
     Plan(PlanDoc),
     Turn(TurnDoc),
     Snapshot(SnapshotDoc),
+    Message(MessageDoc),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct StatusDoc {
     pub project: Bytes,
     pub pending: Vec<TurnDoc>,
@@ -237,7 +284,7 @@ pub struct StatusDoc {
     pub rescued: Vec<OperationDoc>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct LogDoc {
     pub turns: Vec<TurnDoc>,
     pub operations: Vec<OperationDoc>,
@@ -246,7 +293,7 @@ pub struct LogDoc {
     pub versions: Vec<VersionDoc>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct VersionDoc {
     /// A revision that has it.
     pub rev: String,
@@ -260,7 +307,7 @@ pub struct VersionDoc {
     pub entry: Option<EntryDoc>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct DaemonDoc {
     pub running: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -272,7 +319,7 @@ pub struct DaemonDoc {
 }
 
 /// Orders binaries: by version, then by when they were built.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Build {
     pub version: [u32; 3],
     pub modified: i64,

@@ -2,24 +2,30 @@
 
 use std::path::{Component, PathBuf};
 
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::documents::*;
+use super::review::*;
+use super::schema::Greeting;
+use super::threads::*;
 use super::upkeep::*;
 use crate::lifecycle::Policy;
-use crate::{Bytes, OpId, ProjectId, RelPath, ThreadName, TurnId};
+use crate::turn::is_default;
+use crate::{BlobId, Bytes, OpId, PlanId, ProjectId, RelPath, ThreadName, TurnId};
 
 pub trait Method: Serialize + DeserializeOwned {
     const NAME: &'static str;
     type Reply: Serialize + DeserializeOwned;
 }
 
-/// Where the caller stands, which decides the project. Both paths are canonical.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// Where the caller stands, which decides the project.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Place {
     pub cwd: Bytes,
+    /// The home directory, which is never taken for a project.
     pub home: Option<Bytes>,
 }
 
@@ -35,9 +41,16 @@ impl Place {
 }
 
 macro_rules! methods {
-    ($($(#[$doc:meta])* $name:literal $request:ident { $($(#[$meta:meta])* $field:ident: $type:ty),* $(,)? } -> $reply:ty;)*) => {$(
+    ($($(#[$doc:meta])* $name:literal $request:ident { $($(#[$meta:meta])* $field:ident: $type:ty),* $(,)? } -> $reply:ty;)*) => {
+        pub const METHODS: &[&str] = &[$($name),*];
+
+        /// Each method's name, with the schemas of its parameters and its result.
+        pub(super) fn describe_methods(generator: &mut SchemaGenerator) -> Vec<(&'static str, Schema, Schema)> {
+            vec![$(($name, generator.subschema_for::<$request>(), generator.subschema_for::<$reply>())),*]
+        }
+    $(
         $(#[$doc])*
-        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
         #[serde(deny_unknown_fields)]
         pub struct $request { $($(#[$meta])* pub $field: $type),* }
 
@@ -50,6 +63,8 @@ macro_rules! methods {
 
 // A `Bytes` field that names a path is absolute or relative to `place.cwd`.
 methods! {
+    /// Fails unless the daemon speaks `api_version`. Calling it is optional.
+    "initialize" Initialize { api_version: u32 } -> Greeting;
     "daemon.status" DaemonStatus {} -> DaemonDoc;
     /// Replies whether the daemon is leaving.
     "daemon.stop" DaemonStop { only_if_idle: bool } -> bool;
@@ -70,6 +85,15 @@ methods! {
         /// Walk the whole project, whatever the watcher says.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         rescan: bool,
+        /// A held or draft turn to continue, in its own thread.
+        #[serde(default, skip_serializing_if = "is_default")]
+        on: Option<TurnId>,
+        /// The turn that owns this one.
+        #[serde(default, skip_serializing_if = "is_default")]
+        parent: Option<TurnId>,
+        /// Only for the process that the daemon starts to run a provider.
+        #[serde(default, skip_serializing_if = "is_default")]
+        ticket: Option<String>,
     } -> Workspace;
     /// The view of a turn that was begun without a lease.
     "turn.workspace" FindWorkspace { place: Place, turn: TurnId } -> Workspace;
@@ -80,6 +104,66 @@ methods! {
     "turn.reject" Reject { place: Place, turn: TurnId } -> TurnDoc;
     /// Sends a git bundle of the turn's commits as `data` notifications.
     "turn.bundle" Bundle { place: Place, turn: TurnId, repository: Option<Bytes> } -> ();
+    /// Merges a held turn again, by its own policy unless one is given. With a provider, allows one more repair.
+    "turn.retry" Retry { place: Place, turn: TurnId, policy: Option<Policy>, sender: Option<Sender> } -> TurnDoc;
+    "turn.conflict" ReadConflict { place: Place, turn: TurnId, path: Bytes } -> ConflictDoc;
+    /// With `seen`, it is `stale` if the person's file is no longer what `turn.conflict` gave.
+    "turn.resolve" Resolve { place: Place, turn: TurnId, path: Bytes, choice: Choice, seen: Option<BlobId> } -> TurnDoc;
+    /// Has the thread's provider revise a held turn, ahead of any queued message.
+    "turn.instruct" Instruct { place: Place, turn: TurnId, text: String, sender: Sender } -> TurnDoc;
+    /// `id` is a turn or a message; null means the thread's running or held turn. Replies with it once it has stopped.
+    "cancel" Cancel { place: Place, #[serde(default)] thread: ThreadName, id: Option<String> } -> Document;
+    /// `id` is a turn or a message; null means the thread's newest turn. With `wait`, the reply is put off for up to
+    /// ten seconds while there is nothing to give.
+    "turn.output" ReadOutput {
+        place: Place,
+        #[serde(default)] thread: ThreadName,
+        id: Option<String>,
+        #[serde(default)] from: u64,
+        #[serde(default)] wait: bool,
+    } -> OutputDoc;
+    /// Shows the turn's content in its thread's view, until `check.end` or the end of this connection.
+    "check.begin" BeginCheck {
+        place: Place,
+        #[serde(default)] thread: ThreadName,
+        turn: Option<TurnId>,
+        #[serde(default)] caches: Vec<Bytes>,
+        #[serde(default)] hidden: Vec<Bytes>,
+    } -> Workspace;
+    /// The caller has flushed the view.
+    "check.end" EndCheck { place: Place, turn: TurnId, command: Vec<String>, exit_code: i32 } -> TurnDoc;
+    /// Replies once the message is durable.
+    "thread.send" SendMessage {
+        place: Place,
+        #[serde(default)] thread: ThreadName,
+        text: String,
+        sender: Sender,
+        /// Null means the thread's, else the one called `default`, else the only one.
+        provider: Option<String>,
+        /// A second message with the same id is the first one again.
+        delivery: Option<String>,
+        #[serde(default)] policy: Policy,
+        parent: Option<TurnId>,
+    } -> MessageDoc;
+    "threads.list" ListThreads { place: Place } -> ThreadsDoc;
+    /// Lets threads that are stalled or need a sender go on; with null, all of them.
+    "threads.resume" Resume { place: Place, thread: Option<ThreadName>, sender: Sender } -> ThreadsDoc;
+    "branch.list" ListBranches { place: Place, #[serde(default)] thread: ThreadName, #[serde(default)] archived: bool } -> BranchesDoc;
+    "branch.change" ChangeBranch { place: Place, #[serde(default)] thread: ThreadName, change: BranchAction } -> BranchesDoc;
+    /// Binds an editor to the project for as long as this connection lasts. Call it again whenever the set of files
+    /// with unsaved text changes: those are not written.
+    "editor.bind" BindEditor { place: Place, #[serde(default)] unsaved: Vec<Bytes> } -> ();
+    /// Sends the project's events on this connection from now on, beginning after `after`; with null, only new ones.
+    "events.subscribe" Subscribe { place: Place, after: Option<u64> } -> SubscriptionDoc;
+    /// Fixes a snapshot of the scope, and replies with its first page.
+    "review.open" OpenReview { place: Place, scope: Scope, #[serde(default)] filter: Filter } -> FilePage;
+    "review.files" ReviewFiles { snapshot: String, cursor: Option<String> } -> FilePage;
+    /// `path` is one that the snapshot lists.
+    "review.diff" ReviewDiff { snapshot: String, path: RelPath, cursor: Option<String> } -> DiffPage;
+    /// Claims the plan, once, and carries it out with the bytes that the daemon holds.
+    "approveAndApply" ApproveAndApply { plan: PlanId } -> ApprovalDoc;
+    /// What became of a plan, for whoever lost the answer.
+    "plan.status" PlanStatus { plan: PlanId } -> ApprovalDoc;
     "scratch.list" ListScratch { place: Place, thread: ThreadName } -> ScratchDoc;
     /// With no paths, drops all of it. Replies with what is left.
     "scratch.clear" ClearScratch { place: Place, thread: ThreadName, paths: Vec<Bytes> } -> ScratchDoc;
@@ -124,13 +208,17 @@ methods! {
 }
 
 /// What to plan.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "verb", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Wish {
     Accept {
         turn: Option<TurnId>,
+        #[serde(default)]
         thread: ThreadName,
+        /// Paths, or `PATH:N` for the Nth hunk of that file in the turn's diff.
+        #[serde(default)]
         exclude: Vec<Bytes>,
+        #[serde(default)]
         include: Vec<Bytes>,
     },
     Undo {
@@ -154,6 +242,15 @@ pub enum Wish {
         turn: TurnId,
         after: bool,
         merge: bool,
+        #[serde(default, skip_serializing_if = "is_default")]
+        mode: RewindMode,
+    },
+    /// Makes the files match the thread's branch.
+    Align {
+        #[serde(default)]
+        thread: ThreadName,
+        #[serde(default)]
+        merge: bool,
     },
     Restore {
         rev: String,
@@ -169,7 +266,7 @@ pub enum Wish {
 }
 
 /// A running turn and where its view is.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Workspace {
     pub turn: TurnDoc,
     pub project: Bytes,
@@ -180,10 +277,13 @@ pub struct Workspace {
     pub private: Vec<Bytes>,
     /// Paths that the snapshot could not read.
     pub unreadable: Vec<RelPath>,
+    /// What the provider is to be given, for a turn that began with a ticket.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub prompt: Option<String>,
 }
 
-/// Sent while a request is being served.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// What the daemon says unasked. The first two come only while a request is being served.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "method", content = "params", rename_all = "snake_case")]
 pub enum Notification {
     /// A slow snapshot has got this far. `expected` is the number of files last time.
@@ -195,4 +295,6 @@ pub enum Notification {
     Data {
         bytes: Bytes,
     },
+    /// Sent at any time after `events.subscribe`.
+    Event(EventDoc),
 }

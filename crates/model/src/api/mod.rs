@@ -4,10 +4,16 @@ mod documents;
 mod error;
 mod methods;
 mod plain;
+mod review;
+mod schema;
+mod threads;
 mod upkeep;
 
 pub use documents::*;
 pub use error::{ApiError, ErrorCode};
 pub use methods::*;
 pub use plain::plain_paths;
+pub use review::*;
+pub use schema::{API_VERSION, Greeting, schema};
+pub use threads::*;
 pub use upkeep::*;

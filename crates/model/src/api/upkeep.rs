@@ -1,11 +1,12 @@
 //! The JSON documents of the commands that look after the store.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{BlobId, Bytes, ProjectId, RelPath};
 
 /// What is kept, besides what always is.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Retention {
     pub keep_days: u64,
@@ -15,7 +16,7 @@ pub struct Retention {
     pub max_size: Option<u64>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct CollectionDoc {
     /// How many turns, snapshots and operations expired.
     pub expired: u64,
@@ -25,7 +26,7 @@ pub struct CollectionDoc {
     pub dry_run: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ProjectDoc {
     pub id: ProjectId,
     pub path: Bytes,
@@ -36,13 +37,13 @@ pub struct ProjectDoc {
     pub snapshots: u64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ProjectsDoc {
     pub projects: Vec<ProjectDoc>,
 }
 
 /// Sizes as stored. Content that projects share counts for each of them.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ProjectUsage {
     #[serde(flatten)]
     pub project: ProjectDoc,
@@ -52,7 +53,7 @@ pub struct ProjectUsage {
     pub scratch_bytes: u64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct UsageDoc {
     pub store: Bytes,
     /// The room that the store takes on the disk.
@@ -64,7 +65,7 @@ pub struct UsageDoc {
     pub projects: Vec<ProjectUsage>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PurgeDoc {
     pub path: RelPath,
     /// How many different contents there are, or were.
@@ -74,7 +75,7 @@ pub struct PurgeDoc {
     pub dry_run: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Problem {
     pub message: String,
     pub hash: Option<BlobId>,
@@ -84,7 +85,7 @@ pub struct Problem {
     pub affects: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct CheckDoc {
     pub ok: bool,
     pub problems: Vec<Problem>,

@@ -58,6 +58,26 @@ pub fn count_lines(content: &impl Content, action: &Action) -> Result<Option<Lin
     }))
 }
 
+/// The action's target without those hunks of its patch, which count from 1. The error is how many there are.
+pub fn without_hunks(
+    content: &impl Content,
+    action: &Action,
+    unwanted: &[usize],
+) -> Result<Result<Option<Leaf>, usize>> {
+    let (old, new) = (action.old_leaf(), action.new_leaf());
+    let (Some(before), Some(after)) = (text(content, old, LARGEST_TEXT)?, text(content, new, LARGEST_TEXT)?) else {
+        return Ok(Err(0));
+    };
+    Ok(match (unified::leave_out(&before, &after, unwanted), old, new) {
+        (Err(count), ..) => Err(count),
+        (Ok(kept), Some(Leaf::File { .. }), Some(&Leaf::File { mode, .. })) => {
+            Ok(Some(Leaf::File { blob: content.put(&kept)?, size: kept.len() as u64, mode }))
+        }
+        // Anything else is one hunk.
+        _ => Ok(action.expected.clone()),
+    })
+}
+
 fn write_file(
     content: &impl Content,
     path: &RelPath,

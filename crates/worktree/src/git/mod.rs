@@ -12,7 +12,7 @@ use neuron_model::{Bytes, Head, RelPath, TreeId};
 
 pub(crate) use index::{Indexes, TrackedBy};
 pub(crate) use metadata::Metadata;
-pub use program::{committed_hashes, committed_sizes, git};
+pub use program::{committed_contents, committed_hashes, committed_sizes, git, uncommitted};
 
 /// Both paths are canonical. They differ in a linked worktree.
 #[derive(Clone, Debug)]

@@ -1,7 +1,8 @@
 //! Questions that only git itself can answer.
 
+use std::ffi::OsStr;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use neuron_model::BlobId;
@@ -22,15 +23,62 @@ pub fn git(git_dir: &Path) -> Command {
 
 /// The hash of each path's content in `commit`, or `None` where it has no such file.
 pub fn committed_hashes(git_dir: &Path, commit: &str, paths: &[&[u8]]) -> io::Result<Vec<Option<BlobId>>> {
-    ask_each(git_dir, commit, paths, "--batch=%(objectsize)", |size, answers| {
-        let hash = blake3::Hasher::new().update_reader(answers.take(size))?.finalize();
-        answers.skip_until(b'\n').map(|_| BlobId(hash.into()))
+    committed_contents(git_dir, commit, paths, |_, content| {
+        Ok(BlobId(blake3::Hasher::new().update_reader(content)?.finalize().into()))
     })
 }
 
 /// As [`committed_hashes`], for sizes, which git knows without unpacking anything.
 pub fn committed_sizes(git_dir: &Path, commit: &str, paths: &[&[u8]]) -> io::Result<Vec<Option<u64>>> {
     ask_each(git_dir, commit, paths, "--batch-check=%(objectsize)", |size, _| Ok(size))
+}
+
+/// Gives `take` the size and content of each path in `commit`. It must read all of it.
+pub fn committed_contents<T>(
+    git_dir: &Path,
+    commit: &str,
+    paths: &[&[u8]],
+    take: impl Fn(u64, &mut dyn Read) -> io::Result<T>,
+) -> io::Result<Vec<Option<T>>> {
+    ask_each(git_dir, commit, paths, "--batch=%(objectsize)", |size, answers| {
+        let taken = take(size, &mut answers.take(size))?;
+        answers.skip_until(b'\n').map(|_| taken)
+    })
+}
+
+/// The paths that `git status` lists, each with its mode in HEAD, or 0. Nothing in `left_out` is entered.
+pub fn uncommitted(git_dir: &Path, workdir: &Path, left_out: &[PathBuf]) -> io::Result<Vec<(Vec<u8>, u32)>> {
+    let mut command = git(git_dir);
+    command.current_dir(workdir).env("GIT_WORK_TREE", workdir).args(["-c", "core.fsmonitor=false", "status"]);
+    command.args([
+        "--porcelain=v2",
+        "-z",
+        "--no-renames",
+        "--untracked-files=all",
+        "--ignore-submodules=all",
+        "--",
+        ".",
+    ]);
+    for inside in left_out.iter().filter_map(|path| path.strip_prefix(workdir).ok()) {
+        command.arg([":(exclude,literal)".as_ref(), inside.as_os_str()].join(OsStr::new("")));
+    }
+    let output = command.output()?;
+    if !output.status.success() {
+        return Err(io::Error::other(format!("git status ended with {}", output.status)));
+    }
+    let entry = |line: &[u8]| {
+        // How many fields come before the path, and which of them is the mode.
+        let (before, mode) = match line.first()? {
+            b'1' => (8, Some(3)),
+            b'u' => (10, Some(4)),
+            b'?' => (1, None),
+            _ => return None,
+        };
+        let fields: Vec<_> = line.splitn(before + 1, |&b| b == b' ').collect();
+        let mode = mode.and_then(|at| u32::from_str_radix(str::from_utf8(fields.get(at)?).ok()?, 8).ok());
+        Some((fields.get(before)?.to_vec(), mode.unwrap_or(0)))
+    };
+    Ok(output.stdout.split(|&b| b == 0).filter_map(entry).collect())
 }
 
 fn ask_each<T>(

@@ -1,11 +1,17 @@
 //! The command line. Parsing has no side effects.
 
+mod threads;
+mod verbs;
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use neuron_model::ThreadName;
 use neuron_model::lifecycle::Policy;
+
+pub use self::threads::{Branch, Resolution, ThreadCommand, Threads};
+pub use self::verbs::{Consent, RewindMode, TakingBack, Verb};
 
 /// Run agents and scripts in a copy-on-write view of your project, merge what they did with your own edits, and take
 /// it back whenever you like.
@@ -50,7 +56,7 @@ pub enum Command {
         /// Only those that changed something at or below PATH
         path: Option<PathBuf>,
     },
-    /// Show a turn, operation, snapshot or plan
+    /// Show a turn, operation, snapshot, message or plan
     #[command(after_help = "Example:\n  neuron-store show t3")]
     Show { id: String },
     /// Print a patch that `git apply` takes
@@ -78,6 +84,8 @@ pub enum Command {
     },
     #[command(flatten)]
     Verb(Verb),
+    #[command(flatten)]
+    Thread(ThreadCommand),
     /// Give up a held or draft turn
     #[command(after_help = "Example:\n  neuron-store reject t3")]
     Reject { turn: String },
@@ -191,6 +199,15 @@ pub enum Command {
         #[arg(long)]
         repair: bool,
     },
+    /// Speak the daemon's JSON-RPC API on standard input and output
+    #[command(
+        after_help = "Example:\n  echo '{\"jsonrpc\": \"2.0\", \"id\": 1, \"method\": \"daemon.status\"}' | neuron-store rpc"
+    )]
+    Rpc {
+        /// Only print the API's JSON Schema
+        #[arg(long)]
+        schema: bool,
+    },
     /// Check that turns can run on this machine, and say how to fix it if not
     #[command(after_help = "Example:\n  neuron-store doctor")]
     Doctor,
@@ -207,22 +224,34 @@ pub struct Start {
     /// Look at every file, for changes that raise no event (a live mapping, a hard link from outside)
     #[arg(long)]
     pub rescan: bool,
+    /// Go on from a held or draft turn, in its thread, and supersede it
+    #[arg(long, value_name = "TURN")]
+    pub on: Option<String>,
+    /// Belong to that turn: rewind with it, and block its rewind while running
+    #[arg(long, value_name = "TURN")]
+    pub parent: Option<String>,
 }
 
 #[derive(Args)]
 pub struct Publishing {
+    #[command(flatten)]
+    pub approval: Approval,
+    /// Publish the ignored files that the thread wrote below PATH too
+    #[arg(long, value_name = "PATH")]
+    pub include: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Approval {
     /// Hold any change for review
     #[arg(long)]
     review: bool,
     /// Publish despite review reasons (never despite a conflict)
     #[arg(short, long)]
     yes: bool,
-    /// Publish the ignored files that the thread wrote below PATH too
-    #[arg(long, value_name = "PATH")]
-    pub include: Vec<PathBuf>,
 }
 
-impl Publishing {
+impl Approval {
     pub fn policy(&self) -> Policy {
         match self {
             Self { review: true, .. } => Policy::Review,
@@ -234,6 +263,15 @@ impl Publishing {
 
 #[derive(Args)]
 pub struct Execution {
+    #[command(flatten)]
+    pub confinement: Confinement,
+    /// The command and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
+    pub command: Vec<OsString>,
+}
+
+#[derive(Args, Default)]
+pub struct Confinement {
     /// Let the command really write PATH, outside the project
     #[arg(long, value_name = "PATH")]
     pub allow: Vec<PathBuf>,
@@ -243,109 +281,13 @@ pub struct Execution {
     /// Show the view at a path of its own, and the project read-only
     #[arg(long)]
     pub separate_path: bool,
-    /// The command and its arguments
-    #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
-    pub command: Vec<OsString>,
-}
-
-#[derive(Args)]
-pub struct Consent {
-    /// Do not ask first
-    #[arg(short, long)]
-    pub yes: bool,
-}
-
-#[derive(Args)]
-pub struct TakingBack {
-    /// Where a file has changed since, merge rather than refuse
-    #[arg(long)]
-    pub merge: bool,
-    #[command(flatten)]
-    pub consent: Consent,
-}
-
-#[derive(Subcommand)]
-pub enum Verb {
-    /// Publish a held or draft turn
-    #[command(after_help = "Example:\n  neuron-store accept t3 --exclude docs")]
-    Accept {
-        /// [default: the thread's newest such turn]
-        turn: Option<String>,
-        /// Leave out the changes at and below PATH
-        #[arg(long, value_name = "PATH")]
-        exclude: Vec<PathBuf>,
-        /// Publish the ignored files that the thread wrote below PATH too
-        #[arg(long, value_name = "PATH")]
-        include: Vec<PathBuf>,
-        #[command(flatten)]
-        consent: Consent,
-    },
-    /// Take back the thread's last operation
-    #[command(after_help = "Example:\n  neuron-store undo --merge")]
-    Undo(TakingBack),
-    /// Put back what undo took
-    #[command(after_help = "Example:\n  neuron-store redo")]
-    Redo(TakingBack),
-    /// Take back any one turn or operation
-    #[command(after_help = "Example:\n  neuron-store revert t2")]
-    Revert {
-        #[arg(value_name = "TURN|OP")]
-        id: String,
-        #[command(flatten)]
-        how: TakingBack,
-    },
-    /// Put back a turn that was taken back
-    #[command(after_help = "Example:\n  neuron-store reapply t2")]
-    Reapply {
-        turn: String,
-        #[command(flatten)]
-        how: TakingBack,
-    },
-    /// Take back a turn and all that followed it in its thread, in one step
-    #[command(after_help = "Example:\n  neuron-store rewind t5 --after")]
-    Rewind {
-        turn: String,
-        /// Keep TURN itself
-        #[arg(long)]
-        after: bool,
-        #[command(flatten)]
-        how: TakingBack,
-    },
-    /// Make files as they were, whoever changed them since
-    #[command(after_help = "Example:\n  neuron-store restore t3.base src/")]
-    Restore {
-        /// s1, t1.base, t1.result, o1.before, o1.after, o1.rescued, or a time such as @10m
-        rev: String,
-        /// [default: everything tracked]
-        paths: Vec<PathBuf>,
-        #[command(flatten)]
-        consent: Consent,
-    },
-    /// Complete an interrupted operation, leaving alone what somebody else changed
-    #[command(after_help = "Example:\n  neuron-store finish o4")]
-    Finish {
-        operation: String,
-        #[command(flatten)]
-        consent: Consent,
-    },
-    /// Take back an interrupted operation, leaving alone what somebody else changed
-    #[command(after_help = "Example:\n  neuron-store rollback o4")]
-    Rollback {
-        operation: String,
-        #[command(flatten)]
-        consent: Consent,
-    },
 }
 
 #[derive(Subcommand)]
 pub enum Workspace {
     /// Start a turn and print where its view is mounted
     #[command(after_help = "Example:\n  neuron-store workspace open --thread review")]
-    Open {
-        /// What the turn is for
-        #[arg(short, long, value_name = "TEXT")]
-        message: Option<String>,
-    },
+    Open(Start),
     /// Run a command in an open turn, behind the boundary
     #[command(after_help = "Example:\n  neuron-store workspace exec t3 -- make test")]
     Exec {
@@ -411,7 +353,10 @@ pub enum Daemon {
 impl Command {
     /// Such a command's own statuses must not be mistaken for those of the command that it runs.
     pub fn starts_turn(&self) -> bool {
-        matches!(self, Self::Run { .. } | Self::Workspace(Workspace::Exec { .. }))
+        matches!(
+            self,
+            Self::Run { .. } | Self::Thread(ThreadCommand::Check { .. }) | Self::Workspace(Workspace::Exec { .. })
+        )
     }
 }
 
@@ -421,5 +366,5 @@ pub fn skim(words: &[OsString]) -> (bool, bool) {
     let is_value = |at: usize| at > 0 && matches!(&*ours[at - 1], "-C" | "--thread");
     let names: Vec<_> =
         (0..ours.len()).filter(|&at| !ours[at].starts_with('-') && !is_value(at)).map(|at| &*ours[at]).collect();
-    (ours.iter().any(|word| word == "--json"), matches!(names[..], ["run", ..] | ["workspace", "exec", ..]))
+    (ours.iter().any(|word| word == "--json"), matches!(names[..], ["run" | "check", ..] | ["workspace", "exec", ..]))
 }

@@ -1,8 +1,18 @@
 //! The life of a turn as a pure state machine: a phase and an event in, the next phase and an effect out.
 //!
 //! The daemon carries out each effect and feeds back what happened. Whether a turn may reach the project is decided
-//! here and nowhere else.
+//! here and nowhere else. Two smaller machines stand beside it: [`Attendance`] says what a held turn waits for and when
+//! it is repaired, and [`Queue`] what a thread runs next.
 
+mod attendance;
+mod queue;
+#[cfg(test)]
+mod tests;
+
+pub use attendance::{Attendance, Generation, MOST_REPAIRS, Obstacles, Stir};
+pub use queue::{Next, Post, Queue, Standing, ThreadState};
+
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::TurnState;
@@ -11,7 +21,7 @@ use crate::TurnState;
 pub const MERGE_ATTEMPTS: u8 = 3;
 
 /// What the person asked for when a turn has changes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Policy {
     /// Publish unless there is a reason not to.
@@ -46,6 +56,36 @@ pub enum Phase {
     Reverted,
     NoChange,
     Rejected,
+    /// Another turn is running on top of this one, which was held or a draft.
+    Continued {
+        draft: bool,
+    },
+    Superseded,
+}
+
+/// The phase as outside programs see it, finer than [`TurnState`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    #[default]
+    Running,
+    Repairing,
+    Capturing,
+    Merging,
+    Applying,
+    WaitingForReview,
+    WaitingForSave,
+    WaitingForEditor,
+    WaitingForWorkspace,
+    WaitingForRepair,
+    Continued,
+    Draft,
+    Partial,
+    Applied,
+    Reverted,
+    NoChange,
+    Rejected,
+    Superseded,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,6 +114,16 @@ pub enum Event {
     /// What a torn operation wrote has been taken out again.
     RolledBack,
     Reject,
+    /// Something may have cleared a held turn's way: a save, an editor, or the person's word.
+    Wake(Policy),
+    /// The person no longer wants it to wait.
+    Cancel,
+    /// Another turn began on top of it.
+    Continue,
+    /// That turn was captured, with this one's changes in it.
+    Supersede,
+    /// That turn came to nothing.
+    HandBack,
 }
 
 /// What the daemon must do next.
@@ -113,6 +163,11 @@ impl Phase {
             (Applying { .. } | Held | Draft, Torn) => rest(Partial),
             (Applied, TakenBack) => rest(Reverted),
             (Held | Draft | Capturing { publish: None }, Reject) => Some((Rejected, Some(Effect::DropScratch))),
+            (Held, Wake(policy)) => merge(policy, 1),
+            (Held, Cancel) | (Continued { draft: true }, HandBack) => rest(Draft),
+            (Held | Draft, Continue) => rest(Continued { draft: self == Draft }),
+            (Continued { draft: false }, HandBack) => rest(Held),
+            (Continued { .. }, Supersede) => rest(Superseded),
             _ => None,
         }
     }
@@ -120,8 +175,9 @@ impl Phase {
     pub fn state(self) -> TurnState {
         match self {
             Self::Running | Self::Capturing { .. } | Self::Merging { .. } | Self::Applying { .. } => TurnState::Running,
-            Self::Held => TurnState::Held,
-            Self::Draft => TurnState::Draft,
+            Self::Held | Self::Continued { draft: false } => TurnState::Held,
+            Self::Draft | Self::Continued { draft: true } => TurnState::Draft,
+            Self::Superseded => TurnState::Superseded,
             Self::Partial => TurnState::Partial,
             Self::Applied => TurnState::Applied,
             Self::Reverted => TurnState::Reverted,
@@ -137,63 +193,11 @@ impl Phase {
 
     /// Whether the turn still waits for its command or for the person.
     pub fn is_pending(self) -> bool {
-        self.blocks_thread() || self == Self::Draft
+        matches!(self.state(), TurnState::Running | TurnState::Held | TurnState::Draft)
     }
 
     /// Whether its thread can start no other turn.
     pub fn blocks_thread(self) -> bool {
-        matches!(self.state(), TurnState::Running | TurnState::Held)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{Event::*, *};
-
-    const CHANGED: Event = Captured { changed: true };
-    const CLEAN: Event = Merged { blocked: false, needs_review: false };
-    const RISKY: Event = Merged { blocked: false, needs_review: true };
-    const BLOCKED: Event = Merged { blocked: true, needs_review: false };
-
-    #[test]
-    fn each_story_ends_where_it_should() {
-        let (auto, yes) = (Succeeded(Policy::Auto), Succeeded(Policy::Yes));
-        let stories: &[(&[Event], Phase)] = &[
-            (&[auto, Captured { changed: false }], Phase::NoChange),
-            (&[auto, CHANGED, CLEAN, Landed], Phase::Applied),
-            (&[auto, CHANGED, RISKY], Phase::Held),
-            (&[yes, CHANGED, RISKY, Landed, TakenBack], Phase::Reverted),
-            (&[yes, CHANGED, BLOCKED, Reject], Phase::Rejected),
-            (&[Succeeded(Policy::Review), CHANGED, CLEAN], Phase::Held),
-            (&[yes, Interrupted, CHANGED], Phase::Draft),
-            (&[auto, CHANGED, CLEAN, Raced, CLEAN, Raced, CLEAN, Raced], Phase::Held),
-            (&[auto, CHANGED, CLEAN, Torn, RolledBack], Phase::Draft),
-        ];
-        for (events, end) in stories {
-            let reached = events.iter().try_fold(Phase::Running, |phase, &event| Some(phase.on(event)?.0));
-            assert_eq!(reached, Some(*end), "{events:?}");
-        }
-    }
-
-    #[test]
-    fn no_order_of_events_publishes_a_draft_or_lands_twice() {
-        let mut events = vec![Interrupted, CHANGED, CLEAN, RISKY, BLOCKED, Raced, Busy, Landed, TakenBack, Torn];
-        events.extend([RolledBack, Reject, Succeeded(Policy::Auto), Succeeded(Policy::Yes)]);
-        for seed in 0..2000 {
-            let mut random = fastrand::Rng::with_seed(seed);
-            let (mut phase, mut interrupted, mut landed, mut applies) = (Phase::Running, false, false, 0);
-            for _ in 0..100 {
-                let event = events[random.usize(..events.len())];
-                let Some((next, effect)) = phase.on(event) else { continue };
-                interrupted |= event == Interrupted;
-                assert!(!(landed && event == Landed), "seed {seed}");
-                landed = event == Landed;
-                if effect == Some(Effect::Apply) {
-                    applies += 1;
-                    assert!(!interrupted && event != BLOCKED && applies <= MERGE_ATTEMPTS, "seed {seed}");
-                }
-                phase = next;
-            }
-        }
+        self.is_running() || self == Self::Held
     }
 }

@@ -1,0 +1,110 @@
+//! The verbs, which are commands of their own and of `plan`.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand, ValueEnum};
+
+#[derive(Args)]
+pub struct Consent {
+    /// Do not ask first
+    #[arg(short, long)]
+    pub yes: bool,
+}
+
+#[derive(Args)]
+pub struct TakingBack {
+    /// Where a file has changed since, merge rather than refuse
+    #[arg(long)]
+    pub merge: bool,
+    #[command(flatten)]
+    pub consent: Consent,
+}
+
+#[derive(Subcommand)]
+pub enum Verb {
+    /// Publish a held or draft turn
+    #[command(after_help = "Example:\n  neuron-store accept t3 --exclude docs")]
+    Accept {
+        /// [default: the thread's newest such turn]
+        turn: Option<String>,
+        /// Leave out the changes at and below PATH, or with PATH:N the Nth hunk of that file in `diff TURN`
+        #[arg(long, value_name = "PATH")]
+        exclude: Vec<PathBuf>,
+        /// Publish the ignored files that the thread wrote below PATH too
+        #[arg(long, value_name = "PATH")]
+        include: Vec<PathBuf>,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Take back the thread's last operation
+    #[command(after_help = "Example:\n  neuron-store undo --merge")]
+    Undo(TakingBack),
+    /// Put back what undo took
+    #[command(after_help = "Example:\n  neuron-store redo")]
+    Redo(TakingBack),
+    /// Take back any one turn or operation
+    #[command(after_help = "Example:\n  neuron-store revert t2")]
+    Revert {
+        #[arg(value_name = "TURN|OP")]
+        id: String,
+        #[command(flatten)]
+        how: TakingBack,
+    },
+    /// Put back a turn that was taken back
+    #[command(after_help = "Example:\n  neuron-store reapply t2")]
+    Reapply {
+        turn: String,
+        #[command(flatten)]
+        how: TakingBack,
+    },
+    /// Take back a turn and all that followed it in its thread, in one step
+    #[command(after_help = "Example:\n  neuron-store rewind t5 --after")]
+    Rewind {
+        turn: String,
+        /// Keep TURN itself
+        #[arg(long)]
+        after: bool,
+        /// What goes back
+        #[arg(long, value_enum, default_value = "both")]
+        mode: RewindMode,
+        #[command(flatten)]
+        how: TakingBack,
+    },
+    /// Make the files match the thread's branch; the same as `branch restore`
+    #[command(after_help = "Example:\n  neuron-store plan align")]
+    Align(TakingBack),
+    /// Make files as they were, whoever changed them since
+    #[command(after_help = "Example:\n  neuron-store restore t3.base src/")]
+    Restore {
+        /// s1, t1.base, t1.result, o1.before, o1.after, o1.rescued, or a time such as @10m
+        rev: String,
+        /// [default: everything tracked]
+        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Complete an interrupted operation, leaving alone what somebody else changed
+    #[command(after_help = "Example:\n  neuron-store finish o4")]
+    Finish {
+        operation: String,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Take back an interrupted operation, leaving alone what somebody else changed
+    #[command(after_help = "Example:\n  neuron-store rollback o4")]
+    Rollback {
+        operation: String,
+        #[command(flatten)]
+        consent: Consent,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum RewindMode {
+    /// Take the turns back, and go on in a new branch without them
+    Both,
+    /// Take the turns back, and stay on the branch
+    Code,
+    /// Go on in a new branch without them, and leave the files as they are
+    Conversation,
+}

@@ -1,0 +1,143 @@
+//! `resolve --tool`: the person's merge tool, on copies outside the project.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, IsTerminal, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use neuron_model::api::{ApiError, Choice, ConflictDoc, ErrorCode, ReadConflict, Resolve};
+use neuron_model::{At, Bytes, TurnId};
+
+use super::ask;
+use super::threads::read_input;
+use crate::Answer;
+use crate::context::Context;
+
+struct Copies {
+    dir: PathBuf,
+    /// With its dot, so that the tool knows the language. The rest of the name is left out, since tools put it in
+    /// shell commands.
+    extension: String,
+}
+
+pub fn resolve(context: &Context, turn: TurnId, path: Bytes) -> Answer<u8> {
+    let conflict = context.client()?.call(ReadConflict { place: context.place(), turn, path: path.clone() })?;
+    let dir = tempfile::Builder::new()
+        .prefix("neuron-merge-")
+        .permissions(Permissions::from_mode(0o700))
+        .tempdir()
+        .at("make a directory in", std::env::temp_dir())?;
+    let extension = conflict
+        .path
+        .as_path()
+        .extension()
+        .and_then(|text| text.to_str())
+        .filter(|text| text.chars().all(|c| c.is_ascii_alphanumeric()));
+    let copies =
+        Copies { dir: dir.path().to_owned(), extension: extension.map(|text| format!(".{text}")).unwrap_or_default() };
+    let ConflictDoc { base, mine, theirs, marked, seen, .. } = &conflict;
+    let first = marked.as_ref().or(mine.as_ref()).cloned().unwrap_or_default();
+    for (side, content) in [("base", base), ("mine", mine), ("theirs", theirs), ("merged", &Some(first.clone()))] {
+        fs::write(copies.path(side), content.as_deref().unwrap_or_default()).at("write", copies.path(side))?;
+    }
+
+    let (mut tool, merged) = (copies.tool(context)?, copies.path("merged"));
+    if context.out.json {
+        tool.stdout(io::stderr());
+    }
+    let status = tool.status().at("run", tool.get_program())?;
+    let content = read_input(File::open(&merged), &merged);
+    let is_edited = content.as_ref().map_or(merged.exists(), |content| content[..] != first[..]);
+    let unsettled =
+        |why: &str| Err(ApiError::new(ErrorCode::Stale, format!("{} is not resolved: {why}", conflict.path)));
+    let markers = |text: &[u8]| {
+        text.split(|&b| b == b'\n')
+            .filter(|line| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> "))
+            .count()
+    };
+    let outcome = content.and_then(|content| match () {
+        () if !status.success() => unsettled(&format!("the merge tool ended with {status}")),
+        () if markers(&content) > [mine, theirs].into_iter().flatten().map(|side| markers(side)).sum() => {
+            unsettled("conflict markers are left")
+        }
+        () => ask(
+            context,
+            Resolve { place: context.place(), turn, path, choice: Choice::Content(content.into()), seen: Some(*seen) },
+        ),
+    });
+    outcome.map_err(|error| match is_edited.then(|| dir.keep()) {
+        Some(_) => error.hint(format!("your edit is kept in {}; `resolve --from` takes it", merged.display())),
+        None => error,
+    })
+}
+
+impl Copies {
+    fn path(&self, side: &str) -> PathBuf {
+        self.dir.join(format!("{side}{}", self.extension))
+    }
+
+    /// That of the settings, else git's, else the person's editor.
+    fn tool(&self, context: &Context) -> Answer<Command> {
+        if let Some([program, arguments @ ..]) = context.settings()?.merge.tool.as_ref().map(|template| &template.0[..])
+        {
+            let fill = |word: &String| {
+                let sides = ["base", "mine", "theirs", "merged"].into_iter();
+                sides.fold(word.clone(), |word, side| {
+                    word.replace(&format!("{{{side}}}"), &self.path(side).to_string_lossy())
+                })
+            };
+            let mut tool = Command::new(program);
+            tool.args(arguments.iter().map(fill));
+            return Ok(tool);
+        }
+        if self.stage().is_ok_and(|has_tool| has_tool) {
+            return Ok(self.git(&["mergetool", "--no-prompt"]));
+        }
+        let editor = ["VISUAL", "EDITOR"]
+            .into_iter()
+            .find_map(|name| std::env::var(name).ok().filter(|editor| !editor.is_empty()));
+        let editor = editor.or_else(|| io::stdin().is_terminal().then(|| "vi".into()));
+        let editor = editor.ok_or_else(|| {
+            ApiError::new(ErrorCode::Usage, "there is no merge tool")
+                .hint("set merge.tool in the settings or in git, or EDITOR")
+        })?;
+        let mut tool = Command::new("sh");
+        tool.args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(self.path("merged"));
+        Ok(tool)
+    }
+
+    /// Git with the person's own settings, and none of the project's.
+    fn git(&self, arguments: &[&str]) -> Command {
+        let mut git = Command::new("git");
+        git.args(arguments)
+            .current_dir(&self.dir)
+            .env("GIT_DIR", self.dir.join(".git"))
+            .env("GIT_WORK_TREE", &self.dir);
+        for name in ["GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"] {
+            git.env_remove(name);
+        }
+        git
+    }
+
+    /// Makes the directory a repository with this conflict in it, if git has a merge tool.
+    fn stage(&self) -> io::Result<bool> {
+        let succeeds = |arguments: &[&str]| self.git(arguments).output().map(|output| output.status.success());
+        if !succeeds(&["config", "merge.tool"])? || !succeeds(&["init", "-q"])? {
+            return Ok(false);
+        }
+        let mut index = self.git(&["update-index", "--index-info"]).stdin(Stdio::piped()).spawn()?;
+        let mut entries = index.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
+        for (side, stage) in [("base", 1), ("mine", 2), ("theirs", 3)] {
+            let hash = self.git(&["hash-object", "-w", "--no-filters"]).arg(self.path(side)).output()?.stdout;
+            writeln!(
+                entries,
+                "100644 {} {stage}\tmerged{}",
+                String::from_utf8_lossy(hash.trim_ascii()),
+                self.extension
+            )?;
+        }
+        drop(entries);
+        Ok(index.wait()?.success())
+    }
+}

@@ -1,0 +1,63 @@
+//! What lasts only as long as a client's connection.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+
+use neuron_model::{ThreadName, TurnId};
+
+use crate::project::Project;
+use crate::service::Service;
+
+/// Counts up per daemon.
+pub type ConnectionId = u64;
+
+#[derive(PartialEq)]
+pub enum Held {
+    Turn(TurnId),
+    Check(ThreadName),
+    Editor,
+}
+
+pub struct Lease {
+    pub project: Arc<Project>,
+    pub held: Held,
+}
+
+impl Lease {
+    pub fn is_live(&self, connection: ConnectionId) -> bool {
+        match &self.held {
+            Held::Turn(turn) => self.project.running.lock().contains_key(turn),
+            Held::Check(thread) => {
+                self.project.desk.lock().checks.get(thread).is_some_and(|check| check.connection == connection)
+            }
+            Held::Editor => true,
+        }
+    }
+
+    /// Gives up what can be given up at once. Returns whether [`Self::clear_away`] has anything to do.
+    pub fn end(&self, connection: ConnectionId) -> bool {
+        match &self.held {
+            Held::Turn(turn) => self.project.orphan(*turn),
+            Held::Check(_) => self.is_live(connection),
+            Held::Editor => self.project.desk.lock().editors.remove(&connection).is_some(),
+        }
+    }
+
+    pub fn clear_away(self, service: &Service) {
+        let mut locked = service.lock(&self.project);
+        if let Held::Check(thread) = &self.held {
+            // Nobody has vouched that its writers are gone.
+            locked.iter_mut().for_each(|locked| drop(locked.working.views.remove(thread)));
+            self.project.desk.lock().checks.remove(thread);
+        }
+    }
+}
+
+impl Project {
+    /// If the turn is still running, gives it up for the next holder of the project's lock to make a draft of.
+    pub fn orphan(&self, turn: TurnId) -> bool {
+        let was_running = self.running.lock().remove(&turn).is_some();
+        self.unsettled.fetch_or(was_running, SeqCst);
+        was_running
+    }
+}

@@ -1,0 +1,175 @@
+//! What a turn proposes: its own changes, those that it carries, and what the person has settled since.
+
+use std::collections::{BTreeMap, HashSet};
+use std::time::SystemTime;
+
+use neuron_model::api::{ApiError, ErrorCode};
+use neuron_model::{
+    Content, Found, Landing, Operation, Present, RelPath, Result, Revision, RevisionCause, TreeId, Turn,
+};
+use neuron_planner::{Delta, Outline, diff, edit_tree, without_hunks};
+
+use crate::Answer;
+use crate::book::Book;
+
+/// `deltas` are sorted by path.
+pub fn delta_at<'a>(deltas: &'a [Delta], path: &RelPath) -> Option<&'a Delta> {
+    deltas.binary_search_by(|delta| delta.path.cmp(path)).ok().map(|at| &deltas[at])
+}
+
+pub fn revise(turn: &mut Turn, cause: RevisionCause, paths: Vec<RelPath>, manifest: TreeId) {
+    turn.proposal.revisions.push(Revision { cause, paths, manifest, made: SystemTime::now().into() });
+}
+
+impl Book<'_> {
+    /// From the turn's base to `manifest`, with what it carries at the other paths. Sorted.
+    pub fn changes_to(&self, turn: &Turn, manifest: TreeId) -> Result<Vec<Delta>> {
+        let mut deltas = diff(self.store, turn.base, manifest)?;
+        deltas.extend(turn.proposal.carried.iter().cloned().map(Delta::from));
+        deltas.sort_by(|a, b| a.path.cmp(&b.path));
+        deltas.dedup_by(|a, b| a.path == b.path);
+        Ok(deltas)
+    }
+
+    /// The turn's changes as they were captured.
+    pub fn original(&self, turn: &Turn) -> Result<Vec<Delta>> {
+        self.changes_to(turn, turn.result)
+    }
+
+    /// `original`, with each resolution whose file the person has not changed again.
+    pub fn resolved(&self, turn: &Turn, original: &[Delta], present: &impl Present) -> Result<Vec<Delta>> {
+        let mut deltas = original.to_vec();
+        for resolution in &turn.proposal.resolutions {
+            if let Ok(at) = deltas.binary_search_by(|delta| delta.path.cmp(&resolution.path))
+                && present.look(&resolution.path)? == resolution.from
+            {
+                deltas[at] = resolution.clone().into();
+            }
+        }
+        Ok(deltas)
+    }
+
+    /// The turn's files that `outline` would leave otherwise than the turn did. Those that it refuses are not among them.
+    pub fn merged_files(
+        turn: &Turn,
+        original: &[Delta],
+        outline: &Outline,
+        present: &impl Present,
+    ) -> Result<Vec<(RelPath, Found)>> {
+        let mut refused: Vec<_> = outline.reasons.iter().filter_map(|reason| reason.path.as_ref()).collect();
+        refused.sort();
+        let mut files = Vec::new();
+        for Delta { path, to, .. } in original.iter().filter(|delta| refused.binary_search(&&delta.path).is_err()) {
+            let after = match outline.actions.binary_search_by(|action| action.path.cmp(path)) {
+                Ok(at) => outline.actions[at].target.clone().into(),
+                Err(_) => present.look(path)?,
+            };
+            let is_carried = turn.proposal.carried.binary_search_by(|shift| shift.path.cmp(path)).is_ok();
+            if !after.is_dir() && (after != *to || is_carried) {
+                files.push((path.clone(), after));
+            }
+        }
+        Ok(files)
+    }
+
+    pub fn landing(
+        &self,
+        turn: &Turn,
+        original: &[Delta],
+        outline: &Outline,
+        present: &impl Present,
+    ) -> Result<Landing> {
+        let manifest =
+            edit_tree(self.store, Some(turn.result), &Self::merged_files(turn, original, outline, present)?)?;
+        Ok(Landing { manifest, revision: turn.proposal.revision(), excluded: Vec::new() })
+    }
+
+    /// Records the content with which `operation` has just put the turn into the project.
+    pub fn note_landing(&self, turn: &mut Turn, operation: &Operation) {
+        let manifest = match &operation.history.landing {
+            Some(Landing { manifest, excluded, .. }) => {
+                if !excluded.is_empty() {
+                    revise(turn, RevisionCause::Exclude, excluded.clone(), *manifest);
+                }
+                Ok(*manifest)
+            }
+            None => self.put_back(turn, operation),
+        };
+        match manifest {
+            Ok(manifest) if operation.skipped.is_empty() => {
+                turn.proposal.landed = Some(manifest).filter(|_| manifest != turn.content()).or(turn.proposal.landed);
+            }
+            // Nobody can say what is in the project, and that must not fail the operation.
+            _ => turn.proposal.checks.clear(),
+        }
+    }
+
+    /// The turn's content after a reapply or redo, which may have merged it.
+    fn put_back(&self, turn: &Turn, operation: &Operation) -> Result<TreeId> {
+        let mut files = Vec::new();
+        for action in operation.receipts.iter().map(|receipt| &receipt.action).filter(|action| !action.targets_dir()) {
+            if self.store.entry(turn.content(), &action.path)?.and_then(|entry| entry.leaf()) != action.target {
+                files.push((action.path.clone(), action.target.clone().into()));
+            }
+        }
+        edit_tree(self.store, Some(turn.content()), &files)
+    }
+
+    /// Takes out of `deltas` what `exclude` names: all at and below a path or, where the turn changes no such path,
+    /// the Nth hunk for `PATH:N`. Returns the paths concerned.
+    pub fn leave_out(
+        &self,
+        turn: &Turn,
+        original: &[Delta],
+        deltas: &mut Vec<Delta>,
+        exclude: &[RelPath],
+    ) -> Answer<Vec<RelPath>> {
+        let (scopes, others): (Vec<_>, Vec<_>) =
+            exclude.iter().partition(|scope| deltas.iter().any(|delta| delta.path.is_within(scope)));
+        let mut hunks: BTreeMap<RelPath, Vec<usize>> = BTreeMap::new();
+        for typed in others {
+            let hunk = split_hunk(typed).filter(|(path, _)| delta_at(original, path).is_some());
+            let (path, number) = hunk
+                .ok_or_else(|| ApiError::new(ErrorCode::NotFound, format!("{} changes nothing at {typed}", turn.id)))?;
+            hunks.entry(path).or_default().push(number);
+        }
+
+        let is_renamed = |path: &RelPath| {
+            turn.changes
+                .iter()
+                .any(|change| change.from.as_ref().is_some_and(|from| from == path || change.path == *path))
+        };
+        for (path, numbers) in &hunks {
+            let Ok(at) = deltas.binary_search_by(|delta| delta.path.cmp(path)) else { continue };
+            if delta_at(original, path) != Some(&deltas[at]) {
+                let error =
+                    ApiError::new(ErrorCode::Usage, format!("{path} has been resolved, so its hunks no longer count"));
+                return Err(error.hint("resolve it again with --from, or leave out the whole file"));
+            }
+            let action = deltas[at].action().filter(|_| !is_renamed(path));
+            let kept = action.map_or(Ok(Err(0)), |action| without_hunks(self.store, &action, numbers))?;
+            deltas[at].to = kept
+                .map_err(|count| {
+                    ApiError::new(
+                        ErrorCode::NotFound,
+                        format!("{path} has no such hunk: it has {count} in {}", turn.id),
+                    )
+                    .hint(format!("count the @@ lines of that file in `neuron-store diff {}`, from 1", turn.id))
+                })?
+                .into();
+        }
+
+        // Half a rename would delete a file, so leaving out either name leaves out both.
+        let is_excluded = |path: &RelPath| scopes.iter().any(|scope| path.is_within(scope));
+        let renames = turn.changes.iter().filter_map(|change| Some([change.from.as_ref()?, &change.path]));
+        let halves: HashSet<_> = renames.filter(|names| names.iter().any(|name| is_excluded(name))).flatten().collect();
+        deltas.retain(|delta| !is_excluded(&delta.path) && !halves.contains(&delta.path) && delta.from != delta.to);
+        Ok(scopes.into_iter().cloned().chain(hunks.into_keys()).collect())
+    }
+}
+
+fn split_hunk(typed: &RelPath) -> Option<(RelPath, usize)> {
+    let colon = typed.as_bytes().iter().rposition(|&b| b == b':')?;
+    let (path, number) = typed.as_bytes().split_at(colon);
+    Some((RelPath::new(path).ok()?, str::from_utf8(&number[1..]).ok()?.parse().ok()?))
+}

@@ -1,0 +1,84 @@
+//! Lines to and from one client, which may be slow or wrong without harming the daemon.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::UnixStream;
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, timeout_at};
+
+use crate::Settings;
+use crate::service::Service;
+
+const LARGEST_REQUEST: usize = 16 << 20;
+/// After this long, it is worth reading the settings to learn how much longer to wait.
+const GLANCE: Duration = Duration::from_millis(200);
+
+/// A pager may leave a patch unread for as long as it likes. Each takes a thread, so only so many may.
+static PAGERS: Semaphore = Semaphore::const_new(32);
+
+pub struct Wire {
+    service: Arc<Service>,
+    stream: BufReader<UnixStream>,
+    line: Vec<u8>,
+    line_began: Instant,
+}
+
+pub enum Received {
+    Line(Vec<u8>),
+    TooLarge,
+    End,
+}
+
+impl Wire {
+    pub fn new(service: Arc<Service>, stream: UnixStream) -> Self {
+        Self { service, stream: BufReader::new(stream), line: Vec::new(), line_began: Instant::now() }
+    }
+
+    fn patience(&self) -> Duration {
+        Settings::load(self.service.layout.settings.as_deref()).unwrap_or_default().api.patience().max(GLANCE)
+    }
+
+    /// A client may be silent for ever, but not in the middle of a line. Nothing is lost if this is cancelled.
+    pub async fn receive(&mut self) -> io::Result<Received> {
+        if self.line.is_empty() {
+            if self.stream.fill_buf().await?.is_empty() {
+                return Ok(Received::End);
+            }
+            self.line_began = Instant::now();
+        }
+        if self.read_line(GLANCE).await?.is_none() {
+            self.read_line(self.patience()).await?.ok_or(io::ErrorKind::TimedOut)?;
+        }
+        let line = std::mem::take(&mut self.line);
+        Ok(if line.len() == LARGEST_REQUEST { Received::TooLarge } else { Received::Line(line) })
+    }
+
+    async fn read_line(&mut self, patience: Duration) -> io::Result<Option<usize>> {
+        let mut rest = (&mut self.stream).take((LARGEST_REQUEST - self.line.len()) as u64);
+        timeout_at(self.line_began + patience, rest.read_until(b'\n', &mut self.line)).await.ok().transpose()
+    }
+
+    /// Fails if the client takes none of it for too long.
+    pub async fn send(&mut self, mut message: Value, is_for_pager: bool) -> io::Result<()> {
+        message["jsonrpc"] = "2.0".into();
+        let mut line = serde_json::to_vec(&message)?;
+        line.push(b'\n');
+        let mut rest = &line[..];
+        while !rest.is_empty() {
+            let began = Instant::now();
+            if let Ok(written) = timeout_at(began + GLANCE, self.stream.write_buf(&mut rest)).await {
+                written?;
+            } else if let Ok(written) = timeout_at(began + self.patience(), self.stream.write_buf(&mut rest)).await {
+                written?;
+            } else {
+                let _seat = PAGERS.try_acquire().ok().filter(|_| is_for_pager).ok_or(io::ErrorKind::TimedOut)?;
+                self.stream.write_buf(&mut rest).await?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,74 @@
+//! What becomes of a turn's changes after capture. The turn's own base and result are never altered.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Found, RelPath, Time, TreeId};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Proposal {
+    /// Changes of the turn that this one continues, which did not merge and which this one has not written over.
+    pub carried: Vec<Shift>,
+    /// Each counts only while the person's file is still as `from`.
+    pub resolutions: Vec<Shift>,
+    /// From the second on. The first is the turn's result.
+    pub revisions: Vec<Revision>,
+    /// The result with its files as they were published, if that differs from the latest revision.
+    pub landed: Option<TreeId>,
+    /// The latest run of each command on each manifest.
+    pub checks: Vec<TestRun>,
+}
+
+/// One path's change.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shift {
+    pub path: RelPath,
+    pub from: Found,
+    pub to: Found,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Revision {
+    pub cause: RevisionCause,
+    pub paths: Vec<RelPath>,
+    pub manifest: TreeId,
+    pub made: Time,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum RevisionCause {
+    Retry,
+    Resolve,
+    Exclude,
+}
+
+/// A command that was run on exactly one manifest.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TestRun {
+    pub command: Vec<String>,
+    pub manifest: TreeId,
+    pub exit_code: i32,
+    /// It wrote a file of the manifest, so nobody knows what it tested.
+    pub changed_inputs: bool,
+    pub ended: Time,
+}
+
+impl Proposal {
+    /// The number of the latest revision.
+    pub fn revision(&self) -> usize {
+        self.revisions.len() + 1
+    }
+
+    pub fn record(&mut self, run: TestRun) {
+        self.checks.retain(|earlier| earlier.manifest != run.manifest || earlier.command != run.command);
+        self.checks.push(run);
+    }
+
+    /// Whether something was run on `manifest`, and all that was passed without touching it.
+    pub fn is_tested(&self, manifest: TreeId) -> bool {
+        let mut runs = self.checks.iter().filter(|run| run.manifest == manifest).peekable();
+        runs.peek().is_some() && runs.all(|run| run.exit_code == 0 && !run.changed_inputs)
+    }
+}
