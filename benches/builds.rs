@@ -25,7 +25,7 @@ pub fn kernel(bench: &Bench, report: &mut Report) {
 
 /// This project's planner and its dependencies. The toolchain and the registry are borrowed through the view.
 pub fn cargo(_: &Bench, report: &mut Report) {
-    let bench = Bench::of("cargo", "", 3, |bench| {
+    let bench = Bench::of("cargo", "", 7, |bench| {
         let source = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
         bench.sh(&format!("cd '{source}'; cp -r Cargo.* .gitignore crates tests benches '{}'", bench.tree.display()));
     });

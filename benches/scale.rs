@@ -34,7 +34,7 @@ pub fn wide(_: &Bench, report: &mut Report) {
     generated("200,000 in one directory", 200_000, 200_000, report);
 }
 
-/// Sixteen threads, each editing a file of its own.
+/// Sixteen threads, each editing a file of its own, then reading, then writing.
 pub fn sixteen(bench: &Bench, report: &mut Report) {
     bench.warm_up();
     bench.stop_daemon();
@@ -55,4 +55,26 @@ pub fn sixteen(bench: &Bench, report: &mut Report) {
     let samples = (0..5).map(|_| (timed(&at_once), timed(&|| files.lines().for_each(turn))));
     report.compare("16 one-file turns at once", "s", "one after another", samples);
     report.alone("… the daemon's peak memory", "MiB", [bench.daemon_memory("VmHWM")]);
+
+    bench.sh("tar -cf ../part.tar fs");
+    let untar = format!("mkdir new; tar -C new -xf {}/part.tar; rm -r new", bench.home.display());
+    for (work, script, is_cold) in [
+        ("cold `find -ls`", "find . -ls", true),
+        ("warm `find -ls`", "find . -ls", false),
+        ("untar and `rm -r` of `fs`", &untar, false),
+    ] {
+        let turn = |thread: &str| _ = bench.steps_in_turn(thread, [script]);
+        let timed = |work: &dyn Fn()| {
+            if is_cold {
+                bench.stop_daemon();
+            }
+            time(work)
+        };
+        let at_once =
+            || std::thread::scope(|threads| files.lines().for_each(|file| drop(threads.spawn(move || turn(file)))));
+        let sample = (timed(&at_once), timed(&|| files.lines().for_each(turn)));
+        report.compare(&format!("16 turns of {work} at once"), "s", "one after another", [sample]);
+    }
+    report.alone("… the daemon's peak memory", "MiB", [bench.daemon_memory("VmHWM")]);
+    bench.stop_daemon();
 }

@@ -76,6 +76,24 @@ fn cancelling_leaves_a_draft_even_of_a_provider_that_will_not_stop() {
 }
 
 #[test]
+fn a_provider_ends_with_the_daemon_and_leaves_a_draft() {
+    let world = World::with_provider();
+    let _gate = world.gate();
+    for (turn, killed) in [("t1", false), ("t2", true)] {
+        world.send("", "echo half > b; sync b; exec 9< ~/repair; flock 9; pause");
+        world.await_pause(turn);
+        if killed {
+            kill(world.daemon())
+        } else {
+            drop(world.json("daemon stop"))
+        }
+        world.sh("flock -w 60 ../repair true");
+        assert_eq!(changes(&world.reach(turn, "draft")), "create b");
+    }
+    assert_eq!(world.text("output t1"), "paused\n");
+}
+
+#[test]
 fn output_is_followed_kept_and_bounded() {
     let world = World::with_provider();
     world.send("", "echo out; printf 'err\\033[2J\\377\\n' >&2; exit 7");

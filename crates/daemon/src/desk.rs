@@ -49,7 +49,7 @@ impl Desk {
     pub fn job_with(&self, ticket: &str) -> Answer<Arc<Job>> {
         let job = self.jobs.values().find(|job| job.ticket == ticket && !job.state.lock().cancelled);
         job.cloned()
-            .ok_or_else(|| ApiError::new(ErrorCode::ThreadBusy, "that ticket is not one of a provider that is to run"))
+            .ok_or_else(|| ApiError::new(ErrorCode::Usage, "that ticket is not one of a provider that is to run"))
     }
 
     pub fn job_of(&self, turn: TurnId) -> Option<Arc<Job>> {

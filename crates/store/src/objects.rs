@@ -7,7 +7,7 @@ use std::cell::RefCell;
 
 use dashmap::{DashMap, DashSet};
 use neuron_model::{At, BlobId, Fault, Result};
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use rocksdb::{IteratorMode, PrefixRange, ReadOptions};
 use zstd::bulk::{Compressor, Decompressor};
 use zstd::zstd_safe::{CParameter, Strategy};
@@ -59,6 +59,8 @@ pub struct Objects {
     pub unindexed: DashMap<BlobId, Fresh>,
     /// During a sweep, what writers have asked for. Writers share the lock.
     pub spared: RwLock<Option<DashSet<BlobId>>>,
+    /// Picked by a hash's first two bytes, so that writers of the same content take turns and only the first appends it.
+    writers: [[Mutex<()>; 32]; 32],
 }
 
 impl Objects {
@@ -121,6 +123,7 @@ impl Store {
     pub(crate) fn put_object(&self, id: BlobId, kind: Kind, payload: &[u8], trust: Trust) -> Result<()> {
         let spared = self.objects.spared.read();
         spared.iter().for_each(|spared| _ = spared.insert(id));
+        let alone = self.objects.writers[usize::from(id.0[0] % 32)][usize::from(id.0[1] % 32)].lock();
         if self.flaw(id).is_none() && self.place(id)?.is_some() {
             if trust == Trust::Index {
                 return Ok(());
@@ -140,7 +143,7 @@ impl Store {
             Place { is_list: kind == Kind::Chunks, ..self.packs.append(&record.at("compress for", &self.home)?)? };
         self.objects.unindexed.insert(id, Fresh { place, mends: self.mend(id) });
         self.caches.forget(id);
-        drop(spared);
+        drop((alone, spared));
         if id.0[0] == 0 && self.objects.unindexed.len() > MOST_UNINDEXED {
             self.commit_lazily(Batch::default())?;
         }

@@ -129,3 +129,16 @@ fn a_newer_store_and_a_foreign_directory_are_refused_untouched() {
         assert_eq!(home.path().metadata().unwrap().permissions().mode() & 0o777, 0o755);
     }
 }
+
+#[test]
+fn content_that_several_threads_store_at_once_is_stored_once() {
+    let home = tempdir().unwrap();
+    let (store, start, mut bytes) = (Store::open(home.path()).unwrap(), std::sync::Barrier::new(4), vec![0; 8 << 20]);
+    fastrand::Rng::with_seed(1).fill(&mut bytes);
+    let put = || {
+        start.wait();
+        store.put(&bytes).unwrap()
+    };
+    std::thread::scope(|threads| (0..4).for_each(|_| drop(threads.spawn(put))));
+    assert!(store.pack_bytes().unwrap() < 8300 << 10);
+}
