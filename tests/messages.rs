@@ -146,6 +146,8 @@ fn a_message_whose_boundary_cannot_be_set_up_waits_and_is_not_run() {
         (&thread["failure"]["code"], listed(&thread["queued"], "id"), &thread["turn"]),
         (&json!("no_sandbox"), "m1".into(), &Value::Null)
     );
+    assert_eq!(world.error(1, "output m1 --follow"), "no_sandbox");
+    assert!(world.text("status").contains("threads resume"));
     world.json("threads resume");
     assert_eq!(world.reach("t1", "applied")["answers"], "m1");
 }

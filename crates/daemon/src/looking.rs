@@ -42,15 +42,13 @@ impl Service {
         let agenda = book.agenda()?;
         let operations =
             |ids: &[_]| ids.iter().map(|id| book.named::<Operation>(id).map(Into::into)).collect::<Result<_>>();
+        // One that was forgotten a moment ago is no longer pending.
+        let pending: Vec<Turn> =
+            agenda.pending.iter().filter_map(|id| book.get(id).transpose()).collect::<Result<_>>()?;
         Ok(StatusDoc {
             project: project.path.as_path().into(),
-            // One that was forgotten a moment ago is no longer pending.
-            pending: agenda
-                .pending
-                .iter()
-                .filter_map(|id| book.get::<Turn>(id).transpose())
-                .map(|turn| turn.map(Into::into))
-                .collect::<Result<_>>()?,
+            stuck: book.stuck_threads(&project, &pending)?,
+            pending: pending.into_iter().map(Into::into).collect(),
             recovery: operations(&agenda.recovery)?,
             rescued: operations(&agenda.rescued)?,
         })

@@ -76,6 +76,12 @@ impl Book<'_> {
             Id::Turn(id) => *id,
             Id::Message(id) => match self.find::<Message>(id)? {
                 Message { turn: Some(turn), .. } => turn,
+                // Whoever follows it would wait for ever.
+                Message { thread, cancelled: false, .. }
+                    if let Some(failure) = project.desk.lock().stalled.get(&thread) =>
+                {
+                    return Err(failure.clone());
+                }
                 message => return Ok(OutputDoc { done: message.cancelled, ..OutputDoc::default() }),
             },
             _ => return Err(ApiError::new(ErrorCode::Usage, "only a turn or a message has output")),

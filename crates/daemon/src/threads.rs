@@ -219,10 +219,30 @@ impl Book<'_> {
     }
 
     fn describe_threads(&self, project: &Project) -> Result<ThreadsDoc> {
-        let (mut names, pending) = (BTreeSet::from_iter(View::threads(self.store, self.project)?), self.pending()?);
+        let mut names = BTreeSet::from_iter(View::threads(self.store, self.project)?);
         for record in self.store.descending::<Thread>(self.project, b"") {
             names.extend(String::from_utf8(record?.0).ok().and_then(|name| ThreadName::try_from(name).ok()));
         }
+        Ok(ThreadsDoc { threads: self.describe_each(project, names, &self.pending()?)? })
+    }
+
+    /// The threads that have work to do, and cannot until the person acts.
+    pub fn stuck_threads(&self, project: &Project, pending: &[Turn]) -> Result<Vec<ThreadDoc>> {
+        let to_repair = pending.iter().filter(|turn| turn.attendance.wants_repair()).map(|turn| turn.thread.clone());
+        let mut threads =
+            self.describe_each(project, self.agenda()?.queues.into_iter().chain(to_repair).collect(), pending)?;
+        threads.retain(|thread| {
+            matches!(thread.state, ThreadState::Stalled | ThreadState::NeedsSender | ThreadState::NeedsChoice)
+        });
+        Ok(threads)
+    }
+
+    fn describe_each(
+        &self,
+        project: &Project,
+        names: BTreeSet<ThreadName>,
+        pending: &[Turn],
+    ) -> Result<Vec<ThreadDoc>> {
         let describe = |name: ThreadName| {
             let (thread, blocker) =
                 (self.thread(&name)?, pending.iter().find(|turn| turn.thread == name && turn.phase.blocks_thread()));
@@ -242,6 +262,6 @@ impl Book<'_> {
                 name,
             })
         };
-        Ok(ThreadsDoc { threads: names.into_iter().map(describe).collect::<Result<_>>()? })
+        names.into_iter().map(describe).collect()
     }
 }

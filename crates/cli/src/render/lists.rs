@@ -67,12 +67,13 @@ impl Show for StatusDoc {
             page.reasons(&turn.reasons, 3);
         }
         self.pending.last().iter().for_each(|turn| page.next_for_turn(turn));
+        self.stuck.iter().for_each(|thread| thread.show(page));
         self.recovery.iter().for_each(|operation| operation.show(page));
         for operation in &self.rescued {
             operation.rescued.iter().for_each(|path| page.rescued(operation.id, path));
             page.next("  Once you have what you need", format!("dismiss {}", operation.id));
         }
-        if self.pending.is_empty() && self.recovery.is_empty() && self.rescued.is_empty() {
+        if self.pending.is_empty() && self.recovery.is_empty() && self.rescued.is_empty() && self.stuck.is_empty() {
             page.line("Nothing is waiting for you.");
         }
     }

@@ -1,6 +1,6 @@
 //! Threads, messages, branches and checks.
 
-use neuron_model::api::{BranchesDoc, MessageDoc, MessageState, TestRunDoc, ThreadsDoc, TurnDoc};
+use neuron_model::api::{BranchesDoc, MessageDoc, MessageState, TestRunDoc, ThreadDoc, ThreadsDoc, TurnDoc};
 use neuron_model::lifecycle::ThreadState;
 
 use super::lists::first_line;
@@ -53,37 +53,41 @@ impl Show for MessageDoc {
     }
 }
 
+impl Show for ThreadDoc {
+    fn show(&self, page: &mut Page) {
+        let tone = match self.state {
+            ThreadState::Idle => Tone::Faint,
+            ThreadState::Running => Tone::Good,
+            _ => Tone::Caution,
+        };
+        let provider =
+            self.provider.as_ref().map(|name| format!(", with {}", quoted(name.as_bytes()))).unwrap_or_default();
+        let (name, state) = (page.paint(Tone::Strong, &self.name), page.paint(tone, words::name(self.state)));
+        page.line(format!("{name} {state}, on {}{provider}", self.branch));
+        self.turn.iter().for_each(|turn| {
+            page.line(format!("  {} {}: {}", turn.id, words::name(turn.phase), first_line(&turn.message)))
+        });
+        page.list(
+            self.queued.iter().map(|message| format!("{} queued: {}", message.id, first_line(&message.text))),
+            FEW,
+            " queued",
+        );
+        self.failure.iter().for_each(|failure| failure.show(page));
+        let option = thread_option(&self.name);
+        match self.state {
+            ThreadState::Stalled | ThreadState::NeedsSender => {
+                page.next("  To go on in this environment", format!("threads resume{option}"))
+            }
+            ThreadState::NeedsChoice => page.next("  To see the choice", format!("branch list{option}")),
+            ThreadState::Held | ThreadState::NeedsRecovery => page.next("  To see why", "status"),
+            ThreadState::Idle | ThreadState::Running => {}
+        }
+    }
+}
+
 impl Show for ThreadsDoc {
     fn show(&self, page: &mut Page) {
-        for thread in &self.threads {
-            let tone = match thread.state {
-                ThreadState::Idle => Tone::Faint,
-                ThreadState::Running => Tone::Good,
-                _ => Tone::Caution,
-            };
-            let provider =
-                thread.provider.as_ref().map(|name| format!(", with {}", quoted(name.as_bytes()))).unwrap_or_default();
-            let (name, state) = (page.paint(Tone::Strong, &thread.name), page.paint(tone, words::name(thread.state)));
-            page.line(format!("{name} {state}, on {}{provider}", thread.branch));
-            thread.turn.iter().for_each(|turn| {
-                page.line(format!("  {} {}: {}", turn.id, words::name(turn.phase), first_line(&turn.message)))
-            });
-            page.list(
-                thread.queued.iter().map(|message| format!("{} queued: {}", message.id, first_line(&message.text))),
-                FEW,
-                " queued",
-            );
-            thread.failure.iter().for_each(|failure| failure.show(page));
-            let option = thread_option(&thread.name);
-            match thread.state {
-                ThreadState::Stalled | ThreadState::NeedsSender => {
-                    page.next("  To go on in this environment", format!("threads resume{option}"))
-                }
-                ThreadState::NeedsChoice => page.next("  To see the choice", format!("branch list{option}")),
-                ThreadState::Held | ThreadState::NeedsRecovery => page.next("  To see why", "status"),
-                ThreadState::Idle | ThreadState::Running => {}
-            }
-        }
+        self.threads.iter().for_each(|thread| thread.show(page));
         if self.threads.is_empty() {
             page.line("No threads yet.");
         }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ApiError, MessageDoc, RevisionDoc, TestRunDoc};
+use super::{ApiError, MessageDoc, RevisionDoc, TestRunDoc, ThreadDoc};
 use crate::lifecycle::Stage;
 use crate::{
     Action, ActionKind, BlobId, BranchId, Bytes, Change, GitWork, Leaf, Mark, MessageId, OpId, Operation,
@@ -282,6 +282,9 @@ pub struct StatusDoc {
     pub recovery: Vec<OperationDoc>,
     /// Operations that hold rescued bytes which nobody has dismissed.
     pub rescued: Vec<OperationDoc>,
+    /// Threads that have work to do, and cannot until the person acts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stuck: Vec<ThreadDoc>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
