@@ -14,9 +14,12 @@ use crate::service::Service;
 pub fn thread_busy(turn: &Turn) -> ApiError {
     let (id, thread) = (turn.id, &turn.thread);
     let (state, hint) = match turn.phase {
-        Phase::Held => {
-            ("held", format!("run `neuron-store accept {id}` or `neuron-store reject {id}`, or use another --thread"))
-        }
+        Phase::Held => (
+            "held",
+            format!(
+                "run `neuron-store accept {id}` or `neuron-store reject {id}`, go on from it with --on {id}, or use another --thread"
+            ),
+        ),
         _ => ("running", "wait for it, or use another --thread".into()),
     };
     ApiError::new(ErrorCode::ThreadBusy, format!("{id} is {state} in thread {thread}")).hint(hint)
