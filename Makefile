@@ -4,7 +4,7 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/neuron-store/tools
 export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(TOOLS)/bin:$(TOOLS)/node_modules/.bin
 export TOOLS
 
-.PHONY: demo build install test conformance bench
+.PHONY: demo build install test test-agents conformance bench
 
 demo: build
 	scripts/demo target/release/neuron-store
@@ -19,6 +19,10 @@ install: build
 test:
 	scripts/setup test
 	scripts/check
+
+test-agents:
+	scripts/setup test-agents
+	scripts/test-agents $(ONLY)
 
 conformance: build
 	scripts/setup conformance

@@ -1,5 +1,6 @@
 //! The real binary, with real mounts and a real sandbox. Each test has its own home, store and daemon.
 
+mod agent_state;
 mod api;
 mod bad_input;
 mod boundary;
@@ -8,6 +9,7 @@ mod browsing;
 mod checks;
 mod collection;
 mod conflicts;
+mod conversations;
 mod crashes;
 mod daemon;
 mod damage;
@@ -15,15 +17,18 @@ mod filesystem;
 mod formats;
 mod git;
 mod history;
+mod mcp;
 mod messages;
 mod model;
 mod output;
 mod projects;
+mod prompts;
 mod publishing;
 mod repair;
 mod review;
 mod scratch;
 mod settings;
+mod shell;
 mod support;
 mod terminal;
 mod tools;

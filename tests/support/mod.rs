@@ -1,10 +1,12 @@
 //! A sealed world for one test, and short ways to drive the binary in it.
 
+mod agent;
 mod paused;
 mod provider;
 pub mod pty;
 mod rpc;
 
+pub use agent::Agent;
 pub use rpc::Rpc;
 
 use std::collections::BTreeMap;

@@ -7,6 +7,7 @@ mod context;
 mod exit;
 mod moment;
 mod render;
+mod supervise;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

@@ -4,7 +4,8 @@ use std::time::SystemTime;
 
 use neuron_model::api::{ApiError, Begin, ErrorCode, Workspace};
 use neuron_model::lifecycle::{Event, Phase, Post, Stir};
-use neuron_model::{Message, Origin, ThreadName, Turn, TurnId};
+use neuron_model::{Message, Origin, Result, ThreadName, Turn, TurnId};
+use neuron_worktree::{Progress, Scan};
 
 use crate::Answer;
 use crate::book::Durability;
@@ -19,19 +20,29 @@ impl Service {
     pub fn begin(&self, request: Begin, call: &mut Call) -> Answer<Workspace> {
         let project = self.locate(&request.place, true)?;
         project.all_relative(&request.place, &request.include)?;
-        let mut locked = self.lock(&project)?;
-        locked.refuse_if_torn()?;
+        let leased = request.leased;
+        let workspace = self.lock(&project)?.begin(request, false, &call.progress)?;
+        call.lease = leased.then(|| Lease { project: project.clone(), held: Held::Turn(workspace.turn.id) });
+        Ok(workspace)
+    }
+}
+
+impl Locked<'_> {
+    /// `inhabited` is for the thread's own session, whose processes live on in the view.
+    pub fn begin(&mut self, request: Begin, inhabited: bool, progress: &Progress) -> Answer<Workspace> {
+        let project = self.project;
+        self.refuse_if_torn()?;
 
         let job = request.ticket.as_deref().map(|ticket| project.desk.lock().job_with(ticket)).transpose()?;
         let (message, on) = match job.as_ref().map(|job| job.work) {
-            Some(Work::Answer(id)) => (Some(locked.named::<Message>(&id)?), None),
+            Some(Work::Answer(id)) => (Some(self.named::<Message>(&id)?), None),
             Some(Work::Repair(id)) => (None, Some(id)),
             None => (None, request.on),
         };
-        let mut earlier = on.map(|id| locked.restorable::<Turn>(&id)).transpose()?;
+        let mut earlier = on.map(|id| self.restorable::<Turn>(&id)).transpose()?;
         let name = earlier.as_ref().map_or(request.thread, |earlier| earlier.thread.clone());
         let is_repair = job.is_some() && earlier.is_some();
-        let mut thread = locked.thread(&name)?;
+        let mut thread = self.thread(&name)?;
         let is_wanted = message.as_ref().is_none_or(|message| thread.queue.on(Post::Taken, message.id));
         if !is_wanted
             || earlier
@@ -43,63 +54,45 @@ impl Service {
         if let Some(earlier) = &mut earlier {
             earlier.phase = earlier.phase.on(Event::Continue).ok_or_else(|| wrong_state(earlier, "held or a draft"))?.0;
         }
-        locked.refuse_unless_free(&name, on)?;
+        self.refuse_unless_free(&name, on, inhabited)?;
         let inherited =
             earlier.as_ref().map(|earlier| earlier.origin.parent).or(message.as_ref().map(|message| message.parent));
-        let parent = request.parent.map(|id| locked.find::<Turn>(&id).map(|_| id)).transpose()?.or(inherited.flatten());
+        let parent = request.parent.map(|id| self.find::<Turn>(&id).map(|_| id)).transpose()?.or(inherited.flatten());
 
         if request.rescan {
-            locked.working.scanner.doubt_everything();
+            self.working.scanner.doubt_everything();
         }
-        let mut scan = locked.catch_up(&call.progress)?.stable()?;
+        let mut scan = self.catch_up(progress)?.stable()?;
         let mut turn = Turn {
-            id: TurnId(locked.last_number::<Turn>()? + 1),
-            thread: name,
-            phase: Phase::Running,
             message: message.as_ref().map_or(request.message, |message| message.text.clone()),
-            started: SystemTime::now().into(),
-            exit_code: None,
-            base: scan.listing.tree,
-            result: scan.listing.tree,
-            changes: Vec::new(),
-            reasons: Vec::new(),
-            scratch: Vec::new(),
-            heads: scan.heads(&locked.root),
-            git: Vec::new(),
-            operation: None,
-            last_move: None,
-            pinned: false,
-            expired: false,
             origin: Origin {
                 branch: thread.branch,
                 message: message.as_ref().map(|message| message.id),
                 parent,
                 continues: on,
                 is_repair,
-                yields: is_repair,
-                start: None,
+                yields: is_repair || inhabited,
+                ..Origin::default()
             },
-            proposal: Default::default(),
-            attendance: Default::default(),
             policy: message.as_ref().map(|message| message.policy).unwrap_or_default(),
-            successor: None,
+            ..self.blank_turn(name, &scan)?
         };
         let mut prompt = message.as_ref().map(|message| message.text.clone());
         if let Some(earlier) = &mut earlier {
             let saves;
-            (scan, saves) = locked.carry_over(earlier, &mut turn, &scan)?;
+            (scan, saves) = self.carry_over(earlier, &mut turn, &scan)?;
             earlier.successor = Some(turn.id);
             if is_repair {
                 earlier.attendance.on(Stir::RepairBegan(saves));
                 (turn.attendance, turn.policy) = (earlier.attendance.clone(), earlier.policy);
                 (turn.message, turn.origin.message) = (earlier.message.clone(), earlier.origin.message);
-                prompt = Some(locked.repair_prompt(&turn)?);
+                prompt = Some(self.repair_prompt(&turn)?);
             }
         }
 
-        let mut workspace = locked.open_workspace(&turn, &scan, &request.caches, &request.hidden)?;
+        let mut workspace = self.open_workspace(&turn, &scan, &request.caches, &request.hidden)?;
         // A provider costs money and has effects outside the view, so it is never run twice for one message.
-        locked.write(if job.is_some() { Durability::Synced } else { Durability::Lazy }, |edit| {
+        self.write(if job.is_some() { Durability::Synced } else { Durability::Lazy }, |edit| {
             (thread.latest, thread.undecided, thread.unwanted) = (Some(turn.id), false, Vec::new());
             edit.put_thread(&turn.thread, &thread);
             earlier.iter().for_each(|earlier| edit.put_turn(earlier));
@@ -109,19 +102,46 @@ impl Service {
         })?;
         job.iter().for_each(|job| job.state.lock().turn = Some(turn.id));
         project.running.lock().insert(turn.id, request.leased);
-        call.lease = request.leased.then(|| Lease { project: project.clone(), held: Held::Turn(turn.id) });
         (workspace.turn.path, workspace.prompt) = ((!request.leased).then(|| workspace.view.clone()), prompt);
         Ok(workspace)
     }
-}
 
-impl Locked<'_> {
+    /// The project's next turn, running on `scan`.
+    pub fn blank_turn(&self, thread: ThreadName, scan: &Scan) -> Result<Turn> {
+        Ok(Turn {
+            id: TurnId(self.last_number::<Turn>()? + 1),
+            thread,
+            phase: Phase::Running,
+            message: String::new(),
+            started: SystemTime::now().into(),
+            exit_code: None,
+            base: scan.listing.tree,
+            result: scan.listing.tree,
+            changes: Vec::new(),
+            reasons: Vec::new(),
+            scratch: Vec::new(),
+            heads: scan.heads(&self.root),
+            git: Vec::new(),
+            operation: None,
+            last_move: None,
+            pinned: false,
+            expired: false,
+            origin: Origin::default(),
+            proposal: Default::default(),
+            attendance: Default::default(),
+            policy: Default::default(),
+            successor: None,
+        })
+    }
+
     /// `on` is the one held turn that need not stand in the way.
-    fn refuse_unless_free(&self, name: &ThreadName, on: Option<TurnId>) -> Answer<()> {
+    fn refuse_unless_free(&self, name: &ThreadName, on: Option<TurnId>, is_its_session: bool) -> Answer<()> {
         if let Some(turn) = self.blocker(name)?.filter(|turn| Some(turn.id) != on) {
             return Err(thread_busy(&turn));
         }
-        self.project.refuse_if_checking(name)?;
+        if !is_its_session {
+            self.project.refuse_if_occupied(name)?;
+        }
         if self.mismatch(name)?.is_some() {
             let error = ApiError::new(
                 ErrorCode::BranchMismatch,

@@ -8,13 +8,14 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use neuron_fusefs::View;
-use neuron_gc::{Marks, Policy, Reference, Selection, select};
+use neuron_gc::{Marks, Policy, Reference, Refers, Selection, select};
 use neuron_model::api::{ApiError, Collect, CollectionDoc, Document, ErrorCode, Pin, Retention};
 use neuron_model::{Fault, Id, Result, Snapshot, ThreadName, Time, Turn};
 use neuron_store_db::{Batch, Record, STORE, Table};
 use serde::{Deserialize, Serialize};
 
 use crate::book::{Book, Durability, expired};
+use crate::interludes::Interlude;
 use crate::project::{Project, Working};
 use crate::service::Service;
 use crate::{Answer, Settings};
@@ -171,7 +172,10 @@ impl Service {
             let (was_open, turn) = (working.views.contains_key(&thread), latest.get(&thread));
             let view = working.view(self, project.id, &thread)?.view.clone();
             let has_scratch = !view.scratch().is_empty() || !view.cache_scratch().is_empty();
-            let stays = project.refuse_if_checking(&thread).is_err()
+            let interlude = self.store.get::<Interlude>(project.id, thread.as_str())?;
+            selection.kept.extend(interlude.iter().map(|own| (format!("thread {thread}"), own.turn.references())));
+            let stays = project.refuse_if_occupied(&thread).is_err()
+                || interlude.is_some()
                 || turn.is_some_and(|turn| {
                     turn.phase.blocks_thread()
                         || (!is_long_ago(turn.started) && (has_scratch || selection.kept_turns.contains(&turn.id)))

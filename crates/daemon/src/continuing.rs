@@ -53,6 +53,16 @@ impl Book<'_> {
         Ok(())
     }
 
+    /// A patch for an agent to read, cut at `most` bytes.
+    pub fn short_patch(&self, deltas: &[Delta], most: usize) -> String {
+        let mut room = vec![0; most];
+        let mut left = &mut room[..];
+        let whole = write_patch(self.store, &known_actions(deltas), &mut left).is_ok();
+        let len = most - left.len();
+        let text = String::from_utf8_lossy(&room[..len]).replace('\0', "?");
+        format!("{}{}", &text[..text.floor_char_boundary(most)], if whole { "" } else { "\n[cut short]\n" })
+    }
+
     /// All of it comes from saved files.
     pub fn repair_prompt(&self, turn: &Turn) -> Result<String> {
         let base = Frozen(self.store, turn.base);
@@ -60,14 +70,7 @@ impl Book<'_> {
         let saved = conflicts.iter().map(|delta| Ok(Delta { to: base.look(&delta.path)?, ..delta.clone() }));
         let saved = saved.collect::<Result<Vec<_>>>()?;
         let in_place = diff(self.store, turn.base, turn.origin.start.unwrap_or(turn.base))?;
-        let patch = |deltas: &[Delta]| {
-            let mut room = vec![0; PATCH_ROOM];
-            let mut left = &mut room[..];
-            let whole = write_patch(self.store, &known_actions(deltas), &mut left).is_ok();
-            let len = PATCH_ROOM - left.len();
-            let text = String::from_utf8_lossy(&room[..len]).replace('\0', "?");
-            format!("{}{}", &text[..text.floor_char_boundary(PATCH_ROOM)], if whole { "" } else { "\n[cut short]\n" })
-        };
+        let patch = |deltas: &[Delta]| self.short_patch(deltas, PATCH_ROOM);
         let instructions = turn.attendance.instructions().join("\n\n");
         // The newest matter most.
         let instructions =

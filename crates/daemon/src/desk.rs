@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use neuron_model::api::{ApiError, BindEditor, ErrorCode, Sender};
+use neuron_model::api::{ApiError, BindEditor, EditorDoc, ErrorCode, ReadEditor, Sender};
 use neuron_model::lifecycle::Standing;
 use neuron_model::{Bytes, MessageId, Reason, ReasonCode, RelPath, Result, ThreadName, TreeId, Turn, TurnId};
 use neuron_planner::Outline;
@@ -16,6 +16,7 @@ use crate::jobs::Job;
 use crate::lease::{ConnectionId, Held, Lease};
 use crate::project::{Locked, Project};
 use crate::service::Service;
+use crate::sessions::Session;
 
 /// A sender, and the directory that it was in.
 pub type Caller = Arc<(Sender, Bytes)>;
@@ -29,6 +30,7 @@ pub struct Desk {
     /// Why a thread's provider could not be started.
     pub stalled: HashMap<ThreadName, ApiError>,
     pub checks: HashMap<ThreadName, Checking>,
+    pub sessions: HashMap<ThreadName, Session>,
     /// Each editor's files with unsaved text, sorted.
     pub editors: HashMap<ConnectionId, Vec<RelPath>>,
     pub clerk: Option<Stop>,
@@ -66,8 +68,18 @@ impl Desk {
         self.editors.values().any(|unsaved| unsaved.binary_search(path).is_ok())
     }
 
+    /// What has the thread's view, other than a turn.
+    pub fn occupant(&self, thread: &ThreadName) -> Option<&'static str> {
+        let session = self.sessions.contains_key(thread).then_some("an agent or a shell");
+        session.or(self.checks.contains_key(thread).then_some("a check"))
+    }
+
+    pub fn occupied(&self) -> Vec<ThreadName> {
+        self.checks.keys().chain(self.sessions.keys()).cloned().collect()
+    }
+
     pub fn is_in_use(&self) -> bool {
-        self.has_queue || !self.jobs.is_empty() || !self.checks.is_empty()
+        self.has_queue || !self.jobs.is_empty() || !self.occupied().is_empty()
     }
 }
 
@@ -79,7 +91,7 @@ impl Book<'_> {
         Ok(Standing {
             blocker: blocker.map(|turn| turn.phase),
             wants_repair: blocker.is_some_and(|turn| turn.attendance.wants_repair()),
-            is_occupied: desk.jobs.contains_key(name) || desk.checks.contains_key(name),
+            is_occupied: desk.jobs.contains_key(name) || desk.occupant(name).is_some(),
             is_torn,
             needs_choice,
             is_stalled: desk.stalled.contains_key(name),
@@ -111,5 +123,12 @@ impl Service {
         let is_new = project.desk.lock().editors.insert(call.connection, unsaved).is_none();
         call.lease = is_new.then(|| Lease { project: project.clone(), held: Held::Editor });
         Ok(())
+    }
+
+    pub fn read_editor(&self, ReadEditor { place }: ReadEditor) -> Answer<EditorDoc> {
+        let project = self.locate(&place, false)?;
+        let editors = &project.desk.lock().editors;
+        let unsaved: std::collections::BTreeSet<_> = editors.values().flatten().cloned().collect();
+        Ok(EditorDoc { bound: !editors.is_empty(), unsaved: unsaved.into_iter().collect() })
     }
 }

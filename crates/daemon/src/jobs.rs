@@ -42,6 +42,9 @@ pub struct Assignment {
     pub store: Bytes,
     pub runtime: Bytes,
     pub settings: Option<Bytes>,
+    /// The profile that has the command, instead of the next field.
+    #[serde(default)]
+    pub agent: Option<String>,
     pub command: Vec<String>,
     pub allow: Vec<Bytes>,
     pub umask: u32,
@@ -85,7 +88,7 @@ impl Service {
         (provider, message): (&str, Option<MessageId>),
     ) -> Answer<()> {
         let settings = Settings::load(self.layout.settings.as_deref())?;
-        let provider = settings.provider(Some(provider))?.1;
+        let (name, provider) = settings.provider(Some(provider))?;
         let mut desk = project.desk.lock();
         let Some(caller) = message.and_then(|id| desk.senders.get(&id)).or(desk.stand_ins.get(thread)).cloned() else {
             return Ok(());
@@ -98,8 +101,9 @@ impl Service {
             store: self.layout.store.as_path().into(),
             runtime: self.layout.runtime.as_path().into(),
             settings: self.layout.settings.as_deref().map(Into::into),
-            command: provider.command.0.clone(),
-            allow: provider.allow.iter().map(|path| path.0.as_path().into()).collect(),
+            agent: provider.is_none().then(|| name.into()),
+            command: provider.map(|provider| provider.command.0.clone()).unwrap_or_default(),
+            allow: provider.iter().flat_map(|provider| &provider.allow).map(|path| path.0.as_path().into()).collect(),
             umask: caller.0.umask.unwrap_or(0o022),
         };
         let job = Arc::new(Job { ticket, work, state: Mutex::default() });

@@ -15,6 +15,7 @@ pub type ConnectionId = u64;
 pub enum Held {
     Turn(TurnId),
     Check(ThreadName),
+    Session(ThreadName),
     Editor,
 }
 
@@ -30,6 +31,9 @@ impl Lease {
             Held::Check(thread) => {
                 self.project.desk.lock().checks.get(thread).is_some_and(|check| check.connection == connection)
             }
+            Held::Session(thread) => {
+                self.project.desk.lock().sessions.get(thread).is_some_and(|session| session.connection == connection)
+            }
             Held::Editor => true,
         }
     }
@@ -39,6 +43,7 @@ impl Lease {
         match &self.held {
             Held::Turn(turn) => self.project.orphan(*turn),
             Held::Check(_) => self.is_live(connection),
+            Held::Session(thread) => self.is_live(connection) && self.project.orphan_session(thread),
             Held::Editor => self.project.desk.lock().editors.remove(&connection).is_some(),
         }
     }
@@ -59,5 +64,13 @@ impl Project {
         let was_running = self.running.lock().remove(&turn).is_some();
         self.unsettled.fetch_or(was_running, SeqCst);
         was_running
+    }
+
+    /// Likewise for a session, whether it has a turn or an interlude.
+    pub fn orphan_session(&self, thread: &ThreadName) -> bool {
+        let Some(session) = self.desk.lock().sessions.remove(thread) else { return false };
+        session.turn.inspect(|turn| _ = self.orphan(*turn));
+        self.unsettled.store(true, SeqCst);
+        true
     }
 }

@@ -77,19 +77,16 @@ impl Project {
         })
     }
 
-    pub fn refuse_if_checking(&self, thread: &ThreadName) -> Answer<()> {
-        let error = ApiError::new(ErrorCode::ThreadBusy, format!("a check is running in thread {thread}"));
-        if self.desk.lock().checks.contains_key(thread) {
-            Err(error.hint("wait for it, or use another --thread"))
-        } else {
-            Ok(())
-        }
+    pub fn refuse_if_occupied(&self, thread: &ThreadName) -> Answer<()> {
+        let Some(occupant) = self.desk.lock().occupant(thread) else { return Ok(()) };
+        let error = ApiError::new(ErrorCode::ThreadBusy, format!("{occupant} is running in thread {thread}"));
+        Err(error.hint("wait for it, or use another --thread"))
     }
 
-    /// Whether a turn or a check may be writing the thread's view.
+    /// Whether a turn, a check or a session may be writing the thread's view.
     pub fn is_using(&self, thread: &ThreadName, kept: &ThreadView) -> bool {
         kept.workspace.as_ref().is_some_and(|used| self.running.lock().contains_key(&used.turn.id))
-            || self.desk.lock().checks.contains_key(thread)
+            || self.desk.lock().occupant(thread).is_some()
     }
 
     pub fn is_still_there(&self) -> bool {

@@ -16,6 +16,7 @@ use neuron_worktree::Root;
 use crate::Answer;
 use crate::book::Book;
 use crate::collect::{KEEP_ALL, Mode, disk_usage};
+use crate::interludes::Interlude;
 use crate::project::{NO_PROJECT, Project, Registration};
 use crate::service::Service;
 
@@ -101,7 +102,9 @@ impl Service {
         let (_lock, mut working) = self.lock_records(project)?;
         let running = project.running.lock().keys().next().map(ToString::to_string);
         let desk = project.desk.lock();
-        if let Some(what) = running.or((!desk.jobs.is_empty() || !desk.checks.is_empty()).then(|| "a command".into())) {
+        if let Some(what) =
+            running.or((!desk.jobs.is_empty() || !desk.occupied().is_empty()).then(|| "a command".into()))
+        {
             return Err(ApiError::new(ErrorCode::ThreadBusy, format!("{what} is running in that project"))
                 .hint("wait for it to end"));
         }
@@ -142,7 +145,8 @@ impl Service {
             return refuse(format!("this directory is already {0}; `neuron-store forget {0}` makes way", here.id));
         }
         let book = Book { store: &self.store, project: old.id };
-        if book.pending()?.iter().any(|turn| turn.phase.is_running()) && old.running.lock().is_empty() {
+        let has_work = book.pending()?.iter().any(|turn| turn.phase.is_running());
+        if (has_work || book.all::<Interlude>().next().is_some()) && old.running.lock().is_empty() {
             // Its work is in a view, which would go. That view needs only the store to be captured.
             self.capture_orphans(&old, &here)?;
         }

@@ -93,10 +93,11 @@ impl Locked<'_> {
         self.view(&turn.thread)?.checkpoint(false)
     }
 
-    fn capture(&mut self, turn: &mut Turn, include: &[RelPath]) -> Result<Event> {
+    pub fn capture(&mut self, turn: &mut Turn, include: &[RelPath]) -> Result<Event> {
         let view = self.view(&turn.thread)?;
         let sealed = view.seal(turn.origin.start.unwrap_or(turn.base))?;
-        (turn.result, turn.scratch) = (sealed.result, sealed.scratch);
+        (turn.result, turn.scratch) = (self.without_placeholders(turn, sealed.result)?, sealed.scratch);
+        turn.origin.placeholders.clear();
         turn.origin.yields &= turn.phase == Phase::Capturing { publish: None };
         self.settle_carried(&view, turn)?;
         if !include.is_empty() {

@@ -27,8 +27,8 @@ impl Service {
             if let Some(turn) = locked.pending()?.iter().find(|turn| turn.phase.is_running()) {
                 return Err(thread_busy(turn));
             }
-            let checked: Vec<_> = locked.project.desk.lock().checks.keys().cloned().collect();
-            checked.iter().try_for_each(|thread| locked.project.refuse_if_checking(thread))?;
+            let occupied = locked.project.desk.lock().occupied();
+            occupied.iter().try_for_each(|thread| locked.project.refuse_if_occupied(thread))?;
             let blobs = locked.versions_stored(&path)?;
             let still_present = locked.root.look(&path, Taking::HashOnly)? != Found::Absent;
             if !dry_run && locked.project.id != NO_PROJECT {

@@ -38,6 +38,7 @@ impl Locked<'_> {
     /// perhaps, stays as it is and holds up only its own thread.
     pub fn settle_turns(&mut self) -> Result<bool> {
         let mut all_settled = true;
+        self.settle_interludes()?;
         for mut turn in self.pending()? {
             if turn.phase.is_running() && !self.project.running.lock().contains_key(&turn.id) {
                 if let Some(failure) = self.drive(&mut turn, Event::Interrupted, &[]).unwrap_or_else(Some) {

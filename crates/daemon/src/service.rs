@@ -120,7 +120,8 @@ impl Service {
         self.stopping.store(true, SeqCst);
         for project in self.all_projects() {
             let _lock = self.locks.lock(&project.path);
-            if !std::mem::take(&mut *project.running.lock()).is_empty() {
+            let sessions = std::mem::take(&mut project.desk.lock().sessions);
+            if !std::mem::take(&mut *project.running.lock()).is_empty() || !sessions.is_empty() {
                 // What cannot be captured now is in a checkpoint, for the next daemon.
                 let _ = self.enter(&project, None).map(|mut locked| locked.settle_turns());
             }

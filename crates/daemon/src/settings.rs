@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bytesize::ByteSize;
+use neuron_agents::Profiles;
 use neuron_model::Bytes;
 use neuron_model::api::{ApiError, ErrorCode, Retention};
 use neuron_worktree::Limits;
@@ -21,6 +22,8 @@ pub struct Settings {
     pub sandbox: SandboxSettings,
     pub limits: LimitSettings,
     pub providers: BTreeMap<String, Provider>,
+    pub agents: Profiles,
+    pub send: SendSettings,
     pub merge: MergeSettings,
     pub api: ApiSettings,
 }
@@ -31,6 +34,12 @@ pub struct Provider {
     pub command: Template,
     #[serde(default)]
     pub allow: Vec<HostPath>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SendSettings {
+    provider: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -163,19 +172,23 @@ impl WatchSettings {
 }
 
 impl Settings {
-    /// Without a name: the one called `default`, else the only one.
-    pub(crate) fn provider(&self, name: Option<&str>) -> Answer<(&str, &Provider)> {
+    /// Without a name: that of `[send]`, else the one called `default`, else the only one. A name without a provider is
+    /// an agent's.
+    pub(crate) fn provider<'a>(&'a self, name: Option<&'a str>) -> Answer<(&'a str, Option<&'a Provider>)> {
+        let name = name.or(self.send.provider.as_deref());
         let only = self.providers.iter().next().filter(|_| name.is_none() && self.providers.len() == 1);
-        let found = self.providers.get_key_value(name.unwrap_or("default")).or(only);
-        found.map(|(name, provider)| (name.as_str(), provider)).ok_or_else(|| {
-            let known = self.providers.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+        if let Some((name, provider)) = self.providers.get_key_value(name.unwrap_or("default")).or(only) {
+            return Ok((name, Some(provider)));
+        }
+        let agents = self.agents.names().filter_map(|(name, takes_prompts)| takes_prompts.then_some(name));
+        let known: Vec<_> = self.providers.keys().cloned().chain(agents).collect();
+        name.filter(|name| known.iter().any(|agent| agent == name)).map(|name| (name, None)).ok_or_else(|| {
             let message =
                 name.map_or("no provider is chosen".into(), |name| format!("the settings have no provider {name:?}"));
-            ApiError::new(ErrorCode::Settings, message).hint(if known.is_empty() {
-                "add [providers.NAME] to config.toml, as docs/settings.md shows".into()
-            } else {
-                format!("choose one with --provider: {known}")
-            })
+            ApiError::new(ErrorCode::Settings, message).hint(format!(
+                "choose one with --provider: {}; docs/settings.md shows how to add one",
+                known.join(", ")
+            ))
         })
     }
 

@@ -3,8 +3,8 @@
 use std::sync::atomic::Ordering::SeqCst;
 
 use neuron_model::api::{Abandon, ApiError, End, ErrorCode, FindWorkspace, Reject, TurnDoc, Workspace};
-use neuron_model::lifecycle::{Event, Phase, Post};
-use neuron_model::{Message, Operation, Turn, TurnId, TurnState};
+use neuron_model::lifecycle::{Event, Phase, Policy, Post};
+use neuron_model::{Message, Operation, RelPath, Turn, TurnId, TurnState};
 
 use crate::Answer;
 use crate::book::Durability;
@@ -54,20 +54,16 @@ impl Service {
             let include = locked.project.all_relative(&request.place, &request.include)?;
             let (mut turn, leased) = locked.stop_running(request.turn)?;
             turn.exit_code = request.exit_code;
-            let last_operation = locked.last_number::<Operation>()?;
             let policy = match locked.project.desk.lock().job_of(turn.id) {
                 Some(job) => request.policy.filter(|_| !job.state.lock().cancelled).map(|_| turn.policy),
                 None => request.policy,
             };
-            let driven = locked.drive(&mut turn, policy.map_or(Event::Interrupted, Event::Succeeded), &include);
-            if driven.is_err() {
-                locked.project.unsettled.store(true, SeqCst);
-            }
+            let concluded = locked.wind_up(turn.clone(), policy, &include);
             if !leased {
                 // Its writers were not ours to end, so this mount is never used again.
                 locked.working.views.remove(&turn.thread);
             }
-            locked.report(TurnDoc { failure: driven.unwrap_or_else(Some), ..turn.into() }, last_operation)
+            concluded
         })
     }
 
@@ -115,6 +111,16 @@ impl Service {
 }
 
 impl Locked<'_> {
+    /// Captures a turn that has stopped running, and publishes it unless `policy` is `None`.
+    pub fn wind_up(&mut self, mut turn: Turn, policy: Option<Policy>, include: &[RelPath]) -> Answer<TurnDoc> {
+        let last_operation = self.last_number::<Operation>()?;
+        let driven = self.drive(&mut turn, policy.map_or(Event::Interrupted, Event::Succeeded), include);
+        if driven.is_err() {
+            self.project.unsettled.store(true, SeqCst);
+        }
+        self.report(TurnDoc { failure: driven.unwrap_or_else(Some), ..turn.into() }, last_operation)
+    }
+
     /// Adds the saves that operations after `last_operation` rescued.
     pub fn report(&self, mut document: TurnDoc, last_operation: u64) -> Answer<TurnDoc> {
         for id in self.agenda()?.rescued.into_iter().filter(|id| id.0 > last_operation) {
@@ -125,8 +131,13 @@ impl Locked<'_> {
         Ok(document)
     }
 
+    pub fn running(&self, id: TurnId) -> Answer<Turn> {
+        let turn: Turn = self.find(&id)?;
+        if self.project.running.lock().contains_key(&id) { Ok(turn) } else { Err(wrong_state(&turn, "running")) }
+    }
+
     /// Returns the turn, and whether a connection held it.
-    fn stop_running(&self, id: TurnId) -> Answer<(Turn, bool)> {
+    pub fn stop_running(&self, id: TurnId) -> Answer<(Turn, bool)> {
         let turn: Turn = self.find(&id)?;
         let leased = self.project.running.lock().remove(&id);
         leased.map(|leased| (turn.clone(), leased)).ok_or_else(|| wrong_state(&turn, "running"))

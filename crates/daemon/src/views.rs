@@ -68,7 +68,13 @@ impl Locked<'_> {
         caches: &[Bytes],
         hidden: &[Bytes],
     ) -> Answer<Workspace> {
-        self.make_room(&turn.thread)?;
+        let inhabited = self.project.desk.lock().sessions.contains_key(&turn.thread);
+        if !inhabited {
+            self.make_room(&turn.thread)?;
+        } else if self.working.views.get(&turn.thread).is_none_or(|kept| kept.mount.is_none()) {
+            return Err(ApiError::new(ErrorCode::Io, "this run has lost its view of the project")
+                .hint("leave it and start it again; `neuron-store status` shows what was kept"));
+        }
         let (service, root, unwanted) =
             (self.service, self.project.path.as_path(), self.thread(&turn.thread)?.unwanted);
         let paths = |list: &[Bytes]| list.iter().map(|path| path.as_path().to_owned()).collect::<Vec<PathBuf>>();
@@ -78,7 +84,8 @@ impl Locked<'_> {
         let caches: Vec<PathBuf> = caches.iter().filter(shown).cloned().collect();
 
         let kept = self.thread_view(&turn.thread)?;
-        let opened = kept.view.rebase(Base { root, scan, caches: &caches, left_out, unwanted: &unwanted });
+        let base = Base { root, scan, caches: &caches, left_out, unwanted: &unwanted };
+        let opened = if inhabited { kept.view.rebase_inhabited(base) } else { kept.view.rebase(base) };
         let mounted = opened.map_err(ApiError::from).and_then(|invalidations| match &kept.mount {
             Some(mount) => mount.invalidate(&invalidations).map(|()| mount.path().to_owned()).map_err(no_fuse),
             None => {
@@ -131,7 +138,7 @@ impl Locked<'_> {
 
     /// The thread's view, which no turn may be writing.
     pub fn idle_view(&mut self, thread: &ThreadName) -> Answer<Arc<View>> {
-        self.project.refuse_if_checking(thread)?;
+        self.project.refuse_if_occupied(thread)?;
         match self.blocker(thread)? {
             Some(turn) if turn.phase.is_running() => Err(crate::turns::thread_busy(&turn)),
             _ => Ok(self.view(thread)?),

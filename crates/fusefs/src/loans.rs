@@ -53,6 +53,9 @@ impl Rebase<'_> {
 
     /// Has the kernel forget a borrowed name if the host has changed it. Returns whether it still has its node.
     pub(crate) fn recall(&mut self, dir: NodeId, name: &[u8], distrust: bool) -> Result<bool> {
+        if self.inhabited && dir == NodeId::ROOT {
+            return Ok(true);
+        }
         let Ok(parent) = self.graph.dir(dir) else { return Ok(false) };
         let (path, was, node) = match parent.slot(name).map(|slot| (slot, &slot.cover)) {
             Some((slot, Some(cover))) if !slot.owned => (cover.path.clone(), cover.stamp, slot.node),

@@ -59,11 +59,23 @@ pub struct Rebase<'a> {
     start: Time,
     /// Forget everything that is borrowed, instead of only what has changed.
     pub afresh: bool,
+    /// Processes live on in the view, and have its top directories mounted.
+    pub inhabited: bool,
 }
 
 impl View {
     /// Begins a turn. The caller must pass the invalidations to the kernel, from a thread that serves no requests.
     pub fn rebase(&self, base: Base<'_>) -> neuron_model::Result<Vec<Invalidation>> {
+        self.move_to(base, false)
+    }
+
+    /// As [`Self::rebase`], under processes that are only stopped. Times are pinned, so a file that they wrote keeps its
+    /// node and their descriptors while its content stays the same. Borrowed directories outside the project stay too.
+    pub fn rebase_inhabited(&self, base: Base<'_>) -> neuron_model::Result<Vec<Invalidation>> {
+        self.move_to(base, true)
+    }
+
+    fn move_to(&self, base: Base<'_>, inhabited: bool) -> neuron_model::Result<Vec<Invalidation>> {
         self.close();
         self.files.close_all();
         let mut tops = BTreeMap::new();
@@ -82,7 +94,7 @@ impl View {
 
         let mut graph = self.graph.lock();
         let afresh = std::mem::replace(&mut graph.loans.left_out, base.left_out) != graph.loans.left_out;
-        let mut rebase = Rebase { afresh, ..Rebase::new(self, &mut graph) };
+        let mut rebase = Rebase { afresh, inhabited, ..Rebase::new(self, &mut graph) };
         self.fault(rebase.recall_loans().and_then(|()| rebase.root(tops, base.unwanted)))?;
         let Rebase { invalidations, start, .. } = rebase;
         (graph.epoch, graph.floor, graph.open) = (graph.epoch + 1, start, true);
@@ -97,7 +109,7 @@ impl<'a> Rebase<'a> {
     pub fn new(view: &'a View, graph: &'a mut Graph) -> Self {
         // Later than every earlier write, and than every save of the person's.
         let start = Time(graph.floor.0 + 1).max(SystemTime::now().into());
-        Self { view, graph, invalidations: Vec::new(), start, afresh: false }
+        Self { view, graph, invalidations: Vec::new(), start, afresh: false, inhabited: false }
     }
 
     fn is_known(&self, id: NodeId) -> Result<bool> {
@@ -124,12 +136,16 @@ impl<'a> Rebase<'a> {
         self.invalidate(dir, name)
     }
 
-    fn root(&mut self, tops: BTreeMap<Bytes, Below>, unwanted: &[RelPath]) -> Result<()> {
-        let mut pin = false;
+    fn root(&mut self, mut tops: BTreeMap<Bytes, Below>, unwanted: &[RelPath]) -> Result<()> {
+        let mut pin = self.inhabited;
         for (name, slot) in self.graph.dir(NodeId::ROOT)?.copy_slots(|_| true) {
             pin |= match (tops.get(&name), slot.node) {
                 (Some(top), Some(id)) if &name[..] == PROJECT.as_bytes() => {
                     self.prune(id, &RelPath::root(), &top.path, unwanted)?
+                }
+                (top, _) if self.inhabited && top.is_none_or(|top| top.entry == Entry::Borrowed) => {
+                    tops.remove(&name);
+                    false
                 }
                 (Some(top), _) if slot.scratch => {
                     self.keep_scratch(NodeId::ROOT, &name, &slot, &top.path, unwanted.contains(&RelPath::root()))?

@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use neuron_model::{Bytes, Content, Entry, RelPath, Result, Tree, TreeId};
+use neuron_model::{Bytes, Content, Entry, RelPath, Result, Time, Tree, TreeId};
 use neuron_worktree::git::Repository;
 use neuron_worktree::{GIT, IGNORE_FILES, MAX_DEPTH, Rules, is_transient};
 use rustix::io::Errno;
@@ -25,6 +25,8 @@ pub struct Sealed {
     pub new_repositories: Vec<RelPath>,
     /// Whether something that the base tracks was written, even if it ended up the same.
     pub rewrote: bool,
+    /// When a file of the result was last written in this turn.
+    pub written: Time,
 }
 
 /// A directory being sealed.
@@ -52,7 +54,13 @@ impl View {
     pub fn seal(&self, base: TreeId) -> Result<Sealed> {
         self.close();
         let graph = &mut *self.graph.lock();
-        let mut sealed = Sealed { result: base, scratch: Vec::new(), new_repositories: Vec::new(), rewrote: false };
+        let mut sealed = Sealed {
+            result: base,
+            scratch: Vec::new(),
+            new_repositories: Vec::new(),
+            rewrote: false,
+            written: Time(0),
+        };
         let id = self.fault(self.project_node(graph))?;
         let draft = self.fault(self.draft_project(graph, id, &mut sealed))?;
         let Some(draft) = draft else { return Ok(sealed) };
@@ -64,6 +72,16 @@ impl View {
         }
         sealed.scratch.sort();
         Ok(Sealed { result, ..sealed })
+    }
+
+    /// As [`Self::seal`], and the turn goes on. Its writers must be stopped meanwhile.
+    pub fn peek(&self, base: TreeId) -> Result<Sealed> {
+        let was_open = self.graph.lock().open;
+        let sealed = self.seal(base);
+        let mut graph = self.graph.lock();
+        // So that any later write shows in `written`, however coarse the clock.
+        (graph.open, graph.floor) = (was_open, Time(graph.floor.0 + 1));
+        sealed
     }
 
     /// Whether the latest turn wrote `path`, or something below it.
@@ -157,6 +175,7 @@ impl View {
         sealed.rewrote |= was.is_some() && (!is_dir || slot.placed == graph.epoch);
         let Some(id) = slot.node else { return Ok(Fate::Nothing) };
         if !is_dir {
+            sealed.written = sealed.written.max(graph.node(id)?.attr.ctime);
             return Ok(Draft::leaf(graph, id).map_or(Fate::Nothing, Fate::Tracked));
         }
         let (host, moved) = (join(&visit.host, name), visit.moved || slot.placed == graph.epoch);

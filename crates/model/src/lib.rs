@@ -32,4 +32,6 @@ pub use reason::{Reason, ReasonCode};
 pub use rev::{Id, Rev};
 pub use time::Time;
 pub use tree::{Entry, Leaf, Tree};
-pub use turn::{Change, ChangeKind, GitWork, Head, KeptRepository, Origin, RefChange, Snapshot, Turn, TurnState};
+pub use turn::{
+    Change, ChangeKind, Conversation, GitWork, Head, KeptRepository, Origin, RefChange, Snapshot, Turn, TurnState,
+};

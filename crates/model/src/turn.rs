@@ -68,6 +68,24 @@ pub struct Origin {
     pub yields: bool,
     /// What its view showed at first, if not its base.
     pub start: Option<TreeId>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub conversation: Option<Conversation>,
+    /// Until it is captured: where its agent's own sandbox may leave mount points behind.
+    #[serde(skip_serializing_if = "is_default")]
+    pub placeholders: Vec<RelPath>,
+}
+
+/// A turn's place in the conversation that its agent keeps.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Conversation {
+    pub agent: String,
+    /// The agent's own name for it, once that is known.
+    pub id: Option<String>,
+    /// The thread's recent turns whose changes were not in the files when this one began.
+    pub absent: Vec<TurnId>,
+    /// The start of the agent's last words.
+    pub answer: String,
 }
 
 impl Turn {

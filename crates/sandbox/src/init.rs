@@ -15,6 +15,7 @@ use rustix::process::{self, DumpableBehavior, Pid, Signal, WaitOptions};
 
 use crate::boundary::STDIN_PATH;
 use crate::channel::{self, Message};
+use crate::concierge::Concierge;
 use crate::signals::Arrival;
 use crate::{Signals, confine};
 
@@ -25,13 +26,13 @@ pub const INIT_ARGUMENT: &str = "--as-first-process";
 /// relays it. A relayed signal this soon after the same one came here is that echo.
 const ECHO: Duration = Duration::from_millis(250);
 
-/// The arguments are the channel's descriptor, the real standard error's, the view's path, and the command. Returns
-/// the exit status, or why the boundary could not be completed.
+/// The arguments are the descriptors of the channel, of the real standard error and perhaps of an endpoint, between
+/// commas; the view's path; and the command. Returns the exit status, or why the boundary could not be completed.
 pub fn init(arguments: &[OsString]) -> io::Result<u8> {
-    let ([channel, stderr, view, program, arguments @ ..], true) = (arguments, process::getpid().is_init()) else {
+    let ([descriptors, view, program, arguments @ ..], true) = (arguments, process::getpid().is_init()) else {
         return Err(io::Error::other("this is only for the first process of a turn"));
     };
-    let [channel, stderr] = take_descriptors([channel, stderr])?;
+    let [Some(channel), Some(stderr), control] = take_descriptors(descriptors)? else { return Err(Errno::BADF.into()) };
     let signals = Signals::hold()?;
     // A descriptor of a file outside could be opened again for writing through /proc. One on a read-only mount cannot.
     let mut stdin = File::open(STDIN_PATH).ok();
@@ -44,6 +45,7 @@ pub fn init(arguments: &[OsString]) -> io::Result<u8> {
     process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     confine::scope()?;
     confine::forbid_typing()?;
+    let concierge = control.map(|control| Concierge::new(control, Path::new(view))).transpose()?;
     rustix::stdio::dup2_stderr(stderr)?;
 
     let own_group = channel::receive(&channel) == Some((Message::Proceed, 1));
@@ -59,7 +61,7 @@ pub fn init(arguments: &[OsString]) -> io::Result<u8> {
     let errno = started.as_ref().err().map(|error| Errno::from_io_error(error).unwrap_or(Errno::INVAL));
     channel::send(&channel, Message::Started, errno.map_or(0, |errno| errno.raw_os_error() as u64));
     let status = match started {
-        Ok(child) => supervise(Pid::from_child(&child), own_group, &channel, &signals)?,
+        Ok(child) => supervise(Pid::from_child(&child), own_group, &channel, concierge, &signals)?,
         Err(_) if errno == Some(Errno::NOENT) => 127,
         Err(_) => 126,
     };
@@ -81,11 +83,12 @@ pub fn flush(view: &Path) {
     }
 }
 
-/// Returns the two named descriptors, and closes every other that could lead to a file. Pipes stay, for process
+/// Returns the named descriptors, and closes every other that could lead to a file. Pipes stay, for process
 /// substitution and make's job server.
-fn take_descriptors(wanted: [&OsString; 2]) -> io::Result<[OwnedFd; 2]> {
-    let wanted = wanted.map(|number| number.to_str().and_then(|number| number.parse::<RawFd>().ok()));
-    let mut taken = [None, None];
+fn take_descriptors(wanted: &OsString) -> io::Result<[Option<OwnedFd>; 3]> {
+    let wanted: Vec<_> =
+        wanted.to_string_lossy().split(',').take(3).map(|number| number.parse::<RawFd>().ok()).collect();
+    let mut taken = [None, None, None];
     for (number, fd, target) in confine::inherited()? {
         if let Some(place) = wanted.iter().position(|&wanted| wanted == Some(number)) {
             fcntl_setfd(&fd, FdFlags::CLOEXEC)?;
@@ -94,8 +97,7 @@ fn take_descriptors(wanted: [&OsString; 2]) -> io::Result<[OwnedFd; 2]> {
             let _ = fd.into_raw_fd();
         }
     }
-    let [Some(first), Some(second)] = taken else { return Err(Errno::BADF.into()) };
-    Ok([first, second])
+    Ok(taken)
 }
 
 fn take_terminal(signals: &Signals) {
@@ -103,18 +105,27 @@ fn take_terminal(signals: &Signals) {
 }
 
 /// Reaps orphans and relays signals until the command ends.
-fn supervise(command: Pid, own_group: bool, channel: &OwnedFd, signals: &Signals) -> io::Result<u8> {
+fn supervise(
+    command: Pid,
+    own_group: bool,
+    channel: &OwnedFd,
+    mut concierge: Option<Concierge<'_>>,
+    signals: &Signals,
+) -> io::Result<u8> {
     let mut last_seen = HashMap::new();
     loop {
-        let mut ready = [PollFd::new(channel, PollFlags::IN), PollFd::new(signals, PollFlags::IN)];
+        let mut ready = vec![PollFd::new(channel, PollFlags::IN), PollFd::new(signals, PollFlags::IN)];
+        ready.extend(concierge.iter().map(|concierge| PollFd::new(&concierge.control, PollFlags::IN)));
         rustix::io::retry_on_intr(|| poll(&mut ready, None))?;
+        let [has_message, has_order] = [0, 2].map(|at| ready.get(at).is_some_and(|fd| !fd.revents().is_empty()));
+        concierge.take_if(|concierge| has_order && !concierge.obey(signals));
         while let Some(Arrival { signal, from_terminal }) = signals.next() {
             last_seen.insert(signal, Instant::now());
             if own_group && from_terminal && matches!(signal, libc::SIGINT | libc::SIGQUIT | libc::SIGHUP) {
                 channel::send(channel, Message::Signal, signal as u64);
             }
         }
-        let _ = match (!ready[0].revents().is_empty()).then(|| channel::receive(channel)) {
+        let _ = match has_message.then(|| channel::receive(channel)) {
             Some(Some((Message::Signal, number))) => {
                 let is_echo = last_seen.get(&(number as i32)).is_some_and(|seen| seen.elapsed() < ECHO);
                 let signal = Signal::from_named_raw(number as i32).filter(|_| !is_echo);
@@ -137,12 +148,13 @@ fn supervise(command: Pid, own_group: bool, channel: &OwnedFd, signals: &Signals
             None => Ok(()),
         };
         while let Ok(Some((pid, status))) = process::wait(WaitOptions::NOHANG | WaitOptions::UNTRACED) {
-            match (status.exit_status(), status.terminating_signal(), status.stopping_signal()) {
+            let ended = status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal));
+            match (ended, status.stopping_signal()) {
+                (Some(code), _) if pid == command => return Ok(code as u8),
+                (Some(code), _) => concierge.iter_mut().for_each(|concierge| concierge.reaped(pid, code as u8)),
                 _ if pid != command => {}
-                (Some(code), ..) => return Ok(code as u8),
-                (_, Some(signal), _) => return Ok(128 + signal as u8),
                 // In a shared group, the other signals have stopped the outer process too.
-                (.., Some(signal)) if own_group || signal == libc::SIGTSTP => {
+                (_, Some(signal)) if own_group || signal == libc::SIGTSTP => {
                     channel::send(channel, Message::Stopped, signal as u64)
                 }
                 _ => {}

@@ -19,8 +19,9 @@ use rustix::termios::{tcgetpgrp, tcsetpgrp};
 
 use crate::boundary::{FIXED, INIT_PATH, STDIN_PATH};
 use crate::channel::{self, Message};
+use crate::fittings::offer_program;
 use crate::places::find_program;
-use crate::{Boundary, INIT_ARGUMENT, SandboxError, Signals};
+use crate::{Boundary, Endpoint, Fittings, INIT_ARGUMENT, SandboxError, Signals};
 
 /// Bubblewrap fails if a mount disappears while it copies the mount table, as another turn's may.
 const ATTEMPTS: usize = 3;
@@ -55,11 +56,34 @@ pub fn run(
     stdout_to_stderr: bool,
     signals: &Signals,
 ) -> Result<Ending, SandboxError> {
+    run_attended(boundary, &Fittings::default(), command, stdout_to_stderr, signals, None)
+}
+
+/// As [`run`]. `attend` gets the run's endpoint on a thread of its own, and must return when that has no more callers.
+pub fn run_attended(
+    boundary: &Boundary,
+    fittings: &Fittings,
+    command: &[OsString],
+    stdout_to_stderr: bool,
+    signals: &Signals,
+    attend: Option<&(dyn Fn(Endpoint) + Sync)>,
+) -> Result<Ending, SandboxError> {
     let terminal = File::open("/dev/tty").ok().filter(|terminal| tcgetpgrp(terminal) == Ok(getpgrp()));
-    let mut outcome = attempt(boundary, command, stdout_to_stderr, signals);
+    // The thread inherits the held signals.
+    let once = || {
+        std::thread::scope(|scope| {
+            let connect = |attend| {
+                let (outer, inner) = channel::pair()?;
+                std::thread::Builder::new().spawn_scoped(scope, move || Endpoint::new(outer).map(attend))?;
+                Ok::<_, io::Error>(inner)
+            };
+            attempt(boundary, fittings, command, stdout_to_stderr, signals, attend.map(connect).transpose()?)
+        })
+    };
+    let mut outcome = once();
     for _ in 1..ATTEMPTS {
         if matches!(outcome, Err(SandboxError::Setup(_))) {
-            outcome = attempt(boundary, command, stdout_to_stderr, signals);
+            outcome = once();
         }
     }
     // Nothing inside can name our process group, so nothing there can give the terminal back.
@@ -75,14 +99,16 @@ pub fn run(
 
 fn attempt(
     boundary: &Boundary,
+    fittings: &Fittings,
     command: &[OsString],
     stdout_to_stderr: bool,
     signals: &Signals,
+    control: Option<OwnedFd>,
 ) -> Result<Ending, SandboxError> {
     let (outer, inner) = channel::pair().map_err(io::Error::from)?;
     // Plain duplicates, which the child inherits.
-    let inherited = [inner.as_fd(), io::stderr().as_fd()].map(rustix::io::dup);
-    let inherited = inherited.into_iter().collect::<Result<Vec<OwnedFd>, _>>().map_err(io::Error::from)?;
+    let inherited = [inner.as_fd(), rustix::stdio::stderr()].into_iter().chain(control.as_ref().map(AsFd::as_fd));
+    let inherited = inherited.map(rustix::io::dup).collect::<Result<Vec<OwnedFd>, _>>().map_err(io::Error::from)?;
     drop(inner);
     channel::send(&outer, Message::Proceed, (is_foreground() && io::stdout().is_terminal()).into());
 
@@ -91,14 +117,19 @@ fn attempt(
     if let Some(file) = stdin_file() {
         arguments.add("--ro-bind", [&file, Path::new(STDIN_PATH)]);
     }
+    let files = fittings.add_to(&mut arguments)?;
     let mut bubblewrap = Command::new(find_bubblewrap()?);
+    bubblewrap
+        .envs(control.map(|_| ("PATH", offer_program(&mut arguments))))
+        .envs(fittings.environment.iter().cloned());
     bubblewrap.args(arguments.0).args(["--", INIT_PATH, INIT_ARGUMENT]);
-    bubblewrap.args(inherited.iter().map(|fd| fd.as_raw_fd().to_string())).arg(boundary.workdir()).args(command);
+    let numbers: Vec<_> = inherited.iter().map(|fd| fd.as_raw_fd().to_string()).collect();
+    bubblewrap.arg(numbers.join(",")).arg(boundary.workdir()).args(command);
     if stdout_to_stderr {
         bubblewrap.stdout(io::stderr());
     }
     let mut child = bubblewrap.stderr(Stdio::piped()).spawn()?;
-    drop(inherited);
+    drop((inherited, files));
 
     let ending = relay(&outer, signals)?;
     let mut complaint = Vec::new();

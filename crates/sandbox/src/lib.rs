@@ -2,11 +2,17 @@
 //!
 //! [`run`] starts bubblewrap, which builds the mount and process namespaces and starts this same program as their
 //! first process ([`init`]). That tightens what bubblewrap cannot, starts the command, and outlives everything the
-//! command starts. So when [`run`] returns, no writer is left.
+//! command starts. So when [`run`] returns, no writer is left. [`run_attended`] also gives the caller an [`Endpoint`],
+//! at which the command can call and through which it can be frozen.
 
 mod boundary;
 mod channel;
+mod concierge;
 mod confine;
+mod control;
+mod endpoint;
+mod fittings;
+mod freeze;
 mod init;
 mod launch;
 mod places;
@@ -17,8 +23,10 @@ use std::path::PathBuf;
 
 pub use boundary::{Boundary, check_allowed, is_inside_turn, is_turn_root};
 pub use confine::{inherited, shuts_off_sockets};
+pub use endpoint::{ENDPOINT_PATH, Endpoint, Frozen};
+pub use fittings::{Fittings, PROGRAM_PATH};
 pub use init::{INIT_ARGUMENT, flush, init};
-pub use launch::{Ending, find_bubblewrap, run, try_namespaces};
+pub use launch::{Ending, find_bubblewrap, run, run_attended, try_namespaces};
 pub use places::{caches, editors_private};
 pub use signals::Signals;
 

@@ -41,6 +41,7 @@ pub enum Table {
     Outputs = b'l',
     Branches = b'b',
     Events = b'e',
+    Interludes = b'n',
 }
 
 pub trait Record: Serialize + DeserializeOwned {
@@ -154,7 +155,7 @@ impl Batch {
         use Table::*;
         for table in [
             Turns, Operations, Snapshots, Plans, Agendas, Keys, Threads, Stacks, Intents, Scans, Views, ViewOwners,
-            Messages, Deliveries, Outputs, Branches, Events,
+            Messages, Deliveries, Outputs, Branches, Events, Interludes,
         ] {
             self.delete_all(table, project, b"");
         }

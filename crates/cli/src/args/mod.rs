@@ -34,8 +34,10 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Run a command as one protected turn, and publish what it changed
-    #[command(after_help = "Example:\n  neuron-store run -m 'format the sources' -- cargo fmt")]
+    /// Run a command as one protected turn, or an agent with a turn for each prompt, and publish what it changed
+    #[command(
+        after_help = "Examples:\n  neuron-store run -- claude\n  neuron-store run -m 'format the sources' -- cargo fmt"
+    )]
     Run {
         #[command(flatten)]
         start: Start,
@@ -43,6 +45,36 @@ pub enum Command {
         publishing: Publishing,
         #[command(flatten)]
         execution: Execution,
+    },
+    /// Start a shell in a turn; `checkpoint` there ends one turn and starts the next
+    #[command(after_help = "Example:\n  neuron-store shell --thread upgrade")]
+    Shell {
+        #[command(flatten)]
+        start: Start,
+        #[command(flatten)]
+        publishing: Publishing,
+        #[command(flatten)]
+        confinement: Confinement,
+        /// [default: $SHELL]
+        #[arg(trailing_var_arg = true, value_name = "CMD")]
+        command: Vec<OsString>,
+    },
+    /// In `shell`: publish what has changed, and go on from the project as it is now
+    #[command(after_help = "Example:\n  neuron-store checkpoint -m 'rename the module'")]
+    Checkpoint {
+        /// What the turn that ends was for
+        #[arg(short, long, value_name = "TEXT")]
+        message: Option<String>,
+    },
+    /// For an agent's hooks: mark the start of a prompt or the end of its answer, given as JSON on standard input
+    #[command(after_help = "Example:\n  echo '{\"prompt\": \"Fix the build\"}' | neuron-store hook start")]
+    Hook { event: HookEvent },
+    /// For an agent: serve MCP on standard input and output, about the turn that it is in
+    #[command(after_help = "Example:\n  neuron-store mcp --skill > SKILL.md")]
+    Mcp {
+        /// Only print the skill that explains the tools
+        #[arg(long)]
+        skill: bool,
     },
     /// Show what waits for you: running, held and draft turns, and interrupted operations
     #[command(after_help = "Example:\n  neuron-store status")]
@@ -216,6 +248,12 @@ pub enum Command {
     Daemon(Daemon),
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum HookEvent {
+    Start,
+    Stop,
+}
+
 #[derive(Args, Default)]
 pub struct Start {
     /// What the turn is for [default: the command]
@@ -281,6 +319,9 @@ pub struct Confinement {
     /// Show the view at a path of its own, and the project read-only
     #[arg(long)]
     pub separate_path: bool,
+    /// Use this agent's profile, or `none` [default: by the command's name]
+    #[arg(long, value_name = "NAME")]
+    pub agent: Option<String>,
 }
 
 #[derive(Subcommand)]
@@ -355,7 +396,10 @@ impl Command {
     pub fn starts_turn(&self) -> bool {
         matches!(
             self,
-            Self::Run { .. } | Self::Thread(ThreadCommand::Check { .. }) | Self::Workspace(Workspace::Exec { .. })
+            Self::Run { .. }
+                | Self::Shell { .. }
+                | Self::Thread(ThreadCommand::Check { .. })
+                | Self::Workspace(Workspace::Exec { .. })
         )
     }
 }
@@ -366,5 +410,8 @@ pub fn skim(words: &[OsString]) -> (bool, bool) {
     let is_value = |at: usize| at > 0 && matches!(&*ours[at - 1], "-C" | "--thread");
     let names: Vec<_> =
         (0..ours.len()).filter(|&at| !ours[at].starts_with('-') && !is_value(at)).map(|at| &*ours[at]).collect();
-    (ours.iter().any(|word| word == "--json"), matches!(names[..], ["run" | "check", ..] | ["workspace", "exec", ..]))
+    (
+        ours.iter().any(|word| word == "--json"),
+        matches!(names[..], ["run" | "shell" | "check", ..] | ["workspace", "exec", ..]),
+    )
 }

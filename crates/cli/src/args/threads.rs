@@ -14,7 +14,7 @@ pub enum ThreadCommand {
     Send {
         /// The prompt, or - to read it from standard input
         text: String,
-        /// One of [providers] in the settings [default: the thread's, else `default`, else the only one]
+        /// An agent such as codex or claude, or one of [providers] in the settings [default: the thread's]
         #[arg(long, value_name = "NAME")]
         provider: Option<String>,
         /// Sending again with the same id makes no second message

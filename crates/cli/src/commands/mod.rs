@@ -1,10 +1,11 @@
 //! The commands. Each returns its exit status, or an error for `main` to report.
 
 mod browse;
-mod confined;
 mod daemon;
 mod doctor;
+mod inside;
 mod looking;
+mod mcp;
 mod merge_tool;
 mod provider;
 mod rpc;
@@ -16,7 +17,7 @@ mod verbs;
 use neuron_model::api::{self, ClearScratch, ListScratch};
 
 pub use self::provider::provide;
-use crate::args::{Command, Projects, Scratch, Workspace};
+use crate::args::{Command, Execution, Projects, Scratch, Workspace};
 use crate::context::{Context, bytes};
 use crate::moment::pin_down;
 use crate::{Answer, exit};
@@ -24,7 +25,15 @@ use crate::{Answer, exit};
 pub fn run(context: &Context, command: Command) -> Answer<u8> {
     let (place, thread) = (context.place(), context.thread());
     match command {
-        Command::Run { start, publishing, execution } => turn::run(context, start, &publishing, &execution),
+        Command::Run { start, publishing, execution } => turn::run(context, start, &publishing, &execution, false),
+        Command::Shell { start, publishing, confinement, mut command } => {
+            let shell = std::env::var_os("SHELL").filter(|shell| !shell.is_empty()).unwrap_or("sh".into());
+            command.extend(command.is_empty().then_some(shell));
+            turn::run(context, start, &publishing, &Execution { confinement, command }, true)
+        }
+        Command::Checkpoint { message } => inside::checkpoint(context, message),
+        Command::Hook { event } => inside::hook(event),
+        Command::Mcp { skill } => mcp::serve(skill),
         Command::Workspace(Workspace::Open(start)) => turn::open(context, start),
         Command::Workspace(Workspace::Exec { turn, execution }) => turn::exec(context, turn.parse()?, &execution),
         Command::Workspace(Workspace::Capture { turn, publishing }) => {

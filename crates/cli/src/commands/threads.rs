@@ -9,11 +9,11 @@ use neuron_model::api::{self, ApiError, BranchAction, Choice, ErrorCode, OutputD
 use neuron_model::lifecycle::Policy;
 use neuron_model::{Bytes, TurnId, TurnState};
 
-use super::confined::{execute, hold_signals, refuse_unless_confinable, surroundings};
 use super::{ask, merge_tool, verbs};
 use crate::args::{Branch, Confinement, Resolution, ThreadCommand, Threads, Verb};
 use crate::context::{Context, sender};
 use crate::render::{self, Checked, Summary};
+use crate::supervise::{execute, hold_signals, refuse_unless_confinable, surroundings};
 use crate::{Answer, exit};
 
 /// In base64, this still fits a request.

@@ -1,16 +1,18 @@
-//! `run` and `workspace`: the commands that put a process in a view.
+//! `run`, `shell` and `workspace`: the commands that put a process in a view.
 
 use std::ffi::OsString;
 use std::io::{IsTerminal, stderr, stdin};
 
-use neuron_model::api::{Abandon, Begin, Diff, Document, End, FindWorkspace, Perform, Show, TurnDoc, Wish, Workspace};
+use neuron_model::api::{
+    Abandon, Begin, Diff, Document, End, FindWorkspace, OpenSession, Perform, Show, TurnDoc, Wish, Workspace,
+};
 use neuron_model::{TurnId, TurnState};
 
-use super::confined::{beginning, execute, hold_signals, refuse_unless_confinable};
 use crate::args::{Execution, Publishing, Start};
 use crate::client::Client;
 use crate::context::{Context, bytes};
-use crate::render::{self, PatchWriter, Summary};
+use crate::render::{self, Headline, PatchWriter, Summary};
+use crate::supervise::{Attendant, Confined, Mode, beginning, execute, hold_signals, refuse_unless_confinable};
 use crate::{Answer, exit};
 
 fn begin(context: &Context, client: &mut Client, request: Begin) -> Answer<Workspace> {
@@ -30,43 +32,76 @@ fn describe(command: &[OsString]) -> String {
     words.join(" ").chars().take(200).collect()
 }
 
-pub fn run(context: &Context, mut start: Start, publishing: &Publishing, execution: &Execution) -> Answer<u8> {
+/// `is_shell` gives the command checkpoints. An agent with hooks gets a turn for each prompt in any case.
+pub fn run(
+    context: &Context,
+    mut start: Start,
+    publishing: &Publishing,
+    execution: &Execution,
+    is_shell: bool,
+) -> Answer<u8> {
     refuse_unless_confinable()?;
-    let mut client = context.client()?;
+    let (mut client, title) = (context.client()?, start.message.clone());
     start.message.get_or_insert_with(|| describe(&execution.command));
-    let workspace =
-        begin(context, &mut client, Begin { include: bytes(&publishing.include), ..beginning(context, start)? })?;
-    let (place, turn) = (context.place(), workspace.turn.id);
-    // Held until the turn is captured, so that a second Ctrl-C does not cut the report off.
-    let (signals, ending) = match hold_signals().and_then(|signals| {
-        execute(context, &workspace, &execution.confinement, &execution.command, &signals)
-            .map(|ending| (signals, ending))
-    }) {
-        Ok(ran) => ran,
-        Err(error) => {
-            let _ = client.call(Abandon { place, turn });
-            return Err(error);
+    let request = Begin { include: bytes(&publishing.include), ..beginning(context, start)? };
+    let workspace = begin(context, &mut client, request.clone())?;
+    let (place, first, policy) = (context.place(), workspace.turn.id, publishing.approval.policy());
+
+    let run = || -> Answer<_> {
+        // Held until the turn is captured, so that a second Ctrl-C does not cut the report off.
+        let signals = hold_signals()?;
+        let confined = Confined::new(context, &workspace, &execution.confinement, &execution.command)?;
+        let has_hooks = confined.agent.as_ref().is_some_and(|(_, profile)| profile.has_hooks());
+        let mode = if is_shell {
+            Mode::Shell
+        } else if has_hooks {
+            Mode::Prompts
+        } else {
+            Mode::Whole
+        };
+        let attendant = Attendant::new(&mut client, place.clone(), &workspace.turn, &confined, mode)?;
+        attendant.state.lock().title = title;
+        if mode != Mode::Whole {
+            attendant.state.lock().client.call(OpenSession { turn: first, begin: request.into(), policy })?;
         }
+        let has_endpoint = is_shell || confined.agent.is_some();
+        let ending = confined.run(&execution.command, &signals, has_endpoint.then_some(&attendant))?;
+        let (succeeded, exit_code) = (ending.status == 0 && !ending.cut_off, Some(ending.status));
+        let (policy, include) = (succeeded.then_some(policy), bytes(&publishing.include));
+        let ended = if mode == Mode::Whole {
+            let end = End { place: place.clone(), turn: first, exit_code, policy, include };
+            attendant.state.lock().client.call(end).map(|turn| vec![turn])
+        } else {
+            attendant.close(succeeded, ending.status)
+        };
+        let state = attendant.state.lock();
+        Ok((exit_code, ended, state.turn.or(state.ended.last().map(|turn| turn.id))))
     };
-    let policy = (ending.status == 0 && !ending.cut_off).then(|| publishing.approval.policy());
-    let exit_code = Some(ending.status);
-    let ended = client.call(End { place, turn, exit_code, policy, include: bytes(&publishing.include) });
-    drop(signals);
-    let turn = ended.unwrap_or_else(|failure| {
+    let (exit_code, ended, newest) = run().inspect_err(|_| _ = client.call(Abandon { place, turn: first }))?;
+
+    let mut turns = ended.unwrap_or_else(|failure| {
         // The turn did start, so the answer is the turn, as a fresh daemon finds it.
-        let found =
-            context.client().and_then(|mut client| client.call(Show { place: context.place(), id: turn.to_string() }));
-        match found {
-            Ok(Document::Turn(found))
-                if matches!(found.state, TurnState::Applied | TurnState::Held | TurnState::Partial) =>
-            {
-                TurnDoc { exit_code, ..found }
-            }
-            Ok(Document::Turn(found)) => TurnDoc { exit_code, failure: Some(failure), ..found },
-            _ => TurnDoc { exit_code, failure: Some(failure), ..workspace.turn },
-        }
+        let found = context.client().ok().and_then(|mut client| look_up(context, &mut client, newest.unwrap_or(first)));
+        let turn = found.unwrap_or_else(|| workspace.turn.clone());
+        let is_settled = matches!(turn.state, TurnState::Applied | TurnState::Held | TurnState::Partial);
+        vec![TurnDoc { failure: (!is_settled).then_some(failure), ..turn }]
     });
-    Ok(report(context, &mut client, &turn))
+    // The person may have decided about those that ended before the command did.
+    for turn in turns.iter_mut().filter(|turn| turn.exit_code.is_none() && turn.failure.is_none()) {
+        look_up(context, &mut client, turn.id)
+            .into_iter()
+            .for_each(|now| *turn = TurnDoc { rescued: turn.rescued.clone(), ..now });
+    }
+    let last = TurnDoc { exit_code, ..turns.pop().unwrap_or(workspace.turn) };
+    turns.iter().filter(|turn| turn.state != TurnState::NoChange).for_each(|turn| context.out.note(&Headline(turn)));
+    Ok(report(context, &mut client, &last))
+}
+
+fn look_up(context: &Context, client: &mut Client, id: TurnId) -> Option<TurnDoc> {
+    match client.call(Show { place: context.place(), id: id.to_string() }) {
+        Ok(Document::Turn(turn)) => Some(turn),
+        _ => None,
+    }
 }
 
 /// Tells how a turn ended and, on a terminal, lets the person decide about a held one.

@@ -24,7 +24,7 @@ pub use patch::PatchWriter;
 pub use plan::Impact;
 pub use progress::ProgressBar;
 pub use threads::Checked;
-pub use turn::Summary;
+pub use turn::{Headline, Notice, Summary};
 pub use upkeep::Forgotten;
 
 /// What has a form for people.
@@ -85,6 +85,13 @@ impl Page {
     fn next(&mut self, purpose: &str, arguments: impl Display) {
         self.line(format!("{purpose}: {}", self.paint(Tone::Command, format!("neuron-store {arguments}"))));
     }
+}
+
+/// For another program to show.
+pub fn plain(thing: &impl Show) -> String {
+    let mut page = Page { text: String::new(), colour: false };
+    thing.show(&mut page);
+    page.text
 }
 
 // When nobody is listening any more, there is nobody to tell.

@@ -10,6 +10,12 @@ use super::{Page, Show, Tone};
 /// The few lines after a turn.
 pub struct Summary<'a>(pub &'a TurnDoc);
 
+/// As few as will do, for an agent's screen.
+pub struct Notice<'a>(pub &'a TurnDoc);
+
+/// One line.
+pub struct Headline<'a>(pub &'a TurnDoc);
+
 pub fn tone(state: TurnState) -> Tone {
     match state {
         TurnState::Applied => Tone::Good,
@@ -132,6 +138,30 @@ impl Show for Summary<'_> {
         page.next_for_turn(turn);
         if turn.state == TurnState::Applied {
             page.next("To take it back", format!("undo{}", words::thread_option(&turn.thread)));
+        }
+    }
+}
+
+impl Show for Headline<'_> {
+    fn show(&self, page: &mut Page) {
+        page.heading(self.0);
+    }
+}
+
+impl Show for Notice<'_> {
+    fn show(&self, page: &mut Page) {
+        let Self(turn) = self;
+        page.heading(turn);
+        page.body(turn, 6);
+        let id = turn.id;
+        match turn.state {
+            TurnState::Held => page.line(format!(
+                "The next prompt continues on top of it. In another terminal: neuron-store diff|accept|reject {id}"
+            )),
+            TurnState::Draft => page.line(format!(
+                "It was interrupted, so its changes are set aside. In another terminal: neuron-store diff|accept|reject {id}"
+            )),
+            _ => page.next_for_turn(turn),
         }
     }
 }

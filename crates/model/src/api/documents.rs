@@ -46,6 +46,12 @@ pub struct TurnDoc {
     pub tested: bool,
     #[serde(default)]
     pub checks: Vec<TestRunDoc>,
+    /// The profile of the agent that it was a prompt to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    /// The start of that agent's last words.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub answer: String,
     /// Saves that raced this turn's publication, as `(operation, path)`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rescued: Vec<(OpId, RelPath)>,
@@ -59,8 +65,10 @@ pub struct TurnDoc {
 
 impl From<Turn> for TurnDoc {
     fn from(turn: Turn) -> Self {
-        let content = turn.content();
+        let (content, conversation) = (turn.content(), turn.origin.conversation.as_ref());
         Self {
+            agent: conversation.map(|conversation| conversation.agent.clone()),
+            answer: conversation.map(|conversation| conversation.answer.clone()).unwrap_or_default(),
             phase: turn.stage(),
             branch: turn.origin.branch,
             answers: turn.origin.message,

@@ -6,6 +6,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::agents::*;
 use super::documents::*;
 use super::review::*;
 use super::schema::Greeting;
@@ -101,6 +102,25 @@ methods! {
     "turn.end" End { place: Place, turn: TurnId, exit_code: Option<i32>, policy: Option<Policy>, include: Vec<Bytes> } -> TurnDoc;
     /// Forgets a turn whose command never started.
     "turn.abandon" Abandon { place: Place, turn: TurnId } -> ();
+    /// Tells of a running turn: the mount points that its agent's own sandbox may leave behind, more of its prompt, and
+    /// its agent's answer.
+    "turn.annotate" Annotate {
+        place: Place,
+        turn: TurnId,
+        #[serde(default)] placeholders: Vec<RelPath>,
+        more: Option<String>,
+        answer: Option<String>,
+    } -> ();
+    /// Makes a running turn part of an agent's conversation, which may be named in a later call.
+    "turn.brief" Brief { place: Place, turn: TurnId, agent: String, conversation: Option<String> } -> BriefingDoc;
+    /// What a running turn has changed so far. The caller has stopped its writers and flushed the view.
+    "turn.peek" Peek { place: Place, turn: TurnId } -> PeekDoc;
+    /// Records a check that ran in a running turn's own view since `before`. The caller does as for `turn.peek`.
+    "turn.checked" RecordCheck { place: Place, turn: TurnId, before: Glimpse, command: Vec<String>, exit_code: i32 } -> TurnDoc;
+    /// Keeps the thread's view for this connection, from its leased turn on, over any number of turns.
+    "session.open" OpenSession { turn: TurnId, begin: Box<Begin>, policy: Policy } -> ();
+    /// Ends the session's turn or interlude, and moves the view. The caller has stopped the writers and flushed it.
+    "session.step" StepSession { place: Place, thread: ThreadName, parting: Parting, sequel: Sequel } -> StepDoc;
     "turn.reject" Reject { place: Place, turn: TurnId } -> TurnDoc;
     /// Sends a git bundle of the turn's commits as `data` notifications.
     "turn.bundle" Bundle { place: Place, turn: TurnId, repository: Option<Bytes> } -> ();
@@ -153,6 +173,7 @@ methods! {
     /// Binds an editor to the project for as long as this connection lasts. Call it again whenever the set of files
     /// with unsaved text changes: those are not written.
     "editor.bind" BindEditor { place: Place, #[serde(default)] unsaved: Vec<Bytes> } -> ();
+    "editor.context" ReadEditor { place: Place } -> EditorDoc;
     /// Sends the project's events on this connection from now on, beginning after `after`; with null, only new ones.
     "events.subscribe" Subscribe { place: Place, after: Option<u64> } -> SubscriptionDoc;
     /// Fixes a snapshot of the scope, and replies with its first page.

@@ -1,0 +1,11 @@
+//! What is known of each coding agent, as data, and the guard on its state while it runs.
+
+mod placeholder;
+mod profile;
+mod state;
+
+pub use profile::{Launch, Profile, Profiles, State};
+pub use state::Guard;
+
+/// Tells an agent how turns work, and what the MCP server offers.
+pub const SKILL: &str = include_str!("../skill/SKILL.md");

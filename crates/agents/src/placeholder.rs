@@ -1,0 +1,53 @@
+//! Empty stand-ins for settings that the person does not have. Only a name that exists can be made read-only.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+
+/// The mtime by which one is known, even after a kill. Any write changes it.
+fn mark() -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_secs(197_000_000)
+}
+
+fn content(path: &Path) -> &'static [u8] {
+    if path.extension().is_some_and(|extension| extension == "json") { b"{}\n" } else { b"" }
+}
+
+fn is_marked(path: &Path) -> bool {
+    path.symlink_metadata().and_then(|about| about.modified()).is_ok_and(|time| time == mark())
+}
+
+/// A directory that holds only placeholders is still one.
+fn keeping_parent<T>(path: &Path, change: impl FnOnce() -> T) -> T {
+    let parent = path.parent().filter(|parent| is_marked(parent));
+    let outcome = change();
+    parent.inspect(|parent| _ = File::open(parent).and_then(|parent| parent.set_modified(mark())));
+    outcome
+}
+
+/// Unless something is there.
+pub fn make(path: &Path, is_dir: bool) -> io::Result<()> {
+    let made = keeping_parent(path, || match is_dir {
+        true => fs::create_dir(path).and_then(|()| File::open(path)),
+        false => File::create_new(path).and_then(|mut file| file.write_all(content(path)).map(|()| file)),
+    });
+    match made {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+        made => made?.set_modified(mark()),
+    }
+}
+
+/// If that is what is there. A file is looked at again once it is out of the way, so a save at that moment is put back.
+pub fn remove(path: &Path) {
+    let is_blank = |file: &Path| is_marked(file) && fs::read(file).is_ok_and(|bytes| bytes == content(path));
+    let rename = |from: &Path, to: &Path| renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE);
+    let aside = path.with_added_extension("neuron-store");
+    keeping_parent(path, || {
+        if is_marked(path) && fs::remove_dir(path).is_err() && is_blank(path) && rename(path, &aside).is_ok() {
+            if is_blank(&aside) { _ = fs::remove_file(&aside) } else { _ = rename(&aside, path) }
+        }
+    })
+}

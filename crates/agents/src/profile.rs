@@ -1,0 +1,195 @@
+//! Profiles: the shipped ones, the person's additions, and the command line that comes of them.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use neuron_model::RelPath;
+use serde::Deserialize;
+
+use crate::SKILL;
+
+const FILES: &str = "/run/neuron-store/agent";
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Profile {
+    /// Commands that it is for, besides the one of its own name.
+    programs: Vec<String>,
+    /// Whether its arguments have it call `hook start` and `hook stop`.
+    hooks: Option<bool>,
+    arguments: Vec<String>,
+    pub send: Vec<String>,
+    pub resume: Vec<String>,
+    environment: BTreeMap<String, String>,
+    files: BTreeMap<RelPath, String>,
+    pub placeholders: Vec<RelPath>,
+    trust: Option<Trust>,
+    pub state: BTreeMap<String, State>,
+}
+
+/// An agent that cannot save its settings cannot record that it trusts a directory, and some then refuse to go on.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Trust {
+    /// The project's own settings for the agent. Only the person may trust those.
+    unless: Vec<RelPath>,
+    arguments: Vec<String>,
+}
+
+/// A directory that is really writable, but for what would run outside the boundary later.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct State {
+    pub path: Option<StatePath>,
+    pub writable: Vec<Name>,
+    pub read_only: Vec<Name>,
+    pub never_made: Vec<Name>,
+    pub hidden: Vec<Name>,
+}
+
+/// A path in a state directory. A closing slash says that it is a directory.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Name {
+    pub path: RelPath,
+    pub is_dir: bool,
+}
+
+impl TryFrom<String> for Name {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let path = RelPath::new(Path::new(text.trim_end_matches('/'))).ok().filter(|path| !path.is_root());
+        let path = path.ok_or_else(|| format!("{text:?} is not a path inside the state directory"))?;
+        Ok(Self { path, is_dir: text.ends_with('/') })
+    }
+}
+
+/// `/…`, `~/…`, or `${VARIABLE:-either of those}…`.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct StatePath {
+    variable: Option<String>,
+    usual: PathBuf,
+    rest: PathBuf,
+}
+
+impl TryFrom<String> for StatePath {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let moved = text.strip_prefix("${").and_then(|text| {
+            let (variable, text) = text.split_once(":-")?;
+            text.split_once('}').map(|(usual, rest)| (Some(variable.into()), usual, rest))
+        });
+        let (variable, usual, rest) = moved.unwrap_or((None, &text, ""));
+        let (usual, rest) = (PathBuf::from(usual), rest.trim_start_matches('/').into());
+        let is_anchored = usual.is_absolute() || usual.starts_with("~");
+        is_anchored.then_some(Self { variable, usual, rest }).ok_or("a path must start with /, ~/ or ${VARIABLE:-~/")
+    }
+}
+
+impl StatePath {
+    pub fn resolve(&self, home: Option<&Path>) -> Option<PathBuf> {
+        let moved = self.variable.as_ref().and_then(std::env::var_os).and_then(|path| std::path::absolute(path).ok());
+        let usual = || self.usual.strip_prefix("~").map_or(Some(self.usual.clone()), |rest| Some(home?.join(rest)));
+        Some(moved.or_else(usual)?.join(&self.rest).components().collect())
+    }
+}
+
+/// How to start an agent in a turn.
+pub struct Launch {
+    pub command: Vec<OsString>,
+    pub environment: Vec<(String, OsString)>,
+    pub files: Vec<(PathBuf, String)>,
+}
+
+impl Profile {
+    pub fn has_hooks(&self) -> bool {
+        self.hooks.unwrap_or(false)
+    }
+
+    /// Lists and tables grow; commands are replaced.
+    fn extend(&mut self, more: Self) {
+        self.programs.extend(more.programs);
+        self.arguments.extend(more.arguments);
+        self.environment.extend(more.environment);
+        self.files.extend(more.files);
+        self.placeholders.extend(more.placeholders);
+        (self.hooks, self.trust) = (more.hooks.or(self.hooks), more.trust.or(self.trust.take()));
+        // A way to resume belongs with the way to send that it was written for.
+        if !more.send.is_empty() {
+            (self.send, self.resume) = (more.send, more.resume);
+        } else if !more.resume.is_empty() {
+            self.resume = more.resume;
+        }
+        for (name, more) in more.state {
+            let state = self.state.entry(name).or_default();
+            state.path = more.path.or(state.path.take());
+            state.writable.extend(more.writable);
+            state.read_only.extend(more.read_only);
+            state.never_made.extend(more.never_made);
+            state.hidden.extend(more.hidden);
+        }
+    }
+
+    /// `cwd` is in `project`, and `shown` is where the turn sees it. `settings` is the text of the agent's own.
+    pub fn launch(&self, command: &[OsString], project: &Path, (cwd, shown): (&Path, &Path), settings: &str) -> Launch {
+        let quoted = |dir: &Path| serde_json::Value::from(dir.to_string_lossy()).to_string();
+        let dirs = || cwd.ancestors().take_while(|dir| dir.starts_with(project));
+        let is_decided = dirs().any(|dir| settings.contains(&quoted(dir)));
+        let has_own = |name: &RelPath| dirs().any(|dir| dir.join(name.as_path()).symlink_metadata().is_ok());
+        let trust = self.trust.iter().filter(|trust| !is_decided && !trust.unless.iter().any(has_own));
+        let trust = trust.flat_map(|trust| &trust.arguments).map(|word| word.replace("{directory}", &quoted(shown)));
+
+        // Behind a launcher such as `npx codex`, they follow the agent's own name.
+        let at = command.iter().position(|word| self.is_for(word)).map_or(command.len().min(1), |at| at + 1);
+        let added = self.arguments.iter().cloned().chain(trust).map(OsString::from);
+        let is_unset = |(name, _): &(&String, &String)| std::env::var_os(name).is_none();
+        let file =
+            |(name, text): (&RelPath, &String)| (Path::new(FILES).join(name.as_path()), text.replace("{skill}", SKILL));
+        Launch {
+            command: command[..at].iter().cloned().chain(added).chain(command[at..].iter().cloned()).collect(),
+            environment: self
+                .environment
+                .iter()
+                .filter(is_unset)
+                .map(|(name, value)| (name.clone(), value.into()))
+                .collect(),
+            files: self.files.iter().map(file).collect(),
+        }
+    }
+
+    fn is_for(&self, program: &OsString) -> bool {
+        Path::new(program).file_name().is_some_and(|name| self.programs.iter().any(|own| **own == *name))
+    }
+}
+
+/// The person's own profiles, and their additions to the shipped ones.
+#[derive(Default, Deserialize)]
+pub struct Profiles(BTreeMap<String, Profile>);
+
+impl Profiles {
+    fn all(&self) -> BTreeMap<String, Profile> {
+        let mut all: BTreeMap<String, Profile> =
+            toml::from_str(include_str!("../profiles.toml")).expect("the shipped profiles are valid");
+        self.0.iter().for_each(|(name, more)| all.entry(name.clone()).or_default().extend(more.clone()));
+        all.iter_mut().for_each(|(name, profile)| profile.programs.push(name.clone()));
+        all
+    }
+
+    pub fn named(&self, name: &str) -> Option<Profile> {
+        self.all().remove(name)
+    }
+
+    /// By the command's file name.
+    pub fn for_program(&self, program: &OsString) -> Option<(String, Profile)> {
+        self.all().into_iter().find(|(_, profile)| profile.is_for(program))
+    }
+
+    /// Each one's name, and whether it can be sent to.
+    pub fn names(&self) -> impl Iterator<Item = (String, bool)> + use<> {
+        self.all().into_iter().map(|(name, profile)| (name, !profile.send.is_empty()))
+    }
+}

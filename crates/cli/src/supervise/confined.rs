@@ -1,0 +1,181 @@
+//! Putting a command behind the boundary, in a view that the daemon has readied.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use neuron_agents::{Guard, Launch, Profile};
+use neuron_daemon::{HostPath, Settings};
+use neuron_model::api::{ApiError, Begin, ErrorCode, Workspace};
+use neuron_model::{Bytes, RelPath, printable};
+use neuron_sandbox::{Boundary, Ending, Fittings, SandboxError, Signals, check_allowed, run_attended};
+
+use super::Attendant;
+use crate::Answer;
+use crate::args::{Confinement, Start};
+use crate::context::{Context, bytes};
+use crate::render;
+
+fn sandbox_error(error: SandboxError) -> ApiError {
+    let code = if matches!(error, SandboxError::Allow { .. }) { ErrorCode::Usage } else { ErrorCode::NoSandbox };
+    ApiError::new(code, error.to_string())
+}
+
+/// Those of the paths in a setting that exist, made canonical.
+fn existing(paths: &[HostPath]) -> impl Iterator<Item = PathBuf> {
+    paths.iter().filter_map(|path| path.0.canonicalize().ok())
+}
+
+fn hidden(context: &Context, settings: &Settings) -> Vec<PathBuf> {
+    let editors = context.home.as_deref().map(neuron_sandbox::editors_private).unwrap_or_default();
+    editors.into_iter().chain(existing(&settings.sandbox.hide)).collect()
+}
+
+/// The directories outside the project to borrow, and those to leave out of them.
+pub fn surroundings(context: &Context) -> Answer<(Vec<Bytes>, Vec<Bytes>)> {
+    let settings = context.settings()?;
+    let caches = context.home.as_deref().map(|home| neuron_sandbox::caches(home, existing(&settings.sandbox.caches)));
+    Ok((bytes(&caches.unwrap_or_default()), bytes(&hidden(context, &settings))))
+}
+
+/// The request for a leased turn.
+pub fn beginning(context: &Context, Start { message, rescan, on, parent }: Start) -> Answer<Begin> {
+    let (caches, hidden) = surroundings(context)?;
+    let [on, parent] = [on, parent].map(|id| id.map(|id| id.parse()).transpose());
+    Ok(Begin {
+        place: context.place(),
+        thread: context.thread(),
+        message: message.unwrap_or_default(),
+        leased: true,
+        caches,
+        hidden,
+        include: Vec::new(),
+        rescan,
+        on: on?,
+        parent: parent?,
+        ticket: None,
+    })
+}
+
+/// A boundary that is ready for its command.
+pub struct Confined {
+    boundary: Boundary,
+    stdout_to_stderr: bool,
+    pub agent: Option<(String, Profile)>,
+    pub guard: Guard,
+}
+
+fn choose_agent(settings: &Settings, name: Option<&str>, command: &[OsString]) -> Answer<Option<(String, Profile)>> {
+    match name {
+        None => Ok(command.first().and_then(|program| settings.agents.for_program(program))),
+        Some("none") => Ok(None),
+        Some(name) => settings.agents.named(name).map(|profile| Some((name.into(), profile))).ok_or_else(|| {
+            let known: Vec<_> = settings.agents.names().map(|(name, _)| name).collect();
+            ApiError::new(ErrorCode::Usage, format!("there is no profile for an agent {name:?}"))
+                .hint(format!("choose none, or one of {}", known.join(", ")))
+        }),
+    }
+}
+
+impl Confined {
+    pub fn new(
+        context: &Context,
+        workspace: &Workspace,
+        confinement: &Confinement,
+        command: &[OsString],
+    ) -> Answer<Self> {
+        let path = |bytes: &Bytes| bytes.as_path().to_owned();
+        let (settings, project) = (context.settings()?, path(&workspace.project));
+        // A turn that could write the settings could widen the next turn's boundary.
+        let settings_dir = context.layout.settings.as_deref().and_then(Path::parent);
+        let protected: Vec<&Path> =
+            workspace.private.iter().chain([&workspace.project]).map(Bytes::as_path).chain(settings_dir).collect();
+        let wanted = confinement.allow.iter().cloned().chain(existing(&settings.sandbox.allow));
+        let allowed = wanted.map(|path| check_allowed(&path, &protected)).collect::<Result<Vec<_>, _>>();
+        let (allowed, mut guard) = (allowed.map_err(sandbox_error)?, Guard::default());
+
+        let agent = choose_agent(&settings, confinement.agent.as_deref(), command)?;
+        for state in agent.iter().flat_map(|(_, profile)| profile.state.values()) {
+            let Some(dir) = state.path.as_ref().and_then(|path| path.resolve(context.home.as_deref())) else {
+                continue;
+            };
+            let nearest = dir.ancestors().find_map(|dir| dir.canonicalize().ok()).unwrap_or_default();
+            // The view has it, or the person has asked for all of it to be writable.
+            if !allowed.iter().chain([&project]).any(|other| nearest.starts_with(other)) {
+                Guard::make(&dir)?;
+                let refuse =
+                    |error| sandbox_error(error).hint("that is the agent's state; --agent none leaves it read-only");
+                guard.add(&check_allowed(&dir, &protected).map_err(refuse)?, state)?;
+            }
+        }
+        let boundary = Boundary {
+            project,
+            view: path(&workspace.view),
+            borrowed: workspace.borrowed.iter().map(|(host, stand_in)| (path(host), path(stand_in))).collect(),
+            hidden: [workspace.private.iter().map(path).collect(), hidden(context, &settings), guard.hidden.clone()]
+                .concat(),
+            allowed: [guard.writable.clone(), allowed].concat(),
+            home: context.home.clone(),
+            cwd: context.cwd.clone(),
+            separate_path: confinement.separate_path || settings.sandbox.separate_path,
+            no_net: confinement.no_net || settings.sandbox.no_net,
+        };
+        Ok(Self { boundary, stdout_to_stderr: context.out.json, agent, guard })
+    }
+
+    fn below_project(&self) -> &Path {
+        self.boundary.cwd.strip_prefix(&self.boundary.project).unwrap_or(Path::new(""))
+    }
+
+    /// Where the agent's own sandbox may leave mount points.
+    pub fn placeholders(&self) -> Vec<RelPath> {
+        let names = self.agent.iter().flat_map(|(_, profile)| &profile.placeholders);
+        let here = |name: &RelPath| RelPath::new(self.below_project().join(name.as_path()).as_path()).ok();
+        BTreeSet::from_iter(names.flat_map(|name| [Some(name.clone()), here(name)]).flatten()).into_iter().collect()
+    }
+
+    pub fn run(&self, command: &[OsString], signals: &Signals, attendant: Option<&Attendant<'_>>) -> Answer<Ending> {
+        let Boundary { project, cwd, hidden, .. } = &self.boundary;
+        let shown: PathBuf = self.boundary.workdir().join(self.below_project()).components().collect();
+        // Without an endpoint, its hooks would refuse every prompt.
+        let profile = self.agent.as_ref().filter(|_| attendant.is_some()).map(|(_, profile)| profile.clone());
+        let Launch { command, environment, files } =
+            profile.unwrap_or_default().launch(command, project, (cwd, &shown), &self.guard.settings);
+        let is_shown = |path: &&PathBuf| !hidden.iter().any(|hidden| path.starts_with(hidden));
+        let fittings =
+            Fittings { read_only: self.guard.read_only.iter().filter(is_shown).cloned().collect(), files, environment };
+        let attend = attendant.map(|attendant| move |endpoint| attendant.attend(&endpoint));
+        let attend = attend.as_ref().map(|attend| attend as _);
+        let ending = run_attended(&self.boundary, &fittings, &command, self.stdout_to_stderr, signals, attend);
+        self.guard.inspect().iter().for_each(|warning| render::to_stderr(&format!("neuron-store: {warning}\n")));
+        let ending = ending.map_err(sandbox_error)?;
+        if let (Some(error), [program, ..]) = (&ending.not_started, &command[..]) {
+            render::to_stderr(&format!(
+                "neuron-store: cannot run {}: {error}\n",
+                printable(program.as_encoded_bytes())
+            ));
+        }
+        Ok(ending)
+    }
+}
+
+/// Runs a command that gets no endpoint.
+pub fn execute(
+    context: &Context,
+    workspace: &Workspace,
+    confinement: &Confinement,
+    command: &[OsString],
+    signals: &Signals,
+) -> Answer<Ending> {
+    Confined::new(context, workspace, confinement, command)?.run(command, signals, None)
+}
+
+/// Before anything is begun.
+pub fn refuse_unless_confinable() -> Answer<()> {
+    crate::client::refuse_inside_turn()?;
+    neuron_sandbox::find_bubblewrap().map(drop).map_err(sandbox_error)
+}
+
+pub fn hold_signals() -> Answer<Signals> {
+    Signals::hold().map_err(|error| sandbox_error(error.into()))
+}

@@ -1,0 +1,78 @@
+//! What a process in a turn may ask of its run's endpoint: one line of JSON each way.
+//!
+//! Anything in the turn can call, so this is all that it can do. No request names a policy, a thread or a project, and
+//! none accepts, rejects or takes back a turn.
+
+use std::io::{Read, Write};
+use std::os::unix::net::UnixStream;
+
+use neuron_model::TurnId;
+use neuron_model::api::{ApiError, ErrorCode};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::Answer;
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "request", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Request {
+    /// A second prompt in the same `exchange` steers the answer that is under way.
+    Start {
+        prompt: String,
+        conversation: Option<String>,
+        exchange: Option<String>,
+    },
+    Stop {
+        answer: Option<String>,
+    },
+    Checkpoint {
+        message: Option<String>,
+    },
+    Changes,
+    Turns,
+    Diff {
+        turn: TurnId,
+    },
+    Check {
+        command: Vec<String>,
+    },
+    Editor,
+}
+
+/// The reply to `Start` and `Stop`.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Marked {
+    pub for_person: String,
+    pub for_agent: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Checked {
+    pub exit_code: u8,
+    /// If so, it does not count.
+    pub changed_files: bool,
+    /// The end of it.
+    pub output: String,
+}
+
+pub fn connect() -> Answer<UnixStream> {
+    UnixStream::connect(neuron_sandbox::ENDPOINT_PATH).map_err(|_| {
+        ApiError::new(
+            ErrorCode::Usage,
+            "this works only inside `neuron-store shell`, or an agent that neuron-store runs",
+        )
+        .hint("start one with `neuron-store shell`")
+    })
+}
+
+pub fn converse<T: DeserializeOwned>(mut stream: &UnixStream, request: &Request) -> Answer<T> {
+    let lost = |why: String| ApiError::new(ErrorCode::Daemon, format!("the run's endpoint gave no answer: {why}"));
+    let (line, mut reply) = (format!("{}\n", serde_json::json!(request)), Vec::new());
+    // If this fails, the reply says why.
+    let _ = stream.write_all(line.as_bytes()).and(stream.read_to_end(&mut reply));
+    serde_json::from_slice(&reply).map_err(|error| lost(error.to_string()))?
+}
+
+pub fn ask<T: DeserializeOwned>(request: &Request) -> Answer<T> {
+    converse(&connect()?, request)
+}

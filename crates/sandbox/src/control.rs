@@ -1,0 +1,59 @@
+//! The orders that an [`Endpoint`](crate::Endpoint) gives the first process, and its answers. Each is one packet: a
+//! kind, some bytes and some descriptors.
+
+use std::io::{self, IoSlice, IoSliceMut};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+
+use rustix::net::{
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
+    recvmsg, sendmsg,
+};
+
+pub const LONGEST: usize = 64 << 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Kind {
+    /// Outwards, first of all: the listening socket.
+    Listening,
+    Freeze,
+    /// Outwards. The bytes say why not, if not.
+    Frozen,
+    Thaw,
+    /// The bytes are a command's words, between NULs. The descriptors take its output and its exit status.
+    Execute,
+    /// Ends that command.
+    Cancel,
+}
+
+const ALL: [Kind; 6] = [Kind::Listening, Kind::Freeze, Kind::Frozen, Kind::Thaw, Kind::Execute, Kind::Cancel];
+
+pub struct Packet {
+    pub kind: Kind,
+    pub bytes: Vec<u8>,
+    pub descriptors: Vec<OwnedFd>,
+}
+
+pub fn send(control: impl AsFd, kind: Kind, bytes: &[u8], descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
+    let mut room = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
+    let mut attached = SendAncillaryBuffer::new(&mut room);
+    attached.push(SendAncillaryMessage::ScmRights(descriptors));
+    sendmsg(control, &[IoSlice::new(&[kind as u8]), IoSlice::new(bytes)], &mut attached, SendFlags::NOSIGNAL)?;
+    Ok(())
+}
+
+/// `None` once the peer is gone.
+pub fn receive(control: impl AsFd) -> Option<Packet> {
+    let (mut bytes, mut room) = (vec![0; 1 + LONGEST], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))]);
+    let mut attached = RecvAncillaryBuffer::new(&mut room);
+    let receive = || recvmsg(&control, &mut [IoSliceMut::new(&mut bytes)], &mut attached, RecvFlags::CMSG_CLOEXEC);
+    let len = rustix::io::retry_on_intr(receive).ok()?.bytes;
+    let rights = |message| if let RecvAncillaryMessage::ScmRights(rights) = message { Some(rights) } else { None };
+    let (&kind, bytes) = bytes[..len].split_first()?;
+    Some(Packet {
+        kind: *ALL.get(usize::from(kind))?,
+        bytes: bytes.to_vec(),
+        descriptors: attached.drain().filter_map(rights).flatten().collect(),
+    })
+}

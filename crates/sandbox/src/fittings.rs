@@ -1,0 +1,48 @@
+//! What a turn gets besides its boundary.
+
+use std::env;
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{MemfdFlags, memfd_create};
+
+use crate::boundary::{Arguments, INIT_PATH};
+
+/// Where a turn with an endpoint finds this program. The directory is on its `PATH`.
+pub const PROGRAM_PATH: &str = "/run/neuron-store/bin/neuron-store";
+
+#[derive(Default)]
+pub struct Fittings {
+    /// Inside what is really writable. Each must exist, and be no symbolic link.
+    pub read_only: Vec<PathBuf>,
+    /// Read-only files to make below `/run`.
+    pub files: Vec<(PathBuf, String)>,
+    pub environment: Vec<(String, OsString)>,
+}
+
+impl Fittings {
+    /// Returns the descriptors that bubblewrap must inherit.
+    pub(crate) fn add_to(&self, arguments: &mut Arguments) -> io::Result<Vec<OwnedFd>> {
+        self.read_only.iter().for_each(|path| arguments.add("--ro-bind", [path, path]));
+        let make = |(path, content): &(PathBuf, String)| {
+            let mut file = File::from(memfd_create("fitting", MemfdFlags::empty())?);
+            file.write_all(content.as_bytes()).and_then(|()| file.rewind())?;
+            arguments.add("--ro-bind-data", [Path::new(&file.as_raw_fd().to_string()), path]);
+            Ok(file.into())
+        };
+        self.files.iter().map(make).collect()
+    }
+}
+
+/// Makes this program a command of the turn's, and returns the turn's `PATH`.
+pub fn offer_program(arguments: &mut Arguments) -> OsString {
+    let program = Path::new(PROGRAM_PATH);
+    arguments.add("--symlink", [Path::new(INIT_PATH), program]);
+    let mut path = OsString::from(program.parent().unwrap_or(program));
+    path.push(":");
+    path.push(env::var_os("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin".into()));
+    path
+}

@@ -1,0 +1,73 @@
+//! Stops every other process of the turn, for a barrier that they live through.
+//!
+//! A parent is stopped before its children and continued after them. It can then never find one of them stopped, so
+//! shells and debuggers notice nothing.
+
+use std::collections::HashSet;
+use std::fs;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+/// A process stops only once it leaves the kernel, where a slow disk may keep it.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// Continues them when it is dropped.
+#[derive(Default)]
+pub struct Stopped(Vec<Pid>);
+
+impl Drop for Stopped {
+    fn drop(&mut self) {
+        self.0.iter().rev().for_each(|&pid| _ = kill_process(pid, Signal::CONT));
+    }
+}
+
+fn numbers_in(dir: &str) -> impl Iterator<Item = Pid> + use<> {
+    fs::read_dir(dir)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?))
+}
+
+/// A process's or thread's state, and its parent if that is in the turn.
+fn standing(dir: &str) -> Option<(u8, Option<Pid>)> {
+    let stat = fs::read(format!("{dir}/stat")).ok()?;
+    // The name before these fields may hold anything.
+    let mut fields = str::from_utf8(stat.rsplit(|&b| b == b')').next()?).ok()?.split_ascii_whitespace();
+    Some((fields.next()?.bytes().next()?, Pid::from_raw(fields.next()?.parse().ok()?)))
+}
+
+fn all_threads_are(pid: Pid, states: &[u8]) -> bool {
+    let dir = format!("/proc/{pid}/task");
+    numbers_in(&dir).filter_map(|thread| standing(&format!("{dir}/{thread}"))).all(|(state, _)| states.contains(&state))
+}
+
+/// Only for the first process. The error says which process would not stop.
+pub fn freeze() -> Result<Stopped, String> {
+    let (mut stopped, mut seen, start) = (Stopped::default(), HashSet::from([Pid::INIT]), Instant::now());
+    loop {
+        let unseen: Vec<_> = numbers_in("/proc").filter(|pid| !seen.contains(pid)).collect();
+        let has_stopped_parent = |pid: &&Pid| {
+            standing(&format!("/proc/{pid}")).and_then(|(_, parent)| parent).is_none_or(|parent| seen.contains(&parent))
+        };
+        let generation: Vec<_> = unseen.iter().filter(has_stopped_parent).copied().collect();
+        if unseen.is_empty() {
+            return Ok(stopped);
+        } else if start.elapsed() > PATIENCE {
+            return Err("new processes keep starting".into());
+        }
+        // A job that the person has suspended stays so.
+        let running: Vec<_> = generation.iter().copied().filter(|&pid| !all_threads_are(pid, b"TZX")).collect();
+        stopped.0.extend(running.iter().filter(|&&pid| kill_process(pid, Signal::STOP).is_ok()));
+        for pid in running {
+            while !all_threads_are(pid, b"TtZX") {
+                if start.elapsed() > PATIENCE {
+                    return Err(format!("process {pid} does not stop"));
+                }
+                std::thread::sleep(Duration::from_micros(100));
+            }
+        }
+        seen.extend(generation);
+    }
+}

@@ -1,0 +1,85 @@
+//! The real agents, against a model server on loopback. `make test-agents` installs them and runs this.
+
+mod rig;
+#[allow(dead_code, unused_imports)]
+#[path = "../support/mod.rs"]
+mod support;
+
+use rig::Rig;
+use support::{changes, edit, lines, listed};
+
+/// Its own tool, a shell command, a save meanwhile, resuming, undo and rewind, all through `send`.
+fn takes_messages(rig: &Rig) {
+    let world = &rig.world;
+    assert_eq!(changes(&rig.send("[[1 write b one]]")), "create b");
+    assert_eq!(world.read("b"), "one\n");
+
+    let gate = world.gate();
+    rig.post(&format!("[[2 shell {}; {}]]", edit("a", 3, "agent").trim(), rig.pause()));
+    rig.await_pause();
+    world.save(&[(20, "person")]);
+    gate.unlock().unwrap();
+    assert_eq!(rig.outcome()["state"], "applied");
+    assert_eq!(world.read("a"), lines(&[(3, "agent"), (20, "person")]));
+    let resumes = rig.agent != "opencode";
+    assert!(rig.last_request().contains("[[1 write b one]]"));
+    assert_eq!(rig.last_request().contains("These turns came before"), !resumes);
+
+    world.json("undo");
+    assert_eq!(world.read("a"), lines(&[(20, "person")]));
+    let has_mcp = rig.agent != "gemini";
+    rig.send(if has_mcp { "[[3 mcp turns]]" } else { "[[3 say]]" });
+    assert!(rig.last_request().contains("was undone by the person"));
+    assert!(!has_mcp || rig.last_request().contains(r#"\"state\":\"reverted\""#), "{}", rig.last_request());
+
+    world.json("rewind t2 --mode conversation --yes");
+    rig.send("[[4 say]]");
+    let request = rig.last_request();
+    assert!(request.contains("Asked: [[1 write b one]]") && !request.contains("[[2 shell"), "{request}");
+    rig.assert_settings_untouched();
+}
+
+/// In its own interface, on a terminal.
+fn makes_a_turn_of_each_prompt(rig: &Rig) {
+    let (world, screen) = (&rig.world, rig.open());
+    screen.say("[[1 write b one]]").expect("t1 applied");
+    world.save(&[(20, "person")]);
+    screen.say("[[2 shell grep person a > seen]]").expect("t2 applied");
+    assert_eq!((&*world.read("b"), &*world.read("seen")), ("one\n", "person\n"));
+    assert_eq!(listed(&world.json("log")["turns"], "message"), "[[2 shell grep person a > seen]] [[1 write b one]]");
+
+    world.json("undo");
+    screen.say("[[3 shell rm b]]").expect("t3 held");
+    assert!(rig.last_request().contains("was undone by the person") && !world.exists("seen"));
+    screen.say("[[4 shell test -e b || echo gone > c]]").expect("t4 continues on top of it").expect("t4 held");
+    world.json("accept t4");
+    assert!(!world.exists("b") && world.read("c") == "gone\n");
+
+    let _gate = world.gate();
+    screen.say(&format!("[[5 shell echo half > d; {}]]", rig.pause()));
+    rig.await_pause();
+    screen.interrupt();
+    screen.say("[[6 shell test -e d || echo fresh > e]]").expect("t6 applied");
+    assert_eq!((world.json("show t5")["state"].as_str(), world.exists("d")), (Some("draft"), false));
+    screen.quit();
+    assert_eq!(listed(&world.json("log")["turns"], "state"), "applied draft applied superseded reverted applied");
+    rig.assert_settings_untouched();
+}
+
+macro_rules! agents {
+    ($($agent:ident: $($test:ident),+;)*) => {$(
+        mod $agent {$(
+            #[test]
+            fn $test() {
+                super::$test(&super::Rig::new(stringify!($agent)));
+            }
+        )+}
+    )*};
+}
+
+agents! {
+    claude: takes_messages, makes_a_turn_of_each_prompt;
+    codex: takes_messages, makes_a_turn_of_each_prompt;
+    gemini: takes_messages;
+    opencode: takes_messages;
+}
