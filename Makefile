@@ -1,7 +1,7 @@
 # Every target first installs what it needs and the machine lacks.
 SHELL := bash
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/neuron-store/tools
-export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(TOOLS)/bin:$(TOOLS)/node_modules/.bin
+export PATH := $(TOOLS)/bin:$(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(TOOLS)/node_modules/.bin
 export TOOLS
 
 .PHONY: demo build install test test-agents conformance bench

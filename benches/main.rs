@@ -7,6 +7,7 @@
 mod bench;
 mod builds;
 mod chart;
+mod editor;
 mod history;
 mod reading;
 mod report;
@@ -38,6 +39,7 @@ const ON_LINUX: &[(&str, Measurement)] = &[
     ("sed", turns::sed),
     ("rewind", history::rewind),
     ("apply", history::apply_many),
+    ("editor", editor::blocked),
     ("growth", upkeep::growth),
     ("restic", upkeep::beside_restic),
 ];

@@ -20,6 +20,7 @@ mod history;
 mod mcp;
 mod messages;
 mod model;
+mod nvim;
 mod output;
 mod projects;
 mod prompts;

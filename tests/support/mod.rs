@@ -1,12 +1,14 @@
 //! A sealed world for one test, and short ways to drive the binary in it.
 
 mod agent;
+mod nvim;
 mod paused;
 mod provider;
 pub mod pty;
 mod rpc;
 
 pub use agent::Agent;
+pub use nvim::Nvim;
 pub use rpc::Rpc;
 
 use std::collections::BTreeMap;

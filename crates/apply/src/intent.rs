@@ -21,6 +21,9 @@ pub struct Intent {
     pub(crate) locked: Vec<(RelPath, u32)>,
     /// Until this is journalled no path has been touched, and a temporary may be half written.
     pub(crate) writing: bool,
+    /// From when this is journalled, an editor may have made some of the operation.
+    #[serde(default)]
+    pub(crate) handed: bool,
 }
 
 impl Record for Intent {
@@ -61,7 +64,14 @@ impl Job {
 
 impl Intent {
     pub(crate) fn new(operation: OpId, actions: Vec<Action>) -> Self {
-        Self { operation, nonce: RandomState::new().hash_one(operation), actions, locked: Vec::new(), writing: false }
+        Self {
+            operation,
+            nonce: RandomState::new().hash_one(operation),
+            actions,
+            locked: Vec::new(),
+            writing: false,
+            handed: false,
+        }
     }
 
     /// Temporaries lie in the nearest directory that is there both before and after, so that they can be staged

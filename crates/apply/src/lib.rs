@@ -25,7 +25,7 @@ mod sweep;
 mod verify;
 
 pub use intent::{Intent, open_intents};
-pub use operate::{ApplyError, Chronicle, apply};
+pub use operate::{ApplyError, Chronicle, Handed, apply, apply_with};
 pub use recover::recover;
 pub use seam::{Direct, Seam, Step};
 pub use site::Site;

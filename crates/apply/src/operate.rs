@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use neuron_model::{Fault, Leaf, Operation, OperationState, Reason, ReasonCode, RelPath, Rescued, Result};
+use neuron_model::{Fault, Leaf, Operation, OperationState, Reason, ReasonCode, RelPath, Rescued, Result, Route};
 use neuron_store_db::Batch;
 use parking_lot::Mutex;
 
@@ -27,8 +27,31 @@ pub enum ApplyError {
 /// Carries out `operation`, whose receipts say what to write, and leaves its outcome in it. Returns whether the
 /// intent was closed; if not, [`crate::recover`] finishes the clean-up later.
 pub fn apply(site: Site<'_>, operation: &mut Operation, chronicle: Chronicle<'_>) -> Result<bool, ApplyError> {
-    let mut intent = Intent::new(operation.id, operation.actions());
-    match check(site, &intent.actions).map_err(ApplyError::Fault)? {
+    apply_with(site, operation, chronicle, &|_| Handed::Landed)
+}
+
+/// What became of the actions that go through an editor.
+pub enum Handed {
+    Landed,
+    /// None was made, because of this path.
+    Refused(RelPath),
+    /// Some may have been.
+    Torn,
+}
+
+/// As [`apply`]. If some receipts are not for the disk, `hand_over` makes those actions and corrects the receipts.
+///
+/// That comes after all that can fail harmlessly, and before any path is touched. Typing is far likelier to race an
+/// operation than a save is, and this way it leaves nothing to put back. Nothing is ever taken out of a buffer again, so
+/// a later failure ends in `recovery_required`.
+pub fn apply_with(
+    site: Site<'_>,
+    operation: &mut Operation,
+    chronicle: Chronicle<'_>,
+    hand_over: &dyn Fn(&mut Operation) -> Handed,
+) -> Result<bool, ApplyError> {
+    let mut intent = Intent::new(operation.id, operation.actions_where(|receipt| receipt.route == Route::Disk));
+    match check(site, &operation.actions_where(|receipt| receipt.saved)).map_err(ApplyError::Fault)? {
         stale if stale.is_empty() => {}
         stale => return Err(ApplyError::Stale(stale)),
     }
@@ -40,29 +63,46 @@ pub fn apply(site: Site<'_>, operation: &mut Operation, chronicle: Chronicle<'_>
 
     let mut moved = vec![false; jobs.len()];
     let written = site.prepare(&intent, &jobs).and_then(|()| {
+        let has_editor = intent.actions.len() < operation.receipts.len();
+        if has_editor {
+            intent.handed = true;
+            journal.write(None, Some(&intent)).inspect_err(|_| intent.handed = false)?;
+            match hand_over(operation) {
+                Handed::Landed => {}
+                Handed::Refused(path) => {
+                    intent.handed = false;
+                    return Err(Halt::Changed(path));
+                }
+                Handed::Torn => return Ok(None),
+            }
+        }
         intent.writing = true;
-        journal.write(None, Some(&intent))?;
-        site.write(&jobs, &mut moved)
+        journal.write(has_editor.then_some(operation), Some(&intent))?;
+        site.write(&jobs, &mut moved).map(Some)
     });
     match written {
-        Ok(mut stayed) => {
+        Ok(None) => {
+            operation.state = OperationState::RecoveryRequired;
+            operation.reasons.push(Reason::general(ReasonCode::Editor));
+        }
+        Ok(Some(mut stayed)) => {
             stayed.sort();
             operation.receipts.retain(|receipt| stayed.binary_search(&receipt.action.path).is_err());
             operation.state = OperationState::Committed;
         }
         Err(halt) => {
             let left = if moved.contains(&true) { site.roll_back(&jobs, &moved) } else { Leftovers::default() };
-            record_rollback(operation, Some(halt), left);
+            record_rollback(operation, &intent, Some(halt), left);
         }
     }
     journal.conclude(&intent, &jobs, operation).map_err(ApplyError::Unsettled)
 }
 
-pub fn record_rollback(operation: &mut Operation, halt: Option<Halt>, left: Leftovers) {
+pub fn record_rollback(operation: &mut Operation, intent: &Intent, halt: Option<Halt>, left: Leftovers) {
     // The save that stopped the operation is simply the person's. A save on top of another of our writes has kept a
     // part of the operation in the project, and what happens to the rest is theirs to decide.
     let raced = |path: &RelPath| matches!(&halt, Some(Halt::Changed(first)) if first == path);
-    let whole = left.fault.is_none() && left.changed.iter().all(raced);
+    let whole = !intent.handed && left.fault.is_none() && left.changed.iter().all(raced);
     operation.state = if whole { OperationState::RolledBack } else { OperationState::RecoveryRequired };
     operation.reasons =
         left.changed.iter().filter(|path| !raced(path)).map(|path| Reason::at(ReasonCode::Changed, path)).collect();

@@ -24,7 +24,7 @@ pub fn recover(site: Site<'_>, intent: &Intent, operation: &mut Operation, chron
     // A power cut may have kept a temporary and lost the permission to remove it.
     site.unlock_dirs(intent);
     if operation.state == OperationState::Applying && !intent.writing {
-        operation.state = OperationState::RolledBack;
+        record_rollback(operation, intent, None, Default::default());
     } else if operation.state == OperationState::Applying {
         let reached =
             jobs.par_iter().with_min_len(PARALLEL).map(|job| site.reached(job)).collect::<Result<Vec<_>>>()?;
@@ -40,7 +40,7 @@ pub fn recover(site: Site<'_>, intent: &Intent, operation: &mut Operation, chron
             }
             site.sync_dirs(&jobs)?;
         } else if reached.contains(&Reached::Short) {
-            record_rollback(operation, None, site.roll_back(&jobs, &vec![true; jobs.len()]));
+            record_rollback(operation, intent, None, site.roll_back(&jobs, &vec![true; jobs.len()]));
         } else {
             site.sync_dirs(&jobs)?;
             operation.state = OperationState::Committed;

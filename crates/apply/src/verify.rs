@@ -24,11 +24,16 @@ pub fn check(site: Site<'_>, actions: &[Action]) -> Result<Vec<RelPath>> {
     stale.filter_map(Result::transpose).collect()
 }
 
-/// Reads an operation's paths back. A path that cannot be read does not match.
+/// Reads back the paths that an operation saved. A path that cannot be read does not match.
 pub fn verify(root: &Root, operation: &Operation) -> Verification {
     let differs =
         |action: &&Action| !root.look(&action.path, Taking::HashOnly).is_ok_and(|now| now.is(action.target.as_ref()));
-    let actions = operation.receipts.par_iter().with_min_len(PARALLEL).map(|receipt| &receipt.action);
+    let actions = operation
+        .receipts
+        .par_iter()
+        .with_min_len(PARALLEL)
+        .filter(|receipt| receipt.saved)
+        .map(|receipt| &receipt.action);
     let mismatched = actions.filter(differs).map(|action| action.path.clone()).collect();
     Verification { at: SystemTime::now().into(), mismatched }
 }

@@ -125,7 +125,7 @@ impl Client {
                     written => neuron_model::At::at(written, "write to", "the output")?,
                 },
                 // A newer daemon may have more to say than we know of.
-                Ok(Notification::Event(_)) | Err(_) => {}
+                Ok(Notification::Event(_) | Notification::Editor(_)) | Err(_) => {}
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use neuron_model::api::{ApiError, ApprovalDoc, ApproveAndApply, ErrorCode, Outcome, PlanStatus};
-use neuron_model::{Operation, OperationState, Plan, PlanId, PlanState, Present};
+use neuron_model::{Action, Operation, OperationState, Plan, PlanId, PlanState, Present};
 
 use crate::Answer;
 use crate::book::Claim;
@@ -52,16 +52,16 @@ fn refused(plan: &Plan, error: ApiError) -> Answer<ApprovalDoc> {
 
 impl Service {
     pub fn approve(&self, ApproveAndApply { plan }: ApproveAndApply) -> Answer<ApprovalDoc> {
-        let project = self.project_of(plan)?;
-        let locked = self.lock(&project)?;
-        let plan = locked.named(&plan)?;
-        match locked.approval(&plan)? {
-            document if document.outcome != Outcome::Unclaimed => Ok(document),
-            _ => match locked.carry_out(plan.clone(), Some(&key(plan.id))) {
-                Ok(operation) => Ok(carried_out(&plan, operation, false)),
-                Err(error) => refused(&plan, error),
-            },
-        }
+        self.patiently(&*self.project_of(plan)?, |locked| {
+            let plan = locked.named(&plan)?;
+            match locked.approval(&plan)? {
+                document if document.outcome != Outcome::Unclaimed => Ok(document),
+                _ => match locked.carry_out(plan.clone(), Some(&key(plan.id))) {
+                    Ok(operation) => Ok(carried_out(&plan, operation, false)),
+                    Err(error) => refused(&plan, error),
+                },
+            }
+        })
     }
 
     pub fn plan_status(&self, PlanStatus { plan }: PlanStatus) -> Answer<ApprovalDoc> {
@@ -69,7 +69,9 @@ impl Service {
         let locked = self.lock(&project)?;
         let plan = locked.named(&plan)?;
         let (document, live, mut changed) = (locked.approval(&plan)?, locked.live(), Vec::new());
-        for action in plan.actions.iter().filter(|_| document.outcome == Outcome::Unclaimed) {
+        let is_for_disk =
+            |action: &&Action| document.outcome == Outcome::Unclaimed && !plan.history.unsaved.contains(&action.path);
+        for action in plan.actions.iter().filter(is_for_disk) {
             changed.extend((!live.look(&action.path)?.is(action.expected.as_ref())).then(|| action.path.clone()));
         }
         if changed.is_empty() { Ok(document) } else { refused(&plan, crate::operations::paths_changed(changed)) }

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use neuron_model::api::{ApiError, ErrorCode, EventDoc, Happening};
-use neuron_model::lifecycle::Queue;
+use neuron_model::lifecycle::{Phase, Queue};
 use neuron_model::{
     BranchId, Fault, Id, Message, MessageId, OpId, Operation, OperationState, Plan, PlanId, ProjectId, RelPath, Result,
     Snapshot, ThreadName, Turn, TurnId,
@@ -12,6 +12,7 @@ use neuron_store_db::{Batch, Record, Store, Table};
 use serde::{Deserialize, Serialize};
 
 use crate::Answer;
+use crate::editor::Resolutions;
 
 /// How many of a project's events are kept for clients that reconnect.
 pub const KEPT_EVENTS: u64 = 10_000;
@@ -259,6 +260,9 @@ impl Edit<'_> {
     pub fn put_turn(&mut self, turn: &Turn) {
         list(&mut self.agenda.pending, turn.id, turn.phase.is_pending());
         self.put(&turn.id, turn);
+        if turn.proposal.revision() > 1 && !turn.phase.is_pending() && turn.phase != Phase::Partial {
+            self.batch.delete::<Resolutions>(self.book.project, &turn.id);
+        }
         self.announce(
             &turn.thread,
             Happening::Turn { id: turn.id.to_string(), state: turn.phase.state(), phase: turn.stage() },

@@ -70,6 +70,14 @@ fn news(turn: &Turn, earlier: &[Turn], known: &[TurnId], absent: &[TurnId]) -> S
             );
         }
     }
+    if let Some(last) = earlier.first().filter(|last| !last.proposal.unsaved.is_empty()) {
+        let (id, paths) = (last.id, listed(last.proposal.unsaved.iter()));
+        let _ = writeln!(
+            text,
+            "Turn {id}'s changes to {paths} went into the person's unsaved text. The files show them once that is saved; \
+             do not make them again."
+        );
+    }
     if earlier.first().is_some_and(|last| last.git.iter().any(|kept| !kept.work.commits.is_empty())) {
         text += "The last turn's git commits were set aside for the person, and the repository is theirs again.\n";
     }

@@ -46,6 +46,8 @@ struct Clerk {
     project: Arc<Project>,
     listener: Listener,
     vigils: HashMap<TurnId, Vigil>,
+    /// The editors' news when each turn that waits for them was last merged, and when recovery was last tried.
+    heard: HashMap<Option<TurnId>, u64>,
 }
 
 impl Project {
@@ -62,8 +64,10 @@ impl Service {
         let mut desk = project.desk.lock();
         if desk.clerk.is_none() {
             let (listener, stop) = Listener::new().at("watch", &project.path)?;
-            let (service, clerk) =
-                (Arc::downgrade(self), Clerk { project: project.clone(), listener, vigils: HashMap::new() });
+            let (service, clerk) = (
+                Arc::downgrade(self),
+                Clerk { project: project.clone(), listener, vigils: HashMap::new(), heard: HashMap::new() },
+            );
             std::thread::Builder::new()
                 .name("clerk".into())
                 .stack_size(STACK)
@@ -110,14 +114,21 @@ impl Clerk {
     fn round(&mut self, service: &Arc<Service>) -> Answer<Option<Duration>> {
         let project = self.project.clone();
         let mut locked = service.lock(&project)?;
-        let has_editor = !project.desk.lock().editors.is_empty();
+        let has_editor = project.desk.lock().has_editor();
+        if let Some(id) =
+            locked.agenda()?.recovery.pop().filter(|_| has_editor && has_news(&project, &mut self.heard, None))
+        {
+            locked.recover_handover(id).unwrap_or_else(|error| tracing::warn!("{id} stays unsettled: {error}"));
+        }
         let mut held = locked.pending()?;
         held.retain(|turn| {
             turn.phase == Phase::Held
-                && (has_editor || turn.origin.message.is_some())
-                && turn.attendance.wakes_on().is_some()
+                && (turn.attendance.wakes_on())
+                    .is_some_and(|waits| has_editor || turn.origin.message.is_some() || !waits.unsaved.is_empty())
         });
         self.vigils.retain(|id, _| held.iter().any(|turn| turn.id == *id));
+        let is_torn = !locked.agenda()?.recovery.is_empty();
+        self.heard.retain(|id, _| id.map_or(is_torn, |id| held.iter().any(|turn| turn.id == id)));
 
         // Watching comes before looking, so that no save falls between the two.
         let conflicts =
@@ -153,9 +164,7 @@ impl Clerk {
             wakes = wakes || generation(&live, &seen.0)? != *seen;
         }
         let tries_again = !vigil.failed && turn.attendance.tries_again() && locked.agenda()?.recovery.is_empty();
-        let desk = self.project.desk.lock();
-        wakes |= !vigil.failed && unsaved.iter().any(|path| !desk.is_unsaved(path));
-        drop(desk);
+        wakes |= !unsaved.is_empty() && has_news(&self.project, &mut self.heard, Some(turn.id));
         let pause = left(PAUSE);
         vigil.examined = true;
         if !(wakes || (tries_again && pause.is_none())) {
@@ -169,6 +178,11 @@ impl Clerk {
         // Its conflicts may be others now.
         Ok(Some(Duration::ZERO))
     }
+}
+
+fn has_news(project: &Project, heard: &mut HashMap<Option<TurnId>, u64>, about: Option<TurnId>) -> bool {
+    let news = project.desk.lock().attached.news;
+    heard.insert(about, news) != Some(news)
 }
 
 fn start_jobs(service: &Arc<Service>, project: &Arc<Project>, locked: &Locked<'_>) -> Result<()> {

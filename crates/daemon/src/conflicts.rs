@@ -7,7 +7,7 @@ use neuron_model::api::{
 };
 use neuron_model::lifecycle::{Event, Phase, Policy, Stir};
 use neuron_model::{
-    BlobId, Bytes, Content, Found, Leaf, Operation, Present, ReasonCode, RevisionCause, Shift, Turn, TurnId,
+    BlobId, Bytes, Content, Found, Leaf, Operation, Present, ReasonCode, RelPath, RevisionCause, Shift, Turn, TurnId,
 };
 use neuron_planner::{Delta, Favour, Manner, edit_tree, merge_favouring, merge_marking, reconcile};
 
@@ -98,31 +98,58 @@ impl Service {
 
     pub fn read_conflict(&self, ReadConflict { place, turn, path }: ReadConflict) -> Answer<ConflictDoc> {
         self.with_lock(&place, |locked| {
-            let (_, Delta { path, from, to }, present) = locked.sides(&place, turn, &path)?;
-            let read = |side: &Found| match side {
-                Found::Absent => Ok(None),
-                &Found::Leaf(Leaf::File { blob, size: size @ ..=LARGEST_SIDE, .. }) => {
-                    Ok(Some(Bytes::from(locked.store.read(blob, 0, size as usize)?)))
+            let (turn, Delta { path, from, to }, present) = locked.sides(&place, turn, &path)?;
+            let buffer = locked.unsaved(&path)?;
+            let unsaved = buffer.is_some();
+            let (resolved, mine, seen) = match buffer {
+                Some(own) => {
+                    (locked.resolution(turn.id, &path, &own.text)?.map(Into::into), Some(own.text.into()), own.seen)
                 }
-                _ => Err(ApiError::new(
-                    ErrorCode::Usage,
-                    format!("{path} is not a plain file of at most 8 MiB on every side"),
-                )
-                .hint("choose a side with --mine or --theirs")),
+                None => {
+                    let shift =
+                        turn.proposal.resolutions.iter().find(|shift| shift.path == path && shift.from == present);
+                    (
+                        shift.and_then(|shift| locked.side(&path, &shift.to).ok()?),
+                        locked.side(&path, &present)?,
+                        seen(&present),
+                    )
+                }
             };
-            let [base, mine, theirs] = [read(&from)?, read(&present)?, read(&to)?];
+            let (base, theirs) = (locked.side(&path, &from)?, locked.side(&path, &to)?);
             let marked = merge_marking([&base, &mine, &theirs].map(|side| side.as_deref().unwrap_or_default()));
-            Ok(ConflictDoc { marked: marked.map(Into::into), base, mine, theirs, seen: seen(&present), path })
+            Ok(ConflictDoc { marked: marked.map(Into::into), base, mine, theirs, seen, unsaved, resolved, path })
         })
     }
 
     pub fn resolve(&self, Resolve { place, turn, path, choice, seen: expected }: Resolve) -> Answer<TurnDoc> {
         self.with_lock(&place, |locked| {
             let (mut turn, Delta { path, from, to }, present) = locked.sides(&place, turn, &path)?;
-            if expected.is_some_and(|expected| expected != seen(&present)) {
+            let unsaved = locked.unsaved(&path)?;
+            if expected.is_some_and(|expected| expected != unsaved.as_ref().map_or(seen(&present), |own| own.seen)) {
+                let how = if unsaved.is_some() { "edited" } else { "saved" };
                 return Err(
-                    ApiError::new(ErrorCode::Stale, format!("{path} was saved again meanwhile")).paths(vec![path])
+                    ApiError::new(ErrorCode::Stale, format!("{path} was {how} again meanwhile")).paths(vec![path])
                 );
+            }
+            turn.proposal.resolutions.retain(|earlier| earlier.path != path);
+            turn.reasons.retain(|reason| reason.code != ReasonCode::Conflict || reason.path.as_ref() != Some(&path));
+            turn.attendance.on(Stir::Resolved);
+            if let Some(unsaved) = unsaved {
+                let theirs = locked.side(&path, &to)?.ok_or_else(|| {
+                    ApiError::new(
+                        ErrorCode::InvalidState,
+                        format!("{} deletes {path}, which has unsaved text", turn.id),
+                    )
+                    .hint("save or discard that first, or leave the file out with `accept --exclude`")
+                })?;
+                let resolved = unsaved.choose(choice, &locked.side(&path, &from)?.unwrap_or_default(), &theirs);
+                let manifest = turn.content();
+                revise(&mut turn, RevisionCause::Resolve, vec![path.clone()], manifest);
+                locked.write(Durability::Synced, |edit| {
+                    edit.put_turn(&turn);
+                    edit.put_resolution(turn.id, &path, &unsaved, resolved)
+                })?;
+                return Ok(turn.into());
             }
             let [base, mine, theirs] = [&from, &present, &to].map(|side| side.clone().leaf());
             let favouring = |favour| match from {
@@ -141,10 +168,7 @@ impl Service {
 
             let manifest = edit_tree(locked.store, Some(turn.content()), &[(path.clone(), resolved.clone())])?;
             revise(&mut turn, RevisionCause::Resolve, vec![path.clone()], manifest);
-            turn.proposal.resolutions.retain(|earlier| earlier.path != path);
-            turn.proposal.resolutions.push(Shift { path: path.clone(), from: present, to: resolved });
-            turn.reasons.retain(|reason| reason.code != ReasonCode::Conflict || reason.path.as_ref() != Some(&path));
-            turn.attendance.on(Stir::Resolved);
+            turn.proposal.resolutions.push(Shift { path, from: present, to: resolved });
             locked.save(Durability::Synced, &turn)?;
             Ok(turn.into())
         })
@@ -152,6 +176,20 @@ impl Service {
 }
 
 impl Locked<'_> {
+    fn side(&self, path: &RelPath, side: &Found) -> Answer<Option<Bytes>> {
+        match side {
+            Found::Absent => Ok(None),
+            &Found::Leaf(Leaf::File { blob, size: size @ ..=LARGEST_SIDE, .. }) => {
+                Ok(Some(self.store.read(blob, 0, size as usize)?.into()))
+            }
+            _ => Err(ApiError::new(
+                ErrorCode::Usage,
+                format!("{path} is not a plain file of at most 8 MiB on every side"),
+            )
+            .hint("choose a side with --mine or --theirs")),
+        }
+    }
+
     /// A held or draft turn, its change at one path, and what the person has there.
     fn sides(&self, place: &Place, turn: TurnId, path: &Bytes) -> Answer<(Turn, Delta, Found)> {
         let (turn, path) = (self.find::<Turn>(&turn)?, self.project.relative(place, path)?);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use neuron_model::api::{ApiError, ErrorCode, Notification};
+use neuron_model::api::{ApiError, EditorRequest, ErrorCode, Notification};
 use neuron_worktree::Progress;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -15,6 +15,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 
 use crate::dispatch::{Call, Refusal, dispatch};
+use crate::editor::Outbox;
 use crate::events::Subscription;
 use crate::lease::{ConnectionId, Lease};
 use crate::service::Service;
@@ -38,6 +39,8 @@ struct Connection {
     leases: Vec<Lease>,
     subscription: Option<Subscription>,
     bell: watch::Receiver<()>,
+    /// Requests for the client, if it is an editor.
+    outbox: (Outbox, mpsc::UnboundedReceiver<EditorRequest>),
     /// A turn cannot reach the socket, unless a setting or a helpful program has let it.
     is_inside_turn: bool,
     /// The client is gone or too slow, and a line to it may be half written.
@@ -59,6 +62,7 @@ pub async fn serve(service: Arc<Service>, stream: UnixStream) {
         leases: Vec::new(),
         subscription: None,
         bell: service.bell.listen(),
+        outbox: mpsc::unbounded_channel(),
         is_inside_turn,
         is_dropped: false,
         sent_data: false,
@@ -66,7 +70,7 @@ pub async fn serve(service: Arc<Service>, stream: UnixStream) {
     // However it ends, the client is gone.
     let _ = connection.converse().await;
     let Connection { id, mut leases, wire, .. } = connection;
-    leases.retain(|lease| lease.end(id));
+    leases.retain(|lease| lease.end(&service, id));
     service.clients.fetch_sub(1, Relaxed);
     drop(wire);
     if !leases.is_empty() {
@@ -80,6 +84,10 @@ impl Connection {
         loop {
             let received = tokio::select! {
                 received = self.wire.receive() => received?,
+                Some(request) = self.outbox.1.recv() => {
+                    self.notify(Notification::Editor(request)).await?;
+                    continue;
+                }
                 _ = self.bell.changed(), if self.subscription.is_some() => {
                     self.send_events().await?;
                     continue;
@@ -129,6 +137,7 @@ impl Connection {
             notifications: sender,
             progress: progress.clone(),
             connection: self.id,
+            outbox: self.outbox.0.clone(),
             lease: None,
             subscription: None,
         };

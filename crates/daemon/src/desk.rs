@@ -3,18 +3,18 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use neuron_model::api::{ApiError, BindEditor, EditorDoc, ErrorCode, ReadEditor, Sender};
+use neuron_model::api::{ApiError, BindEditor, ErrorCode, Sender};
 use neuron_model::lifecycle::Standing;
-use neuron_model::{Bytes, MessageId, Reason, ReasonCode, RelPath, Result, ThreadName, TreeId, Turn, TurnId};
-use neuron_planner::Outline;
+use neuron_model::{Bytes, MessageId, RelPath, Result, ThreadName, TreeId, Turn, TurnId};
 use neuron_worktree::Stop;
 
 use crate::Answer;
 use crate::book::Book;
 use crate::dispatch::Call;
+use crate::editor::Editors;
 use crate::jobs::Job;
 use crate::lease::{ConnectionId, Held, Lease};
-use crate::project::{Locked, Project};
+use crate::project::Project;
 use crate::service::Service;
 use crate::sessions::Session;
 
@@ -31,7 +31,8 @@ pub struct Desk {
     pub stalled: HashMap<ThreadName, ApiError>,
     pub checks: HashMap<ThreadName, Checking>,
     pub sessions: HashMap<ThreadName, Session>,
-    /// Each editor's files with unsaved text, sorted.
+    pub attached: Editors,
+    /// For each editor that only says so: its files with unsaved text, sorted.
     pub editors: HashMap<ConnectionId, Vec<RelPath>>,
     pub clerk: Option<Stop>,
     /// A message is queued whose environment would be lost with the daemon.
@@ -68,6 +69,10 @@ impl Desk {
         self.editors.values().any(|unsaved| unsaved.binary_search(path).is_ok())
     }
 
+    pub fn has_editor(&self) -> bool {
+        !self.editors.is_empty() || !self.attached.links.is_empty()
+    }
+
     /// What has the thread's view, other than a turn.
     pub fn occupant(&self, thread: &ThreadName) -> Option<&'static str> {
         let session = self.sessions.contains_key(thread).then_some("an agent or a shell");
@@ -100,17 +105,6 @@ impl Book<'_> {
     }
 }
 
-impl Locked<'_> {
-    /// Blocks the outline at each path that has unsaved text in an editor, and returns those.
-    pub fn heed_editors(&self, outline: &mut Outline) -> Vec<RelPath> {
-        let desk = self.project.desk.lock();
-        let unsaved: Vec<_> =
-            outline.actions.iter().map(|action| &action.path).filter(|path| desk.is_unsaved(path)).cloned().collect();
-        outline.reasons.extend(unsaved.iter().map(|path| Reason::at(ReasonCode::Editor, path)));
-        unsaved
-    }
-}
-
 impl Service {
     pub fn bind_editor(self: &Arc<Self>, BindEditor { place, unsaved }: BindEditor, call: &mut Call) -> Answer<()> {
         let project = self.locate(&place, true)?;
@@ -121,14 +115,8 @@ impl Service {
         let _locked = self.lock(&project)?;
         self.attend(&project)?;
         let is_new = project.desk.lock().editors.insert(call.connection, unsaved).is_none();
+        self.editor_stirred(&project);
         call.lease = is_new.then(|| Lease { project: project.clone(), held: Held::Editor });
         Ok(())
-    }
-
-    pub fn read_editor(&self, ReadEditor { place }: ReadEditor) -> Answer<EditorDoc> {
-        let project = self.locate(&place, false)?;
-        let editors = &project.desk.lock().editors;
-        let unsaved: std::collections::BTreeSet<_> = editors.values().flatten().cloned().collect();
-        Ok(EditorDoc { bound: !editors.is_empty(), unsaved: unsaved.into_iter().collect() })
     }
 }

@@ -10,6 +10,7 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 
 use crate::Answer;
+use crate::editor::Outbox;
 use crate::events::Subscription;
 use crate::lease::{ConnectionId, Lease};
 use crate::service::Service;
@@ -21,6 +22,7 @@ pub struct Call {
     pub notifications: mpsc::Sender<Notification>,
     pub progress: Arc<Progress>,
     pub connection: ConnectionId,
+    pub outbox: Outbox,
     /// Set by a request that ties something to the connection.
     pub lease: Option<Lease>,
     pub subscription: Option<Subscription>,
@@ -109,6 +111,11 @@ pub fn dispatch(service: &Arc<Service>, call: &mut Call, method: &str, params: V
         RecordCheck => |request| service.record_check(request),
         OpenSession => |request| service.open_session(request, call),
         StepSession => |request| service.step_session(request, call),
+        AttachEditor => |request| service.attach_editor(request, call),
+        UpdateEditor => |request| service.update_editor(request, call),
+        AnswerEditor => |request| service.answer_editor(request, call),
+        ClaimProject => |request| service.claim_project(request),
+        ReleaseProject => |request| service.release_project(request),
         ReadEditor => |request| service.read_editor(request),
         Reject => |request| service.reject(request),
         Bundle => |request| service.bundle(request, call),

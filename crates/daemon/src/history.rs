@@ -2,9 +2,10 @@
 
 use neuron_model::api::Happening;
 use neuron_model::lifecycle::Event;
-use neuron_model::{Mark, Operation, OperationState, Result, StackMove, Turn, Verb};
+use neuron_model::{Mark, Operation, OperationState, Result, Route, StackMove, Turn, Verb};
 
 use crate::book::{Cell, Edit, cell_key};
+use crate::editor::Handover;
 
 pub fn event_of(mark: &Mark) -> Event {
     if mark.applied { Event::Landed } else { Event::TakenBack }
@@ -19,6 +20,10 @@ impl Edit<'_> {
             return Ok(());
         }
         self.announce(&operation.history.thread, Happening::operation(operation.id, operation.state));
+        let is_settled = matches!(operation.state, OperationState::Committed | OperationState::RolledBack);
+        if is_settled && operation.receipts.iter().any(|receipt| receipt.route != Route::Disk) {
+            self.batch.delete::<Handover>(self.book.project, &operation.id);
+        }
         match operation.state {
             OperationState::Applying => Ok(()),
             OperationState::Committed => self.commit(operation),
@@ -35,6 +40,9 @@ impl Edit<'_> {
             if operation.state == OperationState::Committed {
                 turn.reasons.retain(|reason| !reason.code.blocks());
                 turn.last_move = operation.history.subject.map(|_| operation.id).or(turn.last_move);
+                let unsaved = operation.receipts.iter().filter(|receipt| mark.applied && !receipt.saved);
+                let is_own = |path: &_| turn.changes.iter().any(|change| change.path == *path);
+                turn.proposal.unsaved = unsaved.map(|receipt| receipt.action.path.clone()).filter(is_own).collect();
                 if mark.applied && operation.history.subject == Some(turn.id) {
                     self.book.note_landing(&mut turn, operation);
                 }
@@ -82,6 +90,18 @@ impl Edit<'_> {
         if torn.state == OperationState::Committed {
             torn.receipts.retain(|receipt| by.skipped.binary_search(&receipt.action.path).is_err());
             (torn.reasons, torn.failure) = (Vec::new(), None);
+            for receipt in torn.receipts.iter_mut().filter(|receipt| receipt.route != Route::Editor) {
+                let at = by.receipts.binary_search_by(|later| later.action.path.cmp(&receipt.action.path));
+                match at.map(|at| &by.receipts[at]) {
+                    Ok(later) if later.route != Route::Disk || receipt.route != Route::Disk => *receipt = later.clone(),
+                    Err(_) if receipt.route == Route::Unconfirmed => {
+                        // It was found made: in a buffer that is still unsaved, or else in the file.
+                        (receipt.route, receipt.saved) =
+                            (Route::Editor, by.history.unsaved.binary_search(&receipt.action.path).is_err());
+                    }
+                    _ => {}
+                }
+            }
         }
         self.chronicle(&torn)?;
         self.put_operation(&torn);

@@ -39,12 +39,17 @@ impl Lease {
     }
 
     /// Gives up what can be given up at once. Returns whether [`Self::clear_away`] has anything to do.
-    pub fn end(&self, connection: ConnectionId) -> bool {
+    pub fn end(&self, service: &Service, connection: ConnectionId) -> bool {
         match &self.held {
             Held::Turn(turn) => self.project.orphan(*turn),
             Held::Check(_) => self.is_live(connection),
             Held::Session(thread) => self.is_live(connection) && self.project.orphan_session(thread),
-            Held::Editor => self.project.desk.lock().editors.remove(&connection).is_some(),
+            Held::Editor => {
+                let mut desk = self.project.desk.lock();
+                drop((desk.editors.remove(&connection), desk.attached.links.remove(&connection), desk));
+                service.editor_stirred(&self.project);
+                false
+            }
         }
     }
 

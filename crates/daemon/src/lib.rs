@@ -16,6 +16,7 @@ mod connection;
 mod continuing;
 mod desk;
 mod dispatch;
+mod editor;
 mod events;
 mod export;
 mod gitwork;

@@ -27,7 +27,7 @@ pub fn paths_changed(paths: Vec<RelPath>) -> ApiError {
 
 impl Service {
     pub fn apply(&self, ApplyPlan { place, plan, key }: ApplyPlan) -> Answer<Document> {
-        self.with_lock(&place, |locked| {
+        self.patiently(&*self.locate(&place, false)?, |locked| {
             let (plan, key) = (locked.plan(&plan)?, key.as_deref());
             if let Some(earlier) = locked.earlier_outcome(&plan, key)? {
                 return Ok(Document::Operation(OperationDoc { replayed: true, ..earlier.into() }));
@@ -41,8 +41,8 @@ impl Service {
     }
 
     pub fn perform(&self, Perform { place, wish }: Perform, call: &Call) -> Answer<Document> {
-        self.with_lock(&place, |locked| {
-            Ok(match locked.plan_wish(&place, wish, &call.progress)? {
+        self.patiently(&*self.locate(&place, false)?, |locked| {
+            Ok(match locked.plan_wish(&place, wish.clone(), &call.progress)? {
                 plan if plan.state == PlanState::Ready => Document::Operation(locked.carry_out(plan, None)?.into()),
                 plan => Document::Plan(locked.offer(plan)?),
             })
@@ -162,10 +162,12 @@ impl Locked<'_> {
         if let Some((path, blob)) = targets.find(|(_, blob)| self.store.flaw(*blob) == Some(Flaw::Purged)) {
             return Err(ApiError::from(Fault::Purged(blob)).paths(vec![path.clone()]));
         }
+        let routes = self.route(&plan)?;
         let (id, actions) = (OpId(self.last_number::<Operation>()? + 1), plan.actions.iter().cloned());
         let mut operation =
             Operation::new(id, plan.id, plan.verb, plan.history.clone(), actions, SystemTime::now().into());
         operation.skipped.clone_from(&plan.skipped);
+        self.prepare_handover(&mut operation, &routes)?;
         plan.operation = Some(operation.id);
         let book = self.book;
         let chronicle = |operation: &Operation, batch: &mut _| {
@@ -179,7 +181,10 @@ impl Locked<'_> {
             })
         };
         self.project.busy.store(true, SeqCst);
-        let applied = neuron_apply::apply(self.site(), &mut operation, &chronicle);
+        let hand_over = |operation: &mut Operation| self.hand_over(operation, &routes);
+        let applied = neuron_apply::apply_with(self.site(), &mut operation, &chronicle, &hand_over);
+        self.tell_reloads(routes);
+        self.look_afresh();
         self.project.unsettled.fetch_or(!matches!(applied, Ok(true) | Err(ApplyError::Stale(_))), SeqCst);
         self.project.busy.store(false, SeqCst);
         match applied {

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::book::Book;
 use crate::desk::Desk;
+use crate::editor::Sight;
 use crate::lock::PathLock;
 use crate::service::Service;
 use crate::views::ThreadView;
@@ -122,6 +123,7 @@ pub struct Locked<'a> {
     pub book: Book<'a>,
     pub root: Root,
     pub working: MutexGuard<'a, Working>,
+    pub sight: Mutex<Sight>,
     pub _lock: Option<PathLock<'a>>,
 }
 

@@ -172,8 +172,16 @@ impl Service {
     fn capture_orphans(&self, moved: &Project, here: &Project) -> Answer<()> {
         let (lock, working) = self.lock_records(moved)?;
         let (book, root) = (Book { store: &self.store, project: moved.id }, Root::open(&here.path, self.private())?);
-        let settled = crate::project::Locked { service: self, project: moved, book, root, working, _lock: Some(lock) }
-            .settle_turns()?;
+        let settled = crate::project::Locked {
+            service: self,
+            project: moved,
+            book,
+            root,
+            working,
+            sight: Default::default(),
+            _lock: Some(lock),
+        }
+        .settle_turns()?;
         if settled {
             Ok(())
         } else {

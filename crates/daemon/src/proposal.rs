@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use neuron_model::api::{ApiError, ErrorCode};
 use neuron_model::{
-    Content, Found, Landing, Operation, Present, RelPath, Result, Revision, RevisionCause, TreeId, Turn,
+    Content, Found, Landing, Operation, Present, RelPath, Result, Revision, RevisionCause, Route, TreeId, Turn,
 };
 use neuron_planner::{Delta, Outline, diff, edit_tree, without_hunks};
 
@@ -91,7 +91,10 @@ impl Book<'_> {
                 if !excluded.is_empty() {
                     revise(turn, RevisionCause::Exclude, excluded.clone(), *manifest);
                 }
-                Ok(*manifest)
+                // An editor's hook may have written something else.
+                let written = operation.actions_where(|receipt| receipt.route == Route::Editor && receipt.saved);
+                let files: Vec<_> = written.into_iter().map(|action| (action.path, action.target.into())).collect();
+                edit_tree(self.store, Some(*manifest), &files)
             }
             None => self.put_back(turn, operation),
         };

@@ -6,7 +6,7 @@ use neuron_model::lifecycle::{Effect, Event, Generation, Obstacles, Phase, Polic
 use neuron_model::{
     Found, History, Leaf, Mark, OperationState, Plan, Present, Reason, ReasonCode, RelPath, Result, Turn, Verb,
 };
-use neuron_planner::{Manner, edit_tree, reconcile, review, summarise};
+use neuron_planner::{Manner, edit_tree, review, summarise};
 
 use crate::Answer;
 use crate::book::Durability;
@@ -120,14 +120,22 @@ impl Locked<'_> {
     }
 
     fn merge(&self, turn: &mut Turn) -> Answer<(Plan, Obstacles, Event)> {
+        self.look_afresh();
         let (original, live) = (self.original(turn)?, self.live());
         live.prefetch(original.iter().map(|delta| &delta.path))?;
         let deltas = self.resolved(turn, &original, &live)?;
-        let mut outline = reconcile(self.store, &live, &deltas, Manner::Merge)?;
-        let history = History { landing: Some(self.landing(turn, &original, &outline, &live)?), ..landing(turn) };
-        let conflicted = outline.reasons.iter().filter_map(|reason| reason.path.as_ref());
+        let mut outline = self.reconcile(&live, &deltas, Manner::Merge)?;
+        let mut history = History { landing: Some(self.landing(turn, &original, &outline, &live)?), ..landing(turn) };
+        let mut unsaved = self.heed_editors(&mut outline, &mut history)?;
+        // Otherwise it has to wait in any case, and is merged again afterwards.
+        if outline.reasons.is_empty() {
+            unsaved = self.engaged_at(&outline.actions)?;
+            outline.reasons.extend(unsaved.iter().map(|path| Reason::at(ReasonCode::Editor, path)));
+        }
+        let conflicted = outline.reasons.iter().filter(|reason| reason.code == ReasonCode::Conflict);
+        let conflicted = conflicted.filter_map(|reason| reason.path.as_ref());
         let conflicts = conflicted.map(|path| generation(&live, path)).collect::<Result<_>>()?;
-        let obstacles = Obstacles { conflicts, unsaved: self.heed_editors(&mut outline), busy: false };
+        let obstacles = Obstacles { conflicts, unsaved, busy: false };
 
         let submodules = self.submodules(turn);
         let mut reasons =

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use neuron_model::api::RewindMode;
 use neuron_model::lifecycle::Phase;
 use neuron_model::{Action, History, Mark, Operation, OperationState, Result, Switch, ThreadName, Turn, TurnId};
-use neuron_planner::{Manner, Outline, rewind};
+use neuron_planner::{Assuming, Manner, Outline, rewind};
+use neuron_worktree::Live;
 
 use crate::Answer;
 use crate::project::Locked;
@@ -20,6 +21,12 @@ impl Locked<'_> {
         }
         steps.sort_by_key(|(operation, ..)| *operation);
         Ok(steps.into_iter().map(|(_, turn, actions)| (turn, actions)).collect())
+    }
+
+    fn take_all_back(&self, live: &Live<'_>, steps: &[Vec<Action>], manner: Manner) -> Result<Outline> {
+        let dirty = self.only_dirty(steps.iter().flatten(), |action| &action.path)?;
+        let present = Assuming::after(self.store, live, dirty.into_iter().cloned().map(Into::into))?;
+        rewind(self.store, &present, steps, manner)
     }
 
     pub fn rewind(&self, from: TurnId, after: bool, manner: Manner, mode: RewindMode) -> Answer<Draft> {
@@ -41,12 +48,12 @@ impl Locked<'_> {
         let steps: Vec<_> = self.steps(applied())?.into_iter().map(|(_, actions)| actions).collect();
         let live = self.live();
         live.prefetch(steps.iter().flatten().map(|action| &action.path))?;
-        let mut outline = rewind(self.store, &live, &steps, manner)?;
+        let mut outline = self.take_all_back(&live, &steps, manner)?;
         if !outline.reasons.is_empty()
             && let Some(steps) = self.journal_of(&suffix)?
         {
             // What looked like somebody else's edit may be the merging revert of another of these turns.
-            outline = Some(rewind(self.store, &live, &steps, manner)?)
+            outline = Some(self.take_all_back(&live, &steps, manner)?)
                 .filter(|other| other.reasons.is_empty())
                 .unwrap_or(outline);
         }
@@ -95,6 +102,6 @@ impl Locked<'_> {
         live.prefetch(steps.iter().flatten().map(|action| &action.path))?;
         let switch = Some(Switch { from: thread.branch, to: thread.branch, fork: None, aligned: true });
         let history = History { marks, switch, thread_version: Some(thread.version), ..nothing(name).1 };
-        Ok((rewind(self.store, &live, &steps, manner)?, history))
+        Ok((self.take_all_back(&live, &steps, manner)?, history))
     }
 }

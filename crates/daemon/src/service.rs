@@ -186,13 +186,23 @@ impl Service {
     }
 
     fn enter<'a>(&'a self, project: &'a Project, lock: Option<PathLock<'a>>) -> Answer<Locked<'a>> {
-        let root = Root::open(&project.path, self.private())?;
+        let book = Book { store: &self.store, project: project.id };
+        let editors = book.binding()?.private.into_iter().map(|dir| dir.as_path().to_owned());
+        let left_out = editors.filter(|dir| dir.starts_with(&project.path)).chain(self.private()).collect();
+        let root = Root::open(&project.path, left_out)?;
         if root.identity()? != project.identity {
             let message = format!("another directory has taken the place of {}", Bytes::from(project.path.as_path()));
             return Err(ApiError::new(ErrorCode::UnsuitableProject, message));
         }
-        let book = Book { store: &self.store, project: project.id };
-        Ok(Locked { service: self, project, book, root, working: project.working.lock(), _lock: lock })
+        Ok(Locked {
+            service: self,
+            project,
+            book,
+            root,
+            working: project.working.lock(),
+            sight: Mutex::default(),
+            _lock: lock,
+        })
     }
 
     /// Takes the project's lock, once whatever was interrupted in it, or in a project that overlaps it, is settled.

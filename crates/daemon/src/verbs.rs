@@ -4,7 +4,7 @@ use neuron_model::api::{ApiError, ErrorCode, Place, Wish};
 use neuron_model::lifecycle::Phase;
 use neuron_model::{
     Action, Content, Found, History, Id, Landing, Mark, OpId, Operation, OperationState, Plan, Present, Reason,
-    ReasonCode, RelPath, Result, StackMove, Switch, ThreadName, Turn, TurnId, TurnState, Verb,
+    ReasonCode, RelPath, Result, Route, StackMove, Switch, ThreadName, Turn, TurnId, TurnState, Verb,
 };
 use neuron_planner::{Delta, Manner, Outline, reconcile, restore};
 use neuron_worktree::Progress;
@@ -42,7 +42,7 @@ impl Locked<'_> {
         }
         let project = self.project;
         let paths = |typed: &[_]| project.all_relative(place, typed);
-        let (verb, (mut outline, history)) = match wish {
+        let (verb, (outline, history)) = match wish {
             Wish::Accept { turn, thread, exclude, include } => {
                 (Verb::Accept, self.accept(turn, &thread, &paths(&exclude)?, &paths(&include)?)?)
             }
@@ -62,14 +62,18 @@ impl Locked<'_> {
             Wish::Finish { operation } => (Verb::Finish, self.conclude(operation, true)?),
             Wish::Rollback { operation } => (Verb::Rollback, self.conclude(operation, false)?),
         };
-        self.heed_editors(&mut outline);
-        Ok(self.name_plan(verb, outline, history)?)
+        Ok(self.plan_of(verb, outline, history)?)
+    }
+
+    pub fn plan_of(&self, verb: Verb, mut outline: Outline, mut history: History) -> Result<Plan> {
+        self.heed_editors(&mut outline, &mut history)?;
+        self.name_plan(verb, outline, history)
     }
 
     fn carry(&self, deltas: impl IntoIterator<Item = impl Into<Delta>>, manner: Manner) -> Result<Outline> {
         let (deltas, live): (Vec<Delta>, _) = (deltas.into_iter().map(Into::into).collect(), self.live());
         live.prefetch(deltas.iter().map(|delta| &delta.path))?;
-        reconcile(self.store, &live, &deltas, manner)
+        self.reconcile(&live, &deltas, manner)
     }
 
     fn accept(
@@ -110,7 +114,7 @@ impl Locked<'_> {
         }
         let excluded = self.leave_out(&turn, &original, &mut deltas, exclude)?;
         live.prefetch(deltas.iter().map(|delta| &delta.path))?;
-        let outline = reconcile(self.store, &live, &deltas, Manner::Merge)?;
+        let outline = self.reconcile(&live, &deltas, Manner::Merge)?;
         let proposal = Landing { excluded, ..self.landing(&turn, &original, &outline, &live)? };
         Ok((outline, History { landing: Some(proposal), ..landing(&turn) }))
     }
@@ -216,14 +220,16 @@ impl Locked<'_> {
     }
 
     /// Finish or roll back.
-    fn conclude(&self, id: OpId, finish: bool) -> Answer<Draft> {
+    pub fn conclude(&self, id: OpId, finish: bool) -> Answer<Draft> {
         let operation: Operation = self.find(&id)?;
         let (_, history) = nothing(&operation.history.thread);
         if operation.state != OperationState::RecoveryRequired {
             return Ok((Outline::default(), history));
         }
         let (live, mut deltas) = (self.live(), Vec::new());
-        for action in if finish { operation.actions() } else { inverse(&operation.actions()) } {
+        // What an editor is known to have made is not made again.
+        let remaining = operation.actions_where(|receipt| receipt.route != Route::Editor);
+        for action in if finish { remaining } else { inverse(&operation.actions()) } {
             // Between a file and a directory there is a moment with nothing, and that is nobody else's doing.
             let midway = action.expects_dir() != action.targets_dir() && live.look(&action.path)? == Found::Absent;
             deltas.push(Action { expected: action.expected.filter(|_| !midway), ..action });

@@ -48,8 +48,11 @@ impl Book<'_> {
             if operation.expired {
                 return Err(expired(operation.id));
             }
-            let edits: Vec<_> =
-                operation.actions().into_iter().map(|action| (action.path, Found::from(action.target))).collect();
+            let edits: Vec<_> = operation
+                .actions_where(|receipt| receipt.saved)
+                .into_iter()
+                .map(|action| (action.path, Found::from(action.target)))
+                .collect();
             tree = edit_tree(self.store, Some(tree), &edits)?;
         }
         Ok(tree)
@@ -67,7 +70,7 @@ impl Book<'_> {
         let mut operations = Vec::new();
         for operation in self.committed() {
             let mut operation = operation?;
-            operation.receipts.retain(|receipt| receipt.action.path == *path);
+            operation.receipts.retain(|receipt| receipt.action.path == *path && receipt.saved);
             operations.extend((!operation.expired && !operation.receipts.is_empty()).then_some(operation));
         }
         for operation in &operations {

@@ -78,7 +78,8 @@ impl Locked<'_> {
         let (service, root, unwanted) =
             (self.service, self.project.path.as_path(), self.thread(&turn.thread)?.unwanted);
         let paths = |list: &[Bytes]| list.iter().map(|path| path.as_path().to_owned()).collect::<Vec<PathBuf>>();
-        let (caches, left_out) = (paths(caches), [service.private(), paths(hidden)].concat());
+        let editors = Vec::from_iter(self.binding()?.private);
+        let (caches, left_out) = (paths(caches), [service.private(), paths(hidden), paths(&editors)].concat());
         // The project's own view covers these, and the rest are not to be seen.
         let shown = |cache: &&PathBuf| !cache.starts_with(root) && !left_out.iter().any(|dir| cache.starts_with(dir));
         let caches: Vec<PathBuf> = caches.iter().filter(shown).cloned().collect();
@@ -114,7 +115,12 @@ impl Locked<'_> {
             project: root.into(),
             view: bytes(&mount.join(PROJECT)),
             borrowed: outside.into_iter().map(|path| (bytes(path), bytes(&mount.join(outside_name(path))))).collect(),
-            private: service.private().iter().map(bytes).collect(),
+            private: service
+                .private()
+                .iter()
+                .map(bytes)
+                .chain(editors.into_iter().filter(|dir| !dir.as_path().starts_with(root)))
+                .collect(),
             unreadable: scan.listing.unreadable(),
             prompt: None,
         };

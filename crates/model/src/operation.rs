@@ -56,7 +56,11 @@ impl Operation {
     }
 
     pub fn actions(&self) -> Vec<Action> {
-        self.receipts.iter().map(|receipt| receipt.action.clone()).collect()
+        self.actions_where(|_| true)
+    }
+
+    pub fn actions_where(&self, wanted: impl Fn(&Receipt) -> bool) -> Vec<Action> {
+        self.receipts.iter().filter(|receipt| wanted(receipt)).map(|receipt| receipt.action.clone()).collect()
     }
 }
 
@@ -75,6 +79,8 @@ pub enum OperationState {
 pub struct Receipt {
     pub action: Action,
     pub route: Route,
+    /// If not, the change went into a buffer, merged with text that is no part of any record. `action` is then the
+    /// change as it was given.
     pub saved: bool,
 }
 
@@ -83,6 +89,9 @@ pub struct Receipt {
 #[serde(rename_all = "snake_case")]
 pub enum Route {
     Disk,
+    Editor,
+    /// The editor was, or was about to be, given the change, and has not said that it made it.
+    Unconfirmed,
 }
 
 /// A save that raced an operation and could not stay at its path.

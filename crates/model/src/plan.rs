@@ -115,6 +115,9 @@ pub struct History {
     /// The first turn of a rewind. The plan is stale if a turn that these own has started or landed since.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rewinds: Option<TurnId>,
+    /// The paths at which the change is for an editor's unsaved text, sorted. The plan is stale if those are others.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unsaved: Vec<RelPath>,
 }
 
 impl History {

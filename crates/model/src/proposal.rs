@@ -18,6 +18,9 @@ pub struct Proposal {
     pub landed: Option<TreeId>,
     /// The latest run of each command on each manifest.
     pub checks: Vec<TestRun>,
+    /// The files that it went into as unsaved text, when it was last put in.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unsaved: Vec<RelPath>,
 }
 
 /// One path's change.

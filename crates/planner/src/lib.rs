@@ -3,6 +3,8 @@
 //! Everything here is a function of the [`Content`](neuron_model::Content) and [`Present`](neuron_model::Present) it
 //! is given. Nothing writes to the project.
 
+mod assuming;
+mod buffer;
 mod changes;
 mod diff;
 mod edit;
@@ -16,11 +18,13 @@ mod rewind;
 mod shape;
 mod text;
 
+pub use assuming::Assuming;
+pub use buffer::{buffer_bytes, line_edits, plain_text};
 pub use changes::summarise;
 pub use diff::{Delta, diff, known_actions};
 pub use edit::{edit_tree, tree_of};
 pub use frozen::Frozen;
-pub use merge::{Favour, merge_favouring, merge_marking, merge_text};
+pub use merge::{Favour, merge_favouring, merge_marking, merge_text, merge_text_favouring};
 pub use patch::{count_lines, without_hunks, write_patch};
 pub use reconcile::{Manner, Outline, reconcile};
 pub use restore::restore;

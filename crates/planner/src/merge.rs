@@ -73,6 +73,12 @@ pub fn merge_text(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
     merge_lines([base, ours, theirs], |_| None)
 }
 
+/// As [`merge_favouring`], for text that is not in the store.
+pub fn merge_text_favouring(sides: [&[u8]; 3], favour: Favour) -> Vec<u8> {
+    merge_lines(sides, |[_, ours, theirs]| Some(favour.pick(ours, theirs).concat()))
+        .unwrap_or_else(|| favour.pick(sides[1], sides[2]).into())
+}
+
 /// Merges base, ours and theirs with git's conflict markers, for a person to edit outside the project.
 pub fn merge_marking(sides: [&[u8]; 3]) -> Option<Vec<u8>> {
     if sides.iter().any(|side| is_binary(side)) {

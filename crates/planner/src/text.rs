@@ -27,7 +27,7 @@ pub fn read_text(content: &impl Content, blob: BlobId, size: u64) -> Result<Resu
 }
 
 /// Only LF ends a line; a CR elsewhere than before it is an ordinary byte.
-fn has_mixed_line_ends(bytes: &[u8]) -> bool {
+pub fn has_mixed_line_ends(bytes: &[u8]) -> bool {
     if !bytes.contains(&b'\r') {
         return false;
     }

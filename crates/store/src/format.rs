@@ -8,7 +8,7 @@ use std::path::Path;
 use neuron_model::{At, Fault, Result, printable};
 
 /// The format that this version writes. It reads every earlier one.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 const PREFIX: &str = "neuron-store format ";
 
@@ -16,7 +16,7 @@ fn marker_of(format: u32) -> Vec<u8> {
     format!("{PREFIX}{format}\n").into_bytes()
 }
 
-/// Format 2 only adds kinds of records and phases, which an older version must not meet. So the marker is all that
+/// Each format only adds kinds of records and phases, which an older version must not meet. So the marker is all that
 /// changes: one byte, in place, which needs no free space and cannot be torn.
 pub fn upgrade(home: &Path) -> Result<()> {
     let (path, current) = (home.join("format"), marker_of(FORMAT));

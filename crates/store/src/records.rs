@@ -42,6 +42,9 @@ pub enum Table {
     Branches = b'b',
     Events = b'e',
     Interludes = b'n',
+    Bindings = b'E',
+    Handovers = b'H',
+    Resolutions = b'R',
 }
 
 pub trait Record: Serialize + DeserializeOwned {
@@ -154,8 +157,27 @@ impl Batch {
     pub fn delete_project(&mut self, project: ProjectId) {
         use Table::*;
         for table in [
-            Turns, Operations, Snapshots, Plans, Agendas, Keys, Threads, Stacks, Intents, Scans, Views, ViewOwners,
-            Messages, Deliveries, Outputs, Branches, Events, Interludes,
+            Turns,
+            Operations,
+            Snapshots,
+            Plans,
+            Agendas,
+            Keys,
+            Threads,
+            Stacks,
+            Intents,
+            Scans,
+            Views,
+            ViewOwners,
+            Messages,
+            Deliveries,
+            Outputs,
+            Branches,
+            Events,
+            Interludes,
+            Bindings,
+            Handovers,
+            Resolutions,
         ] {
             self.delete_all(table, project, b"");
         }

@@ -16,6 +16,7 @@ pub fn is_transient(name: &[u8]) -> bool {
     // Vim counts down from `.swp`; stopping at `.swg` spares Flash's `.swf` and `.swc`.
     matches!(name, [b'.', .., b'.', b's', b'w', b'g'..=b'p'] | b".swp" | [b'.', b'#', ..] | [b'#', _, .., b'#'])
         || name.ends_with(b".kate-swp")
+        || (name.starts_with(b".") && name.ends_with(b".un~"))
         || name.starts_with(TEMPORARY_PREFIX.as_bytes())
 }
 

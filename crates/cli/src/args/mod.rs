@@ -162,6 +162,13 @@ pub enum Command {
         #[arg(long, value_name = "PATH")]
         repository: Option<PathBuf>,
     },
+    /// Say whether an editor has the project, or go on without one that is gone
+    #[command(after_help = "Example:\n  neuron-store editor release")]
+    Editor {
+        /// Publish to the disk again, whatever that editor had loaded
+        #[arg(value_parser = ["release"])]
+        action: Option<String>,
+    },
     /// Show the project's history as read-only directories
     #[command(after_help = "Example:\n  neuron-store mount ~/history && diff -r ~/history/turns/t3/{base,result}")]
     Mount {

@@ -67,6 +67,12 @@ pub fn run(context: &Context, command: Command) -> Answer<u8> {
             looking::bundle(context, what.parse()?, &bundle, repository.as_deref())
         }
         Command::Export { what, dir, .. } => browse::export(context, what, &dir.unwrap_or_default()),
+        Command::Editor { action } => {
+            action
+                .map(|_| context.client()?.call(api::ReleaseProject { place: context.place(), editor: None }))
+                .transpose()?;
+            ask(context, api::ReadEditor { place })
+        }
         Command::Mount { dir, rev } => browse::mount(context, &dir, rev),
         Command::Unmount { dir } => browse::unmount(context, &dir),
         Command::Watch { state } => {

@@ -1,5 +1,6 @@
 //! Everything that the program prints. Names and messages reach a terminal only through `printable`.
 
+mod editor;
 mod lists;
 mod operation;
 mod output;

@@ -1,6 +1,6 @@
 //! An operation's outcome.
 
-use neuron_model::api::OperationDoc;
+use neuron_model::api::{Fate, OperationDoc};
 use neuron_model::{OpId, OperationState, RelPath, Verb, printable};
 
 use super::words::{self, FEW, count, several};
@@ -58,7 +58,17 @@ impl Show for OperationDoc {
             page.line(format!("Thread {} goes on in branch {branch}.", self.thread));
         }
         page.reasons(&self.reasons, FEW);
-        for (label, paths) in [("Left alone", &self.skipped), ("No longer as it was written", &self.mismatched)] {
+        let buffers = |wanted| -> Vec<_> {
+            let buffers = self.buffers.iter().filter(|_| self.state != OperationState::RolledBack);
+            buffers.filter(|buffer| buffer.outcome == wanted).map(|buffer| buffer.path.clone()).collect()
+        };
+        for (label, paths) in [
+            ("Saved by your editor", &buffers(Fate::Saved)),
+            ("In your editor, and not saved", &buffers(Fate::Unsaved)),
+            ("Perhaps in your editor", &buffers(Fate::Unconfirmed)),
+            ("Left alone", &self.skipped),
+            ("No longer as it was written", &self.mismatched),
+        ] {
             if !paths.is_empty() {
                 page.line(format!("{}: {}", page.paint(Tone::Caution, label), several(paths, FEW)));
             }

@@ -70,6 +70,9 @@ impl Page {
             let lines: Vec<_> = changes.into_iter().map(|change| self.change(change)).collect();
             self.list(lines.into_iter(), most, &format!("{rest} (neuron-store show {})", turn.id));
         }
+        if !turn.unsaved.is_empty() {
+            self.line(format!("In your editor, and not saved: {}", several(&turn.unsaved, most)));
+        }
         if !turn.scratch.is_empty() {
             self.line(self.paint(
                 Tone::Faint,

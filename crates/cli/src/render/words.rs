@@ -73,7 +73,7 @@ fn explain(code: ReasonCode) -> &'static str {
         ReasonCode::Conflict => "conflicts with your own change",
         ReasonCode::Changed => "changed since",
         ReasonCode::Busy => "in use, or changing right now",
-        ReasonCode::Editor => "has unsaved text in your editor",
+        ReasonCode::Editor => "waits for an editor (neuron-store editor)",
         ReasonCode::Requested => "you asked to review it",
         ReasonCode::Delete => "deletes",
         ReasonCode::Rename => "renames",

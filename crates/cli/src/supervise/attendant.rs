@@ -1,7 +1,7 @@
 //! Ends and begins a run's turns when its hooks or its `checkpoint` say so.
 
 use neuron_model::api::{
-    Annotate, ApiError, Brief, ErrorCode, Parting, Place, ReadEditor, Sequel, StepDoc, StepSession, TurnDoc,
+    Annotate, ApiError, Brief, ErrorCode, Parting, Place, Presence, ReadEditor, Sequel, StepDoc, StepSession, TurnDoc,
 };
 use neuron_model::{Bytes, ThreadName, TurnId, TurnState};
 use neuron_sandbox::{Endpoint, Frozen};
@@ -62,7 +62,7 @@ pub fn frozen(endpoint: &Endpoint) -> Answer<Frozen<'_>> {
 pub fn editor_presence(client: &mut Client, place: &Place) -> Answer<&'static str> {
     let line =
         "The person's editor is connected. The `editor` tool says which file they are in, and which are unsaved.\n";
-    Ok(if client.call(ReadEditor { place: place.clone() })?.bound { line } else { "" })
+    Ok(if client.call(ReadEditor { place: place.clone() })?.presence == Presence::Connected { line } else { "" })
 }
 
 impl<'a> Attendant<'a> {

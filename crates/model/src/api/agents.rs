@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{ApiError, TurnDoc};
-use crate::{Change, RelPath, TreeId};
+use crate::{Change, TreeId};
 
 /// How the present stretch of a session ends.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -65,12 +65,4 @@ pub struct PeekDoc {
     pub changes: Vec<Change>,
     /// Cut at 64 KiB.
     pub patch: String,
-}
-
-/// What an agent may know of the editor: never text, nor anything derived from text.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct EditorDoc {
-    /// If not, nothing is known about unsaved text.
-    pub bound: bool,
-    pub unsaved: Vec<RelPath>,
 }

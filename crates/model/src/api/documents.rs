@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ApiError, MessageDoc, RevisionDoc, TestRunDoc, ThreadDoc};
+use super::{ApiError, BufferOutcome, MessageDoc, RevisionDoc, TestRunDoc, ThreadDoc};
 use crate::lifecycle::Stage;
 use crate::{
     Action, ActionKind, BlobId, BranchId, Bytes, Change, GitWork, Leaf, Mark, MessageId, OpId, Operation,
@@ -46,6 +46,9 @@ pub struct TurnDoc {
     pub tested: bool,
     #[serde(default)]
     pub checks: Vec<TestRunDoc>,
+    /// The files that it went into as an editor's unsaved text, and not to the disk.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unsaved: Vec<RelPath>,
     /// The profile of the agent that it was a prompt to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
@@ -76,7 +79,8 @@ impl From<Turn> for TurnDoc {
             continues: turn.origin.continues,
             continued_by: turn.successor,
             repairs: turn.attendance.repairs(),
-            tested: turn.proposal.is_tested(content),
+            tested: turn.proposal.is_tested(content) && turn.proposal.unsaved.is_empty(),
+            unsaved: turn.proposal.unsaved,
             revisions: turn
                 .proposal
                 .revisions
@@ -185,6 +189,9 @@ pub struct OperationDoc {
     pub paths: Vec<RelPath>,
     /// Those of `paths` at which a file or symlink is removed.
     pub deleted: Vec<RelPath>,
+    /// Those of `paths` that went through an editor.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub buffers: Vec<BufferOutcome>,
     pub rescued: Vec<RelPath>,
     pub skipped: Vec<RelPath>,
     pub reasons: Vec<Reason>,
@@ -210,6 +217,7 @@ impl From<Operation> for OperationDoc {
             started: operation.started.to_text(),
             paths: actions().map(|action| action.path.clone()).collect(),
             deleted: actions().filter(deletes).map(|action| action.path.clone()).collect(),
+            buffers: operation.receipts.iter().filter_map(BufferOutcome::of).collect(),
             branch: operation.history.new_branch(),
             thread: operation.history.thread,
             turns: operation.history.marks,

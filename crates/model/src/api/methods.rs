@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::agents::*;
 use super::documents::*;
+use super::editor::*;
 use super::review::*;
 use super::schema::Greeting;
 use super::threads::*;
@@ -173,6 +174,23 @@ methods! {
     /// Binds an editor to the project for as long as this connection lasts. Call it again whenever the set of files
     /// with unsaved text changes: those are not written.
     "editor.bind" BindEditor { place: Place, #[serde(default)] unsaved: Vec<Bytes> } -> ();
+    /// Makes this connection the one on which an editor is sent `editor` notifications. `editor` is its own name for
+    /// this run of itself, and `loaded` the files that it has in buffers.
+    "editor.attach" AttachEditor { place: Place, editor: String, #[serde(default)] loaded: Vec<Bytes> } -> AttachmentDoc;
+    /// On that connection: the loaded files are others, or something that was in the way may be gone.
+    "editor.update" UpdateEditor { #[serde(default)] loaded: Vec<Bytes> } -> ();
+    /// On that connection.
+    "editor.answer" AnswerEditor { id: u64, answer: EditorAnswer } -> ();
+    /// Asks for the project, which is taken from a connected editor only by `force`. Replies whether this one has it.
+    /// `private` are directories in which it keeps unsaved text.
+    "editor.claim" ClaimProject {
+        place: Place,
+        editor: String,
+        #[serde(default)] force: bool,
+        #[serde(default)] private: Vec<Bytes>,
+    } -> bool;
+    /// Takes the project from that editor, or with null from whichever has it. Replies whether one had.
+    "editor.release" ReleaseProject { place: Place, editor: Option<String> } -> bool;
     "editor.context" ReadEditor { place: Place } -> EditorDoc;
     /// Sends the project's events on this connection from now on, beginning after `after`; with null, only new ones.
     "events.subscribe" Subscribe { place: Place, after: Option<u64> } -> SubscriptionDoc;
@@ -294,7 +312,7 @@ pub struct Workspace {
     pub view: Bytes,
     /// Directories outside the project, each with the part of the mount that stands in for it.
     pub borrowed: Vec<(Bytes, Bytes)>,
-    /// Directories of the daemon's that a turn must not see.
+    /// Directories of the daemon's and the editors' that a turn must not see.
     pub private: Vec<Bytes>,
     /// Paths that the snapshot could not read.
     pub unreadable: Vec<RelPath>,
@@ -318,4 +336,6 @@ pub enum Notification {
     },
     /// Sent at any time after `events.subscribe`.
     Event(EventDoc),
+    /// Sent at any time after `editor.attach`.
+    Editor(EditorRequest),
 }

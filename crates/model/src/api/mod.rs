@@ -2,6 +2,7 @@
 
 mod agents;
 mod documents;
+mod editor;
 mod error;
 mod methods;
 mod plain;
@@ -12,6 +13,7 @@ mod upkeep;
 
 pub use agents::*;
 pub use documents::*;
+pub use editor::*;
 pub use error::{ApiError, ErrorCode};
 pub use methods::*;
 pub use plain::plain_paths;

@@ -144,6 +144,12 @@ pub struct ConflictDoc {
     pub marked: Option<Bytes>,
     /// Stands for the person's file as it was read. `turn.resolve` takes it.
     pub seen: BlobId,
+    /// `mine` is an editor's unsaved text.
+    #[serde(default)]
+    pub unsaved: bool,
+    /// What the person has settled on for exactly this `mine`, if that is a file.
+    #[serde(default)]
+    pub resolved: Option<Bytes>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -19,7 +19,7 @@ pub type Generation = (RelPath, Option<BlobId>);
 pub struct Obstacles {
     pub conflicts: Vec<Generation>,
     pub busy: bool,
-    /// Paths with unsaved text in an editor.
+    /// Paths at which an editor, or its unsaved text, is in the way.
     pub unsaved: Vec<RelPath>,
 }
 
@@ -109,7 +109,7 @@ impl Attendance {
         match () {
             () if self.due.is_some() => Stage::WaitingForRepair,
             () if self.by_hand => Stage::WaitingForReview,
-            () if !unsaved.is_empty() => Stage::WaitingForEditor,
+            () if unsaved.iter().any(|path| conflicts.iter().all(|(own, _)| own != path)) => Stage::WaitingForEditor,
             () if !conflicts.is_empty() && self.automatic < MOST_REPAIRS => Stage::WaitingForSave,
             () if conflicts.is_empty() && *busy => Stage::WaitingForWorkspace,
             () => Stage::WaitingForReview,
