@@ -11,6 +11,20 @@ fn unpack(world: &World, fixture: &[u8]) {
 }
 
 #[test]
+fn a_store_of_format_3_opens_whole() {
+    let world = World::new("");
+    unpack(&world, include_bytes!("../fixtures/format-3.tar.gz"));
+    let states = "applied applied no_change held superseded reverted held draft rejected no_change reverted applied";
+    assert_eq!(listed(&world.json("log")["turns"], "state"), states);
+    assert_eq!(
+        (world.json("show t11")["agent"].take(), world.json("show t12")["unsaved"][0].take()),
+        ("shell".into(), "text".into())
+    );
+    assert_eq!(reasons(&world.exits(3, "plan revert t11")), "editor");
+    world.sh("$NS editor release; $NS revert t11; test ! -e prompted; $NS cat t12.result text | grep -q '^10!$'");
+}
+
+#[test]
 fn a_store_of_format_2_opens_whole() {
     let world = World::new("");
     unpack(&world, include_bytes!("../fixtures/format-2.tar.gz"));

@@ -9,7 +9,8 @@ use neuron_daemon::{Layout, this_build};
 use neuron_model::api::{ApiError, DaemonDoc, DaemonStatus, DaemonStop, ErrorCode, Method, Notification};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{PidfdFlags, pidfd_open};
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::Answer;
@@ -97,10 +98,20 @@ impl Client {
 
     /// As [`Self::call`], writing the data that comes before the reply to `out`.
     pub fn stream<M: Method>(&mut self, request: M, out: &mut dyn Write) -> Answer<M::Reply> {
+        self.exchange(M::NAME, request, out)
+    }
+
+    /// As [`Self::stream`], for a request that comes from elsewhere.
+    pub fn exchange<T: DeserializeOwned>(
+        &mut self,
+        method: &str,
+        request: impl Serialize,
+        out: &mut dyn Write,
+    ) -> Answer<T> {
         let garbled =
             |error| trouble("cannot understand the daemon", error).hint("run `neuron-store daemon stop` and try again");
         let line =
-            serde_json::json!({ "jsonrpc": "2.0", "id": 1, "method": M::NAME, "params": request }).to_string() + "\n";
+            serde_json::json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": request }).to_string() + "\n";
         // If this fails, so does the read, unless the daemon has said why.
         let _ = self.stream.get_mut().write_all(line.as_bytes());
         let (mut bar, mut line) = (ProgressBar::new(self.shows_progress), Vec::new());

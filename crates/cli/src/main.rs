@@ -8,6 +8,7 @@ mod exit;
 mod moment;
 mod render;
 mod supervise;
+mod ui;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

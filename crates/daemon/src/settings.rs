@@ -180,8 +180,7 @@ impl Settings {
         if let Some((name, provider)) = self.providers.get_key_value(name.unwrap_or("default")).or(only) {
             return Ok((name, Some(provider)));
         }
-        let agents = self.agents.names().filter_map(|(name, takes_prompts)| takes_prompts.then_some(name));
-        let known: Vec<_> = self.providers.keys().cloned().chain(agents).collect();
+        let known = self.known_providers();
         name.filter(|name| known.iter().any(|agent| agent == name)).map(|name| (name, None)).ok_or_else(|| {
             let message =
                 name.map_or("no provider is chosen".into(), |name| format!("the settings have no provider {name:?}"));
@@ -190,6 +189,19 @@ impl Settings {
                 known.join(", ")
             ))
         })
+    }
+
+    fn known_providers(&self) -> Vec<String> {
+        let agents =
+            self.agents.names().filter(|(name, takes_prompts)| *takes_prompts && !self.providers.contains_key(name));
+        self.providers.keys().cloned().chain(agents.map(|(name, _)| name)).collect()
+    }
+
+    /// What a message can be sent to, with the default first.
+    pub fn provider_names(&self) -> Vec<String> {
+        let (mut names, usual) = (self.known_providers(), self.provider(None).map(|(name, _)| name).ok());
+        names.sort_by_key(|name| Some(name.as_str()) != usual);
+        names
     }
 
     /// The defaults if there is no such file. One that cannot be read is an error, not an empty file.

@@ -59,6 +59,10 @@ impl Locked<'_> {
             Wish::Restore { rev, paths: typed, thread } => {
                 (Verb::Restore, (self.restore(&rev, paths(&typed)?, progress)?, nothing(&thread).1))
             }
+            Wish::Save { path, base, content, thread, merge } => (
+                Verb::Save,
+                (self.plan_save(project.relative(place, &path)?, base, &content, manner(merge))?, nothing(&thread).1),
+            ),
             Wish::Finish { operation } => (Verb::Finish, self.conclude(operation, true)?),
             Wish::Rollback { operation } => (Verb::Rollback, self.conclude(operation, false)?),
         };

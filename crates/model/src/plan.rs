@@ -67,6 +67,8 @@ pub enum Verb {
     Rollback,
     /// Makes the files match the thread's branch.
     Align,
+    /// The person's own edit of one file.
+    Save,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

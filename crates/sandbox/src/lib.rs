@@ -15,6 +15,7 @@ mod fittings;
 mod freeze;
 mod init;
 mod launch;
+mod peers;
 mod places;
 mod signals;
 
@@ -27,6 +28,7 @@ pub use endpoint::{ENDPOINT_PATH, Endpoint, Frozen};
 pub use fittings::{Fittings, PROGRAM_PATH};
 pub use init::{INIT_ARGUMENT, flush, init};
 pub use launch::{Ending, find_bubblewrap, run, run_attended, try_namespaces};
+pub use peers::is_peer_outside_turns;
 pub use places::{caches, editors_private};
 pub use signals::Signals;
 

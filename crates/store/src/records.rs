@@ -45,6 +45,7 @@ pub enum Table {
     Bindings = b'E',
     Handovers = b'H',
     Resolutions = b'R',
+    Notes = b'N',
 }
 
 pub trait Record: Serialize + DeserializeOwned {
@@ -178,6 +179,7 @@ impl Batch {
             Bindings,
             Handovers,
             Resolutions,
+            Notes,
         ] {
             self.delete_all(table, project, b"");
         }

@@ -162,6 +162,16 @@ pub enum Command {
         #[arg(long, value_name = "PATH")]
         repository: Option<PathBuf>,
     },
+    /// Serve the review page on this machine, and open it in a browser
+    #[command(after_help = "Example:\n  neuron-store ui")]
+    Ui {
+        /// [default: any that is free]
+        #[arg(long)]
+        port: Option<u16>,
+        /// Only print its address
+        #[arg(long)]
+        no_open: bool,
+    },
     /// Say whether an editor has the project, or go on without one that is gone
     #[command(after_help = "Example:\n  neuron-store editor release")]
     Editor {

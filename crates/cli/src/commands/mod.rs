@@ -67,6 +67,7 @@ pub fn run(context: &Context, command: Command) -> Answer<u8> {
             looking::bundle(context, what.parse()?, &bundle, repository.as_deref())
         }
         Command::Export { what, dir, .. } => browse::export(context, what, &dir.unwrap_or_default()),
+        Command::Ui { port, no_open } => crate::ui::serve(context, port.unwrap_or(0), !no_open),
         Command::Editor { action } => {
             action
                 .map(|_| context.client()?.call(api::ReleaseProject { place: context.place(), editor: None }))

@@ -6,7 +6,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use neuron_model::api::{
-    ApiError, DiffPage, ErrorCode, FilePage, OpenReview, ReviewDiff, ReviewFile, ReviewFiles, Scope, Tally,
+    ApiError, DiffPage, ErrorCode, FilePage, OpenReview, ReviewContent, ReviewDiff, ReviewFile, ReviewFiles, Scope,
+    Tally,
 };
 use neuron_model::{Action, At, BlobId, Change, ChangeKind, Entry, Leaf, RelPath, Result};
 use neuron_planner::{Delta, count_lines, summarise, write_patch};
@@ -14,6 +15,7 @@ use parking_lot::Mutex;
 
 use self::scopes::Item;
 use crate::Answer;
+use crate::dispatch::Call;
 use crate::project::Project;
 use crate::service::Service;
 
@@ -128,11 +130,21 @@ impl Service {
         Ok(self.page(&review, review.offset(b"", cursor)?))
     }
 
+    pub fn review_content(&self, ReviewContent { snapshot, path, after }: ReviewContent, call: &Call) -> Answer<()> {
+        let review = self.current(&snapshot)?;
+        let from = review.change(&path)?.from.as_ref().unwrap_or(&path);
+        match if after { &review.item(&path).action.target } else { &review.item(from).action.expected } {
+            &Some(Leaf::File { blob, size, mode }) => {
+                let _held = self.hold(vec![Entry::File { blob, size, mode }]);
+                call.stream(|out| self.store.reader(blob).copy_to(out))
+            }
+            _ => Err(ApiError::new(ErrorCode::NotFound, format!("{path} is no file on that side"))),
+        }
+    }
+
     pub fn review_diff(&self, ReviewDiff { snapshot, path, cursor }: ReviewDiff) -> Answer<DiffPage> {
         let review = self.current(&snapshot)?;
-        let found = review.changes.binary_search_by(|change| change.path.cmp(&path));
-        let change = &review.changes
-            [found.map_err(|_| ApiError::new(ErrorCode::NotFound, format!("the review does not list {path}")))?];
+        let change = review.change(&path)?;
         let start = review.offset(path.as_bytes(), cursor)?;
 
         let kept = review.patch.lock().clone().filter(|(own, _)| *own == path).map(|(_, patch)| patch);
@@ -181,6 +193,11 @@ fn cut(rest: &[u8]) -> &[u8] {
 }
 
 impl Review {
+    fn change(&self, path: &RelPath) -> Answer<&Change> {
+        let found = self.changes.binary_search_by(|change| change.path.cmp(path)).map(|at| &self.changes[at]);
+        found.map_err(|_| ApiError::new(ErrorCode::NotFound, format!("the review does not list {path}")))
+    }
+
     /// `path` is that of one of the changes.
     fn item(&self, path: &RelPath) -> &Item {
         &self.items[self.items.partition_point(|item| item.action.path < *path)]

@@ -1,5 +1,6 @@
 //! Requests, their replies, and what the daemon may send before a reply.
 
+use std::collections::BTreeMap;
 use std::path::{Component, PathBuf};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::agents::*;
 use super::documents::*;
 use super::editor::*;
+use super::files::*;
 use super::review::*;
 use super::schema::Greeting;
 use super::threads::*;
@@ -199,6 +201,20 @@ methods! {
     "review.files" ReviewFiles { snapshot: String, cursor: Option<String> } -> FilePage;
     /// `path` is one that the snapshot lists.
     "review.diff" ReviewDiff { snapshot: String, path: RelPath, cursor: Option<String> } -> DiffPage;
+    /// Sends one side of a file that the snapshot lists, as `data` notifications.
+    "review.content" ReviewContent { snapshot: String, path: RelPath, after: bool } -> ();
+    /// Twenty turns of the thread's branch, newest first.
+    "turn.cards" ListCards { place: Place, #[serde(default)] thread: ThreadName, before: Option<TurnId> } -> CardsDoc;
+    /// Up to 500 of a directory's entries, by name, from after the path `after`.
+    "files.list" ListFiles { place: Place, dir: RelPath, after: Option<RelPath> } -> FilesDoc;
+    /// Tracked files whose path or text has `query`, in either ASCII case.
+    "files.search" SearchFiles { place: Place, query: String } -> MatchesDoc;
+    /// Sends the saved file as `data` notifications.
+    "files.read" ReadFile { place: Place, path: RelPath } -> ();
+    /// What clients keep for the person, such as drafts. No turn can read it.
+    "notes.list" ListNotes { place: Place } -> BTreeMap<String, Private<String>>;
+    /// Null removes it.
+    "notes.put" PutNote { place: Place, key: String, text: Option<Private<String>> } -> ();
     /// Claims the plan, once, and carries it out with the bytes that the daemon holds.
     "approveAndApply" ApproveAndApply { plan: PlanId } -> ApprovalDoc;
     /// What became of a plan, for whoever lost the answer.
@@ -295,6 +311,16 @@ pub enum Wish {
         rev: String,
         paths: Vec<Bytes>,
         thread: ThreadName,
+    },
+    /// Writes `content` if the file is still `base`, or null and not there. `merge` merges it with what is there instead.
+    Save {
+        path: Bytes,
+        base: Option<Bytes>,
+        content: Bytes,
+        #[serde(default)]
+        thread: ThreadName,
+        #[serde(default)]
+        merge: bool,
     },
     Finish {
         operation: OpId,

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ApiError, EntryDoc, Lines, OperationDoc};
-use crate::{BranchId, Bytes, ChangeKind, PlanId, Reason, RelPath, ThreadName, TurnId};
+use super::{ApiError, EntryDoc, Lines, OperationDoc, TurnDoc};
+use crate::{BranchId, Bytes, ChangeKind, Mark, OpId, PlanId, Reason, RelPath, ThreadName, TurnId, Verb};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "of", rename_all = "snake_case", deny_unknown_fields)]
@@ -104,4 +104,31 @@ pub struct ApprovalDoc {
     pub reasons: Vec<Reason>,
     /// Why it was refused, if it is stale or expired or the project needs recovery.
     pub refusal: Option<ApiError>,
+}
+
+/// A turn in brief.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Card {
+    /// With only its first ten changes, and its first twenty reasons.
+    pub turn: TurnDoc,
+    /// How many changes it has.
+    pub count: usize,
+    /// For each change that is listed; null for what is not text, or has expired.
+    pub lines: Vec<Option<Lines>>,
+}
+
+/// The operation that undo or redo would take back.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct StackStep {
+    pub operation: OpId,
+    pub verb: Verb,
+    pub turns: Vec<Mark>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct CardsDoc {
+    pub cards: Vec<Card>,
+    pub more: bool,
+    pub undo: Option<StackStep>,
+    pub redo: Option<StackStep>,
 }

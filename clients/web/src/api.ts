@@ -1,0 +1,101 @@
+/** The page's way to the daemon, and whether it is open. */
+import { signal } from "@preact/signals";
+import { keyOf } from "./bytes";
+import type { Bytes, Failure, Results } from "./types";
+
+export const connection = signal<"live" | "lost" | "refused">("live");
+/** Grows whenever something may have changed. */
+export const news = signal(0);
+export const session = signal<Results["session"] | null>(null);
+
+// It arrives after the #, which no request carries, and is then taken out of the address.
+const offered = /^#token=(\w+)$/.exec(location.hash)?.[1];
+if (offered) {
+  sessionStorage.setItem("token", offered);
+  history.replaceState(null, "", "#");
+}
+const headers = {
+  Authorization: `Bearer ${sessionStorage.getItem("token") ?? ""}`,
+  "Content-Type": "application/json",
+};
+
+export class Problem extends Error implements Failure {
+  code = "";
+  hint?: string;
+  paths?: Bytes[];
+
+  constructor(failure: Failure) {
+    super(failure.message);
+    Object.assign(this, failure);
+  }
+}
+
+export const asProblem = (error: unknown): Problem =>
+  error instanceof Problem ? error : new Problem({ code: "page", message: String(error) });
+
+/** A request that fails this way may or may not have been carried out. */
+export const isUnanswered = (error: unknown): boolean => ["unreachable", "daemon"].includes(asProblem(error).code);
+
+async function request<T>(address: string, options: RequestInit, read: (reply: Response) => Promise<T>): Promise<T> {
+  try {
+    const reply = await fetch(address, options);
+    if (reply.ok) return await read(reply);
+    if (reply.status === 401) connection.value = "refused";
+    throw new Problem((await reply.json()) as Failure);
+  } catch (error) {
+    throw error instanceof Problem
+      ? error
+      : new Problem({ code: "unreachable", message: "neuron-store does not answer" });
+  }
+}
+
+export const call = <M extends keyof Results>(method: M, params: object = {}, signal?: AbortSignal) =>
+  request(
+    `/api/${method}`,
+    { method: "POST", headers, body: JSON.stringify(params), signal },
+    (reply) => reply.json() as Promise<Results[M]>,
+  );
+
+/** The project's file, its version in a revision, or one side of it in a review. */
+export type Source = { rev?: string } | { snapshot: string; side: "before" | "after" };
+
+/** For images and frames, which cannot send the token. Its key can only read. */
+export function addressOf(path: Bytes, source: Source = {}): string {
+  const given = Object.entries(source).filter((entry): entry is [string, string] => entry[1] !== undefined);
+  return `/content?${new URLSearchParams([["key", session.value?.key ?? ""], ["path", keyOf(path)], ...given])}`;
+}
+
+export const read = (path: Bytes, source?: Source): Promise<Uint8Array> =>
+  request(addressOf(path, source), {}, async (reply) => new Uint8Array(await reply.arrayBuffer()));
+
+export const pause = (milliseconds: number) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+let gathering = false;
+
+/** Events come in bursts, and each burst is one look. */
+export function refresh(): void {
+  if (gathering) return;
+  gathering = true;
+  setTimeout(() => {
+    gathering = false;
+    news.value++;
+  }, 40);
+}
+
+/** Follows the project's events for as long as the page is open. */
+export async function follow(): Promise<void> {
+  while (connection.peek() !== "refused") {
+    try {
+      session.value ??= await call("session");
+      await request("/api/events", { headers }, async (reply) => {
+        connection.value = "live";
+        const reader = reply.body?.getReader();
+        while (reader && !(await reader.read()).done) refresh();
+      });
+    } catch {
+      // Trying again is all that there is to do.
+    }
+    if (connection.peek() === "live") connection.value = "lost";
+    await pause(500);
+  }
+}

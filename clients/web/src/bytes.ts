@@ -1,0 +1,44 @@
+/** Names and contents are bytes, which need not be UTF-8. */
+import type { Bytes } from "./types";
+
+const fromBinary = (binary: string) => Uint8Array.from(binary, (char) => char.charCodeAt(0));
+
+export const rawOf = (bytes: Bytes): Uint8Array =>
+  typeof bytes === "string" ? new TextEncoder().encode(bytes) : fromBinary(atob(bytes.base64));
+
+export const textOf = (bytes: Bytes): string =>
+  typeof bytes === "string" ? bytes : new TextDecoder("utf-8", { ignoreBOM: true }).decode(rawOf(bytes));
+
+/** One string for each path, for keys and addresses. No path holds a NUL. */
+export const keyOf = (path: Bytes): string => (typeof path === "string" ? path : `\0${path.base64}`);
+
+export const pathOf = (key: string): Bytes => (key.startsWith("\0") ? { base64: key.slice(1) } : key);
+
+export const withSuffix = (path: Bytes, suffix: string): Bytes =>
+  typeof path === "string" ? path + suffix : { base64: btoa(atob(path.base64) + suffix) };
+
+/** Characters that show nothing, or that reorder what is around them. */
+// eslint-disable-next-line no-control-regex
+const HIDDEN = /[\0-\x08\x0a-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]/g;
+
+export const visible = (text: string): string =>
+  text.replace(HIDDEN, (char) => {
+    const code = char.charCodeAt(0);
+    if (code === 0xfeff) return "‹BOM›";
+    return code < 32 ? String.fromCharCode(0x2400 + code) : `‹U+${code.toString(16).toUpperCase().padStart(4, "0")}›`;
+  });
+
+export const nameOf = (path: Bytes): string => visible(textOf(path));
+
+export const lastName = (path: Bytes): string => nameOf(path).split("/").at(-1) ?? "";
+
+export const extensionOf = (path: Bytes): string => lastName(path).split(".").at(-1)?.toLowerCase() ?? "";
+
+/** Null unless it is UTF-8 without a NUL. */
+export function asText(raw: Uint8Array): string | null {
+  try {
+    return raw.includes(0) ? null : new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(raw);
+  } catch {
+    return null;
+  }
+}

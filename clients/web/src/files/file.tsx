@@ -1,0 +1,138 @@
+/** One file: as it is, as it was, or as the person is changing it. */
+import { useState } from "preact/hooks";
+import { addressOf, asProblem, call, news, read } from "../api";
+import { asText, keyOf, lastName, nameOf } from "../bytes";
+import { Editor } from "../code/editor";
+import { useLoad } from "../hooks";
+import { note, setNote } from "../notes";
+import { Await, Badge, Banner, Choice, Empty } from "../parts";
+import { currentThread, href, route } from "../route";
+import { ask, type FileDraft, propose, proposeSave } from "../sheet/state";
+import type { Bytes } from "../types";
+import { when } from "../words";
+import { hasPreview, Preview } from "./preview";
+
+export const DRAFT = "file:";
+/** What the daemon can merge. */
+const LARGEST_EDITED = 2 << 20;
+
+/** Null if there is no such file. */
+async function load(path: Bytes, rev?: string) {
+  try {
+    const raw = await read(path, { rev });
+    return { raw, text: asText(raw) };
+  } catch (error) {
+    if (asProblem(error).code === "not_found") return null;
+    throw error;
+  }
+}
+
+function Versions({ path, rev }: { path: Bytes; rev?: string }) {
+  const log = useLoad(() => call("log", { path, limit: 200 }), path, news.value);
+  const link = (to?: string) => ({
+    class: "row match",
+    href: href({ view: "files", path: keyOf(path), rev: to }),
+    "aria-current": to === rev,
+  });
+  return (
+    <nav class="versions scroll" aria-label="Versions">
+      <a {...link()}>Now</a>
+      <Await from={log}>
+        {({ versions }) =>
+          versions.map(({ rev, seen, turn, operation, entry }) => (
+            <a key={rev} {...link(rev)}>
+              <span>
+                {turn ?? operation ?? "You"}
+                {!entry && ", not there"}
+              </span>
+              <span class="faint">{when(seen)}</span>
+            </a>
+          ))
+        }
+      </Await>
+    </nav>
+  );
+}
+
+export function FileView({ path }: { path: Bytes }) {
+  const [{ rev, line }, key, thread] = [route.value, DRAFT + keyOf(path), currentThread()];
+  const draft = rev ? undefined : note<FileDraft>(key);
+  const [mode, setMode] = useState<"preview" | "source">(draft || line ? "source" : "preview");
+  const [showsVersions, setShowsVersions] = useState(!!rev);
+  const file = useLoad(() => load(path, rev), [path, rev], rev ? 0 : news.value);
+
+  const saved = file.data?.text ?? null;
+  const isEditable = !rev && (!!draft || (saved !== null && saved.length <= LARGEST_EDITED));
+  const change = (text: string) => {
+    const base = draft ? draft.base : saved;
+    setNote(key, text === base ? undefined : { base, text });
+  };
+  const save = () => draft && proposeSave(`Save ${nameOf(path)}`, path, thread, key);
+  const discard = () =>
+    ask({
+      title: "Discard the draft",
+      impact: `What you have written in ${nameOf(path)} and not saved is lost.`,
+      answer: "Discard it",
+      act: () => Promise.resolve(setNote(key, undefined)),
+    });
+  const restore = () => propose(`Restore ${nameOf(path)}`, { verb: "restore", rev, paths: [path], thread });
+  const text = draft?.text ?? saved;
+  const isPreviewed = hasPreview(path) && (mode === "preview" || text === null);
+  return (
+    <section class="file" aria-label="File">
+      <div class="bar">
+        <h2>{nameOf(path)}</h2>
+        {rev && <Badge tone="info">As in {rev}</Badge>}
+        <span class="grow" />
+        {hasPreview(path) && text !== null && (
+          <Choice label="Show" value={mode} options={{ preview: "Preview", source: "Source" }} choose={setMode} />
+        )}
+        <button aria-pressed={showsVersions} onClick={() => setShowsVersions(!showsVersions)}>
+          Versions
+        </button>
+        {rev && <button onClick={restore}>Restore this version…</button>}
+        {draft && <button onClick={discard}>Discard…</button>}
+        {isEditable && (
+          <button class="primary" disabled={!draft} onClick={save}>
+            Save…
+          </button>
+        )}
+      </div>
+      {draft && file.data !== undefined && draft.base !== saved && (
+        <Banner tone="warn" title="The file has changed since you began this draft">
+          Nothing is overwritten: saving offers to merge the two.
+        </Banner>
+      )}
+      <div class="beside">
+        <div class="scroll" key={rev}>
+          <Await from={file}>
+            {(loaded) => {
+              if (!loaded && !draft)
+                return <Empty title={rev ? "The file was not there then" : "There is no such file"} />;
+              if (isPreviewed && loaded) return <Preview path={path} rev={rev} raw={loaded.raw} text={text} />;
+              if (text !== null)
+                return (
+                  <Editor
+                    path={path}
+                    label={`Text of ${nameOf(path)}`}
+                    text={text}
+                    change={isEditable ? change : undefined}
+                    save={save}
+                    line={Number(line)}
+                  />
+                );
+              return (
+                <Empty title="This file is not UTF-8 text">
+                  <a href={addressOf(path, { rev })} download={lastName(path)}>
+                    Download it
+                  </a>
+                </Empty>
+              );
+            }}
+          </Await>
+        </div>
+        {showsVersions && <Versions path={path} rev={rev} />}
+      </div>
+    </section>
+  );
+}

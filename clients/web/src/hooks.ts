@@ -1,0 +1,88 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import { asProblem, type Problem } from "./api";
+
+export interface Loaded<T> {
+  data?: T;
+  error?: Problem;
+  reload: () => void;
+}
+
+/**
+ * The result of `load` for `subject`. When only `version` changes, what is there stays until the new result comes.
+ * A late answer never replaces a newer one.
+ */
+export function useLoad<T>(load: () => Promise<T>, subject: unknown, version?: unknown): Loaded<T> {
+  const key = JSON.stringify(subject);
+  const [state, setState] = useState<{ key?: string; data?: T; error?: Problem }>({});
+  const [attempt, setAttempt] = useState(0);
+  const order = useRef({ asked: 0, shown: 0 }).current;
+  useEffect(() => {
+    const own = ++order.asked;
+    const show = (next: (old: typeof state) => typeof state) => {
+      if (own < order.shown) return;
+      order.shown = own;
+      setState((old) => ({ ...next(old.key === key ? old : {}), key }));
+    };
+    load().then(
+      (data) => show(() => ({ data })),
+      (error) => show((old) => ({ data: old.data, error: asProblem(error) })),
+    );
+  }, [key, version, attempt]);
+  return { ...(state.key === key ? state : {}), reload: () => setAttempt((count) => count + 1) };
+}
+
+/** Runs one thing at a time, and keeps its failure. */
+export function useAction(): { busy: boolean; error?: Problem; run: (work: () => Promise<unknown>) => void } {
+  const [state, setState] = useState<{ busy: boolean; error?: Problem }>({ busy: false });
+  const running = useRef(false);
+  const run = (work: () => Promise<unknown>) => {
+    if (running.current) return;
+    running.current = true;
+    setState({ busy: true });
+    void work()
+      .then(() => undefined, asProblem)
+      .then((error) => {
+        running.current = false;
+        setState({ busy: false, error });
+      });
+  };
+  return { ...state, run };
+}
+
+/** `value`, once it has stopped changing. */
+export function useSettled<T>(value: T, milliseconds = 200): T {
+  const [settled, setSettled] = useState(value);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(value), milliseconds);
+    return () => clearTimeout(timer);
+  }, [value]);
+  return settled;
+}
+
+/** Single keys, which do nothing while the person is typing or a dialog is open. */
+export function useKeys(keys: Record<string, () => void>): void {
+  const latest = useRef(keys);
+  latest.current = keys;
+  useEffect(() => {
+    const listener = (event: KeyboardEvent) => {
+      const isTyping = (event.target as Element).closest("input:not([type=checkbox]), textarea, select, .cm-editor");
+      const action = latest.current[event.key];
+      if (!action || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+      if (document.querySelector("dialog[open]")) return;
+      event.preventDefault();
+      action();
+    };
+    addEventListener("keydown", listener);
+    return () => removeEventListener("keydown", listener);
+  }, []);
+}
+
+/** Moves the focus among the elements that match, and returns the one that it went to. */
+export function moveFocus(within: ParentNode, selector: string, by: number): HTMLElement | undefined {
+  const all = [...within.querySelectorAll<HTMLElement>(selector)];
+  let at = all.findIndex((element) => element.contains(document.activeElement));
+  if (at < 0) at = all.findIndex((element) => element.getAttribute("aria-current") === "true");
+  const next = all.at(at < 0 ? Math.min(by, 0) : Math.max(0, Math.min(all.length - 1, at + by)));
+  next?.focus();
+  return next;
+}

@@ -1,0 +1,163 @@
+/** The small pieces that every screen uses. */
+import type { ComponentChildren } from "preact";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import type { Loaded } from "./hooks";
+import type { Failure, Kind, Lines, Reason, Turn } from "./types";
+import { BLOCKING, capital, phaseOf, REASONS, several } from "./words";
+
+type Tone = "good" | "warn" | "bad" | "info" | "quiet";
+type Parent = { children?: ComponentChildren };
+
+export const Badge = ({ tone, children }: Parent & { tone: Tone }) => <span class={`badge ${tone}`}>{children}</span>;
+
+const TONES: Partial<Record<Turn["state"], Tone>> = {
+  applied: "good",
+  running: "info",
+  held: "warn",
+  draft: "warn",
+  partial: "bad",
+};
+
+export const State = ({ turn }: { turn: Turn }) => <Badge tone={TONES[turn.state] ?? "quiet"}>{phaseOf(turn)}</Badge>;
+
+export function Banner({
+  tone,
+  title,
+  children,
+  actions,
+}: Parent & { tone: Tone; title: string; actions?: ComponentChildren }) {
+  return (
+    <div class={`banner ${tone}`} role={tone === "bad" ? "alert" : "status"}>
+      <div>
+        <strong>{title}</strong>
+        {children && <div>{children}</div>}
+      </div>
+      {actions && <div class="actions">{actions}</div>}
+    </div>
+  );
+}
+
+export function Trouble({ error, retry }: { error?: Failure | null; retry?: () => void }) {
+  if (!error) return null;
+  if (error.code === "expired")
+    return <Empty title="This has expired">Its summary is kept, and its content no longer is.</Empty>;
+  return (
+    <Banner tone="bad" title={capital(error.message)} actions={retry && <button onClick={retry}>Try again</button>}>
+      {[error.paths && several(error.paths), error.hint].filter(Boolean).join(" — ")}
+    </Banner>
+  );
+}
+
+export const Empty = ({ title, children }: Parent & { title: string }) => (
+  <div class="empty">
+    <strong>{title}</strong>
+    <p>{children}</p>
+  </div>
+);
+
+export const Loading = () => (
+  <p class="loading" role="status">
+    Loading…
+  </p>
+);
+
+/** What has loaded, or why nothing has. */
+export function Await<T>({ from, children }: { from: Loaded<T>; children: (data: T) => ComponentChildren }) {
+  if (from.data !== undefined) return <>{children(from.data)}</>;
+  return from.error ? <Trouble error={from.error} retry={from.reload} /> : <Loading />;
+}
+
+const LETTERS = { create: "A", modify: "M", delete: "D", rename: "R" };
+export const KINDS = { create: "Added", modify: "Modified", delete: "Deleted", rename: "Renamed" };
+
+export const KindMark = ({ kind }: { kind: Kind }) => (
+  <span class={`kind ${kind}`} role="img" aria-label={KINDS[kind]} title={KINDS[kind]}>
+    {LETTERS[kind]}
+  </span>
+);
+
+export const Counts = ({ lines }: { lines?: Lines | null }) => (
+  <span class="counts">
+    {!!lines?.added && <span class="plus">+{lines.added}</span>}
+    {!!lines?.removed && <span class="minus">−{lines.removed}</span>}
+  </span>
+);
+
+export function Reasons({ reasons }: { reasons: Reason[] }) {
+  const codes = [...new Set(reasons.map((reason) => reason.code))];
+  if (codes.length === 0) return null;
+  return (
+    <ul class="reasons">
+      {codes.map((code) => {
+        const paths = reasons.flatMap((reason) => (reason.code === code && reason.path) || []);
+        return (
+          <li key={code} class={BLOCKING.includes(code) ? "bad" : "warn"}>
+            {REASONS[code] ?? code}
+            {paths.length > 0 && <code>{several(paths)}</code>}
+          </li>
+        );
+      })}
+    </ul>
+  );
+}
+
+export function Choice<T extends string>(props: {
+  label: string;
+  value: T;
+  options: Partial<Record<T, string>>;
+  choose: (value: T) => void;
+}) {
+  return (
+    <div class="choice" role="group" aria-label={props.label}>
+      {(Object.entries(props.options) as [T, string][]).map(([value, text]) => (
+        <button key={value} aria-pressed={value === props.value} onClick={() => props.choose(value)}>
+          {text}
+        </button>
+      ))}
+    </div>
+  );
+}
+
+/** Asks for the next page when it comes into view. Give it a new key for each page. */
+export function More({ load }: { load: () => void }) {
+  const own = useRef<HTMLButtonElement>(null);
+  useEffect(() => {
+    const observer = new IntersectionObserver((seen) => seen.some((entry) => entry.isIntersecting) && load());
+    if (own.current) observer.observe(own.current);
+    return () => observer.disconnect();
+  }, []);
+  return (
+    <button ref={own} class="more" onClick={load}>
+      Show more
+    </button>
+  );
+}
+
+export function Dialog({
+  title,
+  wide,
+  close,
+  children,
+}: Parent & { title: string; wide?: boolean; close: () => void }) {
+  const own = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => {
+    const [dialog, opener] = [own.current, document.activeElement as HTMLElement | null];
+    dialog?.showModal();
+    return () => {
+      dialog?.close();
+      opener?.focus();
+    };
+  }, []);
+  const cancel = (event: Event) => {
+    event.preventDefault();
+    close();
+  };
+  return (
+    <dialog ref={own} class={wide ? "wide" : ""} aria-label={title} onCancel={cancel}>
+      <h2 tabIndex={-1} autofocus>
+        {title}
+      </h2>
+      {children}
+    </dialog>
+  );
+}

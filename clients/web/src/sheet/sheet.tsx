@@ -1,0 +1,186 @@
+/** The impact sheet: what a plan would write, and the one button that has it written. */
+import { useEffect, useRef, useState } from "preact/hooks";
+import { asProblem, call, isUnanswered, news, pause, refresh } from "../api";
+import { useAction, useLoad } from "../hooks";
+import { Banner, Choice, Dialog, Empty, Loading, Reasons, Trouble } from "../parts";
+import { Changes } from "../review/changes";
+import type { Approval, Failure, Plan, Wish } from "../types";
+import { count, several, turnsOf } from "../words";
+import { Outcome } from "./outcome";
+import { forgetNote, type Proposal, proposal, type Question, question, wholeWish } from "./state";
+
+/** A save in another program is no event, so an open plan is looked at again this often. */
+const RECHECK = 1500;
+
+const MODES = { both: "Files and conversation", code: "Files only", conversation: "Conversation only" };
+
+/** Asks until there is an answer. Asking claims nothing. */
+async function statusOf(plan: string): Promise<Approval> {
+  for (;;) {
+    try {
+      return await call("plan.status", { plan });
+    } catch (error) {
+      if (!isUnanswered(error)) throw error;
+      await pause(500);
+    }
+  }
+}
+
+function Summary({ plan }: { plan: Plan }) {
+  const [put, taken] = [true, false].map((applied) => turnsOf(plan.turns.filter((mark) => mark.applied === applied)));
+  const facts = [
+    plan.actions.length > 0 ? `Writes ${count(plan.actions.length, "path")}.` : "Writes no file.",
+    put && `Puts in ${put}.`,
+    taken && `Takes back ${taken}.`,
+    plan.branch && `Thread ${plan.thread} goes on in branch ${plan.branch}.`,
+    plan.skipped.length > 0 && `Leaves alone ${several(plan.skipped)}, which somebody else changed.`,
+    taken && "What those turns did outside the project stays done.",
+  ];
+  return <p>{facts.filter(Boolean).join(" ")}</p>;
+}
+
+function PlanSheet({ open }: { open: Proposal }) {
+  const [approval, setApproval] = useState<Approval>();
+  const [failure, setFailure] = useState<Failure>();
+  const [isApplying, setApplying] = useState(false);
+  const sent = useRef(false);
+
+  const plan = useLoad(async () => {
+    if (open.plan) return (await call("show", { id: open.plan })) as Plan;
+    const made = await call("plan", { wish: wholeWish(open) });
+    if (proposal.peek()?.wish === open.wish) proposal.value = { ...open, plan: made.id };
+    return made;
+  }, "plan");
+  const id = plan.data?.state === "ready" ? plan.data.id : undefined;
+
+  const learn = (learned: Approval) => {
+    // A look that set out before the approval may come back after it.
+    setApproval((known) => (known?.operation ? known : learned));
+    if (learned.outcome === "applied") forgetNote(open);
+    if (learned.operation) refresh();
+  };
+  useEffect(() => {
+    if (!id || approval?.operation) return;
+    const look = () => void (sent.current || statusOf(id).then(learn, (error) => setFailure(asProblem(error))));
+    look();
+    const timer = setInterval(look, RECHECK);
+    return () => clearInterval(timer);
+  }, [id, news.value, approval?.operation]);
+
+  const approve = async (plan: string) => {
+    if (sent.current) return;
+    sent.current = true;
+    proposal.value = { ...open, plan, approved: true };
+    setApplying(true);
+    setFailure(undefined);
+    try {
+      // It is never sent again by itself: whether it arrived is for the daemon to say.
+      learn(
+        await call("approveAndApply", { plan }).catch((error) =>
+          isUnanswered(error) ? statusOf(plan) : Promise.reject(asProblem(error)),
+        ),
+      );
+    } catch (error) {
+      setFailure(asProblem(error));
+    }
+    sent.current = false;
+    setApplying(false);
+  };
+
+  const close = () => (proposal.value = null);
+  const replan = (change: Partial<Wish> = {}) =>
+    (proposal.value = { title: open.title, note: open.note, wish: { ...open.wish, ...change } });
+  if (approval?.operation) {
+    return (
+      <Dialog key="outcome" title={open.title} close={close}>
+        <Outcome approval={approval} operation={approval.operation} replan={() => replan()} close={close} />
+      </Dialog>
+    );
+  }
+
+  const refusal = approval && approval.outcome !== "unclaimed" ? approval : undefined;
+  const isUnknown = isApplying || (open.approved && !approval && !failure);
+  const mayMerge = open.wish.merge === false && plan.data?.reasons.some((reason) => reason.code === "changed");
+  return (
+    <Dialog title={open.title} wide={!!plan.data?.actions.length} close={close}>
+      {open.wish.verb === "rewind" && (
+        <Choice
+          label="What goes back"
+          value={open.wish.mode as keyof typeof MODES}
+          options={MODES}
+          choose={(mode) => replan({ mode })}
+        />
+      )}
+      {!plan.data && !plan.error && <Loading />}
+      <Trouble error={plan.error ?? failure} retry={() => replan()} />
+      {refusal && (
+        <Banner
+          tone="warn"
+          title={refusal.outcome === "expired" ? "This plan has expired" : "This plan is out of date"}
+          actions={<button onClick={() => replan()}>Show the new plan</button>}
+        >
+          Nothing was written: {refusal.refusal?.message.replace("the plan is stale: ", "")}.{" "}
+          <code>{several(refusal.refusal?.paths ?? [])}</code>
+        </Banner>
+      )}
+      {plan.data?.state === "blocked" && (
+        <Banner
+          tone="bad"
+          title="This cannot be applied as things are"
+          actions={mayMerge && <button onClick={() => replan({ merge: true })}>Merge with those changes</button>}
+        >
+          <Reasons reasons={plan.data.reasons} />
+          {open.wish.verb === "save" && "Your draft is kept."}
+        </Banner>
+      )}
+      {plan.data?.state === "empty" && <Empty title="There is nothing to do">The project is already like that.</Empty>}
+      {plan.data?.state === "ready" && <Summary plan={plan.data} />}
+      {!!plan.data?.actions.length && <Changes scope={{ of: "plan", plan: plan.data.id }} />}
+      <footer>
+        <span class="faint" role="status">
+          {isUnknown
+            ? "Applying…"
+            : open.approved && !refusal
+              ? "It has not been applied."
+              : id && `Plan ${id.slice(0, 12)}`}
+        </span>
+        <button onClick={close}>{isUnknown ? "Close" : "Cancel"}</button>
+        <button class="primary" disabled={!id || !!refusal || isUnknown} onClick={() => id && void approve(id)}>
+          Approve &amp; Apply
+        </button>
+      </footer>
+    </Dialog>
+  );
+}
+
+function QuestionSheet({ title, impact, answer, act }: Question) {
+  const action = useAction();
+  const close = () => (question.value = null);
+  return (
+    <Dialog title={title} close={close}>
+      <p>{impact}</p>
+      <Trouble error={action.error} />
+      <footer>
+        <button onClick={close}>Cancel</button>
+        <button
+          class="primary"
+          disabled={action.busy}
+          onClick={() => action.run(() => act().then(close).then(refresh))}
+        >
+          {answer}
+        </button>
+      </footer>
+    </Dialog>
+  );
+}
+
+const identities = new WeakMap<Wish, number>();
+let wishes = 0;
+
+export function Sheets() {
+  const open = proposal.value;
+  if (!open) return question.value && <QuestionSheet {...question.value} />;
+  // Each time that something is wished for, it is planned afresh.
+  if (!identities.has(open.wish)) identities.set(open.wish, ++wishes);
+  return <PlanSheet key={identities.get(open.wish)} open={open} />;
+}

@@ -1,0 +1,109 @@
+import { useState } from "preact/hooks";
+import { call } from "../api";
+import { keyOf, nameOf } from "../bytes";
+import { Badge, Counts, KindMark, Reasons, State } from "../parts";
+import { href } from "../route";
+import { ask, propose } from "../sheet/state";
+import type { Card, Step, Turn } from "../types";
+import { capital, count, isPending, when } from "../words";
+import { Output } from "./output";
+
+const SHOWN = 6;
+
+export const askToReject = ({ id }: Turn): void =>
+  ask({
+    title: `Reject ${id}`,
+    impact: "No file is written. The turn is given up, and can still be looked at until it expires.",
+    answer: "Reject it",
+    act: () => call("turn.reject", { turn: id }),
+  });
+
+function Actions({ turn, undo, redo }: { turn: Turn; undo: Step | null; redo: Step | null }) {
+  const { id, thread, state } = turn;
+  const moves = (step: Step | null) => step?.turns.length === 1 && step.turns[0]?.turn === id;
+  const offer = (verb: string, rest: object) => (
+    <button onClick={() => propose(`${capital(verb)} ${id}`, { verb, merge: false, ...rest })}>{capital(verb)}…</button>
+  );
+  const stop = () =>
+    ask({
+      title: `Stop ${id}`,
+      impact: "The agent is stopped, and what it has written is kept as a draft.",
+      answer: "Stop it",
+      act: () => call("cancel", { id }),
+    });
+  const rewind = () =>
+    propose(`Rewind to before ${id}`, { verb: "rewind", turn: id, after: false, merge: false, mode: "both" });
+  if (state === "running") return turn.answers ? <button onClick={stop}>Stop…</button> : null;
+  if (isPending(turn)) return <button onClick={() => askToReject(turn)}>Reject…</button>;
+  return (
+    <>
+      {turn.restorable && state === "applied" && (moves(undo) ? offer("undo", { thread }) : offer("revert", { id }))}
+      {turn.restorable &&
+        state === "reverted" &&
+        (moves(redo) ? offer("redo", { thread }) : offer("reapply", { turn: id }))}
+      <button onClick={rewind}>Rewind…</button>
+    </>
+  );
+}
+
+export function TurnCard({
+  card: { turn, count: total, lines },
+  ...steps
+}: {
+  card: Card;
+  undo: Step | null;
+  redo: Step | null;
+}) {
+  const [wantsOutput, setWantsOutput] = useState(turn.state === "running");
+  const review = { view: "review", of: "turn", turn: turn.id } as const;
+  const unsaved = new Set(turn.unsaved?.map(keyOf));
+  return (
+    <article class={`card ${turn.state}`} tabIndex={0} aria-label={`Turn ${turn.id}`}>
+      <header>
+        <h3>{turn.id}</h3>
+        <State turn={turn} />
+        {total > 0 && <Badge tone={turn.tested ? "good" : "quiet"}>{turn.tested ? "Tested" : "Not tested"}</Badge>}
+        {!turn.restorable && <Badge tone="quiet">Expired</Badge>}
+        {!!turn.exit_code && <Badge tone="bad">Exit {turn.exit_code}</Badge>}
+        <span class="grow" />
+        <span class="faint">
+          {turn.agent && `${turn.agent} · `}
+          <time dateTime={turn.started}>{when(turn.started)}</time>
+        </span>
+      </header>
+      <p class="prompt">{turn.message}</p>
+      {turn.answer && <p class="answer">{turn.answer}</p>}
+      {turn.answers && turn.restorable && (
+        <details open={wantsOutput} onToggle={({ currentTarget }) => setWantsOutput(currentTarget.open)}>
+          <summary>Output</summary>
+          {wantsOutput && <Output turn={turn.id} />}
+        </details>
+      )}
+      {total > 0 && (
+        <ul class="changed">
+          {turn.changes.slice(0, SHOWN).map(({ path, kind, from }, at) => (
+            <li key={keyOf(path)}>
+              <a class="row" href={href({ ...review, path: keyOf(path) })}>
+                <KindMark kind={kind} />
+                <code class="grow">{(from ? `${nameOf(from)} → ` : "") + nameOf(path)}</code>
+                {unsaved.has(keyOf(path)) && <span class="faint">in your editor, unsaved</span>}
+                <Counts lines={lines[at]} />
+              </a>
+            </li>
+          ))}
+          {total > SHOWN && <li class="row faint">and {count(total - SHOWN, "more file")}</li>}
+        </ul>
+      )}
+      {isPending(turn) && <Reasons reasons={turn.reasons} />}
+      <footer>
+        {total > 0 && turn.restorable && (
+          <a class={isPending(turn) ? "button primary" : "button"} href={href(review)}>
+            Review
+          </a>
+        )}
+        <Actions turn={turn} {...steps} />
+        {turn.continued_by && <span class="faint">Continued by {turn.continued_by}</span>}
+      </footer>
+    </article>
+  );
+}

@@ -1,0 +1,54 @@
+import { nameOf } from "./bytes";
+import type { Bytes, Mark, Turn } from "./types";
+
+export const count = (number: number, noun: string): string =>
+  `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+export const capital = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1).replaceAll("_", " ");
+
+export function several(paths: Bytes[], most = 5): string {
+  const more = paths.length > most ? ` and ${paths.length - most} more` : "";
+  return paths.slice(0, most).map(nameOf).join(", ") + more;
+}
+
+export const turnsOf = (marks: Mark[]): string => several(marks.map((mark) => mark.turn));
+
+export function when(time: string): string {
+  const date = new Date(time);
+  const isToday = date.toDateString() === new Date().toDateString();
+  return date.toLocaleString(undefined, isToday ? { timeStyle: "short" } : { dateStyle: "medium", timeStyle: "short" });
+}
+
+const PHASES: Record<string, string> = {
+  capturing: "Running",
+  merging: "Running",
+  waiting_for_save: "Conflict",
+  waiting_for_review: "Needs review",
+  no_change: "No changes",
+};
+
+export const phaseOf = (turn: Turn): string => PHASES[turn.phase] ?? capital(turn.phase);
+
+export const isPending = (turn: Turn): boolean => ["held", "draft"].includes(turn.state) && turn.phase !== "continued";
+
+export const BLOCKING = ["conflict", "changed", "busy", "editor"];
+
+export const REASONS: Record<string, string> = {
+  conflict: "Conflicts with your own change",
+  changed: "Has changed since",
+  busy: "In use, or a turn is still running or held",
+  editor: "Waits for your editor",
+  requested: "You asked to review it",
+  delete: "Deletes",
+  rename: "Renames",
+  mode: "Changes permissions",
+  symlink: "Is a symbolic link",
+  hardlink: "Your file has other hard links",
+  binary: "Is binary",
+  encoding: "Is not UTF-8, or mixes line ends",
+  large: "Is over 2 MiB",
+  submodule: "Concerns a submodule",
+  sensitive: "Can run by itself on your machine",
+  head_changed: "The git branch was switched during the turn",
+  discards_work: "Takes uncommitted work back to HEAD",
+};
