@@ -9,6 +9,7 @@ mod builds;
 mod chart;
 mod editor;
 mod history;
+mod page;
 mod reading;
 mod report;
 mod scale;
@@ -40,6 +41,7 @@ const ON_LINUX: &[(&str, Measurement)] = &[
     ("rewind", history::rewind),
     ("apply", history::apply_many),
     ("editor", editor::blocked),
+    ("page", page::first_screen),
     ("growth", upkeep::growth),
     ("restic", upkeep::beside_restic),
 ];

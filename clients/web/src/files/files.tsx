@@ -1,5 +1,5 @@
 /** The project's files: a tree that opens as it is asked, or what a search has found. */
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { call, news } from "../api";
 import { keyOf, lastName, nameOf, pathOf, visible } from "../bytes";
 import { moveFocus, useKeys, useLoad, useSettled } from "../hooks";
@@ -22,7 +22,9 @@ const FileLink = ({ path, label }: { path: Bytes; label: string }) => (
 );
 
 function Folder({ path }: { path: Bytes }) {
-  const [isOpen, setOpen] = useState(!!route.value.path?.startsWith(`${keyOf(path)}/`));
+  const holdsChosen = !!route.value.path?.startsWith(`${keyOf(path)}/`);
+  const [isOpen, setOpen] = useState(holdsChosen);
+  useEffect(() => void (holdsChosen && setOpen(true)), [holdsChosen]);
   return (
     <details open={isOpen} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
       <summary class="row">{lastName(path)}</summary>

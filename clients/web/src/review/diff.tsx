@@ -1,5 +1,5 @@
 /** One file's diff, loaded a page at a time as the person scrolls. */
-import { Fragment } from "preact";
+import { Fragment, type VNode } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { call } from "../api";
 import { keyOf, textOf, visible } from "../bytes";
@@ -127,6 +127,10 @@ export function Diff(props: Props) {
   useEffect(load, []);
   useEffect(() => void (action.error?.code === "stale_snapshot" && props.expire()), [action.error]);
 
+  const showsEnd = !!state?.blocks.some((block) => block.lines.some((line) => line.crlf));
+  // Another page does not draw the earlier ones again.
+  const drawn = useMemo<VNode[]>(() => [], [props, showsEnd]);
+
   const step = (event: KeyboardEvent) => {
     const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (!by || !props.comments || event.target instanceof HTMLTextAreaElement) return;
@@ -136,7 +140,6 @@ export function Diff(props: Props) {
   if (!state) return action.error ? <Trouble error={action.error} retry={load} /> : <Loading />;
   if (state.binary) return <Empty title="No text to compare">The file is binary, or over 2 MiB.</Empty>;
   if (state.blocks.length === 0) return <Empty title="No lines differ" />;
-  const showsEnd = state.blocks.some((block) => block.lines.some((line) => line.crlf));
   return (
     <div class="diff" tabIndex={0} role="group" aria-label="Lines" onKeyDown={step}>
       <table>
@@ -146,9 +149,9 @@ export function Diff(props: Props) {
           <col class="narrow" />
           <col />
         </colgroup>
-        {state.blocks.map((block, at) => (
-          <Rows key={at} {...props} block={block} showsEnd={showsEnd} />
-        ))}
+        {state.blocks.map(
+          (block, at) => (drawn[at] ??= <Rows key={at} {...props} block={block} showsEnd={showsEnd} />),
+        )}
       </table>
       <Trouble error={action.error} />
       {state.next && <More key={state.next} load={load} />}

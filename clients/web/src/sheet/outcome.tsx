@@ -11,7 +11,7 @@ function Applied(props: { operation: Operation }) {
   const action = useAction();
   const unsaved = operation.buffers?.flatMap((buffer) => (buffer.outcome === "unsaved" ? [buffer.path] : [])) ?? [];
   return (
-    <ul class="facts" role="status">
+    <ul class="facts" aria-live="polite">
       <li>
         <Badge tone="good">Applied</Badge>
         <span>

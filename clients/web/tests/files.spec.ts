@@ -1,0 +1,102 @@
+import { edit, expect, lines, test, type World } from "./world.js";
+
+async function type(world: World, path: string, text: string): Promise<void> {
+  await world.open(`view=files&path=${path}`);
+  await world.page.getByRole("textbox", { name: `Text of ${path}` }).press("Control+Home");
+  await world.page.keyboard.type(text);
+}
+
+test("a draft survives a reload and a new launch, and its save can be undone", async ({ world, page }) => {
+  await type(world, "a.txt", "typed ");
+  const kept = page.waitForResponse((reply) => !!reply.request().postData()?.includes("typed line"));
+  await page.reload();
+  await expect(page.getByRole("textbox", { name: "Text of a.txt" })).toContainText("typed line 1");
+  await kept;
+  await world.serve();
+  await world.open("view=files&path=a.txt");
+  expect(world.read("a.txt")).toBe(lines());
+  await page.getByRole("textbox", { name: "Text of a.txt" }).press("Control+s");
+  await world.approve();
+  await expect(page.getByText("draft")).toBeHidden();
+  expect(world.read("a.txt")).toBe(lines({ 1: "typed line 1" }));
+  world.json("undo");
+  expect(world.read("a.txt")).toBe(lines());
+});
+
+test("an edit raced by another save is merged, if the person says so", async ({ world }) => {
+  await type(world, "a.txt", "typed ");
+  world.write("a.txt", lines({ 20: "elsewhere" }));
+  await world.button("Save…").click();
+  await expect(world.sheet).toContainText("Has changed since");
+  await expect(world.button("Approve & Apply")).toBeDisabled();
+  await world.button("Merge with those changes").click();
+  await world.approve();
+  expect(world.read("a.txt")).toBe(lines({ 1: "typed line 1", 20: "elsewhere" }));
+});
+
+test("an edit raced on the same line loses neither", async ({ world, page }) => {
+  await type(world, "a.txt", "typed ");
+  world.write("a.txt", lines({ 1: "elsewhere" }));
+  await world.button("Save…").click();
+  await world.button("Merge with those changes").click();
+  await expect(world.sheet).toContainText("Conflicts with your own change");
+  await world.button("Cancel").click();
+  await expect(page.getByRole("textbox", { name: "Text of a.txt" })).toContainText("typed line 1");
+  expect(world.read("a.txt")).toBe(lines({ 1: "elsewhere" }));
+});
+
+for (const [kind, text] of Object.entries({ CRLF: "a\r\nb", mixed: "a\r\nb\nc\rd\n", BOM: "\ufeffa\n" })) {
+  test(`editing changes only what was typed: ${kind}`, async ({ world, page }) => {
+    world.write("odd", text);
+    await world.open("view=files&path=odd");
+    await page.getByRole("textbox", { name: "Text of odd" }).press("Control+End");
+    await page.keyboard.type("é");
+    await world.button("Save…").click();
+    await world.approve();
+    expect(world.read("odd")).toBe(`${text}é`);
+  });
+}
+
+test("files are browsed, and found by name and by text", async ({ world, page }) => {
+  world.write("src/deep/needle.rs", "fn main() {}\n");
+  world.write("hay", "one\ntwo Needles\n");
+  await world.open("view=files");
+  for (const name of ["src", "deep", "needle.rs"]) await page.getByText(name, { exact: true }).click();
+  await expect(page.getByRole("textbox", { name: "Text of src/deep/needle.rs" })).toHaveText("fn main() {}");
+  await page.getByLabel("Search names and text").fill("needle");
+  await expect(page.locator(".tree a")).toHaveText(["src/deep/needle.rs", "hay:2two Needles"]);
+});
+
+test("an earlier version is shown and restored", async ({ world, page }) => {
+  world.turn(edit("a.txt", 1, "first"));
+  world.turn(edit("a.txt", 1, "second"));
+  await world.open("view=files&path=a.txt");
+  await world.button("Versions").click();
+  await page.getByRole("navigation", { name: "Versions" }).getByRole("link", { name: "t1" }).click();
+  await expect(page.getByRole("textbox", { name: "Text of a.txt" })).toContainText("first");
+  await world.button("Restore this version…").click();
+  await world.approve();
+  expect(world.read("a.txt")).toBe(lines({ 1: "first" }));
+});
+
+test("Markdown, images and PDF have previews", async ({ world, page, context }) => {
+  const other = await context.newPage();
+  await other.setContent("<h1>On paper</h1>");
+  world.write("paper.pdf", await other.pdf());
+  world.write("docs/shot.png", await other.screenshot());
+  world.write("docs/read.md", "# Title\n\n![shot](shot.png) ![far](http://example.invalid/x.png)\n");
+  await other.close();
+
+  await world.open("view=files&path=docs/read.md");
+  await expect(page.getByRole("heading", { name: "Title" })).toBeVisible();
+  await expect(page.getByAltText("shot")).toHaveJSProperty("naturalWidth", 1280);
+  await world.open("view=files&path=docs/shot.png");
+  await expect(page.getByAltText("shot.png")).toHaveJSProperty("naturalWidth", 1280);
+  await world.open("view=files&path=paper.pdf");
+  const hasInk = (canvas: HTMLCanvasElement) =>
+    canvas
+      .getContext("2d")
+      ?.getImageData(0, 0, canvas.width, canvas.height)
+      .data.some((value, at, all) => at % 4 === 0 && value < 50 && all[at + 3] === 255);
+  await expect.poll(() => page.locator("canvas").first().evaluate(hasInk)).toBe(true);
+});

@@ -1,0 +1,126 @@
+/** A sealed project with its own store, daemon and page, for one test. */
+import { type ChildProcess, execFileSync, spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { createInterface } from "node:readline";
+import { test as plain, expect, type Locator, type Page } from "@playwright/test";
+
+export { expect };
+
+const BINARY = resolve(process.env.NEURON_STORE_BIN ?? join(import.meta.dirname, "../../../target/debug/neuron-store"));
+
+/** Thirty numbered lines, some replaced. */
+export const lines = (replaced: Record<number, string> = {}): string =>
+  Array.from({ length: 30 }, (_, at) => `${replaced[at + 1] ?? `line ${at + 1}`}\n`).join("");
+
+export const edit = (path: string, line: number, text: string): string => `sed -i '${line}s/.*/${text}/' ${path}\n`;
+
+export class World {
+  readonly base = mkdtempSync("/tmp/ns-page-");
+  readonly project = join(this.base, "home/lantern");
+  readonly env = {
+    PATH: process.env.PATH,
+    HOME: join(this.base, "home"),
+    XDG_RUNTIME_DIR: this.base,
+    NEURON_STORE_HOME: join(this.base, "store"),
+  };
+  private readonly children: ChildProcess[] = [];
+  url = "";
+
+  constructor(readonly page: Page) {
+    // Its agent runs each message as a script.
+    this.write("../.config/neuron-store/config.toml", '[providers.default]\ncommand = ["sh", "-e"]\n');
+    this.write("a.txt", lines());
+    this.sh("git init -q; git config user.name test; git config user.email test@example.invalid");
+  }
+
+  write(path: string, content: string | Uint8Array): void {
+    mkdirSync(dirname(join(this.project, path)), { recursive: true });
+    writeFileSync(join(this.project, path), content);
+  }
+
+  read = (path: string): string => readFileSync(join(this.project, path), "utf8");
+
+  sh = (script: string): string =>
+    execFileSync("sh", ["-ec", script], { cwd: this.project, env: this.env, encoding: "utf8" });
+
+  json(...words: string[]) {
+    const options = { cwd: this.project, env: this.env, encoding: "utf8", maxBuffer: 1 << 28 } as const;
+    return JSON.parse(spawnSync(BINARY, ["--json", ...words], options).stdout);
+  }
+
+  turn = (script: string, ...flags: string[]) => this.json("run", ...flags, "--", "sh", "-ec", script);
+
+  start(...words: string[]) {
+    const child = spawn(BINARY, words, { cwd: this.project, env: this.env });
+    this.children.push(child);
+    return child;
+  }
+
+  /** A turn during which the person acts. */
+  async turnDuring(script: string, meanwhile: () => void, ...flags: string[]): Promise<void> {
+    const child = this.start("run", ...flags, "--", "sh", "-ec", `${script}\necho ready; read _`);
+    await once(child.stdout, "data");
+    meanwhile();
+    child.stdin.write("\n");
+    await once(child, "exit");
+  }
+
+  async serve(): Promise<ChildProcess> {
+    const child = this.start("--json", "ui");
+    const [line] = await once(createInterface(child.stdout), "line");
+    this.url = JSON.parse(line).url;
+    return child;
+  }
+
+  /** `place` is what follows the # in the page's own addresses. */
+  async open(place = ""): Promise<void> {
+    if (!this.url) await this.serve();
+    if (!this.page.url().startsWith(new URL(this.url).origin)) await this.page.goto(this.url);
+    await expect(this.page.getByRole("navigation", { name: "Screens" })).toBeVisible();
+    await this.page.evaluate((place) => (location.hash = place), place);
+  }
+
+  get sheet(): Locator {
+    return this.page.getByRole("dialog");
+  }
+
+  card = (turn: string): Locator => this.page.getByRole("article", { name: `Turn ${turn}`, exact: true });
+
+  button = (name: string, within: Locator | Page = this.page): Locator =>
+    within.getByRole("button", { name, exact: true });
+
+  /** Approves the open sheet, sees it applied and verified, and closes it. */
+  async approve(): Promise<void> {
+    await this.button("Approve & Apply").click();
+    await expect(this.sheet.getByText("Applied", { exact: true })).toBeVisible();
+    await expect(this.sheet.getByText("Verified", { exact: true })).toBeVisible();
+    await this.button("Done").click();
+  }
+
+  operations = (): string[] =>
+    this.json("log")
+      .operations.map(({ verb }: { verb: string }) => verb)
+      .reverse();
+
+  end(): void {
+    for (const child of this.children) child.kill();
+    this.json("daemon", "stop");
+    rmSync(this.base, { recursive: true, force: true });
+  }
+}
+
+export const test = plain.extend<{ world: World }>({
+  world: async ({ page }, use) => {
+    const [world, errors] = [new World(page), [] as string[]];
+    page.on("pageerror", (error) => errors.push(error.message));
+    page.on("request", (request) => {
+      if (!/^(http:\/\/127\.0\.0\.1:|data:|blob:)/.test(request.url())) errors.push(`fetched ${request.url()}`);
+    });
+    await use(world);
+    await page.close();
+    world.end();
+    expect(errors).toEqual([]);
+  },
+});
