@@ -4,7 +4,7 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/neuron-store/tools
 export PATH := $(TOOLS)/bin:$(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(TOOLS)/node_modules/.bin
 export TOOLS
 
-.PHONY: demo build install test test-agents conformance bench
+.PHONY: demo build install dist test test-agents test-install conformance soak fuzz bench
 
 demo: build
 	scripts/demo target/release/neuron-store
@@ -14,7 +14,11 @@ build:
 	cargo build --locked --release
 
 install: build
-	install -D target/release/neuron-store $(or $(PREFIX),$(HOME)/.local)/bin/neuron-store
+	scripts/stage "$(or $(PREFIX),$(HOME)/.local)"
+
+dist: build
+	scripts/setup dist
+	scripts/dist
 
 test:
 	scripts/setup test
@@ -23,6 +27,17 @@ test:
 test-agents:
 	scripts/setup test-agents
 	scripts/test-agents $(ONLY)
+
+test-install: dist
+	scripts/test-install $(ONLY)
+
+soak: build
+	NEURON_STORE_BIN=$(CURDIR)/target/release/neuron-store SOAK_MINUTES=$(or $(MINUTES),20) \
+		cargo test --locked --workspace --test end_to_end -- soak:: --nocapture
+
+fuzz:
+	scripts/setup
+	scripts/fuzz $(ONLY)
 
 conformance: build
 	scripts/setup conformance

@@ -56,3 +56,14 @@ fn a_store_of_format_1_opens_whole() {
         "second\nhalf\nthree\nchunked draft empty link moved taken-back\n"
     );
 }
+
+#[test]
+fn files_are_recovered_from_the_packs_without_the_program() {
+    let world =
+        World::new("mkdir -p d/empty; cp ../lines d/a; ln -s d/a link; chmod 750 d/a; touch $(seq -f d/f%g 400)");
+    world.write("large", [noise(1, 900_000), vec![0; 900_000]].concat());
+    std::fs::write(world.home.join("recover.py"), include_str!("../examples/recover.py")).unwrap();
+    world.sh(r#"$NS snapshot; $NS daemon stop; rm -r $NEURON_STORE_HOME/index
+        python3 ../recover.py $NEURON_STORE_HOME $(python3 ../recover.py $NEURON_STORE_HOME | grep large | cut -c1-12) ../back"#);
+    assert!(picture(&world.home.join("back")) == world.picture());
+}

@@ -73,7 +73,10 @@ fn names_and_messages_cannot_drive_the_terminal() {
     let said = world.sh(
         r#"bad=$(printf 'x\033[2J\r\302\233'); exec 2>&1
         $NS run -m "$bad" --review -- sh -c 'echo 1 > "$0"' "$bad"
-        $NS status; $NS log; $NS show t1; $NS plan accept; $NS accept; $NS snapshot -m "$bad"; $NS cat s1 "$bad$bad" || $NS show "$bad" || true"#,
+        $NS status; $NS log; $NS show t1; $NS plan accept; $NS accept; $NS snapshot -m "$bad"; $NS cat s1 "$bad$bad" || $NS show "$bad" || true
+        $NS reject t1 "$bad" || $NS "$bad" || $NS -C "$bad" status || $NS run -- "$bad" || $NS --thread "$bad" status || true
+        $NS log "$bad"; $NS undo; $NS show o1; $NS export s1 "../$bad"; $NS purge "$bad" --yes; mkdir "../$bad/.git"; cd "../$bad"
+        $NS run -- sh -c 'echo "$0" > .gitignore; echo 1 > "$0"' "y$bad"; $NS scratch list; $NS projects; $NS du; $NS forget --yes"#,
     );
     assert!(said.contains("x\\u{1b}[2J") && !said.chars().any(|c| c.is_control() && c != '\n'), "{said}");
 }

@@ -11,7 +11,6 @@ use neuron_model::{Bytes, ThreadName};
 use rustix::fs::Mode;
 
 use crate::Answer;
-use crate::args::Cli;
 use crate::client::Client;
 use crate::render::Output;
 
@@ -49,9 +48,9 @@ pub fn bytes(paths: &[PathBuf]) -> Vec<Bytes> {
 }
 
 impl Context {
-    pub fn new(cli: &Cli) -> Answer<Self> {
-        let directory = cli.directory.as_deref().unwrap_or(Path::new("."));
-        let entered = cli.directory.as_ref().map_or(Ok(()), env::set_current_dir).and_then(|()| env::current_dir());
+    pub fn new(directory: Option<&Path>, named_thread: Option<ThreadName>, json: bool) -> Answer<Self> {
+        let entered = directory.map_or(Ok(()), env::set_current_dir).and_then(|()| env::current_dir());
+        let directory = directory.unwrap_or(Path::new("."));
         let cwd = entered.map_err(|error| {
             ApiError::new(ErrorCode::Usage, format!("cannot enter {}: {error}", Bytes::from(directory)))
         })?;
@@ -69,8 +68,8 @@ impl Context {
             layout: Layout::new(&store, xdg("XDG_RUNTIME_DIR").as_deref(), config.as_deref()),
             home: real_home(),
             cwd,
-            named_thread: cli.thread.clone(),
-            out: Output { json: cli.json },
+            named_thread,
+            out: Output { json },
         })
     }
 

@@ -34,16 +34,18 @@ fn main() -> ExitCode {
     if words.get(1).is_some_and(|word| word == neuron_daemon::JOB_ARGUMENT) {
         return commands::provide().into();
     }
+    commands::complete();
     let (json, starts_turn, outcome) = match Cli::try_parse_from(&words) {
         Ok(cli) => (
             cli.json,
             cli.command.starts_turn(),
-            Context::new(&cli).and_then(|context| commands::run(&context, cli.command)),
+            Context::new(cli.directory.as_deref(), cli.thread, cli.json)
+                .and_then(|context| commands::run(&context, cli.command)),
         ),
         Err(error) => {
             let (json, starts_turn) = args::skim(&words[1.min(words.len())..]);
             if !(json && error.use_stderr()) {
-                let _ = error.print();
+                render::usage(&error, &words);
                 return if error.use_stderr() && starts_turn { exit::NOT_STARTED } else { error.exit_code() as u8 }
                     .into();
             }

@@ -30,6 +30,13 @@ pub use pack::Place;
 pub use records::{Batch, Key, Record, STORE, Table};
 pub use sweep::Sweep;
 
+/// For fuzzing.
+#[doc(hidden)]
+pub mod parsing {
+    pub use crate::codec::{compact, from_compact, from_named, named};
+    pub use crate::objects::{decode, parse_header};
+}
+
 const BLOCK_CACHE: usize = 8 << 20;
 
 pub struct Store {

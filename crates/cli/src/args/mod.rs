@@ -257,6 +257,15 @@ pub enum Command {
         #[arg(long)]
         schema: bool,
     },
+    /// Print the script that completes commands and ids in a shell
+    #[command(after_help = "Example:\n  source <(neuron-store completions bash)")]
+    Completions {
+        #[arg(value_parser = ["bash", "fish", "zsh"])]
+        shell: String,
+    },
+    /// Write a man page for each command
+    #[command(after_help = "Example:\n  neuron-store man-pages ~/.local/share/man/man1")]
+    ManPages { dir: PathBuf },
     /// Check that turns can run on this machine, and say how to fix it if not
     #[command(after_help = "Example:\n  neuron-store doctor")]
     Doctor,

@@ -5,6 +5,7 @@ mod daemon;
 mod doctor;
 mod inside;
 mod looking;
+mod manual;
 mod mcp;
 mod merge_tool;
 mod provider;
@@ -16,6 +17,7 @@ mod verbs;
 
 use neuron_model::api::{self, ClearScratch, ListScratch};
 
+pub use self::manual::complete;
 pub use self::provider::provide;
 use crate::args::{Command, Execution, Projects, Scratch, Workspace};
 use crate::context::{Context, bytes};
@@ -88,6 +90,8 @@ pub fn run(context: &Context, command: Command) -> Answer<u8> {
         Command::Forget { project, consent } => upkeep::forget(context, project.as_deref(), consent.yes),
         Command::Purge { path, consent } => upkeep::purge(context, &path, consent.yes),
         Command::Fsck { repair } => upkeep::check(context, repair),
+        Command::Completions { shell } => manual::print_completions(&shell),
+        Command::ManPages { dir } => manual::write_man_pages(&dir),
         Command::Doctor => Ok(doctor::run(context)),
         Command::Daemon(command) => daemon::run(context, &command),
     }

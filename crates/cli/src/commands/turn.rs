@@ -77,7 +77,11 @@ pub fn run(
         let state = attendant.state.lock();
         Ok((exit_code, ended, state.turn.or(state.ended.last().map(|turn| turn.id))))
     };
-    let (exit_code, ended, newest) = run().inspect_err(|_| _ = client.call(Abandon { place, turn: first }))?;
+    let (exit_code, ended, newest) = run().map_err(|error| match client.call(Abandon { place, turn: first }) {
+        // The view went with the daemon, which is no fault of the sandbox's.
+        Err(gone) if client.lost => gone,
+        _ => error,
+    })?;
 
     let mut turns = ended.unwrap_or_else(|failure| {
         // The turn did start, so the answer is the turn, as a fresh daemon finds it.

@@ -27,6 +27,7 @@ pub use progress::ProgressBar;
 pub use threads::Checked;
 pub use turn::{Headline, Notice, Summary};
 pub use upkeep::Forgotten;
+pub use words::name;
 
 /// What has a form for people.
 pub trait Show {
@@ -102,6 +103,16 @@ pub fn to_stdout(text: &str) {
 
 pub fn to_stderr(text: &str) {
     let _ = stderr().write_all(text.as_bytes());
+}
+
+/// It may quote one of `words`, which a glob may have taken from a name that a turn chose.
+pub fn usage(error: &clap::Error, words: &[std::ffi::OsString]) {
+    let is_plain = |word: &std::ffi::OsString| *printable(word.as_encoded_bytes()) == *word.to_string_lossy();
+    if !error.use_stderr() || words.iter().all(is_plain) {
+        let _ = error.print();
+    } else {
+        error.to_string().split_terminator('\n').for_each(|line| to_stderr(&(printable(line.as_bytes()) + "\n")));
+    }
 }
 
 pub fn print_json(document: impl Serialize) {

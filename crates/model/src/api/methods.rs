@@ -48,6 +48,15 @@ macro_rules! methods {
     ($($(#[$doc:meta])* $name:literal $request:ident { $($(#[$meta:meta])* $field:ident: $type:ty),* $(,)? } -> $reply:ty;)*) => {
         pub const METHODS: &[&str] = &[$($name),*];
 
+        /// A request's parameters as they are read, with every default. For fuzzing.
+        #[doc(hidden)]
+        pub fn understand(method: &str, params: serde_json::Value) -> Option<serde_json::Value> {
+            match method {
+                $($name => serde_json::to_value(serde_json::from_value::<$request>(params).ok()?).ok(),)*
+                _ => None,
+            }
+        }
+
         /// Each method's name, with the schemas of its parameters and its result.
         pub(super) fn describe_methods(generator: &mut SchemaGenerator) -> Vec<(&'static str, Schema, Schema)> {
             vec![$(($name, generator.subschema_for::<$request>(), generator.subschema_for::<$reply>())),*]
