@@ -232,6 +232,7 @@ fn every_saved_line_outlives_everything_at_once() {
     let kinds = if length.is_some() { 3 } else { 2 };
     let (middle, last) = (peaks[(peaks.len() - 1) / 2], peaks[peaks.len() - 1]);
     assert!((0..kinds).all(|kind| last[kind] <= middle[kind] * 5 / 4 + 32), "the daemon keeps growing");
+    assert!(last[2] < 200, "the daemon takes {} MiB", last[2]);
     for wanted in ["run applied", "undo committed", "gc answered", "kill client", "kill daemon"] {
         assert!(tally.contains_key(wanted), "there was no {wanted}");
     }

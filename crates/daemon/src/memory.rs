@@ -1,9 +1,20 @@
-//! Gives memory back while nobody needs the daemon.
+//! Gives memory back to the system.
 #![allow(unsafe_code)]
 
 use neuron_worktree::Scanner;
 
 use crate::service::Service;
+
+/// Each thread that serves a mount has a buffer of 16 MiB, and touches little of it. Left to itself, glibc takes the first
+/// one that is freed as a reason to cut later ones from its heaps, where they are zeroed and stay resident.
+pub fn map_large_allocations() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: they only set numbers, under the allocator's own lock.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 8 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 16 << 20);
+    }
+}
 
 impl Service {
     /// Lets go of the views that no turn is using and of the latest scans, and shrinks. The store has both.
