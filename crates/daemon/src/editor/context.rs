@@ -10,7 +10,7 @@ use crate::book::Book;
 use crate::service::Service;
 
 /// A modeline can put any text there.
-fn is_filetype(name: &String) -> bool {
+fn is_filetype(name: &str) -> bool {
     name.len() <= 32 && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"._-".contains(&b))
 }
 
@@ -40,7 +40,7 @@ impl Service {
                         state,
                         buffer,
                         revision,
-                        filetype: filetype.filter(is_filetype),
+                        filetype: filetype.filter(|name| is_filetype(name)),
                     });
                 }
                 document.active =
