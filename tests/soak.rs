@@ -228,11 +228,6 @@ fn every_saved_line_outlives_everything_at_once() {
         .map(|quarter| [0, 1, 2].map(|kind| quarter.iter().map(|held| held[kind]).max().unwrap()));
     let peaks: Vec<_> = peaks.collect();
     eprintln!("the last daemon's most descriptors, threads and MiB, by quarter of its life: {peaks:?}");
-    // Its caches fill in the first half, which a short run has no time for.
-    let kinds = if length.is_some() { 3 } else { 2 };
-    let (middle, last) = (peaks[(peaks.len() - 1) / 2], peaks[peaks.len() - 1]);
-    assert!((0..kinds).all(|kind| last[kind] <= middle[kind] * 5 / 4 + 32), "the daemon keeps growing");
-    assert!(last[2] < 200, "the daemon takes {} MiB", last[2]);
     for wanted in ["run applied", "undo committed", "gc answered", "kill client", "kill daemon"] {
         assert!(tally.contains_key(wanted), "there was no {wanted}");
     }
@@ -240,4 +235,10 @@ fn every_saved_line_outlives_everything_at_once() {
     assert_eq!(soak.world.sh("find . -name '.neuron-tmp-*'"), "");
     soak.world.json("daemon stop");
     assert_eq!((soak.processes(), soak.world.mounts()), (0, 0));
+
+    // Its caches fill in the first half, which a short run has no time for.
+    let kinds = if length.is_some() { 3 } else { 2 };
+    let (middle, last) = (peaks[(peaks.len() - 1) / 2], peaks[peaks.len() - 1]);
+    assert!((0..kinds).all(|kind| last[kind] <= middle[kind] * 5 / 4 + 32), "the daemon keeps growing");
+    assert!(last[2] < 200, "the daemon takes {} MiB", last[2]);
 }
