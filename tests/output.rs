@@ -79,6 +79,10 @@ fn names_and_messages_cannot_drive_the_terminal() {
         $NS run -- sh -c 'echo "$0" > .gitignore; echo 1 > "$0"' "y$bad"; $NS scratch list; $NS projects; $NS du; $NS forget --yes"#,
     );
     assert!(said.contains("x\\u{1b}[2J") && !said.chars().any(|c| c.is_control() && c != '\n'), "{said}");
+
+    let printed = world.text("--json show t1");
+    assert!(!printed.trim_end().contains(char::is_control), "{printed:?}");
+    assert_eq!(world.json("show t1")["message"], "x\x1b[2J\r\u{9b}");
 }
 
 #[test]

@@ -35,8 +35,7 @@ pub fn printable(bytes: &[u8]) -> String {
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
         for c in chunk.valid().chars() {
-            let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-            if c.is_control() || reorders {
+            if acts_on_terminal(c) {
                 text.extend(c.escape_default());
             } else {
                 text.push(c);
@@ -47,6 +46,11 @@ pub fn printable(bytes: &[u8]) -> String {
         }
     }
     text
+}
+
+/// A control character, or one that reorders the text around it.
+pub fn acts_on_terminal(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 impl Deref for Bytes {

@@ -17,7 +17,7 @@ mod time;
 mod tree;
 mod turn;
 
-pub use bytes::{Bytes, printable};
+pub use bytes::{Bytes, acts_on_terminal, printable};
 pub use content::{Content, Found, Present};
 pub use fault::{At, Excess, Fault, Result};
 pub use ids::{

@@ -16,7 +16,7 @@ use std::fmt::Display;
 use std::io::{IsTerminal, Write, stderr, stdin, stdout};
 
 use neuron_model::api::{ApiError, plain_paths};
-use neuron_model::printable;
+use neuron_model::{acts_on_terminal, printable};
 use serde::Serialize;
 
 pub use lists::Unreadable;
@@ -118,7 +118,12 @@ pub fn usage(error: &clap::Error, words: &[std::ffi::OsString]) {
 pub fn print_json(document: impl Serialize) {
     let mut value = serde_json::to_value(document).unwrap_or_default();
     plain_paths(&mut value);
-    to_stdout(&format!("{value}\n"));
+    // JSON need not escape controls past the first 32, and a terminal would act on them. They occur only in strings.
+    let mut line = String::new();
+    for c in value.to_string().chars() {
+        if acts_on_terminal(c) { line += &format!("\\u{:04x}", u32::from(c)) } else { line.push(c) }
+    }
+    to_stdout(&(line + "\n"));
 }
 
 /// The answer in lower case; `None` at the end of input.

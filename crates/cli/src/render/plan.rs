@@ -1,7 +1,7 @@
 //! A plan as an impact sheet: files, lines, what blocks it, and what would unblock it.
 
 use neuron_model::api::{ActionDoc, EntryDoc, EntryType, PlanDoc};
-use neuron_model::{ActionKind, PlanState, ReasonCode, Verb};
+use neuron_model::{ActionKind, PlanState, Reason, ReasonCode, Verb};
 
 use super::words::{self, FEW, count};
 use super::{Page, Show, Tone};
@@ -45,7 +45,9 @@ impl Page {
                 "Move or change what is in the way. `neuron-store restore REV PATH` brings back a whole file instead.",
             );
         }
-        if has(ReasonCode::Editor) {
+        if plan.reasons.contains(&Reason::general(ReasonCode::Editor)) {
+            self.next("The project's editor has lost its connection. If it is gone", "editor release");
+        } else if has(ReasonCode::Editor) {
             self.line("Save or discard that text first.");
         }
         if has(ReasonCode::Busy) {
