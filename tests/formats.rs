@@ -21,6 +21,7 @@ fn a_store_of_format_3_opens_whole() {
         ("shell".into(), "text".into())
     );
     assert_eq!(reasons(&world.exits(3, "plan revert t11")), "editor");
+    assert!(String::from_utf8_lossy(&world.raw(3, "revert t11").stdout).contains("neuron-store editor release"));
     world.sh("$NS editor release; $NS revert t11; test ! -e prompted; $NS cat t12.result text | grep -q '^10!$'");
 }
 
@@ -55,6 +56,29 @@ fn a_store_of_format_1_opens_whole() {
         world.output("cat taken-back draft; sed -n 3p moved; ls | xargs"),
         "second\nhalf\nthree\nchunked draft empty link moved taken-back\n"
     );
+}
+
+#[test]
+fn a_store_that_crashed_under_an_earlier_version_is_recovered() {
+    let first = include_bytes!("../fixtures/format-1-crashed.tar.gz");
+    for fixture in [&first[..], include_bytes!("../fixtures/format-3-crashed.tar.gz")] {
+        let mut world = World::new("");
+        std::fs::write(world.base.join("fixture"), fixture).unwrap();
+        world.sh("tar -C .. --no-same-owner -xzf ../../fixture; mv ../store $NEURON_STORE_HOME");
+        assert_eq!(world.json("fsck")["ok"], true);
+        let contents = "ls -A | wc -l; sort -u f*";
+        for (project, name, state, script, outcome) in [
+            ("p1", "partial", "partial", format!("$NS finish o1 >&2; {contents}"), "300\nnew\nperson\n"),
+            ("p2", "running", "draft", "$NS accept >&2; cat kept new".into(), "kept\nmore\nsynced\n"),
+            ("p3", "applying", "held", format!("{contents}; $NS accept >&2; sort -u f*"), "300\nold\nnew\n"),
+        ] {
+            world.project = world.home.join(name);
+            world.json(&format!("projects attach {project}"));
+            assert_eq!(world.json("show t1")["state"], state);
+            assert_eq!((world.sh(&script), world.json("show t1")["state"].take()), (outcome.into(), "applied".into()));
+        }
+        assert_eq!(world.json("fsck")["ok"], true);
+    }
 }
 
 #[test]
