@@ -14,7 +14,8 @@ use neuron_store_db::{Record, Table};
 use serde::{Deserialize, Serialize};
 
 use crate::Answer;
-use crate::book::{Book, Durability, Edit, Thread, cell_key};
+use crate::book::{Book, Durability, Thread, cell_key};
+use crate::edit::Edit;
 use crate::service::Service;
 use crate::turns::thread_busy;
 
@@ -59,6 +60,8 @@ pub struct Mismatch {
 impl Book<'_> {
     pub fn family(&self, name: &ThreadName, first: TurnId) -> Result<Family> {
         let suffix = self.all::<Turn>().take_while(|turn| !turn.as_ref().is_ok_and(|turn| turn.id < first));
+        let may_belong = |turn: &Turn| turn.thread == *name || turn.origin.parent.is_some();
+        let suffix = suffix.filter(|turn| turn.as_ref().map_or(true, may_belong));
         let (mut family, mut heads) = (Vec::new(), HashMap::new());
         for turn in suffix.collect::<Result<Vec<_>>>()?.into_iter().rev() {
             let owner = turn.origin.parent.and_then(|parent| heads.get(&parent).copied());

@@ -4,25 +4,25 @@
 //! read under its lock, by which time every writer that began earlier has committed what it made.
 
 use std::collections::HashMap;
-use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use neuron_fusefs::View;
 use neuron_gc::{Marks, Policy, Reference, Refers, Selection, select};
-use neuron_model::api::{ApiError, Collect, CollectionDoc, Document, ErrorCode, Pin, Retention};
-use neuron_model::{Fault, Id, Result, Snapshot, ThreadName, Time, Turn};
+use neuron_model::api::{ApiError, Collect, CollectionDoc, Retention};
+use neuron_model::{Fault, Result, ThreadName, Time, Turn};
 use neuron_store_db::{Batch, Record, STORE, Table};
 use serde::{Deserialize, Serialize};
 
-use crate::book::{Book, Durability, expired};
 use crate::interludes::Interlude;
 use crate::project::{Project, Working};
 use crate::service::Service;
+use crate::usage::disk_usage;
 use crate::{Answer, Settings};
 
 const DAY: u64 = 24 * 3600;
 
-pub const KEEP_ALL: Retention =
+const EVER: Time = Time(i64::MIN);
+const KEEP_ALL: Retention =
     Retention { keep_days: u64::MAX, keep_last: u64::MAX, scratch_days: u64::MAX, max_size: None };
 
 /// When the rules were last applied.
@@ -47,30 +47,12 @@ fn days(count: u64) -> Duration {
     Duration::from_secs(count.saturating_mul(DAY))
 }
 
-/// The room that a directory takes on the disk. What vanishes meanwhile takes none.
-pub fn disk_usage(dir: &Path) -> u64 {
-    let entries = std::fs::read_dir(dir)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|entry| Some((entry.metadata().ok()?, entry)));
-    entries
-        .map(|(about, entry)| {
-            if about.is_dir() {
-                disk_usage(&entry.path())
-            } else {
-                std::os::unix::fs::MetadataExt::blocks(&about) * 512
-            }
-        })
-        .sum()
-}
-
 impl Service {
     pub fn collect(&self, Collect { retention, dry_run }: Collect) -> Answer<CollectionDoc> {
         self.store.adjust_reserve();
         let held = || Ok::<_, Fault>(self.store.pack_bytes()? + disk_usage(&self.layout.store.join("views")));
         let (before, mode) = (held()?, if dry_run { Mode::Look } else { Mode::Collect });
-        let (mut report, mut not_before) = (CollectionDoc { dry_run, ..CollectionDoc::default() }, Time(i64::MIN));
+        let (mut report, mut not_before) = (CollectionDoc { dry_run, ..CollectionDoc::default() }, EVER);
         loop {
             let (expired, dead, mut optional) = self.collect_once(retention, not_before, mode)?;
             report.expired = expired + if dry_run { 0 } else { report.expired };
@@ -94,8 +76,18 @@ impl Service {
         Ok(report)
     }
 
+    /// Removes what nothing needs, and lets nothing expire.
+    pub fn sweep(&self, mode: Mode) -> Answer<()> {
+        self.collect_once(KEEP_ALL, EVER, mode).map(drop)
+    }
+
+    /// All that the project's history needs as it stands.
+    pub fn needs(&self, project: &Project) -> Answer<Selection> {
+        self.roots(project, KEEP_ALL, EVER, Mode::Look)
+    }
+
     /// Returns how many records expired, the bytes that nothing needs, and when each record was made that could go.
-    pub fn collect_once(&self, retention: Retention, not_before: Time, mode: Mode) -> Answer<(u64, u64, Vec<Time>)> {
+    fn collect_once(&self, retention: Retention, not_before: Time, mode: Mode) -> Answer<(u64, u64, Vec<Time>)> {
         let sweep = self.store.begin_sweep()?;
         let (mut references, mut expired, mut optional) = (Vec::new(), 0, Vec::new());
         for project in self.all_projects() {
@@ -125,7 +117,7 @@ impl Service {
     }
 
     /// Applies the rules to one project, whose directory need not exist, and returns all that it still needs.
-    pub fn roots(&self, project: &Project, retention: Retention, not_before: Time, mode: Mode) -> Answer<Selection> {
+    fn roots(&self, project: &Project, retention: Retention, not_before: Time, mode: Mode) -> Answer<Selection> {
         let policy = Policy {
             now: SystemTime::now().into(),
             keep_for: days(retention.keep_days),
@@ -211,25 +203,5 @@ impl Service {
             self.collect(Collect { retention, dry_run: false })?;
         }
         Ok(())
-    }
-
-    pub fn pin(&self, Pin { place, id, pinned }: Pin) -> Answer<Document> {
-        fn put<R: Record>(book: &Book<'_>, key: &R::Key, record: &R) -> Result<()> {
-            book.write(Durability::Synced, |edit| {
-                edit.put(key, record);
-                Ok(())
-            })
-        }
-        self.with_lock(&place, |locked| match id.parse()? {
-            Id::Turn(id) => match (Turn { pinned, ..locked.find(&id)? }) {
-                turn if turn.expired && pinned => Err(expired(id)),
-                turn => Ok(locked.save(Durability::Synced, &turn).map(|()| Document::Turn(turn.into()))?),
-            },
-            Id::Snapshot(id) => match (Snapshot { pinned, ..locked.find(&id)? }) {
-                snapshot if snapshot.expired && pinned => Err(expired(id)),
-                snapshot => Ok(put(locked, &id, &snapshot).map(|()| Document::Snapshot(snapshot.into()))?),
-            },
-            _ => Err(ApiError::new(ErrorCode::Usage, "only a turn or a snapshot can be pinned")),
-        })
     }
 }

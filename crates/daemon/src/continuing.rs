@@ -13,7 +13,8 @@ use neuron_model::{Found, Present, Result, Turn};
 use neuron_planner::{Delta, Frozen, Manner, diff, edit_tree, known_actions, reconcile, write_patch};
 use neuron_worktree::Scan;
 
-use crate::book::{Book, Edit};
+use crate::book::Book;
+use crate::edit::Edit;
 use crate::publish::generation;
 
 /// Linux passes no single argument longer than 128 KiB, and the task takes up to half of that.

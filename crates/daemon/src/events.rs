@@ -4,8 +4,9 @@ use neuron_model::api::{EventDoc, Subscribe, SubscriptionDoc};
 use neuron_model::{ProjectId, Result};
 
 use crate::Answer;
-use crate::book::{Book, KEPT_EVENTS};
+use crate::book::Book;
 use crate::dispatch::Call;
+use crate::edit::KEPT_EVENTS;
 use crate::service::Service;
 
 /// So that one connection's backlog does not keep the others waiting.

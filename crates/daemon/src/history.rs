@@ -4,7 +4,8 @@ use neuron_model::api::Happening;
 use neuron_model::lifecycle::Event;
 use neuron_model::{Mark, Operation, OperationState, Result, Route, StackMove, Turn, Verb};
 
-use crate::book::{Cell, Edit, cell_key};
+use crate::book::{Cell, cell_key};
+use crate::edit::Edit;
 use crate::editor::Handover;
 
 pub fn event_of(mark: &Mark) -> Event {

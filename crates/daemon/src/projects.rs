@@ -1,21 +1,17 @@
-//! Projects as a whole: listing them and their sizes, following one that has moved, and forgetting one.
+//! Projects as a whole: listing them, following one that has moved, and forgetting one.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use neuron_fusefs::View;
-use neuron_gc::{Marks, Reference};
-use neuron_model::api::{
-    ApiError, Attach, ErrorCode, FindProject, Forget, ProjectDoc, ProjectUsage, ProjectsDoc, UsageDoc,
-};
-use neuron_model::{At, ProjectId, Result, Snapshot, Time, Turn};
+use neuron_model::api::{ApiError, Attach, ErrorCode, FindProject, Forget, ProjectDoc, ProjectsDoc};
+use neuron_model::{At, ProjectId, Result, Snapshot, Turn};
 use neuron_store_db::{Batch, STORE};
 use neuron_worktree::Root;
 
 use crate::Answer;
 use crate::book::Book;
-use crate::collect::{KEEP_ALL, Mode, disk_usage};
+use crate::collect::Mode;
 use crate::interludes::Interlude;
 use crate::project::{NO_PROJECT, Project, Registration};
 use crate::service::Service;
@@ -65,38 +61,6 @@ impl Service {
         Ok(self.describe_project(&*found.ok_or_else(|| unknown(project.as_ref().unwrap_or(&place.cwd)))?)?)
     }
 
-    pub fn usage(&self) -> Answer<UsageDoc> {
-        // Held, and never finished, so that nothing is swept from under the count.
-        let sweep = self.store.begin_sweep()?;
-        let sizes: HashMap<_, _> = sweep.objects.iter().map(|(id, place)| (*id, u64::from(place.len))).collect();
-        let weigh = |references: &[Reference]| {
-            let mut marks = Marks::default();
-            marks.add(&self.store, references).map(|()| marks.live.iter().filter_map(|id| sizes.get(id)).sum::<u64>())
-        };
-        let (mut projects, mut all) = (Vec::new(), Vec::new());
-        for project in self.all_projects() {
-            let selection = self.roots(&project, KEEP_ALL, Time(i64::MIN), Mode::Look)?;
-            let references: Vec<_> = selection.kept.into_iter().flat_map(|(_, references)| references).collect();
-            let (bytes, pinned_bytes) = (weigh(&references)?, weigh(&selection.pinned)?);
-            let scratch_bytes = disk_usage(&View::directories(&self.store, project.id)) + weigh(&selection.scratch)?;
-            projects.push(ProjectUsage {
-                project: self.describe_project(&project)?,
-                bytes,
-                pinned_bytes,
-                scratch_bytes,
-            });
-            all.extend(references);
-        }
-        let (store, pack_bytes) = (&self.layout.store, self.store.pack_bytes()?);
-        Ok(UsageDoc {
-            store: store.as_path().into(),
-            store_bytes: disk_usage(store),
-            live_bytes: weigh(&all)?,
-            pack_bytes,
-            projects,
-        })
-    }
-
     /// Takes a project out of service, with its views, and commits `batch` as the last thing under its lock.
     fn retire(&self, project: &Project, batch: Batch) -> Answer<()> {
         let (_lock, mut working) = self.lock_records(project)?;
@@ -130,7 +94,7 @@ impl Service {
         batch.delete_project(project.id);
         batch.delete::<Registration>(STORE, &project.id.0);
         self.retire(&project, batch)?;
-        self.collect_once(KEEP_ALL, Time(i64::MIN), Mode::Erase)?;
+        self.sweep(Mode::Erase)?;
         Ok(document)
     }
 

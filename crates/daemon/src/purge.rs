@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use neuron_fusefs::View;
 use neuron_gc::{Reference, Refers};
 use neuron_model::api::{ApiError, ErrorCode, Purge, PurgeDoc};
-use neuron_model::{At, BlobId, Content, Entry, Fault, Found, Operation, Plan, RelPath, Result, Snapshot, Time, Turn};
+use neuron_model::{At, BlobId, Content, Entry, Fault, Found, Operation, Plan, RelPath, Result, Snapshot, Turn};
 use neuron_store_db::Record;
 use neuron_worktree::Taking;
 
 use crate::Answer;
-use crate::collect::{KEEP_ALL, Mode};
+use crate::collect::Mode;
 use crate::project::{Locked, NO_PROJECT};
 use crate::service::Service;
 use crate::turns::thread_busy;
@@ -47,7 +47,7 @@ impl Service {
                 .values()
                 .try_for_each(|(_, mount)| mount.forget_purged())
                 .at("refresh", "a history mount")?;
-            self.collect_once(KEEP_ALL, Time(i64::MIN), Mode::Erase)?;
+            self.sweep(Mode::Erase)?;
         }
         Ok(report)
     }

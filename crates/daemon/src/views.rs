@@ -7,12 +7,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use neuron_fusefs::{Base, Mount, PROJECT, View, outside_name};
-use neuron_model::api::{ApiError, ClearScratch, ErrorCode, ListScratch, ScratchDoc, ScratchEntry, Workspace};
-use neuron_model::{Bytes, ProjectId, RelPath, Result, ThreadName, Turn};
+use neuron_model::api::{ApiError, ErrorCode, Workspace};
+use neuron_model::{Bytes, ProjectId, Result, ThreadName, Turn};
 use neuron_worktree::Scan;
 
 use crate::Answer;
-use crate::project::{Locked, NO_PROJECT, Working};
+use crate::project::{Locked, Working};
 use crate::service::Service;
 
 /// Views that a project keeps mounted between turns. Scripts may use a new thread for every turn.
@@ -149,43 +149,5 @@ impl Locked<'_> {
             Some(turn) if turn.phase.is_running() => Err(crate::turns::thread_busy(&turn)),
             _ => Ok(self.view(thread)?),
         }
-    }
-
-    fn scratch(&mut self, thread: &ThreadName) -> Answer<ScratchDoc> {
-        if !View::threads(self.store, self.project.id)?.contains(thread) {
-            return Ok(ScratchDoc::default());
-        }
-        let (view, unwanted) = (self.view(thread)?, self.thread(thread)?.unwanted);
-        let wanted =
-            |(path, _): &(RelPath, u64)| !unwanted.iter().any(|gone| path.is_within(gone) || gone.is_within(path));
-        Ok(ScratchDoc {
-            scratch: view
-                .scratch()
-                .into_iter()
-                .filter(wanted)
-                .map(|(path, bytes)| ScratchEntry { path: path.into(), bytes })
-                .collect(),
-            caches: view.cache_scratch().into_iter().map(|(path, bytes)| ScratchEntry { path, bytes }).collect(),
-        })
-    }
-}
-
-impl Service {
-    pub fn list_scratch(&self, request: ListScratch) -> Answer<ScratchDoc> {
-        self.with_lock(&request.place, |locked| locked.scratch(&request.thread))
-    }
-
-    pub fn clear_scratch(&self, ClearScratch { place, thread, paths }: ClearScratch) -> Answer<ScratchDoc> {
-        self.with_lock(&place, |locked| {
-            let paths =
-                if paths.is_empty() { vec![RelPath::root()] } else { locked.project.all_relative(&place, &paths)? };
-            if locked.project.id != NO_PROJECT {
-                locked.idle_view(&thread)?;
-                // Unmounting spares us telling the kernel what went.
-                locked.working.views.remove(&thread);
-                locked.view(&thread)?.clear_scratch(&paths)?;
-            }
-            locked.scratch(&thread)
-        })
     }
 }

@@ -6,23 +6,20 @@
 use std::fs;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::thread::{self, Thread};
-use std::time::Duration;
+use std::thread;
 
 use fuser::{Config, Filesystem, INodeNo, InitFlags, MountOption, Notifier, Session};
 use neuron_model::Bytes;
 use rustix::mount::{UnmountFlags, unmount};
 
 use crate::adapter::Adapter;
+use crate::checkpointer::Checkpointer;
+use crate::mount_table::mount_table;
 use crate::pace::Pace;
 use crate::{History, Invalidation, View, history, outside_name};
-
-const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(2);
 
 /// A mount that is detached when this is dropped.
 struct Attached {
@@ -75,36 +72,6 @@ pub struct Mount {
     attached: Attached,
     _checkpointer: Checkpointer,
     _directory: Directory,
-}
-
-/// A thread that checkpoints a view at intervals, and when it is woken, until this is dropped.
-struct Checkpointer {
-    wanted: Arc<AtomicBool>,
-    thread: Thread,
-}
-
-impl Checkpointer {
-    fn new(view: Arc<View>) -> io::Result<Self> {
-        let wanted = Arc::new(AtomicBool::new(true));
-        let (still_wanted, checkpointed) = (wanted.clone(), view.clone());
-        let handle = thread::Builder::new().name("checkpoint".into()).spawn(move || {
-            thread::park_timeout(CHECKPOINT_INTERVAL);
-            while still_wanted.load(SeqCst) {
-                if let Err(fault) = checkpointed.checkpoint(true) {
-                    tracing::warn!("{fault}");
-                }
-                thread::park_timeout(CHECKPOINT_INTERVAL);
-            }
-        })?;
-        Ok(Self { wanted, thread: view.checkpointer.get_or_init(|| handle.thread().clone()).clone() })
-    }
-}
-
-impl Drop for Checkpointer {
-    fn drop(&mut self) {
-        self.wanted.store(false, SeqCst);
-        self.thread.unpark();
-    }
 }
 
 /// A mount point of our own making.
@@ -209,22 +176,4 @@ fn detach(path: &Path) {
 pub fn clear_dead_mounts(store: &Path, views: &Path) {
     mount_table().iter().filter(|(name, _)| *name == source(store).as_bytes()).for_each(|(_, point)| detach(point));
     fs::read_dir(views).into_iter().flatten().flatten().for_each(|entry| drop(Directory(entry.path())));
-}
-
-/// Each mount's source and place.
-fn mount_table() -> Vec<(Vec<u8>, PathBuf)> {
-    let table = fs::read("/proc/self/mounts").unwrap_or_default();
-    let rows = table.split(|&b| b == b'\n').map(|line| line.split(|&b| b == b' ').map(unescape));
-    rows.filter_map(|mut fields| Some((fields.next()?, std::ffi::OsStr::from_bytes(&fields.next()?).into()))).collect()
-}
-
-/// The mount table writes spaces and the like as a backslash and three octal digits.
-fn unescape(field: &[u8]) -> Vec<u8> {
-    let mut parts = field.split(|&b| b == b'\\');
-    let mut bytes = parts.next().unwrap_or_default().to_vec();
-    for (digits, rest) in parts.filter_map(<[u8]>::split_first_chunk::<3>) {
-        bytes.push(digits.iter().fold(0, |byte, digit| byte << 3 | digit & 7));
-        bytes.extend(rest);
-    }
-    bytes
 }

@@ -1,16 +1,19 @@
 //! The command line. Parsing has no side effects.
 
 mod threads;
+mod turns;
+mod upkeep;
 mod verbs;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Parser, Subcommand};
 use neuron_model::ThreadName;
-use neuron_model::lifecycle::Policy;
 
 pub use self::threads::{Branch, Resolution, ThreadCommand, Threads};
+pub use self::turns::{Approval, Confinement, Execution, HookEvent, Publishing, Start, Workspace};
+pub use self::upkeep::{Daemon, Projects, Scratch};
 pub use self::verbs::{Consent, RewindMode, TakingBack, Verb};
 
 /// Run agents and scripts in a copy-on-write view of your project, merge what they did with your own edits, and take
@@ -272,149 +275,6 @@ pub enum Command {
     /// Look at or stop the background process, which starts by itself
     #[command(subcommand, after_help = "Example:\n  neuron-store daemon status")]
     Daemon(Daemon),
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum HookEvent {
-    Start,
-    Stop,
-}
-
-#[derive(Args, Default)]
-pub struct Start {
-    /// What the turn is for [default: the command]
-    #[arg(short, long, value_name = "TEXT")]
-    pub message: Option<String>,
-    /// Look at every file, for changes that raise no event (a live mapping, a hard link from outside)
-    #[arg(long)]
-    pub rescan: bool,
-    /// Go on from a held or draft turn, in its thread, and supersede it
-    #[arg(long, value_name = "TURN")]
-    pub on: Option<String>,
-    /// Belong to that turn: rewind with it, and block its rewind while running
-    #[arg(long, value_name = "TURN")]
-    pub parent: Option<String>,
-}
-
-#[derive(Args)]
-pub struct Publishing {
-    #[command(flatten)]
-    pub approval: Approval,
-    /// Publish the ignored files that the thread wrote below PATH too
-    #[arg(long, value_name = "PATH")]
-    pub include: Vec<PathBuf>,
-}
-
-#[derive(Args)]
-pub struct Approval {
-    /// Hold any change for review
-    #[arg(long)]
-    review: bool,
-    /// Publish despite review reasons (never despite a conflict)
-    #[arg(short, long)]
-    yes: bool,
-}
-
-impl Approval {
-    pub fn policy(&self) -> Policy {
-        match self {
-            Self { review: true, .. } => Policy::Review,
-            Self { yes: true, .. } => Policy::Yes,
-            _ => Policy::Auto,
-        }
-    }
-}
-
-#[derive(Args)]
-pub struct Execution {
-    #[command(flatten)]
-    pub confinement: Confinement,
-    /// The command and its arguments
-    #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
-    pub command: Vec<OsString>,
-}
-
-#[derive(Args, Default)]
-pub struct Confinement {
-    /// Let the command really write PATH, outside the project
-    #[arg(long, value_name = "PATH")]
-    pub allow: Vec<PathBuf>,
-    /// Cut the command off from the network
-    #[arg(long)]
-    pub no_net: bool,
-    /// Show the view at a path of its own, and the project read-only
-    #[arg(long)]
-    pub separate_path: bool,
-    /// Use this agent's profile, or `none` [default: by the command's name]
-    #[arg(long, value_name = "NAME")]
-    pub agent: Option<String>,
-}
-
-#[derive(Subcommand)]
-pub enum Workspace {
-    /// Start a turn and print where its view is mounted
-    #[command(after_help = "Example:\n  neuron-store workspace open --thread review")]
-    Open(Start),
-    /// Run a command in an open turn, behind the boundary
-    #[command(after_help = "Example:\n  neuron-store workspace exec t3 -- make test")]
-    Exec {
-        turn: String,
-        #[command(flatten)]
-        execution: Execution,
-    },
-    /// End the turn, and publish it as `run` does
-    #[command(after_help = "Example:\n  neuron-store workspace capture t3 --review")]
-    Capture {
-        turn: String,
-        #[command(flatten)]
-        publishing: Publishing,
-    },
-    /// End the turn as a draft
-    #[command(after_help = "Example:\n  neuron-store workspace discard t3")]
-    Discard { turn: String },
-}
-
-#[derive(Subcommand)]
-pub enum Projects {
-    /// Give this directory the history of a project that has moved here
-    #[command(after_help = "Example:\n  cd ~/new-name && neuron-store projects attach ~/old-name")]
-    Attach {
-        /// Its id or its old path
-        project: PathBuf,
-    },
-}
-
-#[derive(Subcommand)]
-pub enum Scratch {
-    /// List the thread's scratch, with sizes
-    #[command(after_help = "Example:\n  neuron-store scratch list --thread review")]
-    List,
-    /// Drop scratch, so that the next turn sees your own files there again
-    #[command(after_help = "Example:\n  neuron-store scratch clear target")]
-    Clear {
-        /// [default: all, caches included]
-        paths: Vec<PathBuf>,
-    },
-}
-
-#[derive(Subcommand)]
-pub enum Daemon {
-    /// Say whether it is running
-    #[command(after_help = "Example:\n  neuron-store daemon status --json")]
-    Status,
-    /// Stop it; running turns become drafts
-    #[command(after_help = "Example:\n  neuron-store daemon stop")]
-    Stop,
-    /// Run it in the foreground
-    #[command(after_help = "Example:\n  neuron-store daemon run")]
-    Run {
-        /// Leave the caller's session, report on stdout once ready, and log to the store
-        #[arg(long, hide = true)]
-        detach: bool,
-        /// First keep what can be read of an index that does not open
-        #[arg(long, hide = true)]
-        salvage: bool,
-    },
 }
 
 impl Command {

@@ -1,6 +1,7 @@
 //! The commands. Each returns its exit status, or an error for `main` to report.
 
 mod browse;
+mod completion;
 mod daemon;
 mod doctor;
 mod inside;
@@ -17,7 +18,7 @@ mod verbs;
 
 use neuron_model::api::{self, ClearScratch, ListScratch};
 
-pub use self::manual::complete;
+pub use self::completion::complete;
 pub use self::provider::provide;
 use crate::args::{Command, Execution, Projects, Scratch, Workspace};
 use crate::context::{Context, bytes};
@@ -90,7 +91,7 @@ pub fn run(context: &Context, command: Command) -> Answer<u8> {
         Command::Forget { project, consent } => upkeep::forget(context, project.as_deref(), consent.yes),
         Command::Purge { path, consent } => upkeep::purge(context, &path, consent.yes),
         Command::Fsck { repair } => upkeep::check(context, repair),
-        Command::Completions { shell } => manual::print_completions(&shell),
+        Command::Completions { shell } => completion::print_completions(&shell),
         Command::ManPages { dir } => manual::write_man_pages(&dir),
         Command::Doctor => Ok(doctor::run(context)),
         Command::Daemon(command) => daemon::run(context, &command),

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::sight::text_of;
 use crate::Answer;
-use crate::book::{Book, Edit};
+use crate::book::Book;
+use crate::edit::Edit;
 use crate::project::Locked;
 
 /// Each file's resolved text, with the hash of the unsaved text that it is for.

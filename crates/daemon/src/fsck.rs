@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, HashSet};
 
 use neuron_gc::{Damage, Inspector};
+use neuron_model::Result;
 use neuron_model::api::{Check, CheckDoc, Problem};
-use neuron_model::{Result, Time};
 use neuron_store_db::{Flaw, Trust};
 use neuron_worktree::{Progress, Taking};
 use rayon::prelude::*;
 
 use crate::Answer;
-use crate::collect::{KEEP_ALL, Mode};
+use crate::collect::Mode;
 use crate::service::Service;
 
 impl Service {
@@ -37,26 +37,23 @@ impl Service {
         }
         let mut left = self.examine()?;
         // Damage that nothing needs is mended by sweeping it away. What else is damaged may stop that.
-        if left.problems.iter().any(|problem| problem.affects.is_empty())
-            && self.collect_once(KEEP_ALL, Time(i64::MIN), Mode::Collect).is_ok()
-        {
+        if left.problems.iter().any(|problem| problem.affects.is_empty()) && self.sweep(Mode::Collect).is_ok() {
             left = self.examine()?;
         }
         Ok(CheckDoc { repaired: found.problems.len().saturating_sub(left.problems.len()) as u64, ..left })
     }
 
     fn examine(&self) -> Answer<CheckDoc> {
-        // Held, and never finished, so that nothing is swept from under the check.
-        let sweep = self.store.begin_sweep()?;
-        let unreadable = sweep
-            .objects
+        let _no_sweep = self.store.pause_sweeps();
+        let objects = self.store.inventory()?;
+        let unreadable = objects
             .par_iter()
             .filter_map(|&(id, _)| self.store.is_intact(id).map(|ok| (!ok).then_some(id)).transpose());
         let mut unreadable = unreadable.collect::<Result<HashSet<_>>>()?;
         let (mut inspector, mut problems) = (Inspector::new(&self.store), Vec::new());
         for project in self.all_projects() {
             let place = Some(project.path.as_path().into());
-            let kept = match self.roots(&project, KEEP_ALL, Time(i64::MIN), Mode::Look) {
+            let kept = match self.needs(&project) {
                 Ok(selection) => selection.kept,
                 Err(error) => {
                     problems.push(Problem {
@@ -108,6 +105,6 @@ impl Service {
             path: None,
             affects: Vec::new(),
         }));
-        Ok(CheckDoc { ok: problems.is_empty(), problems, objects: sweep.objects.len() as u64, repaired: 0 })
+        Ok(CheckDoc { ok: problems.is_empty(), problems, objects: objects.len() as u64, repaired: 0 })
     }
 }
