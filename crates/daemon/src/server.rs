@@ -42,7 +42,7 @@ impl Daemon {
     /// Opens the store and listens. `None` if another daemon already serves it. With `salvage`, an index that
     /// does not open is first cut down to what can be read of it.
     pub fn start(layout: Layout, salvage: bool) -> Answer<Option<Self>> {
-        crate::memory::map_large_allocations();
+        crate::memory::tune_allocator();
         neuron_store_db::prepare(&layout.store)?;
         let path = layout.lock_file();
         let lock = File::options().create(true).append(true).open(&path).at("create", &path)?;
