@@ -36,6 +36,7 @@ fn mistakes_get_their_codes_and_statuses() {
         String::from_utf8_lossy(&world.raw(127, "run -- no-such-program").stderr)
             .contains("cannot run no-such-program")
     );
+    assert!(world.sh("! $NS run -- 'ls | wc' 2>&1").contains("run -- sh -c"));
     assert_eq!(world.exits(126, "run -- ./a")["state"], "no_change");
     assert_eq!(world.picture(), before);
 }

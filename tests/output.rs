@@ -86,6 +86,17 @@ fn names_and_messages_cannot_drive_the_terminal() {
 }
 
 #[test]
+fn show_and_diff_default_to_the_threads_newest_turn() {
+    let world = World::new("");
+    assert_eq!([world.error(2, "show"), world.error(2, "diff")], ["not_found"; 2]);
+    world.turn("echo 1 > a");
+    world.turn("echo 2 > a");
+    world.turn_with(0, "--thread other", "echo 1 > b");
+    assert_eq!([id(&world.json("show")), id(&world.json("show --thread other"))], ["t2", "t3"]);
+    assert_eq!(world.text("diff"), world.text("diff t2"));
+}
+
+#[test]
 fn the_log_filters_by_thread_path_and_number() {
     let world = World::new("mkdir d");
     world.turn("echo 1 > d/a");

@@ -93,13 +93,19 @@ pub enum Command {
     },
     /// Show a turn, operation, snapshot, message or plan
     #[command(after_help = "Example:\n  neuron-store show t3")]
-    Show { id: String },
+    Show {
+        /// [default: the thread's newest turn]
+        id: Option<String>,
+    },
     /// Print a patch that `git apply` takes
-    #[command(after_help = "Examples:\n  neuron-store diff t3\n  neuron-store diff s1 t3.result")]
+    #[command(
+        after_help = "Examples:\n  neuron-store diff t3\n  neuron-store diff s1 t3.result\n  neuron-store diff | git apply --stat"
+    )]
     Diff {
-        /// A turn, operation or plan; or a revision, which alone is compared with the project
+        /// A turn, operation or plan; or a revision, which alone is compared with the project [default: the thread's
+        /// newest turn]
         #[arg(value_name = "ID|REV")]
-        from: String,
+        from: Option<String>,
         #[arg(value_name = "REV")]
         to: Option<String>,
     },

@@ -56,7 +56,7 @@ pub fn run(context: &Context, command: Command) -> Answer<u8> {
             context,
             api::Log { place, thread: context.named_thread.clone(), limit, path: path.as_deref().map(Into::into) },
         ),
-        Command::Show { id } => ask(context, api::Show { place, id }),
+        Command::Show { id } => ask(context, api::Show { place, id: looking::or_newest_turn(context, id)? }),
         Command::Snapshot { message } => {
             ask(context, api::TakeSnapshot { place, message: message.unwrap_or_default() })
         }
@@ -64,7 +64,9 @@ pub fn run(context: &Context, command: Command) -> Answer<u8> {
         Command::Scratch(Scratch::Clear { paths }) => {
             ask(context, ClearScratch { place, thread, paths: bytes(&paths) })
         }
-        Command::Diff { from, to } => looking::diff(context, pin_down(from)?, to.map(pin_down).transpose()?),
+        Command::Diff { from, to } => {
+            looking::diff(context, pin_down(looking::or_newest_turn(context, from)?)?, to.map(pin_down).transpose()?)
+        }
         Command::Cat { rev, path } => looking::cat(context, pin_down(rev)?, &path),
         Command::Export { what, bundle: Some(bundle), repository, .. } => {
             looking::bundle(context, what.parse()?, &bundle, repository.as_deref())

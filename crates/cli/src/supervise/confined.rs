@@ -154,6 +154,9 @@ impl Confined {
                 "neuron-store: cannot run {}: {error}\n",
                 printable(program.as_encoded_bytes())
             ));
+            if command.len() == 1 && program.as_encoded_bytes().contains(&b' ') {
+                render::to_stderr("hint: a line for the shell needs one: neuron-store run -- sh -c '…'\n");
+            }
         }
         Ok(ending)
     }
