@@ -27,7 +27,10 @@ pub fn kernel(bench: &Bench, report: &mut Report) {
 pub fn cargo(_: &Bench, report: &mut Report) {
     let bench = Bench::of("cargo", "", 7, |bench| {
         let source = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
-        bench.sh(&format!("cd '{source}'; cp -r Cargo.* .gitignore crates tests benches '{}'", bench.tree.display()));
+        bench.sh(&format!(
+            "cd '{source}'; cp -r Cargo.* .gitignore crates fuzz tests benches '{}'",
+            bench.tree.display()
+        ));
     });
     let samples = samples(&bench, "cargo build -q --offline --locked -p neuron-planner", "rm -r target");
     report.compare("`cargo build`", "s", "native", samples).at_most(1.1);
