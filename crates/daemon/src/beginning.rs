@@ -131,6 +131,7 @@ impl Locked<'_> {
             attendance: Default::default(),
             policy: Default::default(),
             successor: None,
+            warnings: Vec::new(),
         })
     }
 

@@ -16,6 +16,7 @@ mod rev;
 mod time;
 mod tree;
 mod turn;
+mod warning;
 
 pub use bytes::{Bytes, acts_on_terminal, printable};
 pub use content::{Content, Found, Present};
@@ -35,3 +36,4 @@ pub use tree::{Entry, Leaf, Tree};
 pub use turn::{
     Change, ChangeKind, Conversation, GitWork, Head, KeptRepository, Origin, RefChange, Snapshot, Turn, TurnState,
 };
+pub use warning::{Warning, WarningCode};

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::lifecycle::{Attendance, Phase, Policy, Stage};
 use crate::{
-    BranchId, Bytes, MessageId, OpId, Proposal, Reason, RelPath, SnapshotId, ThreadName, Time, TreeId, TurnId,
+    BranchId, Bytes, MessageId, OpId, Proposal, Reason, RelPath, SnapshotId, ThreadName, Time, TreeId, TurnId, Warning,
 };
 
 /// One stretch of work in a view, from a base manifest to a result manifest.
@@ -47,6 +47,8 @@ pub struct Turn {
     /// The turn that continues it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub successor: Option<TurnId>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Warning>,
 }
 
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {

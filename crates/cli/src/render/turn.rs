@@ -100,6 +100,7 @@ impl Page {
             self.line("Nothing was written, because:");
             self.reasons(&turn.reasons, most / 3);
         }
+        self.warnings(&turn.warnings);
         if !turn.checks.is_empty() {
             self.checks(turn);
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use neuron_model::{Mark, Reason, ReasonCode, RelPath, ThreadName, printable};
+use neuron_model::{Mark, Reason, ReasonCode, RelPath, ThreadName, Warning, printable};
 use serde::Serialize;
 
 use super::{Page, Tone};
@@ -91,6 +91,13 @@ fn explain(code: ReasonCode) -> &'static str {
 }
 
 impl Page {
+    pub(super) fn warnings(&mut self, warnings: &[Warning]) {
+        for Warning { message, paths, .. } in warnings {
+            self.line(format!("{} {}", self.paint(Tone::Caution, "Warning:"), printable(message.as_bytes())));
+            self.list(paths.iter().map(|path| path.to_string()), FEW, "");
+        }
+    }
+
     /// A line for each kind of reason, with at most `most` of its paths.
     pub(super) fn reasons(&mut self, reasons: &[Reason], most: usize) {
         let mut by_code: BTreeMap<ReasonCode, Vec<&RelPath>> = BTreeMap::new();

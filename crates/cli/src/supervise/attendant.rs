@@ -102,7 +102,10 @@ impl<'a> Attendant<'a> {
     /// What the person should hear about the agent's settings, and about how a turn ended.
     fn notices(&self, step: &StepDoc) -> String {
         let warnings: String = self.confined.guard.inspect().iter().map(|warning| format!("{warning}\n")).collect();
-        let ended = step.ended.iter().filter(|turn| turn.state != TurnState::NoChange || !turn.git.is_empty());
+        let ended = step
+            .ended
+            .iter()
+            .filter(|turn| turn.state != TurnState::NoChange || !turn.git.is_empty() || !turn.warnings.is_empty());
         ended.map(|turn| render::plain(&Notice(turn))).chain([warnings]).collect()
     }
 

@@ -8,7 +8,7 @@ use crate::lifecycle::Stage;
 use crate::{
     Action, ActionKind, BlobId, BranchId, Bytes, Change, GitWork, Leaf, Mark, MessageId, OpId, Operation,
     OperationState, PlanId, PlanState, Reason, RelPath, Snapshot, SnapshotId, ThreadName, TreeId, Turn, TurnId,
-    TurnState, Verb,
+    TurnState, Verb, Warning,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -23,6 +23,8 @@ pub struct TurnDoc {
     pub pinned: bool,
     pub changes: Vec<Change>,
     pub reasons: Vec<Reason>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Warning>,
     pub scratch: Vec<RelPath>,
     pub git: Vec<GitWork>,
     pub operation: Option<OpId>,
@@ -100,6 +102,7 @@ impl From<Turn> for TurnDoc {
             pinned: turn.pinned,
             changes: turn.changes,
             reasons: turn.reasons,
+            warnings: turn.warnings,
             scratch: turn.scratch,
             git: turn.git.into_iter().map(|kept| kept.work).collect(),
             operation: turn.operation,

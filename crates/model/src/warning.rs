@@ -1,0 +1,31 @@
+//! What the person should know about a turn, plan, operation or snapshot. A warning by itself stops nothing.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::RelPath;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WarningCode {
+    /// Git, or a file of git's, did not give an answer that was needed.
+    GitFailed,
+    /// A turn is published on another git branch than the one it began on.
+    HeadChanged,
+    /// A change that is to be taken back or put back is committed on another git branch.
+    OtherBranch,
+    /// A change to an ignore file stops ignoring a path that exists.
+    NoLongerIgnored,
+    /// A path that the previous snapshot or turn ignored is now in the store.
+    NowStored,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct Warning {
+    pub code: WarningCode,
+    /// Whole sentences. They do not repeat `paths`.
+    pub message: String,
+    /// The paths that the message is about, sorted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<RelPath>,
+}
