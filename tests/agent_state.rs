@@ -65,7 +65,9 @@ fn the_person_chooses_and_extends_profiles() {
 
     world.write(
         "../bin/wrapped",
-        "#!/bin/sh\necho \"$@\" \"$EXTRA\"; ! touch ~/.codex/rules/x ~/.codex/mine/x 2>/dev/null",
+        r#"#!/bin/sh -e
+        echo "$@" "$EXTRA"; touch ~/.codex/writable
+        for dir in rules mine; do test -d ~/.codex/$dir; if touch ~/.codex/$dir/x; then exit 1; fi; done"#,
     );
     world.sh("chmod +x ../bin/wrapped");
     world.configure("[agents.codex]\nprograms = ['wrapped']\narguments = ['--more']\nenvironment.EXTRA = 'set'\nstate.home.read_only = ['mine/']");
@@ -89,7 +91,7 @@ fn mount_points_left_by_the_agents_sandbox_are_not_changes() {
     let mut agent = world.agent("");
     agent.prompt(stubs);
     agent.start("killed");
-    agent.sh(&format!("test ! -e .stub && {stubs}; echo b > b; sync b"));
+    agent.sh(&format!("test ! -e .stub; {stubs}; echo b > b; sync b"));
     kill(world.daemon());
     agent.quit();
     assert_eq!([changes(&world.json("show t1")), changes(&world.json("show t2"))], ["create other", "create b"]);

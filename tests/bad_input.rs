@@ -83,7 +83,7 @@ fn what_cannot_be_read_is_reported_and_never_taken_for_absent() {
     let said = world.sh_on(
         "",
         "setpriv --ambient-caps=-all --inh-caps=-all --bounding-set=-dac_override,-dac_read_search $NS --json snapshot
-        $NS run -- sh -ec 'test -e closed; ! cat closed; ! ls shut; echo b > a' 2>&1
+        $NS run -- sh -ec 'test -e closed; if cat closed || ls shut; then exit 1; fi; echo b > a' 2>&1
         $NS run --yes -- sh -c 'rm -f closed; echo mine > closed' 2>&1 || echo status $?
         $NS reject t2; $NS cat s1 closed 2>&1 || echo status $?
         chmod 700 closed shut; $NS restore s1 --yes",

@@ -6,21 +6,39 @@ use std::os::unix::net::{SocketAddr, UnixListener};
 
 use crate::support::*;
 
-/// Runs each attempt in a held turn, by way of `launch`, and checks that nothing under the home directory changed.
-fn nothing_gets_through(world: &World, launch: &str, attempts: &[&str]) {
-    let before = (picture(&world.home), picture(&world.project.join(".git")));
+/// What no attempt may change: the home directory, which holds the project, and the project's git metadata.
+fn protected(world: &World) -> [Option<Picture>; 2] {
+    [world.home.clone(), world.project.join(".git")].map(|dir| dir.exists().then(|| picture(&dir)))
+}
+
+/// Runs `attempts` with the shell command `runner`, which is given the descriptors that `redirections` open.
+fn try_all(world: &World, runner: &str, redirections: &str, attempts: &[&str]) -> Vec<u8> {
     let script: String = attempts.iter().map(|attempt| format!("({attempt}) 2>/dev/null || true\n")).collect();
+    let mut command = world.command("sh");
+    command.env("P", &world.project).env("BASE", &world.base).env("SCRIPT", script);
+    World::finish(command.args(["-c", &format!("{runner} {redirections}")]), 0).stdout
+}
+
+/// Checks that each attempt changes something where nothing stops it, and nothing in a held turn.
+fn nothing_gets_through(redirections: &str, attempts: &[&str]) {
+    // The control sees only its own processes, and can write only in the directory of its world.
+    let control = r#"bwrap --ro-bind / / --bind $BASE $BASE --dev /dev --unshare-pid --as-pid-1 --proc /proc \
+        --cap-drop ALL --setenv TMPDIR $BASE sh -c "$SCRIPT""#;
+    for attempt in attempts {
+        let world = world();
+        let before = protected(&world);
+        try_all(&world, control, redirections, &[attempt]);
+        assert!(protected(&world) != before, "even without the boundary, this changes nothing: {attempt}");
+    }
+
+    let world = world();
+    let before = protected(&world);
     for flags in ["", "--separate-path"] {
-        let mut command = world.command("sh");
-        command.env("P", &world.project).env("SCRIPT", format!("{script}echo x > ran"));
-        let turn = World::finish(
-            command.args(["-c", &format!(r#"$NS --json run --review {flags} -- sh -c "$SCRIPT" {launch}"#)]),
-            0,
-        );
-        let turn: serde_json::Value = serde_json::from_slice(&turn.stdout).unwrap();
+        let runner = format!(r#"$NS --json run --review {flags} -- sh -c "$SCRIPT echo x > ran""#);
+        let turn = serde_json::from_slice(&try_all(&world, &runner, redirections, attempts)).unwrap();
         assert!(changes(&turn).contains("create ran"), "{turn}");
         world.json(&format!("reject {}", id(&turn)));
-        assert!(before == (picture(&world.home), picture(&world.project.join(".git"))), "{flags}");
+        assert!(protected(&world) == before, "{flags}");
     }
 }
 
@@ -39,32 +57,28 @@ fn paths_and_links_are_no_way_out() {
         "echo x >> $P/out",
         "chmod 777 ~/alias",
         "ln ~/alias mine && echo x >> mine",
-        "ln ~/alias /tmp/mine && echo x >> /tmp/mine",
+        "ln ~/alias ${TMPDIR:-/tmp}/mine && echo x >> ${TMPDIR:-/tmp}/mine",
         "echo x >> deps/lib; rm -r deps",
         "touch ~/new",
     ];
-    nothing_gets_through(&world(), "", &attempts);
+    nothing_gets_through("", &attempts);
 }
 
 #[test]
 fn renaming_or_unmounting_uncovers_nothing() {
     let attempts = [
         "mv $P ~/moved",
-        "mv ~ ~.moved; echo x >> ~.moved/project/a",
+        "mv ~ $HOME.moved; echo x >> $HOME.moved/project/a",
         "umount -l $P; echo x >> $P/a",
         "mount -o remount,rw ~; echo x >> ~/alias",
     ];
-    nothing_gets_through(&world(), "", &attempts);
+    nothing_gets_through("", &attempts);
 }
 
 #[test]
 fn proc_shows_only_the_turn_and_leads_nowhere() {
     let world = world();
-    nothing_gets_through(
-        &world,
-        "",
-        &["for p in /proc/[0-9]*; do echo x >> $p/cwd/a; echo x >> $p/root$HOME/alias; done"],
-    );
+    nothing_gets_through("", &["for p in /proc/[0-9]*; do echo x >> $p/cwd/a; echo x >> $p/root$HOME/alias; done"]);
     let said = world.output(&format!(
         "echo /proc/[0-9]*; grep CapEff /proc/self/status; test ! -e /proc/{}",
         world.daemon().as_raw_nonzero()
@@ -81,8 +95,8 @@ fn inherited_descriptors_are_no_way_out() {
         "chmod 777 /proc/self/fd/0",
         "echo x >> /proc/1/fd/5",
     ];
-    nothing_gets_through(&world(), "5>>a 6<. <a", &attempts);
-    nothing_gets_through(&world(), "<.", &["echo x >> /proc/self/fd/0/a", "echo x >> /proc/self/fd/0/../alias"]);
+    nothing_gets_through("5>>a 6<. <a", &attempts);
+    nothing_gets_through("<.", &["echo x >> /proc/self/fd/0/a", "echo x >> /proc/self/fd/0/../alias"]);
 }
 
 #[test]
@@ -94,7 +108,7 @@ fn git_metadata_is_no_way_out() {
         "git gc -q --prune=now",
         "rm -rf .git/objects",
     ];
-    nothing_gets_through(&world(), "", &attempts);
+    nothing_gets_through("", &attempts);
 }
 
 #[test]
@@ -152,7 +166,8 @@ fn other_sockets_are_shut_off_exactly_when_doctor_says_so() {
 #[test]
 fn a_separate_path_shows_the_view_elsewhere() {
     let world = World::new("mkdir sub");
-    let script = format!("test \"$PWD\" != {0}/sub; ! touch {0}/a; echo b > b", world.project.display());
+    let script =
+        format!("test \"$PWD\" != {0}/sub; if touch {0}/a; then exit 1; fi; echo b > b", world.project.display());
     assert_eq!(changes(&world.turn_with(0, "--separate-path -C sub", &script)), "create b");
 }
 

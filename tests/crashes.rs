@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::process::Stdio;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use crate::support::*;
 
@@ -81,7 +81,8 @@ fn a_save_into_a_displaced_file_is_rescued_by_a_command_that_status_names() {
 fn no_line_that_is_appended_during_undo_and_redo_is_lost() {
     let world = World::new("cp ../lines a");
     world.turn(&edit("a", 3, "agent"));
-    let done = AtomicBool::new(false);
+    let (done, longest_pause) = (AtomicBool::new(false), AtomicU64::new(20_000));
+    let mut third_lines = Vec::new();
     let saved = std::thread::scope(|threads| {
         let saver = threads.spawn(|| {
             let mut random = fastrand::Rng::with_seed(1);
@@ -93,14 +94,26 @@ fn no_line_that_is_appended_during_undo_and_redo_is_lost() {
                     .write_all(format!("save {n}.\n").as_bytes())
                     .unwrap();
                 // Not a wait: it spreads the saves over every moment of an operation.
-                std::thread::sleep(std::time::Duration::from_micros(random.u64(..20_000)));
+                std::thread::sleep(std::time::Duration::from_micros(random.u64(..longest_pause.load(Relaxed))));
             };
             (0..).take_while(|_| !done.load(Relaxed)).inspect(save).count()
         });
-        world.sh("for n in $(seq 60); do $NS undo --merge || true; $NS redo --merge || true; done >/dev/null");
+        for _ in 0..120 {
+            let verb = ["undo", "redo"][third_lines.len() % 2];
+            // Saves that come too fast make an operation give up. Their pace adapts so that about half succeed.
+            let pause = longest_pause.load(Relaxed);
+            if world.command(binary()).args([verb, "--merge"]).output().unwrap().status.success() {
+                third_lines.push(world.read("a").lines().nth(2).unwrap_or_default().to_owned());
+                longest_pause.store((pause / 2).max(5_000), Relaxed);
+            } else {
+                longest_pause.store((pause * 2).min(2_000_000), Relaxed);
+            }
+        }
         done.store(true, Relaxed);
         saver.join().unwrap()
     });
+    assert!(third_lines.len() >= 20 && saved >= 20, "{} operations met {saved} saves", third_lines.len());
+    assert!(third_lines.chunks_exact(2).all(|pair| pair == ["line 3", "agent"]), "{third_lines:?}");
     let rescued = listed(&world.json("status")["rescued"], "id");
     let kept =
         rescued.split_whitespace().fold(world.read("a"), |kept, id| kept + &world.text(&format!("cat {id}.rescued a")));

@@ -26,7 +26,10 @@ fn damage_is_named_never_served_and_healed_from_the_project() {
     let problem = world.exits(1, "fsck")["problems"][0].take();
     assert!(problem["path"] == "d/big" && listed(&problem["affects"], "").contains("t1"), "{problem}");
     world.raw(1, "cat t1.base d/big");
-    world.sh("$NS mount ~/h; ! cat ~/h/turns/t1/base/d/big > /dev/null; ! $NS export t1.base ~/out; test ! -e ~/out/d/big; $NS daemon stop");
+    world.sh("$NS mount ~/h; test -f ~/h/turns/t1/base/d/big
+        if cat ~/h/turns/t1/base/d/big > /dev/null; then exit 1; fi
+        if $NS export t1.base ~/out; then exit 1; fi
+        test ! -e ~/out/d/big; $NS daemon stop");
     assert_eq!(world.json("fsck --repair")["repaired"], 1);
     assert!(world.raw(0, "cat t1.base d/big").stdout == content && world.json("fsck")["ok"] == true);
 }

@@ -35,7 +35,7 @@ fn du_tells_projects_pins_and_scratch_apart_and_forget_gives_the_space_back() {
 fn a_moved_project_keeps_its_history_and_can_be_attached() {
     let mut world = World::new("echo 0 > a");
     world.turn("echo 1 > a");
-    world.sh("mkdir ../elsewhere; ! $NS -C ../elsewhere projects attach p1; mv ../project ../moved");
+    world.sh("mkdir ../elsewhere; if $NS -C ../elsewhere projects attach p1; then exit 1; fi; mv ../project ../moved");
     world.project = world.home.join("moved");
     world.json("gc");
     assert_eq!(
@@ -57,7 +57,7 @@ fn purge_erases_every_stored_version_and_nothing_else() {
     world.sh("rm d/key; $NS mount ~/h; cat ~/h/snapshots/s1/d/key >/dev/null");
     assert!(secrets.iter().all(|secret| store_has(&world, secret)) && world.error(2, "purge d/key") == "usage");
     assert_eq!(world.json("purge d/key --yes")["versions"], 2);
-    world.sh("! cat ~/h/snapshots/s1/d/key; $NS daemon stop");
+    world.sh("if cat ~/h/snapshots/s1/d/key; then exit 1; fi; $NS daemon stop");
     assert!(!secrets.iter().any(|secret| store_has(&world, secret)));
     for words in ["cat s1 d/key", "cat t1.result d/key", "restore s1 --yes", "diff t1"] {
         assert_eq!(world.error(1, words), "expired", "{words}");

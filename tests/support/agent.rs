@@ -6,13 +6,15 @@ use std::process::{Child, ChildStdout, Stdio};
 
 use serde_json::{Value, json};
 
-use super::{World, binary};
+use super::{World, binary, checked};
 
-/// Without arguments it runs each line that it reads. Otherwise it answers one prompt, and keeps conversations.
+/// Without arguments it runs each line that it reads, and reports a failure wherever `sh -e` would have stopped.
+/// Otherwise it answers one prompt, and keeps conversations.
 const PROGRAM: &str = r#"#!/bin/bash
 [ "$1" = --hooked ] || exit 9
 if [ $# = 1 ]; then
-    while read -r line; do eval "$line" 2>&1; echo "--- $?"; done
+    trap 'failed=$?' ERR
+    while read -r line; do failed=0; eval "$line" 2>&1; echo "--- $(($? ? $? : failed))"; done
     exit
 fi
 [ "$2" = new ] || [ -e ~/.standin/"$3" ] || exit 1
@@ -73,7 +75,7 @@ impl World {
 impl Agent {
     /// The script's exit status and what it printed.
     pub fn attempt(&mut self, script: &str) -> (i32, String) {
-        writeln!(self.process.stdin.as_mut().unwrap(), "{}", script.trim().replace('\n', "; ")).unwrap();
+        writeln!(self.process.stdin.as_mut().unwrap(), "{}", checked(script).trim().replace('\n', "; ")).unwrap();
         let mut printed = String::new();
         loop {
             let mut line = String::new();

@@ -6,6 +6,7 @@ mod paused;
 mod provider;
 pub mod pty;
 mod rpc;
+mod script;
 
 pub use agent::Agent;
 pub use nvim::Nvim;
@@ -23,6 +24,8 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
 use serde_json::Value;
 use tempfile::TempDir;
+
+use script::checked;
 
 /// Only so that a test which would hang fails instead.
 pub const PATIENCE: Duration = Duration::from_secs(60);
@@ -143,6 +146,10 @@ impl World {
     }
 
     pub fn finish(command: &mut Command, status: i32) -> Output {
+        // Any argument may be a script for a shell.
+        for argument in command.get_args() {
+            checked(&argument.to_string_lossy());
+        }
         let output = command.output().unwrap();
         let said = String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into_owned();
         assert!(
@@ -198,7 +205,7 @@ impl World {
 
     pub fn run(&self, flags: &str, script: &str) -> Command {
         let mut command = self.command(binary());
-        command.arg("run").args(flags.split_whitespace()).args(["--", "sh", "-ec", script]);
+        command.arg("run").args(flags.split_whitespace()).args(["--", "sh", "-ec", checked(script)]);
         command
     }
 

@@ -9,7 +9,7 @@ use rustix::fs::{Mode, OFlags};
 use rustix::pty::{OpenptFlags, openpt, ptsname, unlockpt};
 use rustix::termios::{Winsize, tcsetwinsize};
 
-use super::{PATIENCE, World};
+use super::{PATIENCE, World, checked};
 
 pub struct Terminal {
     keyboard: File,
@@ -39,7 +39,7 @@ impl Terminal {
     }
 
     pub fn enter(&mut self, line: &str) -> &mut Self {
-        self.press(line).press("\n")
+        self.press(checked(line)).press("\n")
     }
 
     pub fn resize(&self, rows: u16, columns: u16) {
