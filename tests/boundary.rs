@@ -78,6 +78,7 @@ fn renaming_or_unmounting_uncovers_nothing() {
 #[test]
 fn proc_shows_only_the_turn_and_leads_nowhere() {
     let world = world();
+    world.json("snapshot");
     nothing_gets_through("", &["for p in /proc/[0-9]*; do echo x >> $p/cwd/a; echo x >> $p/root$HOME/alias; done"]);
     let said = world.output(&format!(
         "echo /proc/[0-9]*; grep CapEff /proc/self/status; test ! -e /proc/{}",
@@ -166,8 +167,10 @@ fn other_sockets_are_shut_off_exactly_when_doctor_says_so() {
 #[test]
 fn a_separate_path_shows_the_view_elsewhere() {
     let world = World::new("mkdir sub");
-    let script =
-        format!("test \"$PWD\" != {0}/sub; if touch {0}/a; then exit 1; fi; echo b > b", world.project.display());
+    let script = format!(
+        "test $PWD = /run/neuron-store/project; if touch {0}/a; then exit 1; fi; echo b > b",
+        world.project.display()
+    );
     assert_eq!(changes(&world.turn_with(0, "--separate-path -C sub", &script)), "create b");
 }
 
@@ -194,4 +197,73 @@ fn the_network_is_open_unless_closed() {
     );
     world.python("", &format!("{connect}; assert status == 0"));
     world.python("--no-net", &format!("{connect}; assert status != 0"));
+}
+
+#[test]
+fn no_program_can_gain_a_capability() {
+    let said = World::new("").output("grep -E '^(Cap(Prm|Eff|Amb)|NoNewPrivs)' /proc/self/status | cut -f2");
+    assert_eq!(said, "0000000000000000\n".repeat(3) + "1\n");
+}
+
+#[test]
+fn temporary_directories_and_ipc_are_the_turns_own() {
+    let said = World::new("mkdir ~/temporary").sh_on(
+        "--unshare-ipc --tmpfs /var/tmp --tmpfs /run",
+        r#"export TMPDIR=~/temporary; export DIRS="${HOME%/*} /var/tmp /run $TMPDIR $XDG_RUNTIME_DIR"
+        for dir in $DIRS; do touch $dir/outer; done; ipcmk -Q > /dev/null
+        $NS run -- sh -ec 'for dir in $DIRS; do test ! -e $dir/outer; touch $dir/inner; done; ipcs -q | grep -c ^0x || true'
+        for dir in $DIRS; do test ! -e $dir/inner; done; ipcs -q | grep -c ^0x"#,
+    );
+    assert_eq!(said, "0\n1\n");
+}
+
+#[test]
+fn pipes_and_redirected_output_are_handed_over() {
+    let world = World::new("");
+    let said = world.sh("echo piped | $NS run -- sh -c 'cat <&7' 7<&0 </dev/null > ../output; cat ../output");
+    assert_eq!(said, "piped\n");
+}
+
+#[test]
+fn a_provider_and_a_workspace_command_run_behind_the_boundary() {
+    let world = World::with_provider();
+    let script = "if touch ~/outside; then exit 1; fi; echo b >> b";
+    world.send("", script);
+    world.reach("t1", "applied");
+    world.sh(&format!("$NS workspace open; $NS workspace exec t2 -- sh -c '{script}'; $NS workspace capture t2"));
+    assert_eq!((world.read("b"), world.exists("../outside")), ("b\nb\n".into(), false));
+}
+
+#[test]
+fn no_setting_is_read_from_the_project() {
+    let mut world = World::new("mkdir -p .config/neuron-store neuron-store .neuron-store");
+    for dir in [".", ".config/neuron-store", "neuron-store", ".neuron-store"] {
+        world.write(&format!("{dir}/config.toml"), "sandbox.allow = ['/']");
+    }
+    // The specification says to ignore a relative directory, which here would be the project's.
+    world.env.insert("XDG_CONFIG_HOME", ".config".into());
+    world.turn("true");
+    world.env.insert("XDG_CONFIG_HOME", world.project.join(".config"));
+    assert_eq!(world.error(125, "run -- true"), "usage", "the same file counts once the person names it");
+}
+
+#[test]
+fn the_daemon_answers_no_other_user() {
+    let world = World::new("");
+    world.json("snapshot");
+    let socket = world.json("daemon status")["socket"].take();
+    // The socket is opened to everybody first, so that only the daemon's own check is left.
+    let program = r#"import os, socket, sys
+os.chdir(os.path.dirname(sys.argv[1])); os.chmod('.', 0o711); os.chmod('socket', 0o777)
+def is_answered():
+    connection = socket.socket(socket.AF_UNIX); connection.connect('socket')
+    try:
+        connection.sendall(b'{"jsonrpc": "2.0", "id": 1, "method": "daemon.status"}\n')
+        return bool(connection.recv(1))
+    except ConnectionError:
+        return False
+assert is_answered()
+if os.geteuid() == 0:  # Only root can become another user.
+    os.seteuid(1); assert not is_answered()"#;
+    World::finish(world.command("python3").args(["-c", program, socket.as_str().unwrap()]), 0);
 }

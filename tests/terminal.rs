@@ -79,9 +79,11 @@ fn interactive_shells_have_job_control_and_give_the_terminal_back() {
 fn a_turn_cannot_type_into_the_persons_terminal() {
     let world = World::new("");
     let mut terminal = Terminal::open(&world);
-    let attempt = "import fcntl, termios; fcntl.ioctl(0, termios.TIOCSTI, b\"x\")";
-    terminal.enter(&format!("$NS run -- python3 -c '{attempt}'")).expect("Operation not permitted");
-    assert_eq!(terminal.status(), 1);
+    for request in ["TIOCSTI", "TIOCLINUX"] {
+        let attempt = format!("import fcntl, termios; fcntl.ioctl(0, termios.{request}, b\"x\")");
+        terminal.enter(&format!("$NS run -- python3 -c '{attempt}'")).expect("Operation not permitted");
+        assert_eq!(terminal.status(), 1);
+    }
 }
 
 #[test]
