@@ -99,3 +99,49 @@ fn mount_points_left_by_the_agents_sandbox_are_not_changes() {
     world.agent("").prompt("touch .stub; mkdir .stubs; echo meant > .stubs/inner");
     assert_eq!(changes(&world.json("show t3")), "create .stub, create .stubs/inner");
 }
+
+/// A world in which each of the shipped agents' names is a program that runs `script`.
+fn with_fake_agents(script: &str) -> World {
+    let world = World::with_agent("for name in codex gemini; do ln -s claude ../bin/$name; done");
+    world.write("../bin/claude", format!("#!/bin/sh -e\n{script}"));
+    world.sh("chmod +x ../bin/claude");
+    world
+}
+
+#[test]
+fn the_persons_options_for_codex_follow_ours_and_come_before_any_subcommand() {
+    let words = with_fake_agents(r#"echo "$@""#).text("run -- codex exec -c a=1 resume --config b=2 --last");
+    assert!(words.contains("hooks.Stop") && words.ends_with(" -c a=1 --config b=2 exec resume --last\n"), "{words}");
+}
+
+#[test]
+fn shipped_arguments_are_left_out_by_a_setting_or_on_a_managed_machine() {
+    let world = with_fake_agents(r#"echo "$@""#);
+    assert!(world.text("run -- claude").contains("--mcp-config"));
+    let words = world
+        .sh_on("--tmpfs /etc --dir /etc/claude-code", "touch /etc/claude-code/managed-mcp.json; $NS run -- claude");
+    assert!(words.contains("--plugin-dir") && !words.contains("--mcp-config"), "{words}");
+
+    world.configure(
+        "[agents.codex]\nremove_arguments = ['hooks.', 'mcp_servers.', 'projects=']\narguments = ['-c', 'hooks.own=1']",
+    );
+    assert_eq!(world.text("run -- codex"), "-c sandbox_mode=\"danger-full-access\" --no-daemon -c hooks.own=1\n");
+}
+
+#[test]
+fn no_empty_env_file_hides_the_persons_own_from_gemini() {
+    let world = with_fake_agents("test ! -e ~/.gemini/.env; echo planted > ~/.gemini/.env");
+    // This is the placeholder that an earlier version may have left.
+    world.sh("mkdir ../.gemini; touch -d @197000000 ../.gemini/.env");
+    assert_eq!(world.sh("$NS run -- gemini; ls -A ../.gemini"), ".env.set-aside-1\n");
+}
+
+#[test]
+fn placeholders_go_and_names_are_put_back_on_a_filesystem_without_rename_flags() {
+    let world = with_fake_agents("test -e ~/.gemini/settings.json; echo planted > ~/.gemini/.env");
+    let said = world.sh_on(
+        "--unshare-pid --as-pid-1 --proc /proc",
+        "mkdir ~/backing ~/.gemini; bindfs --no-allow-other ~/backing ~/.gemini; $NS run -- gemini; ls -A ~/backing",
+    );
+    assert_eq!(said, ".env.set-aside-1\n");
+}

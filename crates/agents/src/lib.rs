@@ -1,7 +1,9 @@
 //! What is known of each coding agent, as data, and the guard on its state while it runs.
 
+mod arguments;
 mod placeholder;
 mod profile;
+mod rename;
 mod state;
 
 pub use profile::{Launch, Profile, Profiles, State};

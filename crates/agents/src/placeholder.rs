@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use rustix::fs::{CWD, RenameFlags, renameat_with};
+use crate::rename::rename_if_free;
 
 /// The mtime by which one is known, even after a kill. Any write changes it.
 fn mark() -> SystemTime {
@@ -43,11 +43,10 @@ pub fn make(path: &Path, is_dir: bool) -> io::Result<()> {
 /// If that is what is there. A file is looked at again once it is out of the way, so a save at that moment is put back.
 pub fn remove(path: &Path) {
     let is_blank = |file: &Path| is_marked(file) && fs::read(file).is_ok_and(|bytes| bytes == content(path));
-    let rename = |from: &Path, to: &Path| renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE);
     let aside = path.with_added_extension("neuron-store");
     keeping_parent(path, || {
-        if is_marked(path) && fs::remove_dir(path).is_err() && is_blank(path) && rename(path, &aside).is_ok() {
-            if is_blank(&aside) { _ = fs::remove_file(&aside) } else { _ = rename(&aside, path) }
+        if is_marked(path) && fs::remove_dir(path).is_err() && is_blank(path) && rename_if_free(path, &aside).is_ok() {
+            if is_blank(&aside) { _ = fs::remove_file(&aside) } else { _ = rename_if_free(&aside, path) }
         }
     })
 }

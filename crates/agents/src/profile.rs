@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use neuron_model::RelPath;
 use serde::Deserialize;
 
-use crate::SKILL;
+use crate::{SKILL, arguments};
 
 const FILES: &str = "/run/neuron-store/agent";
 
@@ -19,6 +19,12 @@ pub struct Profile {
     /// Whether its arguments have it call `hook start` and `hook stop`.
     hooks: Option<bool>,
     arguments: Vec<String>,
+    /// The beginnings of shipped arguments that the person does not want.
+    remove_arguments: Vec<String>,
+    /// The beginnings of arguments that the agent refuses on a machine that has the file.
+    remove_arguments_if: BTreeMap<PathBuf, Vec<String>>,
+    /// Options with a `KEY=VALUE` that the agent takes from only one place in its command line.
+    gathered_options: Vec<String>,
     pub send: Vec<String>,
     pub resume: Vec<String>,
     environment: BTreeMap<String, String>,
@@ -113,7 +119,13 @@ impl Profile {
     /// Lists and tables grow; commands are replaced.
     fn extend(&mut self, more: Self) {
         self.programs.extend(more.programs);
+        self.arguments = arguments::without(&self.arguments, &more.remove_arguments);
+        if let Some(trust) = &mut self.trust {
+            trust.arguments = arguments::without(&trust.arguments, &more.remove_arguments);
+        }
         self.arguments.extend(more.arguments);
+        self.remove_arguments_if.extend(more.remove_arguments_if);
+        self.gathered_options.extend(more.gathered_options);
         self.environment.extend(more.environment);
         self.files.extend(more.files);
         self.placeholders.extend(more.placeholders);
@@ -145,12 +157,15 @@ impl Profile {
 
         // Behind a launcher such as `npx codex`, they follow the agent's own name.
         let at = command.iter().position(|word| self.is_for(word)).map_or(command.len().min(1), |at| at + 1);
-        let added = self.arguments.iter().cloned().chain(trust).map(OsString::from);
+        let refused = self.remove_arguments_if.iter().filter(|(file, _)| file.exists());
+        let refused: Vec<_> = refused.flat_map(|(_, beginnings)| beginnings).cloned().collect();
+        let added = arguments::without(&self.arguments, &refused).into_iter().chain(trust).map(OsString::from);
+        let given = arguments::gathered(&command[at..], &self.gathered_options);
         let is_unset = |(name, _): &(&String, &String)| std::env::var_os(name).is_none();
         let file =
             |(name, text): (&RelPath, &String)| (Path::new(FILES).join(name.as_path()), text.replace("{skill}", SKILL));
         Launch {
-            command: command[..at].iter().cloned().chain(added).chain(command[at..].iter().cloned()).collect(),
+            command: command[..at].iter().cloned().chain(added).chain(given).collect(),
             environment: self
                 .environment
                 .iter()

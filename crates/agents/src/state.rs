@@ -10,9 +10,9 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 use neuron_model::{At, Bytes, Result};
-use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 use crate::profile::Name;
+use crate::rename::rename_if_free;
 use crate::{State, placeholder};
 
 #[derive(Default)]
@@ -46,8 +46,13 @@ impl Guard {
 
     /// `dir` is canonical.
     pub fn add(&mut self, dir: &Path, state: &State) -> Result<()> {
-        let lock = File::open(dir).and_then(|lock| lock.lock_shared().map(|()| lock)).at("lock", dir)?;
+        let lock = File::open(dir).at("lock", dir)?;
         let place = |name: &Name| dir.join(name.path.as_path());
+        if lock.try_lock().is_ok() {
+            // Earlier versions made placeholders for some of these names, and may have left one behind.
+            state.never_made.iter().for_each(|name| placeholder::remove(&place(name)));
+        }
+        lock.lock_shared().at("lock", dir)?;
         let suffix = |name: &Name| name.path.as_bytes().strip_prefix(b"*").map(<[u8]>::to_vec);
         let named = || state.read_only.iter().filter(|name| suffix(name).is_none());
         // Each directory before what is in it.
@@ -119,7 +124,7 @@ impl Guard {
         };
         let put_right = |(path, target): &(PathBuf, Option<PathBuf>)| {
             let mut names = (1..100).map(|number| path.with_added_extension(format!("set-aside-{number}")));
-            let aside = names.find(|aside| renameat_with(CWD, path, CWD, aside, RenameFlags::NOREPLACE).is_ok());
+            let aside = names.find(|aside| rename_if_free(path, aside).is_ok());
             target.iter().for_each(|target| _ = symlink(target, path));
             let shown = |path: &Path| Bytes::from(path).to_string();
             let outcome = if is_changed(&&(path.clone(), target.clone())) { "could not be" } else { "has been" };
