@@ -219,3 +219,53 @@ fn a_session_can_go_on_from_a_draft() {
     agent.prompt("cp b c");
     assert_eq!((states(&world), world.read("c")), ("applied superseded".into(), "b\n".into()));
 }
+
+/// What the `Stop` hook says while Claude Code has one background task of this type.
+fn stop_with_task(agent: &mut Agent, kind: &str) -> String {
+    let task = json!({ "id": "a1", "type": kind, "status": "running", "description": "work" });
+    agent.hook("stop", json!({ "session_id": "c1", "background_tasks": [task] })).1
+}
+
+#[test]
+fn a_turn_stays_open_while_its_subagents_work_and_takes_in_later_prompts() {
+    let world = World::with_agent("");
+    let mut agent = world.agent("");
+    agent.start("first");
+    agent.sh("echo half > b");
+    assert!(stop_with_task(&mut agent, "subagent").contains("stays open"));
+    agent.start("second");
+    assert!(stop_with_task(&mut agent, "workflow").contains("stays open"));
+    assert_eq!((states(&world), world.exists("b")), ("running".into(), false));
+
+    agent.sh("echo rest >> b");
+    agent.start("<task-notification>done</task-notification>");
+    // A server that runs in the background does not keep the turn open.
+    assert!(stop_with_task(&mut agent, "shell").contains("t1 applied"));
+    assert_eq!(
+        (world.read("b"), world.json("show t1")["message"].take()),
+        ("half\nrest\n".into(), "first\n\nsecond".into())
+    );
+    assert!(agent.prompt("echo c > c").contains("t2 applied"));
+}
+
+#[test]
+fn a_turn_whose_subagents_or_later_answers_did_not_finish_is_a_draft() {
+    let world = World::with_agent("");
+    let mut agent = world.agent("");
+    agent.start("first");
+    agent.sh("echo half > b");
+    stop_with_task(&mut agent, "subagent");
+    agent.start("interrupted");
+    agent.prompt("true");
+
+    agent.start("left");
+    agent.sh("echo half > c");
+    stop_with_task(&mut agent, "subagent");
+    agent.quit();
+    assert_eq!(states(&world), "draft draft");
+
+    let input = r#"{"background_tasks": [{"type": "subagent", "status": "running"}]}"#;
+    world.send("--provider standin", &format!("echo half > d; echo '{input}' | neuron-store hook stop; exit"));
+    world.reach("t3", "draft");
+    assert_eq!(world.sh("ls"), "a\n");
+}

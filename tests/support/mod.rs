@@ -7,6 +7,7 @@ mod provider;
 pub mod pty;
 mod rpc;
 mod script;
+mod user;
 
 pub use agent::Agent;
 pub use nvim::Nvim;

@@ -36,7 +36,7 @@ pub fn next_step(code: ErrorCode) -> Option<&'static str> {
         ErrorCode::StoreFormat => "upgrade neuron-store, or point NEURON_STORE_HOME at another directory",
         ErrorCode::Restless => "stop what writes them, or add them to .gitignore or .neuronignore",
         ErrorCode::Limit => "add it to .gitignore or .neuronignore",
-        ErrorCode::NoSandbox => "a turn needs bubblewrap 0.8 or later; `neuron-store doctor` says what to fix",
+        ErrorCode::NoSandbox => "a turn needs bubblewrap 0.4.1 or later; `neuron-store doctor` says what to fix",
         _ => return None,
     })
 }

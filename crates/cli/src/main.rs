@@ -23,6 +23,7 @@ use crate::render::Output;
 type Answer<T> = Result<T, ApiError>;
 
 fn main() -> ExitCode {
+    neuron_sandbox::reset_child_signal();
     let words: Vec<OsString> = std::env::args_os().collect();
     if words.get(1).is_some_and(|word| word == neuron_sandbox::INIT_ARGUMENT) {
         let status = neuron_sandbox::init(&words[2..]).unwrap_or_else(|error| {
@@ -30,6 +31,15 @@ fn main() -> ExitCode {
             exit::NOT_STARTED
         });
         return status.into();
+    }
+    if let [_, first, view] = &words[..]
+        && first == neuron_sandbox::FLUSH_ARGUMENT
+    {
+        if let Err(error) = neuron_sandbox::flush_mappings(view.as_ref(), "/proc".as_ref()) {
+            render::to_stderr(&format!("{error}\n"));
+            return exit::FAILED.into();
+        }
+        return exit::DONE.into();
     }
     if words.get(1).is_some_and(|word| word == neuron_daemon::JOB_ARGUMENT) {
         return commands::provide().into();

@@ -26,6 +26,10 @@ fn resolve(path: &Path) -> PathBuf {
     }
 }
 
+fn runtime_in_tmp() -> PathBuf {
+    resolve(Path::new("/tmp")).join(format!("neuron-store-{}", rustix::process::geteuid().as_raw()))
+}
+
 impl Layout {
     /// The paths are absolute. Nothing is created.
     pub fn new(store: &Path, runtime_dir: Option<&Path>, config_dir: Option<&Path>) -> Self {
@@ -35,7 +39,7 @@ impl Layout {
             runtime_dir.filter(|dir| fs::metadata(dir).is_ok_and(|found| found.is_dir() && found.uid() == uid));
         let runtime = match usable {
             Some(dir) => resolve(dir).join("neuron-store"),
-            None => resolve(Path::new("/tmp")).join(format!("neuron-store-{uid}")),
+            None => runtime_in_tmp(),
         };
         Self {
             store: resolve(store),
@@ -54,6 +58,32 @@ impl Layout {
 
     pub fn mounts(&self) -> PathBuf {
         self.own().join("views")
+    }
+
+    /// The layout whose directory takes the views if the runtime directory cannot. Ubuntu 25.04 lets `fusermount3`
+    /// mount only below a few directories, of which `/tmp` is one.
+    fn spare(&self) -> Self {
+        Self { runtime: runtime_in_tmp(), ..self.clone() }
+    }
+
+    /// The directories of the daemon's own, which neither snapshots nor turns may see.
+    pub fn private(&self) -> Vec<PathBuf> {
+        let spare = Some(self.spare()).filter(|spare| spare.runtime != self.runtime && spare.mounts().exists());
+        [self.store.clone(), self.runtime.clone()].into_iter().chain(spare.map(|spare| spare.runtime)).collect()
+    }
+
+    /// Calls `mount` with this layout, and if that fails with the spare one. The error is the first one.
+    pub(crate) fn mount_with<T, E>(&self, mount: impl Fn(&Self) -> Result<T, E>) -> Result<T, E> {
+        mount(self).or_else(|refusal| {
+            let spare = self.spare();
+            if spare.runtime == self.runtime || spare.make_runtime().is_err() {
+                return Err(refusal);
+            }
+            mount(&spare).map_err(|_| {
+                spare.remove_directories();
+                refusal
+            })
+        })
     }
 
     pub fn log(&self) -> PathBuf {
@@ -89,8 +119,10 @@ impl Layout {
     /// Tries whether a view could be mounted.
     pub fn try_mount(&self) -> Result<()> {
         self.make_runtime()?;
-        let path = self.runtime.join(format!("trial-{}", std::process::id()));
-        neuron_fusefs::try_mount(&path).at("mount on", &path)
+        self.mount_with(|layout| {
+            let path = layout.runtime.join(format!("trial-{}", std::process::id()));
+            neuron_fusefs::try_mount(&path).at("mount on", &path)
+        })
     }
 
     fn make_runtime(&self) -> Result<()> {
@@ -115,7 +147,13 @@ impl Layout {
     }
 
     pub(crate) fn clear_away(&self) {
-        let _ = (fs::remove_file(self.signpost()), fs::remove_dir(self.mounts()), fs::remove_dir(self.own()));
+        let _ = fs::remove_file(self.signpost());
+        self.remove_directories();
+        self.spare().remove_directories();
+    }
+
+    fn remove_directories(&self) {
+        let _ = (fs::remove_dir(self.mounts()), fs::remove_dir(self.own()));
     }
 }
 

@@ -55,7 +55,8 @@ impl Service {
 }
 
 impl Locked<'_> {
-    fn glimpse(&mut self, turn: &Turn) -> Result<Glimpse> {
+    fn glimpse(&mut self, turn: &Turn) -> Answer<Glimpse> {
+        self.flush_workspace(turn.id)?;
         let sealed = self.view(&turn.thread)?.peek(turn.origin.start.unwrap_or(turn.base))?;
         Ok(Glimpse { manifest: self.without_placeholders(turn, sealed.result)?, mark: sealed.written.0 })
     }

@@ -52,6 +52,11 @@ impl Service {
     pub fn end(&self, request: End) -> Answer<TurnDoc> {
         self.with_lock(&request.place, |locked| {
             let include = locked.project.all_relative(&request.place, &request.include)?;
+            let flushed = locked.flush_workspace(request.turn);
+            // A draft may be incomplete, and it must always be possible to discard a workspace.
+            if request.policy.is_some() {
+                flushed?;
+            }
             let (mut turn, leased) = locked.stop_running(request.turn)?;
             turn.exit_code = request.exit_code;
             let policy = match locked.project.desk.lock().job_of(turn.id) {

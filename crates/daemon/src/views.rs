@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use neuron_fusefs::{Base, Mount, PROJECT, View, outside_name};
 use neuron_model::api::{ApiError, ErrorCode, Workspace};
-use neuron_model::{Bytes, ProjectId, Result, ThreadName, Turn};
+use neuron_model::{Bytes, ProjectId, Result, ThreadName, Turn, TurnId};
 use neuron_worktree::Scan;
 
 use crate::Answer;
@@ -35,7 +35,14 @@ impl Drop for ThreadView {
 }
 
 pub fn no_fuse(error: std::io::Error) -> ApiError {
+    let is_refused = error.to_string().contains("mount failed: Permission denied");
     let error = ApiError::new(ErrorCode::NoFuse, format!("cannot mount: {}", error.to_string().trim()));
+    if is_refused {
+        return error.hint(
+            "Ubuntu 25.04 and later let fusermount3 mount only below your home, /mnt, /media, /tmp and /run/user; \
+            `neuron-store doctor` checks for other causes",
+        );
+    }
     error.hint("that needs /dev/fuse and fusermount3 (package fuse3); `neuron-store doctor` says what to fix")
 }
 
@@ -90,13 +97,10 @@ impl Locked<'_> {
         let mounted = opened.map_err(ApiError::from).and_then(|invalidations| match &kept.mount {
             Some(mount) => mount.invalidate(&invalidations).map(|()| mount.path().to_owned()).map_err(no_fuse),
             None => {
-                let path = service.layout.mounts().join(format!(
-                    "{}-{}",
-                    std::process::id(),
-                    service.serial.fetch_add(1, Relaxed)
-                ));
-                kept.mount = Some(Mount::new(kept.view.clone(), path.clone()).map_err(no_fuse)?);
-                Ok(path)
+                let name = format!("{}-{}", std::process::id(), service.serial.fetch_add(1, Relaxed));
+                let mount =
+                    service.layout.mount_with(|layout| Mount::new(kept.view.clone(), layout.mounts().join(&name)));
+                Ok(kept.mount.insert(mount.map_err(no_fuse)?).path().to_owned())
             }
         });
         let mount = match mounted {
@@ -126,6 +130,21 @@ impl Locked<'_> {
         };
         (kept.workspace, kept.used) = (Some(workspace.clone()), Instant::now());
         Ok(workspace)
+    }
+
+    /// Has the kernel write back the mapped pages of an open workspace, whose writers no sandbox has stopped. Any
+    /// other turn is flushed by its own client.
+    pub fn flush_workspace(&self, id: TurnId) -> Answer<()> {
+        let is_workspace = self.project.running.lock().get(&id) == Some(&false);
+        if is_workspace
+            && let Some(mount) = self.working.views.get(&self.running(id)?.thread).and_then(|kept| kept.mount.as_ref())
+        {
+            neuron_sandbox::flush_in_new_process(&mount.path().join(PROJECT)).map_err(|error| {
+                ApiError::new(ErrorCode::Io, error.to_string())
+                    .hint("the workspace is still open; end the process that maps the file, and try again")
+            })?;
+        }
+        Ok(())
     }
 
     /// Lets go of the thread's view if it was unmounted behind our back, and of the longest idle one if there are many.

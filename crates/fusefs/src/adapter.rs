@@ -24,6 +24,7 @@ use crate::loans::LIFETIME;
 use crate::namespace::NAME_MAX;
 use crate::pace::Pace;
 use crate::view::fault_errno;
+use crate::writeback::{PROGRESS_ATTRIBUTE, Writeback, numbered_node};
 use crate::{Change, New, NodeId, Rename, Status, View, When};
 
 pub const FROZEN: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -34,6 +35,7 @@ pub struct Adapter {
     pub uid: u32,
     pub supported: InitFlags,
     pub pace: Arc<Pace>,
+    pub writeback: Writeback,
 }
 
 fn node(ino: INodeNo) -> NodeId {
@@ -125,6 +127,12 @@ impl Filesystem for Adapter {
 
     fn lookup(&self, _: &Request, dir: INodeNo, name: &OsStr, reply: ReplyEntry) {
         let _serving = self.pace.serving();
+        if let Some(id) = numbered_node(node(dir), name.as_bytes()) {
+            // No rebase tells the kernel to forget such a name, so the kernel must ask each time.
+            return answer!(reply, self.view.lookup_file(id), status => {
+                reply.entry(&Duration::ZERO, &self.attr(status), Generation(0));
+            });
+        }
         match self.view.lookup(node(dir), name.as_bytes()) {
             Ok(Err(borrowed)) => {
                 // Node 0 is an absence that the kernel may remember.
@@ -255,7 +263,10 @@ impl Filesystem for Adapter {
     ) {
         let _serving = self.pace.serving();
         let drop_set_id = flags.contains(WriteFlags::FUSE_WRITE_KILL_SUIDGID);
-        answer!(reply, self.view.write(node(ino), offset, bytes, drop_set_id), () => reply.written(bytes.len() as u32));
+        let serve = || {
+            answer!(reply, self.view.write(node(ino), offset, bytes, drop_set_id), () => reply.written(bytes.len() as u32));
+        };
+        if flags.contains(WriteFlags::FUSE_WRITE_CACHE) { self.writeback.count(serve) } else { serve() }
     }
 
     fn fallocate(&self, _: &Request, ino: INodeNo, _: FileHandle, offset: u64, len: u64, mode: i32, reply: ReplyEmpty) {
@@ -301,6 +312,9 @@ impl Filesystem for Adapter {
 
     fn getxattr(&self, _: &Request, ino: INodeNo, name: &OsStr, room: u32, reply: ReplyXattr) {
         let _serving = self.pace.serving();
+        if name == PROGRESS_ATTRIBUTE {
+            return sized(&self.writeback.progress(), room, reply);
+        }
         answer!(reply, self.view.xattr(node(ino), name.as_bytes()), value => sized(&value, room, reply));
     }
 

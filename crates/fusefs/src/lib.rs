@@ -27,6 +27,7 @@ mod rebase;
 mod scratch;
 mod seal;
 mod view;
+mod writeback;
 
 pub use attributes::{Change, When};
 pub use history::{Catalogue, History, Item};

@@ -37,8 +37,9 @@ impl Attached {
     fn new(filesystem: impl Filesystem, store: &Path, path: PathBuf, access: MountOption) -> io::Result<Self> {
         let mut config = Config::default();
         let (name, checked) = (MountOption::FSName(source(store)), MountOption::DefaultPermissions);
-        config.mount_options =
-            vec![name, access, checked, MountOption::NoAtime, MountOption::NoDev, MountOption::NoSuid];
+        // Ubuntu's AppArmor profile for `fusermount3` may refuse any further flag. FUSE needs no `noatime`, since the
+        // kernel never updates access times there.
+        config.mount_options = vec![name, access, checked, MountOption::NoDev, MountOption::NoSuid];
         config.n_threads = Some(thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8)));
         let session = Session::new(filesystem, &path, &config)?;
         let (notifier, device) = (session.notifier(), session.as_fd().try_clone_to_owned()?);
@@ -94,7 +95,13 @@ impl Mount {
     pub fn new(view: Arc<View>, path: PathBuf) -> io::Result<Self> {
         let _directory = Directory::new(&path)?;
         let (uid, pace) = (rustix::process::geteuid().as_raw(), Arc::new(Pace::default()));
-        let adapter = Adapter { view: view.clone(), uid, supported: InitFlags::empty(), pace: pace.clone() };
+        let adapter = Adapter {
+            view: view.clone(),
+            uid,
+            supported: InitFlags::empty(),
+            pace: pace.clone(),
+            writeback: Default::default(),
+        };
         let attached = Attached::new(adapter, view.store.home(), path, MountOption::RW)?;
         let device = attached.device.try_clone()?;
         pace.device.get_or_init(|| device);

@@ -71,6 +71,15 @@ impl View {
         }
     }
 
+    /// Looks up a regular file by its node, if it still has a name.
+    pub(crate) fn lookup_file(&self, id: NodeId) -> Result<Status> {
+        let mut graph = self.graph.lock();
+        match graph.node(id) {
+            Ok(Node { body: Body::File(_), links, .. }) if !links.is_empty() => graph.lend(id),
+            _ => Err(Errno::NOENT),
+        }
+    }
+
     pub fn forget(&self, id: NodeId, count: u64) {
         let mut graph = self.graph.lock();
         let Ok(node) = graph.node_mut(id) else { return };

@@ -1,13 +1,14 @@
 //! What a turn sees of the machine, as arguments to bubblewrap. Later mounts cover earlier ones, so order matters.
 
 use std::collections::BTreeSet;
-use std::env;
 use std::ffi::OsString;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::SandboxError;
+use crate::arguments::Arguments;
+use crate::private::PrivateDirectories;
+use crate::{SandboxError, git, ssh};
 
 pub const INIT_PATH: &str = "/run/neuron-store/init";
 pub const STDIN_PATH: &str = "/run/neuron-store/stdin";
@@ -16,12 +17,6 @@ const SEPARATE_PATH: &str = "/run/neuron-store/project";
 /// What every turn gets: the machine read-only, its own processes, and no capability even for root.
 pub const FIXED: &str =
     "--die-with-parent --as-pid-1 --unshare-pid --unshare-ipc --cap-drop ALL --ro-bind / / --dev /dev --proc /proc";
-
-/// Each turn has these to itself, empty.
-const PRIVATE: [&str; 3] = ["/tmp", "/var/tmp", "/run"];
-/// Programs and name resolution that some distributions keep below `/run`.
-const SYSTEM_IN_RUN: [&str; 4] =
-    ["/etc/resolv.conf", "/run/current-system", "/run/booted-system", "/run/opengl-driver"];
 
 /// Whether this process runs behind the boundary.
 pub fn is_inside_turn() -> bool {
@@ -63,24 +58,6 @@ pub fn check_allowed(path: &Path, protected: &[&Path]) -> Result<PathBuf, Sandbo
     }
 }
 
-#[derive(Default)]
-pub struct Arguments(pub Vec<OsString>);
-
-impl Arguments {
-    fn hide(&mut self, path: &Path) {
-        match path.metadata() {
-            Ok(found) if found.is_dir() => self.add("--tmpfs", [path]),
-            Ok(_) => self.add("--ro-bind", [Path::new("/dev/null"), path]),
-            Err(_) => {}
-        }
-    }
-
-    pub fn add<const N: usize>(&mut self, option: &str, values: [&Path; N]) {
-        self.0.push(option.into());
-        self.0.extend(values.map(OsString::from));
-    }
-}
-
 impl Boundary {
     /// Where the command finds the view.
     pub fn workdir(&self) -> &Path {
@@ -88,29 +65,13 @@ impl Boundary {
     }
 
     pub(crate) fn arguments(&self) -> io::Result<Arguments> {
-        let mut arguments = Arguments(FIXED.split(' ').map(OsString::from).collect());
+        let mut arguments = Arguments::default();
+        arguments.words.extend(FIXED.split(' ').map(OsString::from));
         if self.no_net {
             arguments.add("--unshare-net", []);
         }
-        let named = ["XDG_RUNTIME_DIR", "TMPDIR"].into_iter().filter_map(env::var_os).map(PathBuf::from);
-        let private = PRIVATE.map(PathBuf::from).into_iter().chain(named).filter(|path| path.is_absolute());
-        let private =
-            private.filter_map(|path| path.canonicalize().ok()).filter(|path| path.is_dir() && path.parent().is_some());
-        let (in_home, elsewhere): (Vec<_>, Vec<_>) =
-            private.partition(|path| self.home.as_ref().is_some_and(|home| path.starts_with(home) && path != home));
-        elsewhere.iter().for_each(|path| arguments.add("--tmpfs", [path]));
-        for wanted in SYSTEM_IN_RUN.map(Path::new) {
-            let Ok(real) = wanted.canonicalize() else { continue };
-            let linked = fs::read_link(wanted).map(|target| Path::new("/etc").join(target));
-            let place = if wanted.starts_with("/run") { wanted.to_owned() } else { linked.unwrap_or_default() };
-            // The link's own target, and where that leads in the end.
-            for place in
-                [&place, &real].into_iter().filter(|place| place.components().any(|part| part.as_os_str() == "run"))
-            {
-                arguments.add("--ro-bind", [&real, place]);
-            }
-        }
-
+        let private = PrivateDirectories::of(self);
+        private.elsewhere.iter().for_each(|path| arguments.add("--tmpfs", [path]));
         if let Some(home) = self.home.as_ref().filter(|home| home.parent().is_some()) {
             arguments.add("--ro-bind", [home, home]);
         }
@@ -118,7 +79,11 @@ impl Boundary {
         if self.separate_path {
             arguments.add("--ro-bind", [&self.project, &self.project]);
         }
-        in_home.iter().for_each(|path| arguments.add("--tmpfs", [path]));
+        private.in_home.iter().for_each(|path| arguments.add("--tmpfs", [path]));
+        // These come before the hidden paths, which must cover them.
+        private.add_exceptions(&git::named_paths(self), &mut arguments);
+        ssh::copy_configuration(self.home.as_deref(), &mut arguments)?;
+        git::redirect_variables(self, &mut arguments)?;
         let covered = |path: &&PathBuf| self.borrowed.iter().any(|(host, _)| path.starts_with(host));
         self.allowed.iter().filter(|path| !covered(path)).for_each(|path| arguments.add("--dev-bind", [path, path]));
         self.hidden.iter().for_each(|path| arguments.hide(path));

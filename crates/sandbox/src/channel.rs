@@ -11,15 +11,18 @@ pub enum Message {
     Signal,
     /// Inwards, first of all and after each stop: go on. With 1, as a process group of your own that has the terminal.
     Proceed,
-    /// The boundary stands. The number is the `errno` with which the command failed to start, or 0.
-    Started,
+    /// The boundary stands, and the command is about to be started.
+    Starting,
+    /// The command could not be started, with this `errno`.
+    NotStarted,
     /// The command was stopped by this signal.
     Stopped,
     /// How far the command read a file given as its standard input.
     Consumed,
 }
 
-const ALL: [Message; 5] = [Message::Signal, Message::Proceed, Message::Started, Message::Stopped, Message::Consumed];
+const ALL: [Message; 6] =
+    [Message::Signal, Message::Proceed, Message::Starting, Message::NotStarted, Message::Stopped, Message::Consumed];
 
 pub fn pair() -> rustix::io::Result<(OwnedFd, OwnedFd)> {
     net::socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)

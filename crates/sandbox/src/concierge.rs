@@ -7,27 +7,26 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixListener;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
 use std::process::{Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::control::{self, Kind, Packet};
 use crate::freeze::freeze;
-use crate::{ENDPOINT_PATH, Signals, flush};
+use crate::{ENDPOINT_PATH, Signals};
 
-pub struct Concierge<'a> {
+pub struct Concierge {
     pub control: OwnedFd,
-    view: &'a Path,
     /// A command that is being executed, and where its exit status goes.
     errand: Option<(Pid, File)>,
 }
 
-impl<'a> Concierge<'a> {
+impl Concierge {
     /// The socket is made inside the turn, since one made outside is shut off.
-    pub fn new(control: OwnedFd, view: &'a Path) -> io::Result<Self> {
-        control::send(&control, Kind::Listening, &[], &[UnixListener::bind(ENDPOINT_PATH)?.as_fd()])?;
-        Ok(Self { control, view, errand: None })
+    pub fn new(control: OwnedFd) -> io::Result<Self> {
+        let (listener, processes) = (UnixListener::bind(ENDPOINT_PATH)?, File::open("/proc")?);
+        control::send(&control, Kind::Listening, &[], &[listener.as_fd(), processes.as_fd()])?;
+        Ok(Self { control, errand: None })
     }
 
     /// Carries out one order. Returns false if there will be no more.
@@ -44,7 +43,6 @@ impl<'a> Concierge<'a> {
     /// Nothing is reaped meanwhile, or the command would be taken for suspended.
     fn hold_still(&mut self) {
         let stopped = freeze();
-        flush(self.view);
         let complaint = stopped.as_ref().err().map_or("", String::as_str);
         let _ = control::send(&self.control, Kind::Frozen, complaint.as_bytes(), &[]);
         while stopped.is_ok() && control::receive(&self.control).is_some_and(|packet| packet.kind != Kind::Thaw) {}

@@ -15,7 +15,7 @@ pub const LONGEST: usize = 64 << 10;
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
 pub enum Kind {
-    /// Outwards, first of all: the listening socket.
+    /// Outwards, first of all: the listening socket, and the turn's `/proc`.
     Listening,
     Freeze,
     /// Outwards. The bytes say why not, if not.

@@ -1,13 +1,15 @@
 //! One run's socket, and the hold that the process outside has on the processes inside.
 
 use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rustix::event::{PollFd, PollFlags, poll};
 
 use crate::control::{self, Kind};
+use crate::flush_mappings;
 
 /// Where the command finds it. `/run` is the turn's own, so nothing outside and no other run can.
 pub const ENDPOINT_PATH: &str = "/run/neuron-store/endpoint";
@@ -15,6 +17,10 @@ pub const ENDPOINT_PATH: &str = "/run/neuron-store/endpoint";
 pub struct Endpoint {
     control: OwnedFd,
     listener: UnixListener,
+    /// The turn's own `/proc`.
+    processes: OwnedFd,
+    /// The view's path outside the turn.
+    view: PathBuf,
     /// Held while the turn is frozen, when the first process takes no other order.
     speaking: Mutex<()>,
     executing: Mutex<()>,
@@ -38,9 +44,10 @@ fn ended() -> io::Error {
 
 impl Endpoint {
     /// `None` if the boundary never stood.
-    pub(crate) fn new(control: OwnedFd) -> Option<Self> {
-        let listener = control::receive(&control)?.descriptors.pop()?.into();
-        Some(Self { control, listener, speaking: Mutex::default(), executing: Mutex::default() })
+    pub(crate) fn new(control: OwnedFd, view: &Path) -> Option<Self> {
+        let [listener, processes] = control::receive(&control)?.descriptors.try_into().ok()?;
+        let (listener, view) = (listener.into(), view.to_owned());
+        Some(Self { control, listener, processes, view, speaking: Mutex::default(), executing: Mutex::default() })
     }
 
     /// The next caller, or `None` once the command has ended.
@@ -57,10 +64,15 @@ impl Endpoint {
 
     pub fn freeze(&self) -> io::Result<Frozen<'_>> {
         let _speaking = self.order(Kind::Freeze, &[], &[])?;
-        match control::receive(&self.control).ok_or_else(ended)?.bytes {
-            complaint if complaint.is_empty() => Ok(Frozen { control: &self.control, _speaking }),
-            complaint => Err(io::Error::other(String::from_utf8_lossy(&complaint))),
+        let complaint = control::receive(&self.control).ok_or_else(ended)?.bytes;
+        if !complaint.is_empty() {
+            return Err(io::Error::other(String::from_utf8_lossy(&complaint)));
         }
+        let frozen = Frozen { control: &self.control, _speaking };
+        // This is done from outside the turn, because the first process may not read the memory map of a process that
+        // forbids debugging.
+        flush_mappings(&self.view, Path::new(&format!("/proc/self/fd/{}", self.processes.as_raw_fd())))?;
+        Ok(frozen)
     }
 
     /// Has the first process run `command` as the run's own was, so that its exit status is not the caller's word. It

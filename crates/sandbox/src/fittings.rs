@@ -4,12 +4,12 @@ use std::env;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Seek, Write};
-use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{MemfdFlags, memfd_create};
 
-use crate::boundary::{Arguments, INIT_PATH};
+use crate::arguments::Arguments;
+use crate::boundary::INIT_PATH;
 
 /// Where a turn with an endpoint finds this program. The directory is on its `PATH`.
 pub const PROGRAM_PATH: &str = "/run/neuron-store/bin/neuron-store";
@@ -24,16 +24,14 @@ pub struct Fittings {
 }
 
 impl Fittings {
-    /// Returns the descriptors that bubblewrap must inherit.
-    pub(crate) fn add_to(&self, arguments: &mut Arguments) -> io::Result<Vec<OwnedFd>> {
+    pub(crate) fn add_to(&self, arguments: &mut Arguments) -> io::Result<()> {
         self.read_only.iter().for_each(|path| arguments.add("--ro-bind", [path, path]));
-        let make = |(path, content): &(PathBuf, String)| {
-            let mut file = File::from(memfd_create("fitting", MemfdFlags::empty())?);
+        for (path, content) in &self.files {
+            let mut file = File::from(memfd_create("fitting", MemfdFlags::CLOEXEC)?);
             file.write_all(content.as_bytes()).and_then(|()| file.rewind())?;
-            arguments.add("--ro-bind-data", [Path::new(&file.as_raw_fd().to_string()), path]);
-            Ok(file.into())
-        };
-        self.files.iter().map(make).collect()
+            arguments.add_read_only_copy(&file, path)?;
+        }
+        Ok(())
     }
 }
 

@@ -17,7 +17,7 @@ use crate::boundary::STDIN_PATH;
 use crate::channel::{self, Message};
 use crate::concierge::Concierge;
 use crate::signals::Arrival;
-use crate::{Signals, confine};
+use crate::{Signals, confine, flush};
 
 /// The program must call [`init`] with the remaining arguments when this is its first.
 pub const INIT_ARGUMENT: &str = "--as-first-process";
@@ -45,7 +45,7 @@ pub fn init(arguments: &[OsString]) -> io::Result<u8> {
     process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     confine::scope()?;
     confine::forbid_typing()?;
-    let concierge = control.map(|control| Concierge::new(control, Path::new(view))).transpose()?;
+    let concierge = control.map(Concierge::new).transpose()?;
     rustix::stdio::dup2_stderr(stderr)?;
 
     let own_group = channel::receive(&channel) == Some((Message::Proceed, 1));
@@ -57,17 +57,19 @@ pub fn init(arguments: &[OsString]) -> io::Result<u8> {
     signals.release_in(command.args(arguments));
     // These came before there was a command to get them, so their echo must be passed on.
     while signals.next().is_some() {}
-    let started = command.spawn();
-    let errno = started.as_ref().err().map(|error| Errno::from_io_error(error).unwrap_or(Errno::INVAL));
-    channel::send(&channel, Message::Started, errno.map_or(0, |errno| errno.raw_os_error() as u64));
-    let status = match started {
+    // Sent first, so that the command cannot have run without the process outside knowing.
+    channel::send(&channel, Message::Starting, 0);
+    let status = match command.spawn() {
         Ok(child) => supervise(Pid::from_child(&child), own_group, &channel, concierge, &signals)?,
-        Err(_) if errno == Some(Errno::NOENT) => 127,
-        Err(_) => 126,
+        Err(error) => {
+            let errno = Errno::from_io_error(&error).unwrap_or(Errno::INVAL);
+            channel::send(&channel, Message::NotStarted, errno.raw_os_error() as u64);
+            if errno == Errno::NOENT { 127 } else { 126 }
+        }
     };
 
-    // The write barrier: end every other process, then flush what their mappings left in the kernel's cache.
-    while process::kill_process_group(Pid::INIT, Signal::KILL).is_ok() | process::wait(WaitOptions::empty()).is_ok() {}
+    // The write barrier: no writer is left, and what their mappings left in the kernel's cache reaches the view.
+    end_other_processes();
     flush(Path::new(view));
     if let Some(Ok(offset)) = stdin.map(|mut file| file.stream_position()) {
         channel::send(&channel, Message::Consumed, offset);
@@ -75,11 +77,16 @@ pub fn init(arguments: &[OsString]) -> io::Result<u8> {
     Ok(status)
 }
 
-/// Has the kernel write back a view's dirty pages. The second request queues behind those writes.
-pub fn flush(view: &Path) {
-    // A view that cannot be opened has lost its daemon, which the caller learns when it asks for the capture.
-    if let Ok(view) = File::open(view) {
-        let _ = (rustix::fs::syncfs(&view), rustix::fs::fstatfs(&view));
+/// Returns once this is the only process of the turn.
+fn end_other_processes() {
+    loop {
+        // This is `kill(-1)`, which reaches every other process of the namespace.
+        let found_any = process::kill_process_group(Pid::INIT, Signal::KILL).is_ok();
+        // Both calls are made each time: a process counts as found until it has been reaped.
+        let reaped_one = process::wait(WaitOptions::empty()).is_ok();
+        if !found_any && !reaped_one {
+            return;
+        }
     }
 }
 
@@ -109,7 +116,7 @@ fn supervise(
     command: Pid,
     own_group: bool,
     channel: &OwnedFd,
-    mut concierge: Option<Concierge<'_>>,
+    mut concierge: Option<Concierge>,
     signals: &Signals,
 ) -> io::Result<u8> {
     let mut last_seen = HashMap::new();

@@ -21,9 +21,11 @@ use crate::boundary::{FIXED, INIT_PATH, STDIN_PATH};
 use crate::channel::{self, Message};
 use crate::fittings::offer_program;
 use crate::places::find_program;
+use crate::signals::has_terminal;
 use crate::{Boundary, Endpoint, Fittings, INIT_ARGUMENT, SandboxError, Signals};
 
-/// Bubblewrap fails if a mount disappears while it copies the mount table, as another turn's may.
+/// Bubblewrap fails if a mount disappears while it copies the mount table, as another turn's may. Only a
+/// failure before the command has started is tried again.
 const ATTEMPTS: usize = 3;
 
 /// How a command ended.
@@ -31,7 +33,8 @@ const ATTEMPTS: usize = 3;
 pub struct Ending {
     /// As a shell gives it: 128+N for a signal, 127 not found, 126 not executable.
     pub status: i32,
-    /// This process was told to end, so the command did not finish of its own accord, whatever its status says.
+    /// This process was told to end or lost track of the command, so the command cannot be taken to have finished,
+    /// whatever its status says.
     pub cut_off: bool,
     /// Why the command could not be started.
     pub not_started: Option<io::Error>,
@@ -68,13 +71,14 @@ pub fn run_attended(
     signals: &Signals,
     attend: Option<&(dyn Fn(Endpoint) + Sync)>,
 ) -> Result<Ending, SandboxError> {
-    let terminal = File::open("/dev/tty").ok().filter(|terminal| tcgetpgrp(terminal) == Ok(getpgrp()));
+    let terminal = File::open("/dev/tty").ok().filter(|terminal| has_terminal(terminal));
     // The thread inherits the held signals.
     let once = || {
         std::thread::scope(|scope| {
             let connect = |attend| {
                 let (outer, inner) = channel::pair()?;
-                std::thread::Builder::new().spawn_scoped(scope, move || Endpoint::new(outer).map(attend))?;
+                std::thread::Builder::new()
+                    .spawn_scoped(scope, move || Endpoint::new(outer, &boundary.view).map(attend))?;
                 Ok::<_, io::Error>(inner)
             };
             attempt(boundary, fittings, command, stdout_to_stderr, signals, attend.map(connect).transpose()?)
@@ -97,6 +101,7 @@ pub fn run_attended(
     outcome
 }
 
+/// An error means that the command has not started and never will.
 fn attempt(
     boundary: &Boundary,
     fittings: &Fittings,
@@ -117,35 +122,41 @@ fn attempt(
     if let Some(file) = stdin_file() {
         arguments.add("--ro-bind", [&file, Path::new(STDIN_PATH)]);
     }
-    let files = fittings.add_to(&mut arguments)?;
+    fittings.add_to(&mut arguments)?;
     let mut bubblewrap = Command::new(find_bubblewrap()?);
     bubblewrap
         .envs(control.map(|_| ("PATH", offer_program(&mut arguments))))
         .envs(fittings.environment.iter().cloned());
-    bubblewrap.args(arguments.0).args(["--", INIT_PATH, INIT_ARGUMENT]);
+    bubblewrap.args(&arguments.words).args(["--", INIT_PATH, INIT_ARGUMENT]);
     let numbers: Vec<_> = inherited.iter().map(|fd| fd.as_raw_fd().to_string()).collect();
     bubblewrap.arg(numbers.join(",")).arg(boundary.workdir()).args(command);
     if stdout_to_stderr {
         bubblewrap.stdout(io::stderr());
     }
     let mut child = bubblewrap.stderr(Stdio::piped()).spawn()?;
-    drop((inherited, files));
+    drop((inherited, arguments));
 
-    let ending = relay(&outer, signals)?;
+    let ending = relay(&outer, signals);
+    // If the relay has failed, this ends the command.
+    drop(outer);
     let mut complaint = Vec::new();
-    child.stderr.take().map(|mut stderr| stderr.read_to_end(&mut complaint)).transpose()?;
-    let status = child.wait()?;
-    match ending {
-        Some(ending) => {
+    if let Some(mut stderr) = child.stderr.take() {
+        let _ = stderr.read_to_end(&mut complaint);
+    }
+    match (ending, child.wait()) {
+        (Some(ending), Ok(status)) => {
             Ok(Ending { status: status.code().or(status.signal().map(|n| 128 + n)).unwrap_or(1), ..ending })
         }
-        None if complaint.is_empty() => Err(SandboxError::Setup(format!("bubblewrap ended with {status}"))),
-        None => Err(SandboxError::Setup(String::from_utf8_lossy(complaint.trim_ascii()).into())),
+        (Some(ending), Err(_)) => Ok(Ending { status: 1, cut_off: true, ..ending }),
+        (None, status) if complaint.is_empty() => {
+            Err(SandboxError::Setup(format!("bubblewrap ended with {}", status?)))
+        }
+        (None, _) => Err(SandboxError::Setup(String::from_utf8_lossy(complaint.trim_ascii()).into())),
     }
 }
 
 fn is_foreground() -> bool {
-    tcgetpgrp(io::stdin()) == Ok(getpgrp())
+    has_terminal(io::stdin())
 }
 
 /// The file or directory that standard input reads, if it is one that has a name.
@@ -157,11 +168,14 @@ fn stdin_file() -> Option<PathBuf> {
 }
 
 /// Passes signals in and suspensions out. `None` if the boundary never stood.
-fn relay(channel: &OwnedFd, signals: &Signals) -> io::Result<Option<Ending>> {
+fn relay(channel: &OwnedFd, signals: &Signals) -> Option<Ending> {
     let (mut ending, mut started) = (Ending::default(), false);
     loop {
         let mut ready = [PollFd::new(channel, PollFlags::IN), PollFd::new(signals, PollFlags::IN)];
-        rustix::io::retry_on_intr(|| poll(&mut ready, None))?;
+        if rustix::io::retry_on_intr(|| poll(&mut ready, None)).is_err() {
+            // The command may have started, so this must not look like a failure to set up.
+            return Some(Ending { cut_off: true, ..ending });
+        }
         for signal in std::iter::from_fn(|| signals.next())
             .map(|arrival| arrival.signal)
             .filter(|&signal| signal != libc::SIGCHLD)
@@ -174,10 +188,8 @@ fn relay(channel: &OwnedFd, signals: &Signals) -> io::Result<Option<Ending>> {
             continue;
         }
         match channel::receive(channel) {
-            Some((Message::Started, errno)) => {
-                started = true;
-                ending.not_started = (errno != 0).then(|| io::Error::from_raw_os_error(errno as i32));
-            }
+            Some((Message::Starting, _)) => started = true,
+            Some((Message::NotStarted, errno)) => ending.not_started = Some(io::Error::from_raw_os_error(errno as i32)),
             Some((Message::Stopped, signal)) => {
                 // After `bg` and `fg` the terminal is ours again, and the turn only has to be handed it.
                 if !(matches!(signal as i32, libc::SIGTTIN | libc::SIGTTOU) && is_foreground()) {
@@ -191,7 +203,7 @@ fn relay(channel: &OwnedFd, signals: &Signals) -> io::Result<Option<Ending>> {
                 _ = Signal::from_named_raw(number as i32).map(kill_current_process_group)
             }
             Some((Message::Proceed, _)) => {}
-            None => return Ok(started.then_some(ending)),
+            None => return started.then_some(ending),
         }
     }
 }

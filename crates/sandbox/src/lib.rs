@@ -5,6 +5,7 @@
 //! command starts. So when [`run`] returns, no writer is left. [`run_attended`] also gives the caller an [`Endpoint`],
 //! at which the command can call and through which it can be frozen.
 
+mod arguments;
 mod boundary;
 mod channel;
 mod concierge;
@@ -12,12 +13,17 @@ mod confine;
 mod control;
 mod endpoint;
 mod fittings;
+mod flush;
 mod freeze;
+mod git;
+mod glob;
 mod init;
 mod launch;
 mod peers;
 mod places;
+mod private;
 mod signals;
+mod ssh;
 
 use std::io;
 use std::path::PathBuf;
@@ -26,11 +32,12 @@ pub use boundary::{Boundary, check_allowed, is_inside_turn, is_turn_root};
 pub use confine::{inherited, shuts_off_sockets};
 pub use endpoint::{ENDPOINT_PATH, Endpoint, Frozen};
 pub use fittings::{Fittings, PROGRAM_PATH};
-pub use init::{INIT_ARGUMENT, flush, init};
+pub use flush::{FLUSH_ARGUMENT, flush, flush_in_new_process, flush_mappings};
+pub use init::{INIT_ARGUMENT, init};
 pub use launch::{Ending, find_bubblewrap, run, run_attended, try_namespaces};
 pub use peers::is_peer_outside_turns;
 pub use places::{caches, editors_private};
-pub use signals::Signals;
+pub use signals::{Signals, reset_child_signal, reset_signals};
 
 /// Why no command was started.
 #[derive(Debug, thiserror::Error)]

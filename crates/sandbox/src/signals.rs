@@ -40,6 +40,38 @@ fn is_ignored(signal: c_int) -> bool {
     }
 }
 
+fn use_default_action(signal: c_int) {
+    // SAFETY: the default action runs no code of this process.
+    unsafe { libc::signal(signal, libc::SIG_DFL) };
+}
+
+/// Lets this process and those that it starts wait for their children. While `SIGCHLD` is ignored, which a process
+/// inherits from its parent, the kernel discards every child's exit status.
+pub fn reset_child_signal() {
+    if is_ignored(SIGCHLD) {
+        use_default_action(SIGCHLD);
+    }
+}
+
+/// Stops ignoring and blocking the signals that this process's parent did, for a process that outlives its parent and
+/// works for others. Call it before any thread is started.
+pub fn reset_signals() {
+    let all = 1..=libc::SIGRTMAX();
+    // Rust's runtime ignores `SIGPIPE` on purpose, and restores it in child processes.
+    for signal in all.clone().filter(|&signal| signal != libc::SIGPIPE && is_ignored(signal)) {
+        use_default_action(signal);
+    }
+    mask(SIG_UNBLOCK, &set_of(all));
+}
+
+/// Whether this process's group is in the foreground of `terminal`.
+pub fn has_terminal(terminal: impl AsFd) -> bool {
+    // A group that was made outside this PID namespace has the number 0, which rustix's `getpgrp` cannot return.
+    // SAFETY: the call has no arguments and cannot fail.
+    let own = unsafe { libc::getpgrp() };
+    rustix::termios::tcgetpgrp(terminal).is_ok_and(|group| group.as_raw_nonzero().get() == own)
+}
+
 pub struct Arrival {
     pub signal: c_int,
     pub from_terminal: bool,
@@ -52,8 +84,9 @@ pub struct Signals {
 }
 
 impl Signals {
-    /// What `nohup` or a shell has set to be ignored stays so.
+    /// What `nohup` or a shell has set to be ignored stays so, except for `SIGCHLD`.
     pub fn hold() -> io::Result<Self> {
+        reset_child_signal();
         let set = set_of(RELAYED.into_iter().filter(|&signal| !is_ignored(signal)).chain([SIGCHLD]));
         mask(SIG_BLOCK, &set);
         // SAFETY: the set is initialised.

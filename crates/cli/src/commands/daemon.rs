@@ -37,6 +37,7 @@ fn serve(context: &Context, detach: bool, salvage: bool) -> Answer<u8> {
     if detach {
         // Whoever waits for the end of a pipe that the starting command had must not wait for us.
         drop((neuron_sandbox::inherited(), rustix::process::setsid()));
+        neuron_sandbox::reset_signals();
     }
     let daemon = match neuron_daemon::Daemon::start(context.layout.clone(), salvage) {
         Ok(Some(daemon)) => daemon,

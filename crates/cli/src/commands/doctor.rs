@@ -42,6 +42,7 @@ pub fn run(context: &Context) -> u8 {
         ("apparmor", true, apparmor()),
         ("store", true, store(&context.layout.store)),
         ("settings", true, context.settings().map(drop).map_err(|error| error.message)),
+        ("sandbox", true, sandbox(context)),
         ("disk_space", true, disk_space(&context.layout.store)),
         ("landlock", false, landlock()),
         ("inotify", false, inotify()),
@@ -70,7 +71,12 @@ fn fuse(context: &Context) -> Finding {
             _ => format!("/dev/fuse: {error}: sudo modprobe fuse (a container needs --device /dev/fuse)"),
         });
     }
-    context.layout.try_mount().map_err(|fault| format!("{fault}: sudo apt install fuse3"))
+    context.layout.try_mount().map_err(|fault| match fault.to_string().trim() {
+        fault if fault.contains("mount failed: Permission denied") => {
+            format!("{fault}: if AppArmor confines fusermount3, allow that path in /etc/apparmor.d/local/fusermount3")
+        }
+        fault => format!("{fault}: sudo apt install fuse3"),
+    })
 }
 
 fn bubblewrap() -> Finding {
@@ -79,7 +85,10 @@ fn bubblewrap() -> Finding {
     let said = String::from_utf8_lossy(said.trim_ascii());
     let version: Vec<u32> =
         said.rsplit(' ').next().unwrap_or_default().split('.').map_while(|part| part.parse().ok()).collect();
-    unless(version < vec![0, 8], format!("found '{said}', and 0.8 or later is needed: sudo apt install bubblewrap"))
+    unless(
+        version < vec![0, 4, 1],
+        format!("found '{said}', and 0.4.1 or later is needed: sudo apt install bubblewrap"),
+    )
 }
 
 fn is_restricted_by_apparmor() -> bool {
@@ -104,6 +113,15 @@ fn apparmor() -> Finding {
             "AppArmor denies bubblewrap a user namespace: echo '{profile}' | sudo tee /etc/apparmor.d/bwrap && sudo apparmor_parser -r /etc/apparmor.d/bwrap"
         ),
     )
+}
+
+fn sandbox(context: &Context) -> Finding {
+    unless(
+        context.settings().is_err() || neuron_sandbox::try_namespaces().is_err(),
+        "this cannot be tried until the failures above are fixed",
+    )?;
+    crate::supervise::try_boundary(context)
+        .map_err(|error| format!("{}: check that path, and [sandbox] in your settings", error.message))
 }
 
 fn nearest_existing(path: &Path) -> &Path {

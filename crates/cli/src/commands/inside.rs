@@ -29,6 +29,19 @@ pub fn checkpoint(context: &Context, message: Option<String>) -> Answer<u8> {
     Ok(exit::for_turn(&turn))
 }
 
+/// How many of the background tasks in the input of Claude Code's `Stop` hook are still working on the prompt.
+///
+/// Commands and monitors do not count, because a server that the agent has started would keep its turn open for ever.
+/// Tasks of an unknown type do count.
+fn working_subagents(input: &Value) -> usize {
+    let is_one_of = |field: &Value, names: &[&str]| field.as_str().is_some_and(|name| names.contains(&name));
+    let is_working = |task: &&Value| {
+        !is_one_of(&task["type"], &["shell", "monitor"])
+            && !is_one_of(&task["status"], &["completed", "failed", "killed"])
+    };
+    input["background_tasks"].as_array().map_or(0, |tasks| tasks.iter().filter(is_working).count())
+}
+
 pub fn hook(event: HookEvent) -> Answer<u8> {
     let input: Value = serde_json::from_reader(stdin().lock()).map_err(|error| {
         ApiError::new(ErrorCode::Usage, format!("a hook takes a JSON object on standard input: {error}"))
@@ -53,8 +66,11 @@ pub fn hook(event: HookEvent) -> Answer<u8> {
             }
         }
         // To block here would tell the agent to go on working.
-        HookEvent::Stop => ask(&Request::Stop { answer: text(&["last_assistant_message", "prompt_response"]) })
-            .unwrap_or_else(|error| Marked { for_person: render::plain(&error), ..Marked::default() }),
+        HookEvent::Stop => {
+            let answer = text(&["last_assistant_message", "prompt_response"]);
+            ask(&Request::Stop { answer, subagents: working_subagents(&input) })
+                .unwrap_or_else(|error| Marked { for_person: render::plain(&error), ..Marked::default() })
+        }
     };
     let mut output = json!({});
     if !marked.for_person.is_empty() {

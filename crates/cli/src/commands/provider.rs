@@ -23,6 +23,8 @@ const PROMPT: &str = "{prompt}";
 const UUID: &str = "/proc/sys/kernel/random/uuid";
 
 pub fn provide() -> u8 {
+    // A daemon in the foreground keeps what its own parent ignored, but a provider must hear that it is cancelled.
+    neuron_sandbox::reset_signals();
     let _ = rustix::process::set_parent_process_death_signal(Some(Signal::KILL));
     serve().map_or_else(
         |error| {
@@ -94,11 +96,9 @@ fn answer(
         } else {
             format!("<neuron-store>\n{preface}</neuron-store>\n\n{prompt}")
         };
-        confined.run(
-            &prepare(template, &prompt, turn, conversation)?,
-            signals,
-            confined.agent.as_ref().map(|_| &attendant),
-        )
+        let command = prepare(template, &prompt, turn, conversation)?;
+        let ending = confined.run(&command, signals, confined.agent.as_ref().map(|_| &attendant))?;
+        Ok::<_, ApiError>(Ending { cut_off: ending.cut_off || attendant.awaits_subagents(), ..ending })
     };
     let Some((agent, profile)) = confined.agent.as_ref().filter(|_| command.is_empty()) else {
         return run(command, "", "");

@@ -66,7 +66,8 @@ pub fn run(
         }
         let has_endpoint = is_shell || confined.agent.is_some();
         let ending = confined.run(&execution.command, &signals, has_endpoint.then_some(&attendant))?;
-        let (succeeded, exit_code) = (ending.status == 0 && !ending.cut_off, Some(ending.status));
+        let (succeeded, exit_code) =
+            (ending.status == 0 && !ending.cut_off && !attendant.awaits_subagents(), Some(ending.status));
         let (policy, include) = (succeeded.then_some(policy), bytes(&publishing.include));
         let ended = if mode == Mode::Whole {
             let end = End { place: place.clone(), turn: first, exit_code, policy, include };
@@ -168,8 +169,8 @@ pub fn exec(context: &Context, turn: TurnId, execution: &Execution) -> Answer<u8
 /// Captures an open workspace, and without `publishing` leaves it a draft.
 pub fn close(context: &Context, turn: TurnId, publishing: Option<&Publishing>) -> Answer<u8> {
     let (mut client, place) = (context.client()?, context.place());
-    // The daemon must not do this to a mount of its own.
-    neuron_sandbox::flush(client.call(FindWorkspace { place: place.clone(), turn })?.view.as_path());
+    // This refuses a turn that belongs to a running command.
+    client.call(FindWorkspace { place: place.clone(), turn })?;
     let include = publishing.map(|publishing| bytes(&publishing.include)).unwrap_or_default();
     let turn = client.call(End {
         place,

@@ -12,6 +12,9 @@ use crate::Answer;
 use crate::client::Client;
 use crate::render::{self, Notice};
 
+/// Claude Code begins a prompt of its own like this, to tell the model that a background task has ended.
+const TASK_NOTIFICATION: &str = "<task-notification>";
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
     /// The whole run is one turn. Hooks only say which conversation it is in.
@@ -36,12 +39,24 @@ pub struct State<'a> {
     pub turn: Option<TurnId>,
     /// The turn is a prompt's, whose answer has not ended. This holds the agent's name for the two, if it has one.
     pub prompted: Option<Option<String>>,
+    /// Set while the turn is kept open for subagents that work in the background.
+    waiting: Option<Waiting>,
     /// Oldest first.
     pub ended: Vec<TurnDoc>,
     /// For the first prompt's turn, instead of the prompt.
     pub title: Option<String>,
     /// That of the turn which the run began with.
     message: String,
+}
+
+/// What has happened since an answer ended while its subagents went on. Later prompts join the same turn, because a
+/// new turn would take the files away from under the subagents.
+#[derive(Default)]
+struct Waiting {
+    /// A later prompt's answer is under way.
+    is_answering: bool,
+    /// A later prompt's answer was interrupted, so the turn must not be published.
+    was_interrupted: bool,
 }
 
 impl State<'_> {
@@ -53,7 +68,7 @@ impl State<'_> {
 
 pub fn frozen(endpoint: &Endpoint) -> Answer<Frozen<'_>> {
     endpoint.freeze().map_err(|error| {
-        ApiError::new(ErrorCode::Restless, format!("the turn's processes could not be stopped for a moment: {error}"))
+        ApiError::new(ErrorCode::Restless, format!("the turn's processes could not be stopped and flushed: {error}"))
             .hint("the turn goes on; end that process and try again")
     })
 }
@@ -78,8 +93,21 @@ impl<'a> Attendant<'a> {
             client.call(Annotate { place: place.clone(), turn: turn.id, placeholders, more: None, answer: None })?;
         }
         let (message, ended) = (turn.message.clone(), Vec::new());
-        let state = Mutex::new(State { client, turn: Some(turn.id), prompted: None, ended, title: None, message });
+        let state = Mutex::new(State {
+            client,
+            turn: Some(turn.id),
+            prompted: None,
+            waiting: None,
+            ended,
+            title: None,
+            message,
+        });
         Ok(Self { place, thread: turn.thread.clone(), mode, confined, state })
+    }
+
+    /// Whether the agent's last answer left subagents working, so that its files may be half written.
+    pub fn awaits_subagents(&self) -> bool {
+        self.state.lock().waiting.is_some()
     }
 
     fn annotate(&self, state: &mut State<'_>, more: Option<String>, answer: Option<String>) -> Answer<()> {
@@ -95,6 +123,7 @@ impl<'a> Attendant<'a> {
             if state.client.lost { error.hint(hint) } else { error }
         })?;
         (state.turn, state.prompted) = (step.begun.as_ref().map(|turn| turn.id), None);
+        state.waiting = None;
         state.ended.extend(step.ended.clone());
         Ok(step)
     }
@@ -109,6 +138,14 @@ impl<'a> Attendant<'a> {
         ended.map(|turn| render::plain(&Notice(turn))).chain([warnings]).collect()
     }
 
+    /// Adds a prompt to the message of the turn that is under way.
+    fn join(&self, state: &mut State<'_>, prompt: String) -> Answer<()> {
+        if state.turn.is_none() || prompt.starts_with(TASK_NOTIFICATION) {
+            return Ok(());
+        }
+        self.annotate(state, Some(prompt), None)
+    }
+
     pub fn start(
         &self,
         endpoint: &Endpoint,
@@ -118,11 +155,17 @@ impl<'a> Attendant<'a> {
     ) -> Answer<Marked> {
         let (mut state, mut marked) = (self.state.lock(), Marked::default());
         if exchange.is_some() && state.prompted.as_ref() == Some(&exchange) {
-            return self.annotate(&mut state, Some(prompt), None).map(|()| marked);
+            return self.join(&mut state, prompt).map(|()| marked);
         } else if let Some(path) = self.confined.guard.breach() {
             let message =
                 format!("{} was replaced outside this run, and is no longer read-only here", Bytes::from(path));
             return Err(ApiError::new(ErrorCode::NoSandbox, message).hint("leave the agent and start it again"));
+        }
+        if let Some(waiting) = &mut state.waiting {
+            waiting.was_interrupted |= waiting.is_answering;
+            waiting.is_answering = true;
+            state.prompted = Some(exchange);
+            return self.join(&mut state, prompt).map(|()| marked);
         }
         if self.mode != Mode::Whole {
             // An answer that is still open has been interrupted.
@@ -157,16 +200,24 @@ impl<'a> Attendant<'a> {
         Ok(marked)
     }
 
-    pub fn stop(&self, endpoint: &Endpoint, answer: Option<String>) -> Answer<Marked> {
+    /// Ends the turn of the answer that has just ended, unless `subagents` are still working for it.
+    pub fn stop(&self, endpoint: &Endpoint, answer: Option<String>, subagents: usize) -> Answer<Marked> {
         let mut state = self.state.lock();
         let keep = state.prompted.is_some();
-        if keep && answer.is_some() {
+        if keep && answer.is_some() && state.turn.is_some() {
             self.annotate(&mut state, None, answer)?;
         }
+        if subagents > 0 {
+            state.waiting.get_or_insert_default().is_answering = false;
+            let for_person = format!("The turn stays open until its background tasks end ({subagents} running).\n");
+            return Ok(Marked { for_person, ..Marked::default() });
+        }
         if self.mode == Mode::Whole {
+            state.waiting = None;
             return Ok(Marked::default());
         }
-        let parting = Parting { succeeded: true, keep, message: None, exit_code: None };
+        let succeeded = !state.waiting.as_ref().is_some_and(|waiting| waiting.was_interrupted);
+        let parting = Parting { succeeded, keep, message: None, exit_code: None };
         let step = frozen(endpoint).and_then(|_frozen| self.step(&mut state, parting, Sequel::Interlude {}))?;
         let trouble = step.refusal.as_ref().map(render::plain).unwrap_or_default();
         Ok(Marked { for_person: self.notices(&step) + &trouble, ..Marked::default() })

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use neuron_agents::{Guard, Launch, Profile};
 use neuron_daemon::{HostPath, Settings};
 use neuron_model::api::{ApiError, Begin, ErrorCode, Workspace};
-use neuron_model::{Bytes, RelPath, printable};
+use neuron_model::{At, Bytes, RelPath, printable};
 use neuron_sandbox::{Boundary, Ending, Fittings, SandboxError, Signals, check_allowed, run_attended};
 
 use super::Attendant;
@@ -65,6 +65,16 @@ pub struct Confined {
     pub guard: Guard,
 }
 
+/// The directories that a boundary is built around.
+struct Directories {
+    project: PathBuf,
+    view: PathBuf,
+    /// Each directory outside the project with its stand-in.
+    borrowed: Vec<(PathBuf, PathBuf)>,
+    /// The daemon's own, and those of a bound editor.
+    private: Vec<PathBuf>,
+}
+
 fn choose_agent(settings: &Settings, name: Option<&str>, command: &[OsString]) -> Answer<Option<(String, Profile)>> {
     match name {
         None => Ok(command.first().and_then(|program| settings.agents.for_program(program))),
@@ -85,11 +95,26 @@ impl Confined {
         command: &[OsString],
     ) -> Answer<Self> {
         let path = |bytes: &Bytes| bytes.as_path().to_owned();
-        let (settings, project) = (context.settings()?, path(&workspace.project));
+        let directories = Directories {
+            project: path(&workspace.project),
+            view: path(&workspace.view),
+            borrowed: workspace.borrowed.iter().map(|(host, stand_in)| (path(host), path(stand_in))).collect(),
+            private: workspace.private.iter().map(path).collect(),
+        };
+        Self::around(context, directories, confinement, command)
+    }
+
+    fn around(
+        context: &Context,
+        Directories { project, view, borrowed, private }: Directories,
+        confinement: &Confinement,
+        command: &[OsString],
+    ) -> Answer<Self> {
+        let settings = context.settings()?;
         // A turn that could write the settings could widen the next turn's boundary.
         let settings_dir = context.layout.settings.as_deref().and_then(Path::parent);
         let protected: Vec<&Path> =
-            workspace.private.iter().chain([&workspace.project]).map(Bytes::as_path).chain(settings_dir).collect();
+            private.iter().chain([&project]).map(PathBuf::as_path).chain(settings_dir).collect();
         let wanted = confinement.allow.iter().cloned().chain(existing(&settings.sandbox.allow));
         let allowed = wanted.map(|path| check_allowed(&path, &protected)).collect::<Result<Vec<_>, _>>();
         let (allowed, mut guard) = (allowed.map_err(sandbox_error)?, Guard::default());
@@ -110,10 +135,9 @@ impl Confined {
         }
         let boundary = Boundary {
             project,
-            view: path(&workspace.view),
-            borrowed: workspace.borrowed.iter().map(|(host, stand_in)| (path(host), path(stand_in))).collect(),
-            hidden: [workspace.private.iter().map(path).collect(), hidden(context, &settings), guard.hidden.clone()]
-                .concat(),
+            view,
+            borrowed,
+            hidden: [private, hidden(context, &settings), guard.hidden.clone()].concat(),
             allowed: [guard.writable.clone(), allowed].concat(),
             home: context.home.clone(),
             cwd: context.cwd.clone(),
@@ -171,6 +195,24 @@ pub fn execute(
     signals: &Signals,
 ) -> Answer<Ending> {
     Confined::new(context, workspace, confinement, command)?.run(command, signals, None)
+}
+
+/// Sets up the boundary as a turn does, with these settings and this environment, and runs an empty script in it. An
+/// empty directory stands for the project and its view, so no daemon is needed.
+pub fn try_boundary(context: &Context) -> Answer<()> {
+    let parent = &context.layout.runtime;
+    let empty = tempfile::Builder::new().prefix("trial-").tempdir_in(parent).at("create a directory in", parent)?;
+    let (project, (caches, _)) = (empty.path().to_owned(), surroundings(context)?);
+    let borrowed = caches.iter().map(|cache| (cache.as_path().to_owned(), project.clone())).collect();
+    let directories = Directories { view: project.clone(), project, borrowed, private: context.layout.private() };
+    let command = ["/bin/sh", "-c", ":"].map(OsString::from);
+    let confined = Confined::around(context, directories, &Confinement::default(), &command)?;
+    match confined.run(&command, &hold_signals()?, None)?.status {
+        0 => Ok(()),
+        status => {
+            Err(ApiError::new(ErrorCode::NoSandbox, format!("/bin/sh ended with status {status} in the sandbox")))
+        }
+    }
 }
 
 /// Before anything is begun.

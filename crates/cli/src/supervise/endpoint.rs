@@ -100,7 +100,7 @@ impl Attendant<'_> {
             Request::Start { prompt, conversation, exchange } => {
                 json!(self.start(endpoint, prompt, conversation, exchange)?)
             }
-            Request::Stop { answer } => json!(self.stop(endpoint, answer)?),
+            Request::Stop { answer, subagents } => json!(self.stop(endpoint, answer, subagents)?),
             Request::Checkpoint { message } => json!(self.checkpoint(endpoint, message)?),
             Request::Changes => {
                 let mut state = self.state.lock();

@@ -24,6 +24,9 @@ pub enum Request {
     },
     Stop {
         answer: Option<String>,
+        /// How many subagents are still working in the background.
+        #[serde(default)]
+        subagents: usize,
     },
     Checkpoint {
         message: Option<String>,

@@ -1,0 +1,48 @@
+//! A command line for bubblewrap. Only options that bubblewrap 0.4.1 has may be used.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::path::Path;
+
+#[derive(Default)]
+pub struct Arguments {
+    pub words: Vec<OsString>,
+    /// The descriptors that the words name. They must stay open until bubblewrap has started.
+    pub descriptors: Vec<OwnedFd>,
+}
+
+impl Arguments {
+    pub fn add<const N: usize>(&mut self, option: &str, values: [&Path; N]) {
+        self.words.push(option.into());
+        self.words.extend(values.map(OsString::from));
+    }
+
+    /// Shows an empty directory or file in the place of `path`, if that exists.
+    pub fn hide(&mut self, path: &Path) {
+        match path.metadata() {
+            Ok(found) if found.is_dir() => self.add("--tmpfs", [path]),
+            Ok(_) => self.add("--ro-bind", [Path::new("/dev/null"), path]),
+            Err(_) => {}
+        }
+    }
+
+    /// Shows a read-only copy of `content` at `path`. The copy belongs to the user.
+    pub fn add_read_only_copy(&mut self, content: &File, path: &Path) -> io::Result<()> {
+        self.add_copy("--ro-bind-data", content, path)
+    }
+
+    /// Makes an ordinary file at `path`, which lies in a private directory.
+    pub fn add_writable_copy(&mut self, content: &File, path: &Path) -> io::Result<()> {
+        self.add_copy("--file", content, path)
+    }
+
+    fn add_copy(&mut self, option: &str, content: &File, path: &Path) -> io::Result<()> {
+        // A plain duplicate stays open across `exec`.
+        let inherited = rustix::io::dup(content)?;
+        self.add(option, [Path::new(&inherited.as_raw_fd().to_string()), path]);
+        self.descriptors.push(inherited);
+        Ok(())
+    }
+}

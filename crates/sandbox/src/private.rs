@@ -1,0 +1,145 @@
+//! The directories that each turn has to itself, and the few things in them that it still needs to see.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::env;
+use std::fs;
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Component, Path, PathBuf};
+
+use crate::Boundary;
+use crate::arguments::Arguments;
+
+const ALWAYS_PRIVATE: [&str; 3] = ["/tmp", "/var/tmp", "/run"];
+/// Name resolution and programs that some distributions keep below `/run`.
+const SYSTEM_PATHS: [&str; 5] =
+    ["/etc/resolv.conf", "/etc/hosts", "/run/current-system", "/run/booted-system", "/run/opengl-driver"];
+/// Where a turn finds this program's own files.
+const RESERVED: &str = "/run/neuron-store";
+/// The kernel follows no more links than this in one path.
+const MOST_LINKS: usize = 40;
+
+/// The directories that start empty in a turn. All are canonical.
+pub struct PrivateDirectories<'a> {
+    boundary: &'a Boundary,
+    /// These are mounted after the home directory, and the others before it.
+    pub in_home: Vec<PathBuf>,
+    pub elsewhere: Vec<PathBuf>,
+}
+
+/// What must be put back into the private directories so that some paths lead where they do outside.
+#[derive(Default)]
+struct Exceptions {
+    /// Each link with its target.
+    links: BTreeMap<PathBuf, PathBuf>,
+    /// Directories that a path only passes through before a `..`.
+    passed: BTreeSet<PathBuf>,
+    /// Files and directories to show read-only.
+    shown: BTreeSet<PathBuf>,
+}
+
+impl<'a> PrivateDirectories<'a> {
+    pub fn of(boundary: &'a Boundary) -> Self {
+        let named = ["XDG_RUNTIME_DIR", "TMPDIR"].into_iter().filter_map(env::var_os).map(PathBuf::from);
+        let all = ALWAYS_PRIVATE.map(PathBuf::from).into_iter().chain(named).filter(|path| path.is_absolute());
+        let all =
+            all.filter_map(|path| path.canonicalize().ok()).filter(|path| path.is_dir() && path.parent().is_some());
+        let (in_home, elsewhere) =
+            all.partition(|path| boundary.home.as_ref().is_some_and(|home| path.starts_with(home) && path != home));
+        Self { boundary, in_home, elsewhere }
+    }
+
+    /// Whether a private directory covers the canonical `path`.
+    fn covers(&self, path: &Path) -> bool {
+        let is_in_home = self.boundary.home.as_ref().is_some_and(|home| path.starts_with(home));
+        let directories = if is_in_home { &self.in_home } else { &self.elsewhere };
+        directories.iter().any(|dir| path.starts_with(dir))
+            && !path.starts_with(&self.boundary.project)
+            && !path.starts_with(RESERVED)
+    }
+
+    /// Whether `path` is a file or directory that can be shown without undoing an earlier mount. A private directory
+    /// itself is never shown, since it holds other programs' sockets.
+    fn may_show(&self, path: &Path) -> bool {
+        let mut mounted = self.in_home.iter().chain(&self.elsewhere).chain(&self.boundary.home);
+        self.covers(path) && !mounted.any(|dir| dir.starts_with(path)) && (path.is_dir() || path.is_file())
+    }
+
+    /// Makes the system's paths, the entries of `PATH` and the absolute paths in `wanted` usable in the turn.
+    ///
+    /// Links are made again rather than mounted over, and every destination is canonical. Before version 0.10,
+    /// bubblewrap cannot mount on a path that leads through an absolute link such as `/var/run`.
+    pub fn add_exceptions(&self, wanted: &[PathBuf], arguments: &mut Arguments) {
+        let mut exceptions = Exceptions::default();
+        for path in SYSTEM_PATHS.map(Path::new).into_iter().chain(wanted.iter().map(PathBuf::as_path)) {
+            self.follow(path, &mut exceptions);
+        }
+        let mut channels = Vec::new();
+        for dir in env::split_paths(&env::var_os("PATH").unwrap_or_default()).filter(|dir| dir.is_absolute()) {
+            let Some(shown) = self.follow(&dir, &mut exceptions) else { continue };
+            for entry in fs::read_dir(shown).into_iter().flatten().flatten() {
+                match entry.file_type() {
+                    // The program itself may lie beside the directory.
+                    Ok(kind) if kind.is_symlink() && entry.path().is_file() => {
+                        self.follow(&entry.path(), &mut exceptions);
+                    }
+                    // A read-only mount does not stop writes to these.
+                    Ok(kind) if kind.is_socket() || kind.is_fifo() => channels.push(entry.path()),
+                    _ => {}
+                }
+            }
+        }
+        exceptions.add_to(arguments);
+        for channel in channels {
+            arguments.hide(&channel);
+        }
+    }
+
+    /// Resolves `path` as the kernel does, and notes each part of the way that a private directory covers. Returns the
+    /// end of the way if that is to be shown.
+    fn follow(&self, path: &Path, exceptions: &mut Exceptions) -> Option<PathBuf> {
+        let (mut reached, mut rest, mut links) = (PathBuf::new(), path.to_owned(), 0);
+        loop {
+            let mut components = rest.components();
+            let Some(component) = components.next() else { break };
+            let mut remaining = components.as_path().to_owned();
+            if component == Component::ParentDir {
+                if self.covers(&reached) {
+                    exceptions.passed.insert(reached.clone());
+                }
+                reached.pop();
+            } else if component != Component::CurDir {
+                reached.push(component);
+                if reached.symlink_metadata().ok()?.is_symlink() {
+                    let target = fs::read_link(&reached).ok().filter(|_| links < MOST_LINKS)?;
+                    remaining = target.join(remaining);
+                    if self.covers(&reached) {
+                        exceptions.links.insert(reached.clone(), target);
+                    }
+                    reached.pop();
+                    links += 1;
+                }
+            }
+            rest = remaining;
+        }
+        if !self.may_show(&reached) {
+            return None;
+        }
+        exceptions.shown.insert(reached.clone());
+        Some(reached)
+    }
+}
+
+impl Exceptions {
+    fn add_to(&self, arguments: &mut Arguments) {
+        let comes_with_its_directory = |path: &Path| path.ancestors().skip(1).any(|dir| self.shown.contains(dir));
+        for dir in self.passed.iter().filter(|dir| !comes_with_its_directory(dir)) {
+            arguments.add("--dir", [dir]);
+        }
+        for (link, target) in self.links.iter().filter(|(link, _)| !comes_with_its_directory(link)) {
+            arguments.add("--symlink", [target, link]);
+        }
+        for path in self.shown.iter().filter(|path| !comes_with_its_directory(path)) {
+            arguments.add("--ro-bind-try", [path, path]);
+        }
+    }
+}
