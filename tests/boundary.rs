@@ -113,6 +113,14 @@ fn git_metadata_is_no_way_out() {
 }
 
 #[test]
+fn a_published_turn_leaves_its_git_metadata_behind() {
+    let world = world();
+    let before = picture(&world.project.join(".git"));
+    world.turn_with(0, "--yes", "echo x > .git/hooks/pre-commit; git config core.pager x; echo b > b; git add b");
+    assert!(world.exists("b") && picture(&world.project.join(".git")) == before);
+}
+
+#[test]
 fn nothing_outlives_its_turn() {
     let world = World::new("");
     let marker = world.base.file_name().unwrap().display().to_string();
@@ -176,9 +184,9 @@ fn a_separate_path_shows_the_view_elsewhere() {
 
 #[test]
 fn caches_are_borrowed_and_allowed_paths_are_really_written() {
-    let world = World::new("mkdir ~/kept ~/.cargo; echo old > ~/.cargo/file");
+    let world = World::new("mkdir ~/kept ~/.cargo ~/.npm; echo old > ~/.cargo/file");
     let before = picture(&world.home);
-    world.turn("echo new >> ~/.cargo/file; mkdir ~/.cache/tool; echo made > ~/.cache/tool/file; echo private > /tmp/file; ! touch ~/other");
+    world.turn("echo new >> ~/.cargo/file; touch ~/.npm/file; mkdir ~/.cache/tool; echo made > ~/.cache/tool/file; echo private > /tmp/file; ! touch ~/other");
     assert_eq!(world.output("cat ~/.cargo/file ~/.cache/tool/file; test ! -e /tmp/file"), "old\nnew\nmade\n");
     assert_eq!(picture(&world.home), before);
     world.turn_with(0, "--allow ../kept", "echo real > ~/kept/file");

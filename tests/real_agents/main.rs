@@ -6,7 +6,7 @@ mod rig;
 mod support;
 
 use rig::Rig;
-use support::{changes, edit, lines, listed};
+use support::{World, binary, changes, edit, lines, listed};
 
 /// Its own tool, a shell command, a save meanwhile, resuming, undo and rewind, all through `send`.
 fn takes_messages(rig: &Rig) {
@@ -66,6 +66,56 @@ fn makes_a_turn_of_each_prompt(rig: &Rig) {
     rig.assert_settings_untouched();
 }
 
+/// Claude Code ends its answer while a subagent has written half a file.
+fn waits_for_subagents(rig: &Rig) {
+    let (world, gate) = (&rig.world, rig.world.gate());
+    let order =
+        |number, file| format!("[[{number} delegate echo half > {file}; {}; echo rest >> {file}]]", rig.pause());
+    let screen = rig.open();
+    screen.say(&order(1, "b")).expect("stays open");
+    rig.await_pause();
+    assert!(!world.exists("b"));
+    gate.unlock().unwrap();
+    screen.expect("t1 applied").quit();
+    assert_eq!(
+        (world.read("b"), world.json("show t1")["message"].take()),
+        ("half\nrest\n".into(), order(1, "b").into())
+    );
+
+    assert_eq!(rig.send(&order(2, "c"))["state"], "applied");
+    assert_eq!(world.read("c"), "half\nrest\n");
+}
+
+/// An administrator has chosen Claude Code's MCP servers.
+fn starts_on_a_managed_machine(rig: &Rig) {
+    rig.world.sh_on(
+        "--tmpfs /etc --dir /etc/claude-code",
+        r#"echo '{"mcpServers": {}}' > /etc/claude-code/managed-mcp.json; $NS run -- claude -p '[[1 write b one]]'"#,
+    );
+    assert_eq!(
+        (rig.world.read("b"), rig.world.json("show t1")["message"].take()),
+        ("one\n".into(), "[[1 write b one]]".into())
+    );
+}
+
+/// Only Codex's hook makes the prompt the turn's message.
+fn keeps_its_hooks_beside_the_persons_options(rig: &Rig) {
+    let mut command = rig.world.command(binary());
+    World::finish(command.args(["run", "--", "codex", "exec", "-c", "model=chosen", "[[1 write b one]]"]), 0);
+    assert!(rig.last_request().contains(r#""model": "chosen""#));
+    assert_eq!(
+        (rig.world.read("b"), rig.world.json("show t1")["message"].take()),
+        ("one\n".into(), "[[1 write b one]]".into())
+    );
+}
+
+/// Gemini CLI's key is in `~/.env` alone.
+fn reads_the_env_file_in_the_home_directory(rig: &Rig) {
+    rig.world.sh("echo GEMINI_API_KEY=dummy > ~/.env; unset GEMINI_API_KEY
+        GEMINI_CLI_TRUST_WORKSPACE=true $NS run -- gemini --approval-mode=yolo --prompt='[[1 write b one]]'");
+    assert_eq!(rig.world.read("b"), "one\n");
+}
+
 macro_rules! agents {
     ($($agent:ident: $($test:ident),+;)*) => {$(
         mod $agent {$(
@@ -78,8 +128,8 @@ macro_rules! agents {
 }
 
 agents! {
-    claude: takes_messages, makes_a_turn_of_each_prompt;
-    codex: takes_messages, makes_a_turn_of_each_prompt;
-    gemini: takes_messages;
+    claude: takes_messages, makes_a_turn_of_each_prompt, waits_for_subagents, starts_on_a_managed_machine;
+    codex: takes_messages, makes_a_turn_of_each_prompt, keeps_its_hooks_beside_the_persons_options;
+    gemini: takes_messages, reads_the_env_file_in_the_home_directory;
     opencode: takes_messages;
 }

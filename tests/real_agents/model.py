@@ -1,6 +1,7 @@
 """A model server on loopback that does what the prompt spells out.
 
 A prompt holds an order such as `[[2 shell echo b > b]]`, `[[3 write NAME TEXT]]`, `[[4 mcp TOOL JSON]]` or `[[5 say]]`.
+`[[6 delegate COMMAND]]` has Claude Code give a command to a subagent in the background.
 The one with the highest number gets its tool call, and then the answer `finished-N`. The server prints its port, and
 appends every request that offers tools to the file named by its first argument. The second is the project.
 """
@@ -16,7 +17,8 @@ from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
-ORDER = re.compile(r"\[\[(\d+) (shell|write|mcp|say) ?(.*?)\]\]")
+ORDER = re.compile(r"\[\[(\d+) (shell|write|mcp|say|delegate) ?(.*?)\]\]")
+DELEGATED = "Delegated command: "
 RESULTS = ('"tool_result"', '"function_call_output"', '"functionResponse"', '"tool_call_id"')
 LOG, PROJECT = Path(sys.argv[1]), Path(sys.argv[2])
 
@@ -53,6 +55,8 @@ def newest_order(messages: list[Json], has_tools: bool) -> Order:
         for text in strings(message)
         for match in ORDER.finditer(text)
     ]
+    # A subagent's conversation starts with its command.
+    found += [(0, 0, "shell", text.partition(DELEGATED)[2]) for text in strings(messages[:1]) if DELEGATED in text]
     number, at, kind, text = max(found, default=(0, 0, "say", ""))
     later = json.dumps(messages[1 - at :])
     return Order(number, kind, text, kind == "say" or not has_tools or any(mark in later for mark in RESULTS))
@@ -78,6 +82,9 @@ def tool_call(order: Order, shell: str, write: str, path: str, mcp: str) -> tupl
     first, rest = order.words
     if order.kind == "shell":
         return shell, {"command": order.text, "description": "as ordered"}
+    if order.kind == "delegate":
+        task = {"description": "as ordered", "prompt": DELEGATED + order.text, "subagent_type": "general-purpose"}
+        return "Agent", {**task, "run_in_background": True}
     if order.kind == "write":
         return write, {path: str(PROJECT / first), "content": rest + "\n"}
     return mcp + first, json.loads(rest or "{}")

@@ -1,6 +1,6 @@
 //! Empty stand-ins for settings that the person does not have. Only a name that exists can be made read-only.
 
-use std::fs::{self, File};
+use std::fs::{self, File, FileTimes};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
@@ -10,6 +10,11 @@ use crate::rename::rename_if_free;
 /// The mtime by which one is known, even after a kill. Any write changes it.
 fn mark() -> SystemTime {
     SystemTime::UNIX_EPOCH + Duration::from_secs(197_000_000)
+}
+
+fn set_mark(file: &File) -> io::Result<()> {
+    // Some FUSE filesystems ignore a request that sets only one of the two times.
+    file.set_times(FileTimes::new().set_accessed(mark()).set_modified(mark()))
 }
 
 fn content(path: &Path) -> &'static [u8] {
@@ -24,7 +29,7 @@ fn is_marked(path: &Path) -> bool {
 fn keeping_parent<T>(path: &Path, change: impl FnOnce() -> T) -> T {
     let parent = path.parent().filter(|parent| is_marked(parent));
     let outcome = change();
-    parent.inspect(|parent| _ = File::open(parent).and_then(|parent| parent.set_modified(mark())));
+    parent.inspect(|parent| _ = File::open(parent).and_then(|parent| set_mark(&parent)));
     outcome
 }
 
@@ -36,7 +41,7 @@ pub fn make(path: &Path, is_dir: bool) -> io::Result<()> {
     });
     match made {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
-        made => made?.set_modified(mark()),
+        made => set_mark(&made?),
     }
 }
 
