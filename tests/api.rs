@@ -117,3 +117,19 @@ s.send(b'{"jsonrpc": "2.0", "id": 1, "method": "du"}\n'); print(s.recv(999))"#;
     command.args([program, world.json("daemon status")["socket"].as_str().unwrap()]);
     assert!(String::from_utf8_lossy(&World::finish(&mut command, 0).stdout).contains("inside_turn"));
 }
+
+#[test]
+fn a_note_is_replaced_only_by_a_client_that_has_seen_it() {
+    let world = World::new("");
+    let mut rpc = world.rpc();
+    let first = rpc.here("notes.replace", json!({ "key": "draft", "expected": null, "text": "first" }))["note"].take();
+    let unaware = rpc.here("notes.replace", json!({ "key": "draft", "expected": null, "text": "second" }));
+    assert_eq!(unaware, json!({ "replaced": false, "note": first }));
+
+    let known = json!({ "known": { "draft": first["version"] } });
+    assert_eq!(rpc.here("notes.changes", json!({})), json!({ "draft": first }));
+    assert_eq!(rpc.here("notes.changes", known.clone()), json!({}));
+    let removed = rpc.here("notes.replace", json!({ "key": "draft", "expected": first["version"], "text": null }));
+    assert_eq!(removed, json!({ "replaced": true, "note": null }));
+    assert_eq!(rpc.here("notes.changes", known), json!({ "draft": null }));
+}

@@ -70,6 +70,59 @@ fn whole_files_can_be_chosen_too() {
 }
 
 #[test]
+fn distant_edits_merge_in_a_long_file_and_in_one_that_is_not_utf8() {
+    let world = World::new(r"seq 120000 > long; printf '1\n2\n3\ncaf\351\r\n5\n6\n7\n' > latin");
+    let turn = world.paused("--yes", "sed -i '1s/.*/first/; $s/.*/last/' long latin", "");
+    world.sh("sed -i 60000s/.*/person/ long; sed -i 3s/.*/person/ latin");
+    assert_eq!(turn.resume(0)["state"], "applied");
+    assert_eq!(world.sh("grep -ah '^[a-z]*$' long latin | xargs"), "first person last first person last\n");
+}
+
+#[test]
+fn a_side_that_can_only_be_taken_whole_is_reported_before_and_after_the_choice() {
+    for (setup, agent, person, cause) in [
+        ("seq 120000 > f", "tac f > g; mv g f", "sed -i 9s/.*/person/ f", "too_different"),
+        ("seq 9 > f", "seq 400000 >> f", "sed -i 1s/.*/person/ f", "large"),
+        ("seq 9 > f", "sed -i 1s/.*/agent/ f", r"printf '\0' >> f", "binary"),
+        ("seq 9 > f", "rm f", "echo person >> f", "not_a_file"),
+        ("", "echo agent > f", "echo person > f", "no_base"),
+    ] {
+        let world = World::new(setup);
+        let turn = world.paused("", agent, "");
+        world.sh(person);
+        let report = |taken: Option<&str>| json!([{ "path": "f", "cause": cause, "taken": taken }]);
+        assert_eq!(turn.resume(3)["whole_files"], report(None));
+        assert!(world.text("show t1").contains("--mine or --theirs takes that side's whole file"));
+        assert_eq!(world.rpc().here("turn.conflict", json!({ "turn": "t1", "path": "f" }))["unmergeable"], cause);
+        assert!(world.text("resolve t1 f --theirs").contains("the turn's whole file is taken"));
+        assert_eq!(world.json("resolve t1 f --mine")["whole_files"], report(Some("mine")));
+        assert_eq!(world.exits(0, "resolve t1 f --from /dev/null")["whole_files"], json!(null));
+    }
+    assert_eq!(conflict().json("resolve t1 a --theirs")["whole_files"], json!(null));
+}
+
+#[test]
+fn a_conflict_is_given_as_regions_and_a_void_resolution_can_still_be_read() {
+    let world = conflict();
+    let mut rpc = world.rpc();
+    let (turn, file) = (json!({ "turn": "t1" }), json!({ "turn": "t1", "path": "a" }));
+    let regions = rpc.here("turn.conflict", file.clone())["regions"].take();
+    assert_eq!(listed(&regions, "kind"), "merged conflict merged");
+    assert_eq!(regions[1], json!({ "kind": "conflict", "base": "line 3\n", "mine": "person\n", "theirs": "agent\n" }));
+
+    world.json("resolve t1 a --theirs");
+    let resolved_for = world.read("a");
+    assert_eq!(rpc.here("turn.resolutions", turn.clone()), json!({ "current": ["a"], "outdated": [] }));
+    assert_eq!(rpc.here("turn.conflict", file.clone())["outdated"], json!(null));
+    world.save(&[(3, "person"), (12, "kept"), (18, "later")]);
+    assert_eq!(rpc.here("turn.resolutions", turn), json!({ "current": [], "outdated": ["a"] }));
+    assert_eq!(
+        rpc.here("turn.conflict", file)["outdated"],
+        json!({ "mine": resolved_for, "resolved": merged("agent") })
+    );
+}
+
+#[test]
 fn a_resolution_is_void_once_the_file_changes_anywhere() {
     let world = conflict();
     world.json("resolve t1 a --theirs");
@@ -97,6 +150,12 @@ fn hunks_and_paths_can_be_left_out() {
     world.turn_with(0, "--review", "echo x >> a; echo x > a:1");
     world.json("accept --exclude a:1");
     assert!(world.read("a").ends_with("x\n") && !world.exists("a:1"));
+
+    world.turn_with(0, "--review", "echo y >> a; echo y > a:1");
+    assert_eq!(world.error(2, "accept --exclude-hunk a"), "usage");
+    assert_eq!(world.error(2, "accept --exclude-hunk other:1"), "not_found");
+    world.json("accept --exclude-hunk a:1");
+    assert!(world.read("a").ends_with("x\n") && world.exists("a:1"));
 }
 
 #[test]

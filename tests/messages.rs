@@ -59,6 +59,22 @@ fn a_held_turn_holds_its_own_queue_alone() {
 }
 
 #[test]
+fn a_conditional_cancel_does_nothing_once_the_message_or_the_turn_has_moved_on() {
+    let world = World::with_provider();
+    let gate = world.gate();
+    world.send("--review", "touch b; pause");
+    world.send("", "never");
+    world.await_pause("m1");
+    let cancel = |id: &str, only_if: &str| world.rpc().here("cancel", json!({ "id": id, "only_if": only_if }));
+    assert_eq!(cancel("m1", "queued"), "stale");
+    assert_eq!(cancel("m2", "queued")["state"], "cancelled");
+    gate.unlock().unwrap();
+    world.reach("t1", "waiting_for_review");
+    assert_eq!(cancel("t1", "running"), "stale");
+    assert_eq!(world.json("show t1")["state"], "held");
+}
+
+#[test]
 fn cancelling_leaves_a_draft_even_of_a_provider_that_will_not_stop() {
     let world = World::with_provider();
     let _gate = world.gate();

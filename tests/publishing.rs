@@ -33,7 +33,7 @@ fn each_kind_of_conflict_holds_the_whole_turn() {
         ("echo x > d/new", "mv d ../away; ln -s ../away d"),
         ("rm -r d; touch d", "touch d/mine"),
         ("echo agent > new", "mkfifo new"),
-        (&*edit("latin", 3, "agent"), &*edit("latin", 20, "person")),
+        (&*edit("latin", 3, "agent"), &*edit("latin", 3, "person")),
         (&*edit("a", 3, "agent"), r"printf '\0' >> a"),
     ];
     for (agent, person) in cases {

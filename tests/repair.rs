@@ -71,6 +71,28 @@ fn an_instruction_skips_the_queue() {
 }
 
 #[test]
+fn a_repair_starts_without_what_its_instruction_left_out() {
+    let world = World::with_provider();
+    world.send("--review", &format!("{}{}echo b > b", edit("a", 3, "kept"), edit("a", 25, "unwanted")));
+    world.reach("t1", "waiting_for_review");
+    world.repair_with("echo c > c");
+    let instruct = |hunk: usize| {
+        let sender = json!({ "environment": { "PATH": std::env::var("PATH").unwrap(), "HOME": world.home } });
+        let hunks = json!([{ "path": "a", "number": hunk }]);
+        let request =
+            json!({ "turn": "t1", "text": "Add c.", "sender": sender, "exclude": ["b"], "exclude_hunks": hunks });
+        world.rpc().here("turn.instruct", request)
+    };
+    assert_eq!(instruct(3), "not_found");
+    assert_eq!(instruct(2)["phase"], "waiting_for_repair");
+    assert_eq!(changes(&world.reach("t2", "waiting_for_review")), "modify a, create c");
+    assert_eq!(world.text("cat t2.result a"), lines(&[(3, "kept")]));
+    let prompt = world.text("output t2");
+    let left_out = prompt.split("\n## ").find(|section| section.contains("has left out")).unwrap();
+    assert!(left_out.contains("+unwanted") && !left_out.contains("+kept"), "{prompt}");
+}
+
+#[test]
 fn a_repair_that_fails_or_is_cancelled_gives_the_turn_back() {
     let world = World::with_provider();
     world.send_conflict();

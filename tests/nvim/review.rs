@@ -90,6 +90,18 @@ fn a_hunk_and_a_file_can_be_excluded_and_that_outlasts_the_editor() {
 }
 
 #[test]
+fn a_side_that_is_taken_whole_is_announced_and_waits_for_accept() {
+    let world = World::new(r"printf '\0' > binary; touch other");
+    let mut nvim = world.nvim("other");
+    let turn = world.paused("", "echo agent >> binary", "");
+    world.sh("echo person >> binary");
+    turn.resume(3);
+    nvim.command("NeuronReview t1").until("vim.wo.statusline:find('whole file')");
+    nvim.command("NeuronReview theirs").hear("whole file is taken, without your changes");
+    assert_eq!(world.read("binary"), "\0person\n");
+}
+
+#[test]
 fn a_turn_can_be_rejected_cancelled_or_sent_back_with_an_instruction() {
     let (world, mut nvim) = conflict();
     nvim.command("NeuronReview reject").hear("t1 rejected");

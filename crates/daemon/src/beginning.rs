@@ -86,7 +86,7 @@ impl Locked<'_> {
                 earlier.attendance.on(Stir::RepairBegan(saves));
                 (turn.attendance, turn.policy) = (earlier.attendance.clone(), earlier.policy);
                 (turn.message, turn.origin.message) = (earlier.message.clone(), earlier.origin.message);
-                prompt = Some(self.repair_prompt(&turn)?);
+                prompt = Some(self.repair_prompt(earlier, &turn)?);
             }
         }
 

@@ -13,6 +13,7 @@ use neuron_model::{Found, Present, Result, Turn};
 use neuron_planner::{Delta, Frozen, Manner, diff, edit_tree, known_actions, reconcile, write_patch};
 use neuron_worktree::Scan;
 
+use crate::Answer;
 use crate::book::Book;
 use crate::edit::Edit;
 use crate::publish::generation;
@@ -20,13 +21,18 @@ use crate::publish::generation;
 /// Linux passes no single argument longer than 128 KiB, and the task takes up to half of that.
 const PATCH_ROOM: usize = 16 << 10;
 const INSTRUCTION_ROOM: usize = 12 << 10;
+const LEFT_OUT_ROOM: usize = 3 << 10;
 
 impl Book<'_> {
     /// Starts `turn` from the changes of `earlier`. Returns what its view is to show, and the person's content at each
     /// path that did not merge.
-    pub fn carry_over(&self, earlier: &Turn, turn: &mut Turn, scan: &Scan) -> Result<(Scan, Vec<Generation>)> {
+    pub fn carry_over(&self, earlier: &Turn, turn: &mut Turn, scan: &Scan) -> Answer<(Scan, Vec<Generation>)> {
         let base = Frozen(self.store, turn.base);
-        let deltas = self.resolved(earlier, &self.original(earlier)?, &base)?;
+        let original = self.original(earlier)?;
+        let mut deltas = self.resolved(earlier, &original, &base)?;
+        if turn.origin.is_repair {
+            self.leave_out(earlier, &original, &mut deltas, &earlier.proposal.left_out)?;
+        }
         let outline = reconcile(self.store, &base, &deltas, Manner::Merge)?;
         let edits: Vec<_> = outline.actions.into_iter().map(|action| (action.path, action.target.into())).collect();
         let start = edit_tree(self.store, Some(turn.base), &edits)?;
@@ -64,8 +70,9 @@ impl Book<'_> {
         format!("{}{}", &text[..text.floor_char_boundary(most)], if whole { "" } else { "\n[cut short]\n" })
     }
 
-    /// All of it comes from saved files.
-    pub fn repair_prompt(&self, turn: &Turn) -> Result<String> {
+    /// The prompt for `turn`, which repairs `earlier`. All of it comes from saved files.
+    pub fn repair_prompt(&self, earlier: &Turn, turn: &Turn) -> Answer<String> {
+        let left_out = self.left_out_of_repair(earlier)?;
         let base = Frozen(self.store, turn.base);
         let conflicts: Vec<Delta> = turn.proposal.carried.iter().cloned().map(Into::into).collect();
         let saved = conflicts.iter().map(|delta| Ok(Delta { to: base.look(&delta.path)?, ..delta.clone() }));
@@ -87,6 +94,10 @@ impl Book<'_> {
             ("The person's instructions", instructions),
             ("Your changes that conflict, and are not in the files", &patch(&conflicts)),
             ("What the person saved in those files", &patch(&saved)),
+            (
+                "Your changes that the person has left out, and that you must not make again",
+                &self.short_patch(&left_out, LEFT_OUT_ROOM),
+            ),
             ("Your changes that are in the files", &patch(&in_place)),
         ] {
             if !text.is_empty() {

@@ -1,15 +1,12 @@
 //! What a turn proposes: its own changes, those that it carries, and what the person has settled since.
 
-use std::collections::{BTreeMap, HashSet};
 use std::time::SystemTime;
 
-use neuron_model::api::{ApiError, ErrorCode};
 use neuron_model::{
     Content, Found, Landing, Operation, Present, RelPath, Result, Revision, RevisionCause, Route, TreeId, Turn,
 };
-use neuron_planner::{Delta, Outline, diff, edit_tree, without_hunks};
+use neuron_planner::{Delta, Outline, diff, edit_tree};
 
-use crate::Answer;
 use crate::book::Book;
 
 /// `deltas` are sorted by path.
@@ -117,62 +114,4 @@ impl Book<'_> {
         }
         edit_tree(self.store, Some(turn.content()), &files)
     }
-
-    /// Takes out of `deltas` what `exclude` names: all at and below a path or, where the turn changes no such path,
-    /// the Nth hunk for `PATH:N`. Returns the paths concerned.
-    pub fn leave_out(
-        &self,
-        turn: &Turn,
-        original: &[Delta],
-        deltas: &mut Vec<Delta>,
-        exclude: &[RelPath],
-    ) -> Answer<Vec<RelPath>> {
-        let (scopes, others): (Vec<_>, Vec<_>) =
-            exclude.iter().partition(|scope| deltas.iter().any(|delta| delta.path.is_within(scope)));
-        let mut hunks: BTreeMap<RelPath, Vec<usize>> = BTreeMap::new();
-        for typed in others {
-            let hunk = split_hunk(typed).filter(|(path, _)| delta_at(original, path).is_some());
-            let (path, number) = hunk
-                .ok_or_else(|| ApiError::new(ErrorCode::NotFound, format!("{} changes nothing at {typed}", turn.id)))?;
-            hunks.entry(path).or_default().push(number);
-        }
-
-        let is_renamed = |path: &RelPath| {
-            turn.changes
-                .iter()
-                .any(|change| change.from.as_ref().is_some_and(|from| from == path || change.path == *path))
-        };
-        for (path, numbers) in &hunks {
-            let Ok(at) = deltas.binary_search_by(|delta| delta.path.cmp(path)) else { continue };
-            if delta_at(original, path) != Some(&deltas[at]) {
-                let error =
-                    ApiError::new(ErrorCode::Usage, format!("{path} has been resolved, so its hunks no longer count"));
-                return Err(error.hint("resolve it again with --from, or leave out the whole file"));
-            }
-            let action = deltas[at].action().filter(|_| !is_renamed(path));
-            let kept = action.map_or(Ok(Err(0)), |action| without_hunks(self.store, &action, numbers))?;
-            deltas[at].to = kept
-                .map_err(|count| {
-                    ApiError::new(
-                        ErrorCode::NotFound,
-                        format!("{path} has no such hunk: it has {count} in {}", turn.id),
-                    )
-                    .hint(format!("count the @@ lines of that file in `neuron-store diff {}`, from 1", turn.id))
-                })?
-                .into();
-        }
-
-        // Half a rename would delete a file, so leaving out either name leaves out both.
-        let is_excluded = |path: &RelPath| scopes.iter().any(|scope| path.is_within(scope));
-        let renames = turn.changes.iter().filter_map(|change| Some([change.from.as_ref()?, &change.path]));
-        let halves: HashSet<_> = renames.filter(|names| names.iter().any(|name| is_excluded(name))).flatten().collect();
-        deltas.retain(|delta| !is_excluded(&delta.path) && !halves.contains(&delta.path) && delta.from != delta.to);
-        Ok(scopes.into_iter().cloned().chain(hunks.into_keys()).collect())
-    }
-}
-
-fn split_hunk(typed: &RelPath) -> Option<(RelPath, usize)> {
-    let colon = typed.as_bytes().iter().rposition(|&b| b == b':')?;
-    let (path, number) = typed.as_bytes().split_at(colon);
-    Some((RelPath::new(path).ok()?, str::from_utf8(&number[1..]).ok()?.parse().ok()?))
 }

@@ -136,6 +136,7 @@ impl Locked<'_> {
         let conflicted = conflicted.filter_map(|reason| reason.path.as_ref());
         let conflicts = conflicted.map(|path| generation(&live, path)).collect::<Result<_>>()?;
         let obstacles = Obstacles { conflicts, unsaved, busy: false };
+        turn.proposal.whole_files = self.whole_files(turn, &original, &obstacles.conflicts, &live)?;
 
         let submodules = self.submodules(turn);
         let mut reasons =

@@ -6,8 +6,8 @@ use std::time::{Duration, SystemTime};
 
 use neuron_fusefs::View;
 use neuron_model::api::{
-    ApiError, Cancel, Document, ErrorCode, ListThreads, MessageDoc, Place, Resume, SendMessage, Sender, ThreadDoc,
-    ThreadsDoc,
+    ApiError, Cancel, CancelCondition, Document, ErrorCode, ListThreads, MessageDoc, Place, Resume, SendMessage,
+    Sender, ThreadDoc, ThreadsDoc,
 };
 use neuron_model::lifecycle::{Event, Next, Phase, Post, ThreadState};
 use neuron_model::{Id, Message, MessageId, Result, ThreadName, Turn, TurnId};
@@ -50,6 +50,25 @@ pub fn caller(sender: Sender, place: &Place) -> Answer<Caller> {
     match sender.environment.iter().find(is_bad) {
         Some((name, _)) => Err(usage(format!("{name:?} cannot be a variable of an environment"))),
         None => Ok(Arc::new((sender, place.cwd.clone()))),
+    }
+}
+
+/// What a `cancel` request names. A message whose turn has begun stands for that turn.
+enum Target {
+    Message(Message),
+    Turn(Box<Turn>),
+}
+
+impl Target {
+    fn refuse_unless(&self, condition: CancelCondition) -> Answer<()> {
+        let why = match (self, condition) {
+            (Self::Message(_), CancelCondition::Queued) => return Ok(()),
+            (Self::Turn(turn), CancelCondition::Running) if turn.phase.is_running() => return Ok(()),
+            (Self::Message(message), CancelCondition::Running) => format!("{} is not running", message.id),
+            (Self::Turn(turn), CancelCondition::Running) => format!("{} is no longer running", turn.id),
+            (Self::Turn(turn), CancelCondition::Queued) => format!("the message has already started, as {}", turn.id),
+        };
+        Err(ApiError::new(ErrorCode::Stale, why).hint("nothing was cancelled"))
     }
 }
 
@@ -121,23 +140,16 @@ impl Service {
         Ok(locked.describe_threads(&project)?)
     }
 
-    pub fn cancel(&self, Cancel { place, thread, id }: Cancel) -> Answer<Document> {
+    pub fn cancel(&self, Cancel { place, thread, id, only_if }: Cancel) -> Answer<Document> {
         let project = self.locate(&place, false)?;
         let mut locked = self.lock(&project)?;
-        let id = match id.map(|id| id.parse()).transpose()? {
-            Some(Id::Turn(id)) => id,
-            Some(Id::Message(id)) => match locked.find::<Message>(&id)? {
-                Message { turn: Some(turn), .. } => turn,
-                message => return Ok(Document::Message(locked.dequeue(message)?.into())),
-            },
-            Some(_) => return Err(usage("only a turn or a message can be cancelled")),
-            None => match (locked.blocker(&thread)?, locked.thread(&thread)?.queue.waiting().front()) {
-                (Some(turn), _) => turn.id,
-                (None, Some(id)) => return Ok(Document::Message(locked.dequeue(locked.named(id)?)?.into())),
-                (None, None) => {
-                    return Err(ApiError::new(ErrorCode::NotFound, format!("thread {thread} has nothing to cancel")));
-                }
-            },
+        let target = locked.cancel_target(&thread, id)?;
+        if let Some(condition) = only_if {
+            target.refuse_unless(condition)?;
+        }
+        let id = match target {
+            Target::Message(message) => return Ok(Document::Message(locked.dequeue(message)?.into())),
+            Target::Turn(turn) => turn.id,
         };
         let mut turn = locked.last_of_chain(id)?;
 
@@ -209,6 +221,26 @@ impl Locked<'_> {
 }
 
 impl Book<'_> {
+    /// The turn or message with that id. Without an id, the thread's running or held turn, else its next message.
+    fn cancel_target(&self, thread: &ThreadName, id: Option<String>) -> Answer<Target> {
+        let turn = match id.map(|id| id.parse()).transpose()? {
+            Some(Id::Turn(id)) => self.find(&id)?,
+            Some(Id::Message(id)) => match self.find::<Message>(&id)? {
+                Message { turn: Some(turn), .. } => self.find(&turn)?,
+                message => return Ok(Target::Message(message)),
+            },
+            Some(_) => return Err(usage("only a turn or a message can be cancelled")),
+            None => match (self.blocker(thread)?, self.thread(thread)?.queue.waiting().front()) {
+                (Some(turn), _) => turn,
+                (None, Some(id)) => return Ok(Target::Message(self.named(id)?)),
+                (None, None) => {
+                    return Err(ApiError::new(ErrorCode::NotFound, format!("thread {thread} has nothing to cancel")));
+                }
+            },
+        };
+        Ok(Target::Turn(Box::new(turn)))
+    }
+
     /// The turn, or the last of those that continue it.
     fn last_of_chain(&self, id: TurnId) -> Answer<Turn> {
         let mut turn: Turn = self.find(&id)?;

@@ -43,8 +43,9 @@ impl Locked<'_> {
         let project = self.project;
         let paths = |typed: &[_]| project.all_relative(place, typed);
         let (verb, (outline, history)) = match wish {
-            Wish::Accept { turn, thread, exclude, include } => {
-                (Verb::Accept, self.accept(turn, &thread, &paths(&exclude)?, &paths(&include)?)?)
+            Wish::Accept { turn, thread, exclude, exclude_hunks, include } => {
+                let exclude = project.exclusions(place, &exclude, &exclude_hunks)?;
+                (Verb::Accept, self.accept(turn, &thread, &exclude, &paths(&include)?)?)
             }
             Wish::Undo { thread, merge } => (Verb::Undo, self.step(&thread, StackMove::Back, manner(merge))?),
             Wish::Redo { thread, merge } => (Verb::Redo, self.step(&thread, StackMove::Forward, manner(merge))?),
@@ -84,7 +85,7 @@ impl Locked<'_> {
         &mut self,
         id: Option<TurnId>,
         thread: &ThreadName,
-        exclude: &[RelPath],
+        exclude: &neuron_model::Exclusions,
         include: &[RelPath],
     ) -> Answer<Draft> {
         let waiting = |turn: &Turn| turn.thread == *thread && matches!(turn.phase, Phase::Held | Phase::Draft);

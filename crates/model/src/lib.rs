@@ -28,7 +28,7 @@ pub use message::{Message, Output};
 pub use operation::{Operation, OperationState, Receipt, Rescued, Route, Verification};
 pub use path::RelPath;
 pub use plan::{Action, ActionKind, History, Landing, Mark, Plan, PlanState, StackMove, Switch, Verb};
-pub use proposal::{Proposal, Revision, RevisionCause, Shift, TestRun};
+pub use proposal::{Exclusions, Proposal, Revision, RevisionCause, Shift, Side, TestRun, Unmergeable, WholeFile};
 pub use reason::{Reason, ReasonCode};
 pub use rev::{Id, Rev};
 pub use time::Time;

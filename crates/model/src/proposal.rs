@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::turn::is_default;
 use crate::{Found, RelPath, Time, TreeId};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,6 +22,54 @@ pub struct Proposal {
     /// The files that it went into as unsaved text, when it was last put in.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unsaved: Vec<RelPath>,
+    /// The conflicts in which a side can only be taken whole, sorted by path.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub whole_files: Vec<WholeFile>,
+    /// What the person's latest instruction left out. A repair of this turn starts without these changes.
+    #[serde(skip_serializing_if = "is_default")]
+    pub left_out: Exclusions,
+}
+
+/// Changes of a turn that the person does not want.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Exclusions {
+    /// Each stands for all changes at and below it. If there are none and it reads `PATH:N`, it stands for that hunk.
+    pub paths: Vec<RelPath>,
+    /// Each is a file and the number of a hunk in its diff, from 1.
+    pub hunks: Vec<(RelPath, usize)>,
+}
+
+/// Why two versions of a path cannot be merged line by line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Unmergeable {
+    /// One side deleted it, or has a link or a directory there.
+    NotAFile,
+    /// The two sides have no earlier version of the file in common.
+    NoBase,
+    /// A version is over 2 MiB.
+    Large,
+    /// A version has a NUL in its first 8 KiB.
+    Binary,
+    /// It is very long, and a side has rearranged too many lines for a diff to be quick.
+    TooDifferent,
+}
+
+/// A side of a conflict: the person's or the turn's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Side {
+    Mine,
+    Theirs,
+}
+
+/// A conflict in which choosing a side takes that side's whole file, and drops all of the other side's changes to it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct WholeFile {
+    pub path: RelPath,
+    pub cause: Unmergeable,
+    /// The side that the person has chosen; null while the conflict is open.
+    pub taken: Option<Side>,
 }
 
 /// One path's change.

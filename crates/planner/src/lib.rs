@@ -7,11 +7,13 @@ mod assuming;
 mod buffer;
 mod changes;
 mod diff;
+mod distance;
 mod edit;
 mod frozen;
 mod merge;
 mod patch;
 mod reconcile;
+mod regions;
 mod restore;
 mod review;
 mod rewind;
@@ -24,7 +26,10 @@ pub use changes::summarise;
 pub use diff::{Delta, diff, known_actions};
 pub use edit::{edit_tree, tree_of};
 pub use frozen::Frozen;
-pub use merge::{Favour, merge_favouring, merge_marking, merge_text, merge_text_favouring};
+pub use merge::{
+    Favour, merge_favouring, merge_marking, merge_regions, merge_text, merge_text_favouring, why_text_unmergeable,
+    why_unmergeable,
+};
 pub use patch::{count_lines, without_hunks, write_patch};
 pub use reconcile::{Manner, Outline, reconcile};
 pub use restore::restore;

@@ -1,12 +1,10 @@
 //! Three-way merging of one path.
 
-use std::iter::Peekable;
-use std::ops::Range;
+use neuron_model::api::MergeRegion;
+use neuron_model::{Content, Leaf, Result, Unmergeable};
 
-use gix_imara_diff::Hunk;
-use neuron_model::{Content, Leaf, Result};
-
-use crate::text::{hunks, is_binary, lines, read_text};
+use crate::regions::{Region, one_sided, regions};
+use crate::text::{LARGE, is_binary, lines};
 
 /// What a path should be when `base` became `ours` on one side and `theirs` on the other; `None` for a conflict.
 pub fn merge_leaf(
@@ -15,7 +13,10 @@ pub fn merge_leaf(
     ours: Option<&Leaf>,
     theirs: Option<&Leaf>,
 ) -> Result<Option<Option<Leaf>>> {
-    merge_sides(content, [base, ours, theirs], None)
+    Ok(match merge_sides(content, [base, ours, theirs], None)? {
+        Outcome::Merged(leaf) => Some(leaf),
+        Outcome::Conflict | Outcome::Unmergeable(_) => None,
+    })
 }
 
 /// Whose change counts where two conflict.
@@ -31,122 +32,126 @@ impl Favour {
     }
 }
 
-/// Merges base, ours and theirs, and takes one side for whatever conflicts: some lines, the permission bits, or all.
+/// Merges base, ours and theirs, and takes one side for the lines and the permission bits that conflict. Where
+/// [`why_unmergeable`] gives a cause, it takes that side's whole file.
 pub fn merge_favouring(content: &impl Content, sides: [Option<&Leaf>; 3], favour: Favour) -> Result<Option<Leaf>> {
-    Ok(merge_sides(content, sides, Some(favour))?.unwrap_or_else(|| favour.pick(sides[1], sides[2]).cloned()))
+    Ok(match merge_sides(content, sides, Some(favour))? {
+        Outcome::Merged(leaf) => leaf,
+        Outcome::Conflict | Outcome::Unmergeable(_) => favour.pick(sides[1], sides[2]).cloned(),
+    })
+}
+
+/// Why base, ours and theirs cannot be merged line by line, so that choosing a side drops all of the other's changes.
+pub fn why_unmergeable(content: &impl Content, sides: [Option<&Leaf>; 3]) -> Result<Option<Unmergeable>> {
+    Ok(match merge_sides(content, sides, None)? {
+        Outcome::Unmergeable(cause) => Some(cause),
+        Outcome::Merged(_) | Outcome::Conflict => None,
+    })
+}
+
+enum Outcome {
+    Merged(Option<Leaf>),
+    /// Some lines or the permission bits conflict, and no side is favoured.
+    Conflict,
+    Unmergeable(Unmergeable),
 }
 
 fn merge_sides(
     content: &impl Content,
     [base, ours, theirs]: [Option<&Leaf>; 3],
     favour: Option<Favour>,
-) -> Result<Option<Option<Leaf>>> {
+) -> Result<Outcome> {
     if let Some(taken) = one_sided(base, ours, theirs) {
-        return Ok(Some(taken.cloned()));
+        return Ok(Outcome::Merged(taken.cloned()));
     }
     let file = |side: Option<&Leaf>| match side {
         Some(&Leaf::File { blob, size, mode }) => Some(((blob, size), mode)),
         _ => None,
     };
-    let (Some(base), Some(ours), Some(theirs)) = (file(base), file(ours), file(theirs)) else { return Ok(None) };
-    let Some(mode) = one_sided(base.1, ours.1, theirs.1).or(favour.map(|side| side.pick(ours.1, theirs.1))) else {
-        return Ok(None);
+    let (Some((ours, our_mode)), Some((theirs, their_mode))) = (file(ours), file(theirs)) else {
+        return Ok(Outcome::Unmergeable(Unmergeable::NotAFile));
     };
-    if let Some((blob, size)) = one_sided(base.0, ours.0, theirs.0) {
-        return Ok(Some(Some(Leaf::File { blob, size, mode })));
+    let Some((base, base_mode)) = file(base) else { return Ok(Outcome::Unmergeable(Unmergeable::NoBase)) };
+    let mode = one_sided(base_mode, our_mode, their_mode).or(favour.map(|side| side.pick(our_mode, their_mode)));
+    if let Some((blob, size)) = one_sided(base, ours, theirs) {
+        return Ok(mode.map_or(Outcome::Conflict, |mode| Outcome::Merged(Some(Leaf::File { blob, size, mode }))));
     }
-    let text = |(blob, size)| read_text(content, blob, size);
-    let (Ok(base), Ok(ours), Ok(theirs)) = (text(base.0)?, text(ours.0)?, text(theirs.0)?) else { return Ok(None) };
-    let settle = |[_, ours, theirs]: [&[&[u8]]; 3]| favour.map(|side| side.pick(ours, theirs).concat());
-    let Some(merged) = merge_lines([&base, &ours, &theirs], settle) else { return Ok(None) };
-    Ok(Some(Some(Leaf::File { blob: content.put(&merged)?, size: merged.len() as u64, mode })))
+
+    if [base, ours, theirs].iter().any(|&(_, size)| size > LARGE) {
+        return Ok(Outcome::Unmergeable(Unmergeable::Large));
+    }
+    let read = |(blob, size)| content.read(blob, 0, size as usize);
+    let texts = [&read(base)?[..], &read(ours)?, &read(theirs)?];
+    if texts.into_iter().any(is_binary) {
+        return Ok(Outcome::Unmergeable(Unmergeable::Binary));
+    }
+    let Some(regions) = regions(texts) else { return Ok(Outcome::Unmergeable(Unmergeable::TooDifferent)) };
+    let (Some(merged), Some(mode)) = (join(regions, favour), mode) else { return Ok(Outcome::Conflict) };
+    Ok(Outcome::Merged(Some(Leaf::File { blob: content.put(&merged)?, size: merged.len() as u64, mode })))
 }
 
-/// The outcome when at most one side changed, or both alike.
-fn one_sided<T: PartialEq>(base: T, ours: T, theirs: T) -> Option<T> {
-    if ours == base { Some(theirs) } else { (theirs == base || theirs == ours).then_some(ours) }
+/// The merged text. `None` if there is a conflict and no side is favoured.
+fn join(regions: Vec<Region>, favour: Option<Favour>) -> Option<Vec<u8>> {
+    let mut merged = Vec::new();
+    for region in regions {
+        merged.extend(match region {
+            Region::Merged(text) => text,
+            Region::Conflict { ours, theirs, .. } => favour?.pick(ours, theirs),
+        });
+    }
+    Some(merged)
 }
 
-/// Merges by line, byte for byte. As in git, different changes conflict when they overlap or touch. `None` for a
-/// conflict, and for input too tangled to diff quickly.
+/// Merges by line, byte for byte. `None` for a conflict, and for input too different to diff quickly.
 pub fn merge_text(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
-    merge_lines([base, ours, theirs], |_| None)
+    join(regions([base, ours, theirs])?, None)
 }
 
 /// As [`merge_favouring`], for text that is not in the store.
 pub fn merge_text_favouring(sides: [&[u8]; 3], favour: Favour) -> Vec<u8> {
-    merge_lines(sides, |[_, ours, theirs]| Some(favour.pick(ours, theirs).concat()))
-        .unwrap_or_else(|| favour.pick(sides[1], sides[2]).into())
+    let merged = regions(sides).and_then(|regions| join(regions, Some(favour)));
+    merged.unwrap_or_else(|| favour.pick(sides[1], sides[2]).into())
 }
 
-/// Merges base, ours and theirs with git's conflict markers, for a person to edit outside the project.
-pub fn merge_marking(sides: [&[u8]; 3]) -> Option<Vec<u8>> {
-    if sides.iter().any(|side| is_binary(side)) {
+/// Why [`merge_text_favouring`] takes a whole side, if it does.
+pub fn why_text_unmergeable(sides: [&[u8]; 3]) -> Option<Unmergeable> {
+    regions(sides).is_none().then_some(Unmergeable::TooDifferent)
+}
+
+/// The merge of base, ours and theirs as data, for a client that lets a person decide each conflict. `None` if a side
+/// is binary or too different to diff quickly.
+pub fn merge_regions(sides: [&[u8]; 3]) -> Option<Vec<MergeRegion>> {
+    if sides.into_iter().any(is_binary) {
         return None;
     }
+    let describe = |region| match region {
+        Region::Merged(text) => MergeRegion::Merged { text: text.into() },
+        Region::Conflict { base, ours, theirs } => {
+            MergeRegion::Conflict { base: base.into(), mine: ours.into(), theirs: theirs.into() }
+        }
+    };
+    Some(regions(sides)?.into_iter().map(describe).collect())
+}
+
+/// Merges base, ours and theirs with git's conflict markers, for a person to edit outside the project. A program cannot
+/// read the sides back from the result, since a line of the text may look like a marker: see [`merge_regions`].
+pub fn merge_marking(sides: [&[u8]; 3]) -> Option<Vec<u8>> {
     let is_crlf = lines(sides[1]).first().is_some_and(|line| line.ends_with(b"\r\n"));
     let end: &[u8] = if is_crlf { b"\r\n" } else { b"\n" };
-    merge_lines(sides, |[base, ours, theirs]| {
-        let mut marked = Vec::new();
-        for (marker, lines) in
-            [("<<<<<<< mine", ours), ("||||||| base", base), ("=======", theirs), (">>>>>>> theirs", &[])]
-        {
-            marked.extend([marker.as_bytes(), end, &lines.concat()].concat());
-            if !marked.ends_with(b"\n") {
-                marked.extend(end);
+    let mut marked = Vec::new();
+    for region in merge_regions(sides)? {
+        match region {
+            MergeRegion::Merged { text } => marked.extend_from_slice(&text),
+            MergeRegion::Conflict { base, mine, theirs } => {
+                for (marker, text) in [("<<<<<<< mine", mine), ("||||||| base", base), ("=======", theirs)] {
+                    marked.extend([marker.as_bytes(), end, &text].concat());
+                    if !marked.ends_with(b"\n") {
+                        marked.extend(end);
+                    }
+                }
+                marked.extend([b">>>>>>> theirs", end].concat());
             }
         }
-        Some(marked)
-    })
-}
-
-/// `settle` is given the three sides of each conflict.
-fn merge_lines([base, ours, theirs]: [&[u8]; 3], settle: impl Fn([&[&[u8]]; 3]) -> Option<Vec<u8>>) -> Option<Vec<u8>> {
-    let (base, ours, theirs) = (lines(base), lines(ours), lines(theirs));
-    let mut sides = [Side::new(&base, &ours)?, Side::new(&base, &theirs)?];
-    let (mut merged, mut done) = (Vec::new(), 0);
-    while let Some(start) = sides.iter_mut().filter_map(Side::next_start).min() {
-        let starts = [sides[0].position(start), sides[1].position(start)];
-        let mut end = start;
-        while let Some(reach) = sides.iter_mut().find_map(|side| side.take_touching(end)) {
-            end = end.max(reach);
-        }
-        let (ours, theirs) = (&ours[starts[0]..sides[0].position(end)], &theirs[starts[1]..sides[1].position(end)]);
-        let was = &base[start..end];
-        merged.extend(base[done..start].concat());
-        merged.extend(one_sided(was, ours, theirs).map(<[_]>::concat).or_else(|| settle([was, ours, theirs]))?);
-        done = end;
     }
-    merged.extend(base[done..].concat());
-    Some(merged)
-}
-
-/// One side's hunks, consumed in order.
-struct Side {
-    hunks: Peekable<std::vec::IntoIter<Hunk>>,
-    /// Where the last hunk taken ends, in the base and in this side.
-    ends: (usize, usize),
-}
-
-impl Side {
-    fn new(base: &[&[u8]], side: &[&[u8]]) -> Option<Self> {
-        Some(Self { hunks: hunks(base, side)?.into_iter().peekable(), ends: (0, 0) })
-    }
-
-    fn next_start(&mut self) -> Option<usize> {
-        self.hunks.peek().map(|hunk| hunk.before.start as usize)
-    }
-
-    /// Takes the next hunk if it starts at or before base line `line`, and returns where it ends in the base.
-    fn take_touching(&mut self, line: usize) -> Option<usize> {
-        let Hunk { before: Range { end: before, .. }, after: Range { end: after, .. } } =
-            self.hunks.next_if(|hunk| hunk.before.start as usize <= line)?;
-        self.ends = (before as usize, after as usize);
-        Some(before as usize)
-    }
-
-    /// Where a base line that follows the hunks taken so far is in this side.
-    fn position(&self, line: usize) -> usize {
-        self.ends.1 + line - self.ends.0
-    }
+    Some(marked)
 }

@@ -3,12 +3,14 @@
 use gix_imara_diff::{Algorithm, Diff, Hunk, InternedInput};
 use neuron_model::{BlobId, Content, ReasonCode, Result};
 
+use crate::distance::has_few_edits;
+
 /// Larger files are neither merged nor published unasked.
 pub const LARGE: u64 = 2 << 20;
 const SNIFF: usize = 8 << 10;
 
-/// The most lines, old and new together, between the first difference and the last. Myers' heuristics bound the work
-/// at about n^1.5, which at this size is a second or two. Real text under [`LARGE`] has far fewer lines.
+/// The most lines, old and new together, between the first difference and the last, that are diffed whatever they hold.
+/// Myers' heuristics bound the work at about n^1.5, which at this size is a second or two.
 const MOST_LINES: usize = 200_000;
 
 pub fn is_binary(bytes: &[u8]) -> bool {
@@ -46,13 +48,17 @@ pub fn hunks(old: &[&[u8]], new: &[&[u8]]) -> Option<Vec<Hunk>> {
     let prefix = old.iter().zip(new).take_while(|(a, b)| a == b).count();
     let suffix = old[prefix..].iter().rev().zip(new[prefix..].iter().rev()).take_while(|(a, b)| a == b).count();
     let (old_middle, new_middle) = (old.len() - prefix - suffix, new.len() - prefix - suffix);
-    if old_middle + new_middle > MOST_LINES && old_middle.min(new_middle) > 0 {
-        return None;
-    }
     let mut input = InternedInput::default();
     input.update_before(old.iter().copied());
     input.update_after(new.iter().copied());
-    let mut diff = Diff::compute(Algorithm::Myers, &input);
+    let algorithm = if old_middle + new_middle <= MOST_LINES || old_middle.min(new_middle) == 0 {
+        Algorithm::Myers
+    } else if has_few_edits(&input) {
+        Algorithm::MyersMinimal
+    } else {
+        return None;
+    };
+    let mut diff = Diff::compute(algorithm, &input);
     diff.postprocess_no_heuristic(&input);
     Some(diff.hunks().collect())
 }

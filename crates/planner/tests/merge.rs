@@ -2,7 +2,8 @@ use std::fs;
 use std::process::Command;
 
 use fastrand::Rng;
-use neuron_planner::merge_text;
+use neuron_model::api::MergeRegion;
+use neuron_planner::{merge_regions, merge_text};
 
 /// Real text, with all its repeated braces and blank lines.
 const TEXTS: [&str; 4] = [
@@ -82,4 +83,46 @@ fn input_too_tangled_to_diff_is_a_conflict_rather_than_a_wait() {
         merge_text(&base, &early, &late).unwrap() == [&early, &b"last\n"[..]].concat(),
         "size alone is no obstacle"
     );
+}
+
+/// Merges edits at both ends of `base` with an edit in its middle.
+fn assert_distant_edits_merge(base: &[String]) {
+    let with = |edits: &[(usize, &str)]| {
+        let mut lines: Vec<_> = base.iter().map(String::as_str).collect();
+        for &(at, line) in edits {
+            lines[at] = line;
+        }
+        lines.concat().into_bytes()
+    };
+    let (first, middle, last) = ((0, "first\n"), (base.len() / 2, "middle\n"), (base.len() - 1, "last\n"));
+    assert!(merge_text(&with(&[]), &with(&[middle]), &with(&[first, last])) == Some(with(&[first, middle, last])));
+}
+
+#[test]
+fn distant_edits_merge_in_a_long_file_whether_or_not_its_lines_repeat() {
+    let mut random = Rng::with_seed(1);
+    assert_distant_edits_merge(&(0..120_000).map(|number| format!("{number}\n")).collect::<Vec<_>>());
+    assert_distant_edits_merge(&(0..300_000).map(|_| format!("{}\n", random.u8(..10))).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_long_file_merges_with_any_number_of_new_lines_and_with_a_moved_block() {
+    let base: Vec<_> = (0..120_000).map(|number| format!("{number}\n")).collect();
+    let mut theirs = base.clone();
+    for line in theirs.iter_mut().step_by(4) {
+        line.insert_str(0, "changed ");
+    }
+    theirs[..100_000].rotate_left(1000);
+    let with_mine = |lines: &[String]| lines.concat().replace("\n60002\n", "\nmine\n").into_bytes();
+    let merged = merge_text(base.concat().as_bytes(), &with_mine(&base), theirs.concat().as_bytes());
+    assert!(merged == Some(with_mine(&theirs)));
+}
+
+#[test]
+fn regions_hold_each_sides_exact_bytes() {
+    let regions = merge_regions([b"a\nb\nc\nd\n=======", b"A\nb\nc\nd\nmine", b"a\nb\nC\nd\n=======\ntheirs"]);
+    let conflict =
+        MergeRegion::Conflict { base: "=======".into(), mine: "mine".into(), theirs: "=======\ntheirs".into() };
+    assert_eq!(regions, Some(vec![MergeRegion::Merged { text: "A\nb\nC\nd\n".into() }, conflict]));
+    assert_eq!(merge_regions([b"a\n", b"\0", b"b\n"]), None);
 }

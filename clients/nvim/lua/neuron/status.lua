@@ -20,6 +20,7 @@ local M = {}
 ---@field reasons { code: string, path?: neuron.Bytes }[]
 ---@field revisions table[]
 ---@field unsaved? neuron.Bytes[]
+---@field whole_files? { path: neuron.Bytes, cause: string, taken?: "mine"|"theirs" }[]
 
 local PHASES = {
   running = "working",
@@ -57,6 +58,20 @@ function M.conflicts(turn)
     end
   end
   return paths
+end
+
+--- What to tell the person who has just taken one side's whole file at `path`; nil if they have not.
+---@param turn neuron.Turn
+---@param path string
+---@return string?
+function M.whole_file(turn, path)
+  for _, file in ipairs(turn.whole_files or {}) do
+    if file.taken and rpc.text(file.path) == path then
+      local effect = file.taken == "mine" and "your whole file is kept, without the turn's changes"
+        or "the turn's whole file is taken, without your changes"
+      return ("%s cannot be merged: %s"):format(path, effect)
+    end
+  end
 end
 
 ---@return string

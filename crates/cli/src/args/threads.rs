@@ -93,10 +93,10 @@ pub enum Threads {
 #[derive(Args)]
 #[group(required = true, multiple = false)]
 pub struct Resolution {
-    /// Take your side of the conflicting hunks
+    /// Take your side of the conflicting hunks, or your whole file if it cannot be merged
     #[arg(long)]
     pub mine: bool,
-    /// Take the turn's side of them
+    /// Take the turn's side of the conflicting hunks, or its whole file if it cannot be merged
     #[arg(long)]
     pub theirs: bool,
     /// Take this file's content

@@ -1,8 +1,15 @@
 //! The verbs, which are commands of their own and of `plan`.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
+use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, Subcommand, ValueEnum};
+use neuron_model::api::HunkName;
+
+fn parse_hunk(typed: OsString) -> Result<HunkName, &'static str> {
+    HunkName::parse(typed.as_encoded_bytes()).ok_or("it must be a path, a colon and the number of a hunk")
+}
 
 #[derive(Args)]
 pub struct Consent {
@@ -30,6 +37,9 @@ pub enum Verb {
         /// Leave out the changes at and below PATH, or with PATH:N the Nth hunk of that file in `diff TURN`
         #[arg(long, value_name = "PATH")]
         exclude: Vec<PathBuf>,
+        /// Leave out the Nth hunk of PATH, even if the turn also changes a file called PATH:N
+        #[arg(long, value_name = "PATH:N", value_parser = OsStringValueParser::new().try_map(parse_hunk))]
+        exclude_hunk: Vec<HunkName>,
         /// Publish the ignored files that the thread wrote below PATH too
         #[arg(long, value_name = "PATH")]
         include: Vec<PathBuf>,

@@ -35,7 +35,7 @@ pub fn run(context: &Context, command: ThreadCommand) -> Answer<u8> {
             ask(context, api::Resume { place, thread: context.named_thread.clone(), sender: sender() })
         }
         ThreadCommand::Output { id, follow } => output(context, id, follow),
-        ThreadCommand::Cancel { id } => ask(context, api::Cancel { place, thread, id }),
+        ThreadCommand::Cancel { id } => ask(context, api::Cancel { place, thread, id, only_if: None }),
         ThreadCommand::Retry { turn, approval } => {
             let policy = Some(approval.policy()).filter(|policy| *policy != Policy::Auto);
             let turn =
@@ -74,7 +74,8 @@ fn resolve(context: &Context, turn: TurnId, path: Option<PathBuf>, how: Resoluti
     let (place, path) = (context.place(), Bytes::from(path.unwrap_or_default().as_path()));
     let choice = match how {
         Resolution { instruct: Some(text), .. } => {
-            return ask(context, api::Instruct { place, turn, text, sender: sender() });
+            let (exclude, exclude_hunks) = (Vec::new(), Vec::new());
+            return ask(context, api::Instruct { place, turn, text, sender: sender(), exclude, exclude_hunks });
         }
         Resolution { tool: true, .. } => return merge_tool::resolve(context, turn, path),
         Resolution { from: Some(file), .. } => Choice::Content(read_input(File::open(&file), &file)?.into()),

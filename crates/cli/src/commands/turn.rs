@@ -133,6 +133,7 @@ fn offer(context: &Context, client: &mut Client, turn: &TurnDoc) -> Answer<Optio
                     turn: Some(turn.id),
                     thread: turn.thread.clone(),
                     exclude: Vec::new(),
+                    exclude_hunks: Vec::new(),
                     include: Vec::new(),
                 };
                 let outcome = super::verbs::call_perform(client, Perform { place: context.place(), wish })?;

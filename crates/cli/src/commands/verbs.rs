@@ -12,10 +12,11 @@ use crate::{Answer, exit};
 fn wish(context: &Context, verb: Verb) -> Answer<Wish> {
     let thread = context.thread();
     Ok(match verb {
-        Verb::Accept { turn, exclude, include, .. } => Wish::Accept {
+        Verb::Accept { turn, exclude, exclude_hunk, include, .. } => Wish::Accept {
             turn: turn.map(|id| id.parse()).transpose()?,
             thread,
             exclude: bytes(&exclude),
+            exclude_hunks: exclude_hunk,
             include: bytes(&include),
         },
         Verb::Undo(how) => Wish::Undo { thread, merge: how.merge },

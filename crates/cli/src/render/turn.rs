@@ -2,7 +2,7 @@
 
 use neuron_model::api::TurnDoc;
 use neuron_model::lifecycle::Stage;
-use neuron_model::{Change, ChangeKind, ReasonCode, TurnState, printable};
+use neuron_model::{Change, ChangeKind, ReasonCode, Side, TurnState, Unmergeable, WholeFile, printable};
 
 use super::words::{self, FEW, count, several};
 use super::{Page, Show, Tone};
@@ -40,6 +40,23 @@ pub fn tally(changes: &[Change]) -> String {
         .map(|(number, word)| format!("{number} {word}"))
         .collect::<Vec<_>>()
         .join(", ")
+}
+
+/// Says that a side of this conflict is taken whole, and why.
+fn whole_file(WholeFile { path, cause, taken }: &WholeFile) -> String {
+    let cause = match cause {
+        Unmergeable::NotAFile => "it is deleted, or is not a plain file, on one side",
+        Unmergeable::NoBase => "the two sides share no earlier version",
+        Unmergeable::Large => "it is over 2 MiB",
+        Unmergeable::Binary => "it is binary",
+        Unmergeable::TooDifferent => "too many of its lines were rearranged",
+    };
+    let effect = match taken {
+        None => "--mine or --theirs takes that side's whole file",
+        Some(Side::Mine) => "your whole file is kept, and all of the turn's changes to it are dropped",
+        Some(Side::Theirs) => "the turn's whole file is taken, and all of your changes to it are dropped",
+    };
+    format!("{path} cannot be merged ({cause}): {effect}")
 }
 
 impl Page {
@@ -101,6 +118,11 @@ impl Page {
             self.reasons(&turn.reasons, most / 3);
         }
         self.warnings(&turn.warnings);
+        if matches!(turn.state, TurnState::Held | TurnState::Draft) {
+            let lines: Vec<_> =
+                turn.whole_files.iter().map(|file| self.paint(Tone::Caution, whole_file(file))).collect();
+            self.list(lines.into_iter(), most / 3, &format!(" that cannot be merged (neuron-store show {})", turn.id));
+        }
         if !turn.checks.is_empty() {
             self.checks(turn);
         }

@@ -19,11 +19,11 @@ use super::Site;
 use crate::Answer;
 use crate::client::Client;
 
-/// These name a plan or a review, by a hash that only this project's answers give.
-const PLACELESS: [&str; 4] = ["approveAndApply", "plan.status", "review.files", "review.diff"];
+/// These concern no project, or name a plan or a review by a hash that only this project's answers give.
+const PLACELESS: [&str; 5] = ["approveAndApply", "plan.status", "review.files", "review.diff", "text.merge"];
 /// These run a provider, in the environment of `ui`.
 const SENDING: [&str; 3] = ["thread.send", "threads.resume", "turn.instruct"];
-const OTHERS: [&str; 20] = [
+const OTHERS: [&str; 23] = [
     "branch.change",
     "branch.list",
     "cancel",
@@ -31,8 +31,10 @@ const OTHERS: [&str; 20] = [
     "files.list",
     "files.search",
     "log",
+    "notes.changes",
     "notes.list",
     "notes.put",
+    "notes.replace",
     "plan",
     "review.open",
     "show",
@@ -42,6 +44,7 @@ const OTHERS: [&str; 20] = [
     "turn.conflict",
     "turn.output",
     "turn.reject",
+    "turn.resolutions",
     "turn.resolve",
     "verify",
 ];

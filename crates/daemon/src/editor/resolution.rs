@@ -41,6 +41,12 @@ impl Unsaved {
 }
 
 impl Book<'_> {
+    /// The turn's resolution for unsaved text at `path`, whichever text it was made for.
+    pub fn any_resolution(&self, turn: TurnId, path: &RelPath) -> Result<Option<Bytes>> {
+        let Resolutions(all) = self.get(&turn)?.unwrap_or_default();
+        Ok(all.into_iter().find(|(own, ..)| own == path).map(|(.., text)| text))
+    }
+
     pub fn resolution(&self, turn: TurnId, path: &RelPath, shown: &[u8]) -> Result<Option<Vec<u8>>> {
         let Resolutions(all) = self.get(&turn)?.unwrap_or_default();
         Ok(all.iter().find(|(own, hash, _)| own == path && *hash == BlobId::of(shown)).map(|(.., text)| text.to_vec()))

@@ -51,6 +51,9 @@ pub struct TurnDoc {
     /// The files that it went into as an editor's unsaved text, and not to the disk.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unsaved: Vec<RelPath>,
+    /// The conflicts in which `resolve` takes, or has taken, one side's whole file.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub whole_files: Vec<crate::WholeFile>,
     /// The profile of the agent that it was a prompt to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
@@ -83,6 +86,7 @@ impl From<Turn> for TurnDoc {
             repairs: turn.attendance.repairs(),
             tested: turn.proposal.is_tested(content) && turn.proposal.unsaved.is_empty(),
             unsaved: turn.proposal.unsaved,
+            whole_files: turn.proposal.whole_files,
             revisions: turn
                 .proposal
                 .revisions

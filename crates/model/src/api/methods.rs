@@ -8,9 +8,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::agents::*;
+use super::conflicts::*;
 use super::documents::*;
 use super::editor::*;
 use super::files::*;
+use super::notes::*;
 use super::review::*;
 use super::schema::Greeting;
 use super::threads::*;
@@ -141,10 +143,28 @@ methods! {
     "turn.conflict" ReadConflict { place: Place, turn: TurnId, path: Bytes } -> ConflictDoc;
     /// With `seen`, it is `stale` if the person's file is no longer what `turn.conflict` gave.
     "turn.resolve" Resolve { place: Place, turn: TurnId, path: Bytes, choice: Choice, seen: Option<BlobId> } -> TurnDoc;
-    /// Has the thread's provider revise a held turn, ahead of any queued message.
-    "turn.instruct" Instruct { place: Place, turn: TurnId, text: String, sender: Sender } -> TurnDoc;
+    /// Which of a held or draft turn's resolutions still count.
+    "turn.resolutions" ListResolutions { place: Place, turn: TurnId } -> ResolutionsDoc;
+    /// Merges three texts of up to 8 MiB each. It reads and writes no file.
+    "text.merge" MergeText { base: Private<Bytes>, mine: Private<Bytes>, theirs: Private<Bytes> } -> MergeDoc;
+    /// Has the thread's provider revise a held turn, ahead of any queued message. The provider starts without what
+    /// `exclude` and `exclude_hunks` name, which mean the same as in the wish `accept`.
+    "turn.instruct" Instruct {
+        place: Place,
+        turn: TurnId,
+        text: String,
+        sender: Sender,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")] exclude: Vec<Bytes>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")] exclude_hunks: Vec<HunkName>,
+    } -> TurnDoc;
     /// `id` is a turn or a message; null means the thread's running or held turn. Replies with it once it has stopped.
-    "cancel" Cancel { place: Place, #[serde(default)] thread: ThreadName, id: Option<String> } -> Document;
+    /// With `only_if`, it is `stale` and cancels nothing unless that still holds.
+    "cancel" Cancel {
+        place: Place,
+        #[serde(default)] thread: ThreadName,
+        id: Option<String>,
+        #[serde(default, skip_serializing_if = "is_default")] only_if: Option<CancelCondition>,
+    } -> Document;
     /// `id` is a turn or a message; null means the thread's newest turn. With `wait`, the reply is put off for up to
     /// ten seconds while there is nothing to give.
     "turn.output" ReadOutput {
@@ -222,7 +242,19 @@ methods! {
     "files.read" ReadFile { place: Place, path: RelPath } -> ();
     /// What clients keep for the person, such as drafts. No turn can read it.
     "notes.list" ListNotes { place: Place } -> BTreeMap<String, Private<String>>;
-    /// Null removes it.
+    /// The notes whose versions are not those in `known`, with null for each known note that is gone.
+    "notes.changes" ListNoteChanges {
+        place: Place,
+        #[serde(default)] known: BTreeMap<String, BlobId>,
+    } -> BTreeMap<String, Option<NoteDoc>>;
+    /// Writes the note only if its version is `expected`, or that is null and there is no note. A null text removes it.
+    "notes.replace" ReplaceNote {
+        place: Place,
+        key: String,
+        expected: Option<BlobId>,
+        text: Option<Private<String>>,
+    } -> ReplacementDoc;
+    /// Writes the note, whatever it holds now. A null text removes it.
     "notes.put" PutNote { place: Place, key: String, text: Option<Private<String>> } -> ();
     /// Claims the plan, once, and carries it out with the bytes that the daemon holds.
     "approveAndApply" ApproveAndApply { plan: PlanId } -> ApprovalDoc;
@@ -282,6 +314,9 @@ pub enum Wish {
         /// Paths, or `PATH:N` for the Nth hunk of that file in the turn's diff.
         #[serde(default)]
         exclude: Vec<Bytes>,
+        /// Hunks, which unlike `PATH:N` cannot be taken for the names of files.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        exclude_hunks: Vec<HunkName>,
         #[serde(default)]
         include: Vec<Bytes>,
     },

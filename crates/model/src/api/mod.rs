@@ -1,11 +1,13 @@
 //! What clients and the daemon say to each other: JSON-RPC 2.0, one message per line.
 
 mod agents;
+mod conflicts;
 mod documents;
 mod editor;
 mod error;
 mod files;
 mod methods;
+mod notes;
 mod plain;
 mod review;
 mod schema;
@@ -13,11 +15,13 @@ mod threads;
 mod upkeep;
 
 pub use agents::*;
+pub use conflicts::*;
 pub use documents::*;
 pub use editor::*;
 pub use error::{ApiError, ErrorCode};
 pub use files::*;
 pub use methods::*;
+pub use notes::*;
 pub use plain::plain_paths;
 pub use review::*;
 pub use schema::{API_VERSION, Greeting, schema};

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::{ApiError, TurnDoc};
 use crate::lifecycle::{Stage, ThreadState};
 use crate::{
-    BlobId, BranchId, Bytes, Message, MessageId, OpId, OperationState, RelPath, Revision, RevisionCause, TestRun,
-    ThreadName, TreeId, TurnId, TurnState,
+    BranchId, Bytes, Message, MessageId, OpId, OperationState, RelPath, Revision, RevisionCause, TestRun, ThreadName,
+    TreeId, TurnId, TurnState,
 };
 
 /// What a provider is run with. The daemon keeps it in memory only.
@@ -133,31 +133,22 @@ impl TestRunDoc {
     }
 }
 
-/// The three sides of one file. A side is null where there is no file.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct ConflictDoc {
-    pub path: RelPath,
-    pub base: Option<Bytes>,
-    pub mine: Option<Bytes>,
-    pub theirs: Option<Bytes>,
-    /// The merge with conflict markers; null unless all sides are text.
-    pub marked: Option<Bytes>,
-    /// Stands for the person's file as it was read. `turn.resolve` takes it.
-    pub seen: BlobId,
-    /// `mine` is an editor's unsaved text.
-    #[serde(default)]
-    pub unsaved: bool,
-    /// What the person has settled on for exactly this `mine`, if that is a file.
-    #[serde(default)]
-    pub resolved: Option<Bytes>,
+/// What a client showed of a message or a turn when the person asked to cancel it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CancelCondition {
+    /// It is a message whose turn has not begun.
+    Queued,
+    /// It is a turn that is itself still running.
+    Running,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Choice {
-    /// The person's side of the conflicting hunks.
+    /// The person's side of the conflicting hunks, or their whole file if it cannot be merged.
     Mine,
-    /// The turn's side of them.
+    /// The turn's side of the conflicting hunks, or its whole file if it cannot be merged.
     Theirs,
     Content(Bytes),
 }

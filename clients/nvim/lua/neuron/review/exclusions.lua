@@ -81,18 +81,21 @@ function M.toggle(turn, change, side, line)
   kept.write(key_of(turn), all)
 end
 
---- As `accept` takes them.
+--- Adds the turn's exclusions to the wish `accept`, or to the parameters of `turn.instruct`.
 ---@param turn neuron.Turn
----@return neuron.Bytes[]?
-function M.arguments(turn)
-  local arguments = {}
+---@param request table
+---@return table
+function M.add_to(turn, request)
+  local paths, hunks = {}, {}
   for path, own in vim.spairs(M.of(turn)) do
-    arguments[#arguments + 1] = own.whole and rpc.bytes(path) or nil
+    if own.whole then
+      table.insert(paths, rpc.bytes(path))
+    end
     for _, hunk in ipairs(own.hunks or {}) do
-      table.insert(arguments, rpc.bytes(("%s:%d"):format(path, hunk.number)))
+      table.insert(hunks, { path = rpc.bytes(path), number = hunk.number })
     end
   end
-  return arguments[1] and arguments
+  return vim.tbl_extend("error", request, { exclude = paths[1] and paths, exclude_hunks = hunks[1] and hunks })
 end
 
 --- In the buffer that shows the turn's side.

@@ -58,6 +58,9 @@ local function list_files(own)
   for _, reason in ipairs(turn.reasons) do
     table.insert(notes[rpc.text(reason.path or "")], reason.code)
   end
+  for _, file in ipairs(turn.whole_files or {}) do
+    table.insert(notes[rpc.text(file.path)], "whole file")
+  end
   local excluded = exclusions.of(turn)
   local rows = { { ("%s  %s"):format(turn.id, status.phase(turn)), "Title" } }
   for index, change in ipairs(turn.changes) do
@@ -196,8 +199,12 @@ local function resolve(choice)
   end
   vim.bo[conflict.buf].modified = false
   own.turn = turn
-  -- Other reasons, and exclusions, are for `accept` to confirm.
-  if turn.reasons[1] or turn.state == "draft" or next(exclusions.of(turn)) then
+  local whole = status.whole_file(turn, rpc.text(conflict.path))
+  if whole then
+    task.say(whole, vim.log.levels.WARN)
+  end
+  -- Other reasons, exclusions and a side that is taken whole are for `accept` to confirm.
+  if turn.whole_files or turn.reasons[1] or turn.state == "draft" or next(exclusions.of(turn)) then
     return M.open(turn.id)
   end
   M.actions.accept()
@@ -238,8 +245,7 @@ M.actions = {
   end,
   accept = function()
     local own = opened()
-    local plan =
-      session.call("plan", { wish = { verb = "accept", turn = own.turn.id, exclude = exclusions.arguments(own.turn) } })
+    local plan = session.call("plan", { wish = exclusions.add_to(own.turn, { verb = "accept", turn = own.turn.id }) })
     -- After the plan, which is stale if a revision comes later still.
     refuse_if_revised(own)
     local approval = session.call("approveAndApply", { plan = plan.id })
@@ -257,10 +263,8 @@ M.actions = {
   end,
   instruct = function(text)
     local own = if_open()
-    local turn = session.call(
-      "turn.instruct",
-      { turn = own and own.turn.id or default_turn(), text = text or "", sender = session.sender() }
-    )
+    local turn = own and own.turn or session.call("show", { id = default_turn() })
+    session.call("turn.instruct", exclusions.add_to(turn, { turn = turn.id, text = text or "", sender = session.sender() }))
     M.close()
     task.say(turn.id .. " will be revised")
   end,

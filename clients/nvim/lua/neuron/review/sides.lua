@@ -90,6 +90,14 @@ local function resolution_buffer(turn, document)
   return buf
 end
 
+---@param document table The reply to `turn.conflict`.
+---@return boolean
+local function has_conflict(document)
+  return vim.iter(document.regions or {}):any(function(region)
+    return region.kind == "conflict"
+  end)
+end
+
 ---@async
 ---@param turn neuron.Turn
 ---@param change { path: neuron.Bytes, from?: neuron.Bytes }
@@ -102,8 +110,8 @@ function M.of(turn, change)
   if (turn.state == "held" or turn.state == "draft") and turn.phase ~= "continued" then
     local ok, document = pcall(session.call, "turn.conflict", { turn = turn.id, path = change.path })
     -- Typing may have made a conflict since the turn was last merged.
-    local is_marked = ok and document.unsaved and rpc.text(document.marked or ""):find("<<<<<<< mine", 1, true)
-    if ok and (is_conflict or document.resolved or is_marked) then
+    local is_new = ok and document.unsaved and has_conflict(document)
+    if ok and (is_conflict or document.resolved or is_new) then
       local buf = resolution_buffer(turn, document)
       local mine = fixed(
         "before",
@@ -112,6 +120,9 @@ function M.of(turn, change)
         document.unsaved and "Yours, unsaved" or "Yours"
       )
       local title = document.resolved and "Approved resolution" or "Resolution, which :w approves"
+      if document.unmergeable then
+        title = title .. "; mine or theirs takes that side's whole file"
+      end
       return mine,
         { buf = buf, title = title },
         { path = change.path, seen = document.seen, buf = buf, is_text = document.marked ~= nil }
