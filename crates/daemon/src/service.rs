@@ -72,7 +72,7 @@ impl Service {
 
     /// What neither snapshots nor turns may see.
     pub fn private(&self) -> Vec<PathBuf> {
-        [&self.layout.store, &self.layout.runtime].into_iter().chain(self.live_mounts().keys()).cloned().collect()
+        self.layout.private().into_iter().chain(self.live_mounts().keys().cloned()).collect()
     }
 
     /// The history mounts, less those that somebody has unmounted behind our back.
