@@ -38,8 +38,14 @@ impl Site<'_> {
 
     /// Removes the job's target, or exchanges it for the file that it replaced.
     fn take_out(&self, job: &Job) -> Result<(), Halt> {
-        let Job { action, staged, aside } = job;
+        let Job { action, staged, aside, .. } = job;
         let path = &action.path;
+        if self.has_copied(job)? {
+            self.withdraw_copy(job)?;
+            if !job.makes_dir() {
+                return Ok(());
+            }
+        }
         if job.makes_dir() {
             return Ok(self.fault(self.remove_dir(path), "remove", path).map(drop)?);
         }
@@ -52,24 +58,24 @@ impl Site<'_> {
             // A link stood in for the rename, and only the second half is missing.
             self.fault(self.unlink(staged), "remove", staged)?;
         }
-        match self.look(path, Taking::HashOnly)? {
+        match self.look_at_path(job)? {
             Found::Absent => return Ok(()),
             now if now.is(action.expected.as_ref()) || (now.is_dir() && action.expects_dir()) => return Ok(()),
             _ => {}
         }
         let Some(old) = action.old_leaf() else { return self.remove(path, target, staged, &mut false) };
         let names = if self.stamp(aside)?.is_some() { (aside, staged) } else { (staged, aside) };
-        self.restage(names.0, old)?;
+        self.restage(names.0, old, job)?;
         self.replace(path, target, names, &mut false)
     }
 
     /// Fills the path again, if the job emptied it.
     fn bring_back(&self, job: &Job) -> Result<(), Halt> {
         let path = &job.action.path;
-        let now = self.look(path, Taking::HashOnly)?;
+        let now = self.look_at_path(job)?;
         match &job.action.expected {
             Some(Leaf::Dir { mode }) if now == Found::Absent => {
-                self.raced(self.make_dir(path, mode | UNLOCKED), "create", path)
+                self.raced(self.make_dir(path, mode | UNLOCKED, job.owner), "create", path)
             }
             Some(Leaf::Dir { mode }) if now.is_dir() => {
                 self.raced(self.chmod_dir(path, mode | UNLOCKED), "change", path)
@@ -82,16 +88,16 @@ impl Site<'_> {
                 if now == Found::Absent { Err(Halt::Changed(path.clone())) } else { Ok(()) }
             }
             Some(old) => {
-                self.restage(&job.aside, old)?;
+                self.restage(&job.aside, old, job)?;
                 self.create(&job.aside, path)
             }
         }
     }
 
     /// The displaced file itself goes back if it is still there: it keeps its inode, and needs no free space.
-    fn restage(&self, temporary: &RelPath, old: &Leaf) -> Result<(), Halt> {
+    fn restage(&self, temporary: &RelPath, old: &Leaf, job: &Job) -> Result<(), Halt> {
         if self.stamp(temporary)?.is_none() {
-            self.raced(self.stage(temporary, old, None), "write", temporary)?;
+            self.raced(self.stage(temporary, old, job), "write", temporary)?;
             self.sync_files(&[temporary])?;
         }
         Ok(())

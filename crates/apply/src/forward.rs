@@ -21,13 +21,14 @@ impl Site<'_> {
     /// Everything that can fail without a path having been touched.
     pub(crate) fn prepare(&self, intent: &Intent, jobs: &[Job]) -> Result<(), Halt> {
         self.unlock_dirs(intent);
-        jobs.par_iter().with_min_len(PARALLEL).try_for_each(|Job { action, staged, .. }| {
+        jobs.par_iter().with_min_len(PARALLEL).try_for_each(|job| {
+            let Job { action, staged, .. } = job;
             if action.old_leaf().is_some() && self.grip(&action.path)?.is_some_and(|grip| grip.lease == Lease::Refused)
             {
                 return Err(Halt::Busy(action.path.clone()));
             }
             let Some(leaf) = action.new_leaf() else { return Ok(()) };
-            self.raced(self.stage(staged, leaf, action.old_leaf().map(|_| &action.path)), "write", &action.path)
+            self.raced(self.stage(staged, leaf, job), "write", &action.path)
         })?;
         let files = jobs.iter().filter(|job| matches!(job.action.target, Some(Leaf::File { .. })));
         Ok(self.sync_files(&files.map(|job| &job.staged).collect::<Vec<_>>())?)
@@ -60,7 +61,7 @@ impl Site<'_> {
                     self.replace(path, old, (&job.staged, &job.aside), moved)?;
                     continue;
                 }
-                (_, Some(Leaf::Dir { mode })) if job.makes_dir() => self.make_dir(path, mode | UNLOCKED),
+                (_, Some(Leaf::Dir { mode })) if job.makes_dir() => self.make_dir(path, mode | UNLOCKED, job.owner),
                 (_, Some(Leaf::Dir { mode })) => self.chmod_dir(path, mode | UNLOCKED),
                 (_, Some(_)) => self.put(&job.staged, path),
             };

@@ -1,12 +1,14 @@
 //! The journal's record of an operation that may have temporaries in the project.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
 use neuron_model::{Action, OpId, ProjectId, RelPath, Result};
 use neuron_store_db::{Record, Store, Table};
-use neuron_worktree::TEMPORARY_PREFIX;
+use neuron_worktree::{Root, Spellings, TEMPORARY_PREFIX, fold_case};
 use serde::{Deserialize, Serialize};
+
+use crate::owners::Owner;
 
 /// What a directory's owner needs in order to change its contents.
 pub const UNLOCKED: u32 = 0o700;
@@ -24,6 +26,9 @@ pub struct Intent {
     /// From when this is journalled, an editor may have made some of the operation.
     #[serde(default)]
     pub(crate) handed: bool,
+    /// The owner for each action. Empty in an intent that an earlier version wrote.
+    #[serde(default)]
+    pub(crate) owners: Vec<Option<Owner>>,
 }
 
 impl Record for Intent {
@@ -45,9 +50,17 @@ pub struct Job {
     pub staged: RelPath,
     /// Holds the old file when it was moved away rather than exchanged.
     pub aside: RelPath,
+    pub owner: Option<Owner>,
+    /// Another job's path differs from this one only in case, as in a rename of `readme.md` to `README.md`.
+    has_twin: bool,
 }
 
 impl Job {
+    /// Whether a lookup of the job's path would find its twin's entry, because the filesystem ignores case.
+    pub fn reaches_its_twin(&self, root: &Root) -> Result<bool> {
+        Ok(self.has_twin && !Spellings::new(root).is_exact(&self.action.path)?)
+    }
+
     pub fn makes_dir(&self) -> bool {
         self.action.targets_dir() && !self.action.expects_dir()
     }
@@ -71,6 +84,7 @@ impl Intent {
             locked: Vec::new(),
             writing: false,
             handed: false,
+            owners: Vec::new(),
         }
     }
 
@@ -79,11 +93,21 @@ impl Intent {
     pub(crate) fn jobs(&self) -> Vec<Job> {
         let passing = self.actions.iter().filter(|action| action.expects_dir() != action.targets_dir());
         let passing: HashSet<&RelPath> = passing.map(|action| &action.path).collect();
+        let mut spellings: HashMap<Vec<u8>, usize> = HashMap::new();
+        for action in &self.actions {
+            *spellings.entry(fold_case(action.path.as_bytes())).or_default() += 1;
+        }
         let jobs = self.actions.iter().enumerate().map(|(index, action)| {
             let anchor = action.path.ancestors().find(|dir| !passing.contains(dir)).unwrap_or_default();
             let name =
                 |end: &str| anchor.join(format!("{TEMPORARY_PREFIX}{:016x}-{index}{end}", self.nonce).as_bytes());
-            Job { action: action.clone(), staged: name(""), aside: name(".old") }
+            Job {
+                action: action.clone(),
+                staged: name(""),
+                aside: name(".old"),
+                owner: self.owners.get(index).copied().flatten(),
+                has_twin: spellings[&fold_case(action.path.as_bytes())] > 1,
+            }
         });
         jobs.collect()
     }

@@ -8,8 +8,8 @@ use std::io::{self, ErrorKind, Seek};
 use std::time::Duration;
 
 use neuron_model::{Fault, Found, Leaf, RelPath, Result};
-use neuron_worktree::{Stamp, Taking, open_to_read};
-use rustix::fs::{FileType, fstat};
+use neuron_worktree::{FilesystemKind, Stamp, Taking, open_to_read};
+use rustix::fs::FileType;
 
 use crate::lease::{self, Lease};
 use crate::site::is_unsupported;
@@ -38,6 +38,8 @@ pub struct Grip {
     /// `None` for a link, whose content cannot change, and for what cannot be opened.
     pub file: Option<File>,
     pub lease: Lease,
+    /// Whether the file is on a local filesystem. On any other, a lease sees only the writers on this mount.
+    pub is_local: bool,
 }
 
 impl Grip {
@@ -45,8 +47,9 @@ impl Grip {
         self.lease != Lease::Held || self.file.as_ref().is_some_and(lease::is_intact)
     }
 
+    /// Whether the file could have a writer that the lease does not show.
     pub fn cannot_tell(&self) -> bool {
-        self.lease == Lease::CannotTell && self.stamp.kind() == FileType::RegularFile
+        (self.lease == Lease::CannotTell || !self.is_local) && self.stamp.kind() == FileType::RegularFile
     }
 }
 
@@ -54,20 +57,21 @@ impl Site<'_> {
     /// Opens and leases what is at `path`, waiting a little for a writer to finish. `None` if nothing is there.
     pub(crate) fn grip(&self, path: &RelPath) -> Result<Option<Grip>> {
         let Some(stamp) = self.stamp(path)? else { return Ok(None) };
-        let bare = Grip { stamp, file: None, lease: Lease::CannotTell };
+        let bare = Grip { stamp, file: None, lease: Lease::CannotTell, is_local: true };
         if stamp.kind() != FileType::RegularFile {
             return Ok(Some(bare));
         }
         let open = || {
             let file = open_to_read(self.parent(path)?, path.name())?;
-            Ok((Stamp::from(fstat(&file)?), file))
+            Ok((Stamp::of(&file)?, file))
         };
         let (stamp, file) = match self.step(Step::Open(path), open) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             Err(error) if is_refusal(&error) => return Ok(Some(bare)),
             opened => self.fault(opened, "open", path)?,
         };
-        let mut grip = Grip { stamp, file: Some(file), lease: Lease::CannotTell };
+        let is_local = FilesystemKind::of(&file).is_local();
+        let mut grip = Grip { stamp, file: Some(file), lease: Lease::CannotTell, is_local };
         self.lease(&mut grip, path)?;
         Ok(Some(grip))
     }
@@ -91,7 +95,7 @@ impl Site<'_> {
         };
         let read = || {
             file.rewind()?;
-            Ok(taking.read(file, fstat(file)?.into(), &self.root.join(path))?)
+            Ok(taking.read(file, Stamp::of(file)?, &self.root.join(path))?)
         };
         self.fault(self.step(Step::Read(path), read), "read", path).map(Found::Leaf)
     }
@@ -112,7 +116,7 @@ impl Site<'_> {
     /// Whether `temporary` is the gripped inode, and still at `expected`.
     fn displaced_intact(&self, grip: &Grip, temporary: &RelPath, expected: &Leaf) -> Result<bool> {
         let same = self.stamp(temporary)?.is_some_and(|now| (now.ino, now.mode) == (grip.stamp.ino, grip.stamp.mode));
-        let vouched_for = grip.lease == Lease::Held;
+        let vouched_for = grip.lease == Lease::Held && grip.is_local;
         Ok(same
             && grip.is_unbroken()
             && (vouched_for || self.read(grip, temporary, Taking::HashOnly)?.is(Some(expected))))

@@ -8,6 +8,8 @@ use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
 
+use neuron_worktree::FilesystemKind;
+
 /// Not in the `libc` crate. It has this value on every architecture that Rust supports.
 const F_SETSIG: libc::c_int = 10;
 
@@ -31,8 +33,8 @@ pub fn take(file: &File) -> io::Result<Lease> {
     // A break is announced by a signal, and the default one would kill us. SIGURG is ignored unless handled.
     match fcntl(file, F_SETSIG, libc::SIGURG).and_then(|_| fcntl(file, libc::F_SETLEASE, libc::F_RDLCK)) {
         Ok(_) => Ok(Lease::Held),
-        // Network filesystems say the same whenever the server has delegated nothing to this machine.
-        Err(error) if error.kind() == io::ErrorKind::WouldBlock && !is_remote(file) => Ok(Lease::Refused),
+        Err(error) if FilesystemKind::of(file).leases_need_delegation() => Err(error),
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(Lease::Refused),
         Err(error) => Err(error),
     }
 }
@@ -44,9 +46,4 @@ pub fn is_intact(file: &File) -> bool {
 pub fn release(file: &File) {
     // It fails only when there is no lease to give up.
     let _ = fcntl(file, libc::F_SETLEASE, libc::F_UNLCK);
-}
-
-fn is_remote(file: &File) -> bool {
-    const NFS_CIFS_SMB2: [u32; 3] = [0x6969, 0xff53_4d42, 0xfe53_4d42];
-    rustix::fs::fstatfs(file).is_ok_and(|filesystem| NFS_CIFS_SMB2.contains(&(filesystem.f_type as u32)))
 }

@@ -1,4 +1,5 @@
-//! The only writer of a project. It carries out actions that others decided on.
+//! The only writer of a project. It carries out actions that others decided on, once [`fit`] has fitted them to the
+//! project's filesystem.
 //!
 //! The promise: a save that races an operation stays at its path, or is kept in the store and reported.
 //! `docs/recovery.md` argues it step by step. In outline:
@@ -12,11 +13,15 @@
 //! 6. Sweep the temporaries, rescuing any content that is neither side of its action. Close the intent.
 
 mod backward;
+mod copy;
+mod fit;
 mod forward;
 mod intent;
 mod leaf;
 mod lease;
 mod operate;
+mod owners;
+mod probe;
 mod recover;
 mod seam;
 mod site;
@@ -24,8 +29,10 @@ mod stage;
 mod sweep;
 mod verify;
 
+pub use fit::fit;
 pub use intent::{Intent, open_intents};
 pub use operate::{ApplyError, Chronicle, Handed, apply, apply_with};
+pub use probe::{Abilities, Replacing};
 pub use recover::recover;
 pub use seam::{Direct, Seam, Step};
 pub use site::Site;

@@ -55,6 +55,7 @@ pub fn apply_with(
         stale if stale.is_empty() => {}
         stale => return Err(ApplyError::Stale(stale)),
     }
+    intent.owners = site.choose_owners(&intent.actions).map_err(ApplyError::Fault)?;
     let jobs = intent.jobs();
     let modes = dirs_written(&jobs).into_iter().filter_map(|dir| site.dir_mode(&dir).map(|mode| (dir, mode)));
     intent.locked = modes.filter(|(_, mode)| mode & UNLOCKED != UNLOCKED).collect();
@@ -146,6 +147,9 @@ impl Journal<'_> {
     /// Journals the outcome, then cleans up. Returns whether the intent was closed.
     pub fn conclude(&self, intent: &Intent, jobs: &[Job], operation: &mut Operation) -> Result<bool> {
         let since = Instant::now();
+        if operation.state == OperationState::RecoveryRequired {
+            self.note_emptied(jobs, operation);
+        }
         if let Err(fault) = self.write(Some(operation), None) {
             // With nothing written, temporaries can go although the journal is out of order.
             if !intent.writing {
@@ -155,6 +159,20 @@ impl Journal<'_> {
         }
         // The outcome stands whatever happens now.
         Ok(self.clean_up(intent, jobs, operation, since).unwrap_or(false))
+    }
+
+    /// Notes each file that was moved aside and has nothing in its place. After the sweep, nothing else would tell
+    /// that from a file which the person deleted.
+    fn note_emptied(&self, jobs: &[Job], operation: &mut Operation) {
+        // A path that cannot be inspected counts as empty: the note has an effect only while nothing is there.
+        let is_emptied = |job: &&Job| {
+            job.replaces_leaf()
+                && !matches!(self.site.stamp(&job.aside), Ok(None))
+                && !matches!(self.site.stamp(&job.action.path), Ok(Some(_)))
+        };
+        operation.emptied.extend(jobs.iter().filter(is_emptied).map(|job| job.action.path.clone()));
+        operation.emptied.sort();
+        operation.emptied.dedup();
     }
 
     fn clean_up(&self, intent: &Intent, jobs: &[Job], operation: &mut Operation, since: Instant) -> Result<bool> {

@@ -12,7 +12,7 @@ use crate::site::PARALLEL;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Reached {
     Target,
-    /// At expected, or empty between two of our own moves.
+    /// At expected, empty between two of our own moves, or holding a copy that was cut off.
     Short,
     /// The path, or what was displaced from it, is neither side.
     Third,
@@ -34,7 +34,11 @@ pub fn recover(site: Site<'_>, intent: &Intent, operation: &mut Operation, chron
             operation.state = OperationState::RecoveryRequired;
             // A file that was only on its way to being replaced must not stay missing.
             for job in jobs.iter().filter(|job| job.replaces_leaf()) {
+                if site.has_copied(job)? && !site.look_at_path(job)?.is(job.action.target.as_ref()) {
+                    let _ = site.withdraw_copy(job);
+                }
                 if site.stamp(&job.action.path)?.is_none() {
+                    // If this fails, the outcome notes the path as emptied, and `finish` or `rollback` fills it.
                     let _ = site.put(&job.aside, &job.action.path);
                 }
             }
@@ -51,10 +55,10 @@ pub fn recover(site: Site<'_>, intent: &Intent, operation: &mut Operation, chron
 
 impl Site<'_> {
     fn reached(&self, job: &Job) -> Result<Reached> {
-        let Job { action, staged, aside } = job;
+        let Job { action, staged, aside, .. } = job;
         let (expected, target) = (action.expected.as_ref(), action.target.as_ref());
         let look = |path| self.look(path, Taking::HashOnly);
-        let (now, staged, aside) = (look(&action.path)?, look(staged)?, look(aside)?);
+        let (now, staged, aside) = (self.look_at_path(job)?, look(staged)?, look(aside)?);
         let is_known = |found: &Found| *found == Found::Absent || found.is(expected) || found.is(target);
         let unlocked = |side: Option<&Leaf>| side.map(|leaf| leaf.mode() | UNLOCKED);
         let between = now == Found::Absent && (aside != Found::Absent || job.makes_dir() || job.removes_dir());
@@ -64,7 +68,11 @@ impl Site<'_> {
             || (now.is_dir() && action.targets_dir() && unlocked(now.clone().leaf().as_ref()) == unlocked(target))
         {
             Reached::Target
-        } else if now.is(expected) || between || (now.is_dir() && (action.expects_dir() || action.targets_dir())) {
+        } else if now.is(expected)
+            || between
+            || (now.is_dir() && (action.expects_dir() || action.targets_dir()))
+            || self.source_of_copy(job, &now)?.is_some()
+        {
             Reached::Short
         } else {
             Reached::Third

@@ -27,6 +27,11 @@ pub enum Step<'a> {
     PlainRename(&'a RelPath, &'a RelPath),
     Link(&'a RelPath, &'a RelPath),
     Unlink(&'a RelPath),
+    /// The three that stand in for a link on filesystems that lack that too: leave a marker, create the path
+    /// exclusively, and copy the content into it.
+    Mark(&'a RelPath),
+    Create(&'a RelPath),
+    Fill(&'a RelPath),
     MakeDir(&'a RelPath),
     RemoveDir(&'a RelPath),
     Chmod(&'a RelPath),

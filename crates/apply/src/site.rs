@@ -10,6 +10,9 @@ use neuron_worktree::{Root, Stamp, Taking};
 use rustix::fs::{self, AtFlags, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 
+use crate::intent::Job;
+use crate::owners::Owner;
+use crate::stage::set_mode;
 use crate::{Seam, Step};
 
 /// Work on fewer paths than this is not worth handing to another thread.
@@ -56,11 +59,16 @@ impl Site<'_> {
         self.fault(self.step(Step::Read(path), || Ok(self.root.look(path, taking)?)), "read", path)
     }
 
+    /// What is at the job's path, without storing it.
+    pub(crate) fn look_at_path(&self, job: &Job) -> Result<Found> {
+        if job.reaches_its_twin(self.root)? { Ok(Found::Absent) } else { self.look(&job.action.path, Taking::HashOnly) }
+    }
+
     pub(crate) fn stamp(&self, path: &RelPath) -> Result<Option<Stamp>> {
-        let stat = || Ok(fs::statat(self.parent(path)?, path.name(), AtFlags::SYMLINK_NOFOLLOW)?);
+        let stat = || Ok(Stamp::read(self.parent(path)?, path.name())?);
         match self.step(Step::Inspect(path), stat) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            stat => self.fault(stat, "inspect", path).map(|stat| Some(stat.into())),
+            stat => self.fault(stat, "inspect", path).map(Some),
         }
     }
 
@@ -76,16 +84,23 @@ impl Site<'_> {
         self.step(Step::Exchange(a, b), || self.rename_with(a, b, RenameFlags::EXCHANGE))
     }
 
-    /// Moves a temporary to a path, unless something is there.
+    /// Moves a temporary to a path, or copies it there, unless something is there.
     pub(crate) fn put(&self, temporary: &RelPath, path: &RelPath) -> io::Result<()> {
         match self.step(Step::Rename(temporary, path), || self.rename_with(temporary, path, RenameFlags::NOREPLACE)) {
             // `link` never replaces either, even over a network.
             Err(error) if is_unsupported(&error) => {
-                self.step(Step::Link(temporary, path), || {
+                let linked = self.step(Step::Link(temporary, path), || {
                     let (from, to) = (self.parent(temporary)?, self.parent(path)?);
                     Ok(fs::linkat(from, temporary.name(), to, path.name(), AtFlags::empty())?)
-                })?;
-                self.unlink(temporary)
+                });
+                match linked {
+                    Ok(()) => self.unlink(temporary),
+                    // `EPERM` is what `link` gives where there are no hard links.
+                    Err(error) if is_unsupported(&error) || Errno::from_io_error(&error) == Some(Errno::PERM) => {
+                        self.copy(temporary, path)
+                    }
+                    Err(error) => Err(error),
+                }
             }
             moved => moved,
         }
@@ -106,9 +121,13 @@ impl Site<'_> {
         self.step(Step::Unlink(temporary), unlink)
     }
 
-    pub(crate) fn make_dir(&self, path: &RelPath, mode: u32) -> io::Result<()> {
+    pub(crate) fn make_dir(&self, path: &RelPath, mode: u32, owner: Option<Owner>) -> io::Result<()> {
         self.step(Step::MakeDir(path), || {
-            Ok(fs::mkdirat(self.parent(path)?, path.name(), Mode::from_raw_mode(mode))?)
+            fs::mkdirat(self.parent(path)?, path.name(), Mode::from_raw_mode(mode))?;
+            if let Some(owner) = owner {
+                owner.give(self.open_dir(path)?);
+            }
+            Ok(())
         })?;
         // The umask has no say in it.
         self.chmod_dir(path, mode)
@@ -132,7 +151,7 @@ impl Site<'_> {
     }
 
     pub(crate) fn chmod_dir(&self, dir: &RelPath, mode: u32) -> io::Result<()> {
-        self.step(Step::Chmod(dir), || Ok(fs::fchmod(self.open_dir(dir)?, Mode::from_raw_mode(mode))?))
+        self.step(Step::Chmod(dir), || set_mode(self.open_dir(dir)?, mode))
     }
 
     pub(crate) fn wait(&self, duration: Duration) -> Result<()> {

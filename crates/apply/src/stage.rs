@@ -3,10 +3,11 @@
 use std::collections::{BTreeSet, HashSet};
 use std::fs::File;
 use std::io::{self, ErrorKind};
+use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 
 use neuron_model::{Leaf, RelPath, Result};
-use neuron_worktree::open_to_read;
+use neuron_worktree::{Stamp, open_to_read};
 use rustix::buffer::spare_capacity;
 use rustix::fs::{self, Mode, OFlags, XattrFlags};
 
@@ -18,21 +19,35 @@ use crate::{Site, Step};
 const FEW: usize = 16;
 
 impl Site<'_> {
-    /// Creates `temporary` as `leaf`, with the owner and extended attributes of the file at `replaces`.
-    pub(crate) fn stage(&self, temporary: &RelPath, leaf: &Leaf, replaces: Option<&RelPath>) -> io::Result<()> {
+    /// Creates `temporary` as `leaf`, with the job's owner, and the extended attributes of any file that it replaces.
+    pub(crate) fn stage(&self, temporary: &RelPath, leaf: &Leaf, job: &Job) -> io::Result<()> {
         self.step(Step::Stage(temporary), || {
             let dir = self.parent(temporary)?;
             match leaf {
-                Leaf::Symlink { target } => Ok(fs::symlinkat(&target[..], dir, temporary.name())?),
+                Leaf::Symlink { target } => {
+                    fs::symlinkat(&target[..], &dir, temporary.name())?;
+                    if let Some(owner) = job.owner {
+                        let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+                        owner.give(fs::openat(dir, temporary.name(), flags, Mode::empty())?);
+                    }
+                    Ok(())
+                }
                 Leaf::Dir { .. } => Err(ErrorKind::IsADirectory.into()),
                 &Leaf::File { blob, mode, .. } => {
                     let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
                     let mut file = File::from(fs::openat(dir, temporary.name(), flags, Mode::RUSR | Mode::WUSR)?);
                     self.store.reader(blob).copy_to(&mut file)?;
-                    let old = replaces.and_then(|path| open_to_read(self.parent(path).ok()?, path.name()).ok());
-                    old.map_or(Ok(()), |old| inherit(&old, &file))?;
+                    if let Some(owner) = job.owner {
+                        owner.give(&file);
+                    }
+                    let path = &job.action.path;
+                    if job.replaces_leaf()
+                        && let Ok(old) = self.parent(path).and_then(|dir| Ok(open_to_read(dir, path.name())?))
+                    {
+                        copy_attributes(&old, &file);
+                    }
                     // Last, because a new owner clears set-id bits and an access list sets the group's.
-                    Ok(fs::fchmod(file, Mode::from_raw_mode(mode))?)
+                    set_mode(file, mode)
                 }
             }
         })
@@ -72,13 +87,16 @@ impl Site<'_> {
     }
 }
 
-/// Copies what we are allowed to: only root can give a file away or set some attributes.
-fn inherit(old: &File, new: &File) -> io::Result<()> {
-    let (was, is) = (old.metadata()?, new.metadata()?);
-    if (was.uid(), was.gid()) != (is.uid(), is.gid()) {
-        let chown = |uid| std::os::unix::fs::fchown(new, uid, Some(was.gid()));
-        let _ = chown(Some(was.uid())).or_else(|_| chown(None));
+/// A filesystem with fixed permission bits may refuse even those that the file already has, which is no failure.
+pub fn set_mode(file: impl AsFd, mode: u32) -> io::Result<()> {
+    match fs::fchmod(&file, Mode::from_raw_mode(mode)) {
+        Err(_) if Stamp::of(&file)?.permissions() == mode => Ok(()),
+        changed => Ok(changed?),
     }
+}
+
+/// Copies the extended attributes that we are allowed to set.
+pub fn copy_attributes(old: &File, new: &File) {
     // The kernel allows neither the list nor a value to be longer.
     let (mut names, mut value) = (Vec::with_capacity(64 << 10), Vec::with_capacity(64 << 10));
     let _ = fs::flistxattr(old, spare_capacity(&mut names));
@@ -89,5 +107,4 @@ fn inherit(old: &File, new: &File) -> io::Result<()> {
             let _ = fs::fsetxattr(new, name, &value, XattrFlags::empty());
         }
     }
-    Ok(())
 }

@@ -8,18 +8,21 @@ use std::time::{Duration, Instant};
 
 use neuron_model::{Found, Leaf, OperationState, RelPath, Result};
 use neuron_store_db::Trust;
-use neuron_worktree::Taking;
+use neuron_worktree::{Stamp, Taking};
 use rayon::prelude::*;
 
 use crate::Site;
+use crate::copy::{marker_of, withdrawn_copy_of};
 use crate::intent::{Intent, Job, UNLOCKED};
 use crate::leaf::Grip;
 use crate::lease::{self, Lease};
 use crate::site::PARALLEL;
 
 const PAUSE: Duration = Duration::from_millis(5);
-/// Where there are no leases, time is the only protection.
+/// Where leases do not show every writer, time is the only protection.
 const LONG_PAUSE: Duration = Duration::from_millis(500);
+/// How many long pauses a writer gets before its temporary is left for a later command.
+const LONG_PAUSES: usize = 4;
 /// How often a writer gets the usual patience before its temporary is left for a later command.
 const ROUNDS: usize = 16;
 
@@ -42,18 +45,20 @@ impl Site<'_> {
         let swept = jobs.par_iter().with_min_len(PARALLEL).map(|job| {
             let mut gone = true;
             for temporary in [&job.staged, &job.aside] {
-                if !intent.writing {
+                if intent.writing {
+                    gone &= self.sweep_one(job, temporary, state, since, rescue)?;
+                    let marker = marker_of(temporary);
+                    if self.stamp(&marker)?.is_some() {
+                        // The marker leads a later sweep to the withdrawn copy, so it goes last.
+                        if self.sweep_one(job, &withdrawn_copy_of(temporary), state, since, rescue)? {
+                            self.fault(self.unlink(&marker), "remove", &marker)?;
+                        } else {
+                            gone = false;
+                        }
+                    }
+                } else if self.stamp(temporary)?.is_some() {
                     // Never at a path of the person's, so it is ours, however far it was written.
-                    if self.stamp(temporary)?.is_some() {
-                        self.fault(self.unlink(temporary), "remove", temporary)?;
-                    }
-                } else if let Some(grip) = self.grip(temporary)? {
-                    if grip.cannot_tell() {
-                        self.wait(LONG_PAUSE.saturating_sub(since.elapsed()))?;
-                    }
-                    let stranded =
-                        temporary == &job.aside && state != OperationState::Committed && self.is_foreign(job)?;
-                    gone &= self.clear(job, temporary, grip, stranded, rescue)?;
+                    self.fault(self.unlink(temporary), "remove", temporary)?;
                 }
             }
             Ok(gone)
@@ -63,10 +68,58 @@ impl Site<'_> {
         swept.into_iter().try_fold(true, |all, gone| Ok(all & gone?))
     }
 
+    /// Returns whether `temporary` is gone.
+    fn sweep_one(
+        &self,
+        job: &Job,
+        temporary: &RelPath,
+        state: OperationState,
+        since: Instant,
+        rescue: Rescue<'_>,
+    ) -> Result<bool> {
+        let Some(grip) = self.grip(temporary)? else { return Ok(true) };
+        let is_quiet = !grip.cannot_tell() || self.wait_until_quiet(temporary, grip.stamp, since)?;
+        let stranded = temporary == &job.aside && state != OperationState::Committed && self.is_foreign(job)?;
+        if !is_quiet {
+            self.keep(job, temporary, &grip, stranded, rescue)?;
+            return Ok(false);
+        }
+        self.clear(job, temporary, grip, stranded, rescue)
+    }
+
+    /// For a temporary whose writers cannot be seen: waits until it has gone unwritten for a long pause. Returns false
+    /// if it is still being written after several.
+    fn wait_until_quiet(&self, temporary: &RelPath, mut earlier: Stamp, since: Instant) -> Result<bool> {
+        let mut pause = LONG_PAUSE.saturating_sub(since.elapsed());
+        for _ in 0..LONG_PAUSES {
+            self.wait(pause)?;
+            match self.stamp(temporary)? {
+                Some(now) if (now.size, now.mtime) != (earlier.size, earlier.mtime) => earlier = now,
+                _ => return Ok(true),
+            }
+            pause = LONG_PAUSE;
+        }
+        Ok(false)
+    }
+
+    /// Rescues the temporary's content, unless that is a side of its action. Returns whether it is safe in the store.
+    fn keep(&self, job: &Job, temporary: &RelPath, grip: &Grip, stranded: bool, rescue: Rescue<'_>) -> Result<bool> {
+        let known = |leaf: &Leaf| [&job.action.expected, &job.action.target].contains(&&Some(leaf.clone()));
+        if !stranded && self.read(grip, temporary, Taking::HashOnly)?.leaf().is_some_and(|leaf| known(&leaf)) {
+            return Ok(true);
+        }
+        match self.read(grip, temporary, Taking::Into(self.store, Trust::Nothing))? {
+            // A copy that was cut off before its first byte has nothing to rescue.
+            Found::Leaf(Leaf::File { size: 0, .. }) if ![&job.staged, &job.aside].contains(&temporary) => Ok(true),
+            Found::Leaf(leaf) if !leaf.is_dir() => rescue(&job.action.path, leaf).map(|()| true),
+            found => Ok(found == Found::Absent),
+        }
+    }
+
     /// Whether somebody made a new file at the job's path while the old one was away. An append does that, and then
     /// the old file's content is wanted as much as any save.
-    fn is_foreign(&self, Job { action, .. }: &Job) -> Result<bool> {
-        let now = self.look(&action.path, Taking::HashOnly)?;
+    fn is_foreign(&self, job: &Job) -> Result<bool> {
+        let (action, now) = (&job.action, self.look_at_path(job)?);
         Ok(now != Found::Absent
             && !now.is_dir()
             && !now.is(action.expected.as_ref())
@@ -81,17 +134,7 @@ impl Site<'_> {
         stranded: bool,
         rescue: Rescue<'_>,
     ) -> Result<bool> {
-        // Returns whether the content is safe in the store.
-        let keep = |grip: &Grip| {
-            let known = |leaf: &Leaf| [&job.action.expected, &job.action.target].contains(&&Some(leaf.clone()));
-            if !stranded && self.read(grip, temporary, Taking::HashOnly)?.leaf().is_some_and(|leaf| known(&leaf)) {
-                return Ok(true);
-            }
-            match self.read(grip, temporary, Taking::Into(self.store, Trust::Nothing))? {
-                Found::Leaf(leaf) if !leaf.is_dir() => rescue(&job.action.path, leaf).map(|()| true),
-                found => Ok(found == Found::Absent),
-            }
-        };
+        let keep = |grip: &Grip| self.keep(job, temporary, grip, stranded, rescue);
         let mut unlinked = false;
         for _ in 0..ROUNDS {
             if grip.lease != Lease::Refused {
@@ -100,6 +143,11 @@ impl Site<'_> {
                     return Ok(false);
                 }
                 let undisturbed = grip.is_unbroken() && (!grip.cannot_tell() || self.stamp(temporary)? == before);
+                if undisturbed && !grip.is_local {
+                    // FUSE and NFS would keep a file that is still open under another name.
+                    drop(grip);
+                    return self.fault(self.unlink(temporary), "remove", temporary).map(|()| true);
+                }
                 if undisturbed && !unlinked {
                     self.fault(self.unlink(temporary), "remove", temporary)?;
                     unlinked = true;

@@ -2,13 +2,13 @@
 
 use std::time::SystemTime;
 
-use neuron_model::{Action, OpId, Operation, RelPath, Result, Verification};
+use neuron_model::{Action, Found, OpId, Operation, RelPath, Result, Verification};
 use neuron_store_db::Trust;
 use neuron_worktree::{Root, Taking};
 use rayon::prelude::*;
 
 use crate::Site;
-use crate::intent::Intent;
+use crate::intent::{Intent, Job};
 use crate::site::PARALLEL;
 
 /// The paths that are not as `actions` expect. For the others, the store now holds a copy that has been read back.
@@ -18,7 +18,11 @@ pub fn check(site: Site<'_>, actions: &[Action]) -> Result<Vec<RelPath>> {
         let Action { path, expected, .. } = &job.action;
         // A path under a parent that is gone, or has become a link, would pass for absent.
         let anchored = expected.is_some() || site.parent(&job.staged).is_ok();
-        let holds = anchored && site.look(path, Taking::Into(site.store, Trust::Nothing))?.is(expected.as_ref());
+        let holds = if job.reaches_its_twin(site.root)? {
+            expected.is_none()
+        } else {
+            anchored && site.look(path, Taking::Into(site.store, Trust::Nothing))?.is(expected.as_ref())
+        };
         Ok((!holds).then(|| path.clone()))
     });
     stale.filter_map(Result::transpose).collect()
@@ -26,14 +30,11 @@ pub fn check(site: Site<'_>, actions: &[Action]) -> Result<Vec<RelPath>> {
 
 /// Reads back the paths that an operation saved. A path that cannot be read does not match.
 pub fn verify(root: &Root, operation: &Operation) -> Verification {
-    let differs =
-        |action: &&Action| !root.look(&action.path, Taking::HashOnly).is_ok_and(|now| now.is(action.target.as_ref()));
-    let actions = operation
-        .receipts
-        .par_iter()
-        .with_min_len(PARALLEL)
-        .filter(|receipt| receipt.saved)
-        .map(|receipt| &receipt.action);
-    let mismatched = actions.filter(differs).map(|action| action.path.clone()).collect();
+    let look = |job: &Job| {
+        if job.reaches_its_twin(root)? { Ok(Found::Absent) } else { root.look(&job.action.path, Taking::HashOnly) }
+    };
+    let differs = |job: &Job| !look(job).is_ok_and(|now| now.is(job.action.target.as_ref()));
+    let jobs = Intent::new(operation.id, operation.actions_where(|receipt| receipt.saved)).jobs();
+    let mismatched = jobs.into_par_iter().with_min_len(PARALLEL).filter(differs).map(|job| job.action.path).collect();
     Verification { at: SystemTime::now().into(), mismatched }
 }

@@ -8,7 +8,7 @@ use neuron_fusefs::{Catalogue, History, HistoryMount, Item};
 use neuron_model::api::{ApiError, ErrorCode, MountHistory, UnmountHistory};
 use neuron_model::{Bytes, Entry, Id, ProjectId, Result, Snapshot, Time, TreeId, Turn, TurnId};
 use neuron_store_db::Store;
-use neuron_worktree::Identity;
+use neuron_worktree::Root;
 
 use crate::Answer;
 use crate::project::{NO_PROJECT, Registration};
@@ -18,7 +18,7 @@ use crate::service::Service;
 struct Shelves {
     store: Arc<Store>,
     /// The directory need not be a project yet, so its id is looked up when first needed.
-    place: (Bytes, Identity),
+    path: Bytes,
     project: OnceLock<ProjectId>,
 }
 
@@ -42,7 +42,10 @@ fn local(time: Time, format: &str) -> String {
 
 impl Shelves {
     fn project(&self) -> ProjectId {
-        let is_ours = |found: &Registration| (&found.path, found.identity) == (&self.place.0, self.place.1);
+        let is_ours = |found: &Registration| {
+            found.path == self.path
+                && Root::open(self.path.as_path(), Vec::new()).and_then(|root| root.is(found.identity)).unwrap_or(false)
+        };
         let registered = || {
             self.store
                 .newest::<Registration>(NO_PROJECT)
@@ -174,8 +177,8 @@ impl Service {
         let held = rev.map(|rev| self.hold_rev(&book, &rev)).transpose()?;
         let shelves = Shelves {
             store: self.store.clone(),
-            place: (project.path.as_path().into(), project.identity),
-            project: OnceLock::new(),
+            path: project.path.as_path().into(),
+            project: if project.id == NO_PROJECT { OnceLock::new() } else { project.id.into() },
         };
         let root = held.as_ref().map_or(Item::Shelf, |held| stored(held.tree, held.time));
         let history = History::new(self.store.clone(), Box::new(shelves), root);

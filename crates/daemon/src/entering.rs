@@ -55,9 +55,7 @@ impl Service {
             return Ok(Project::new(registration));
         }
         let mut projects = self.projects.lock();
-        if let Some(project) =
-            projects.values().find(|project| project.path == top && project.identity == registration.identity)
-        {
+        if let Some(project) = projects.values().find(|project| project.path == top && project.is_still_there()) {
             return Ok(project.clone());
         }
         registration.id = ProjectId(projects.keys().last().map_or(0, |last| last.0) + 1);
@@ -74,7 +72,7 @@ impl Service {
         let editors = book.binding()?.private.into_iter().map(|dir| dir.as_path().to_owned());
         let left_out = editors.filter(|dir| dir.starts_with(&project.path)).chain(self.private()).collect();
         let root = Root::open(&project.path, left_out)?;
-        if root.identity()? != project.identity {
+        if !root.is(project.identity)? {
             let message = format!("another directory has taken the place of {}", Bytes::from(project.path.as_path()));
             return Err(ApiError::new(ErrorCode::UnsuitableProject, message));
         }

@@ -3,14 +3,14 @@
 use std::time::SystemTime;
 
 use neuron_model::api::{ActionDoc, MakePlan, PlanDoc};
-use neuron_model::{History, Operation, Plan, PlanId, PlanState, Result, StackMove, Verb};
+use neuron_model::{History, Operation, Plan, PlanId, PlanState, Reason, ReasonCode, Result, StackMove, Verb};
 use neuron_planner::{Outline, count_lines};
 use rayon::prelude::*;
 
 use crate::Answer;
 use crate::book::{Book, Durability};
 use crate::dispatch::Call;
-use crate::project::NO_PROJECT;
+use crate::project::{Locked, NO_PROJECT};
 use crate::service::Service;
 
 impl Book<'_> {
@@ -74,6 +74,20 @@ impl Book<'_> {
             turns: plan.history.marks,
             operation: plan.operation,
         }
+    }
+}
+
+impl Locked<'_> {
+    /// Changes the outline's targets to what the project's filesystem will hold, and blocks it where that is nothing.
+    pub fn fit_to_filesystem(&self, outline: &mut Outline, history: &History) -> Result<()> {
+        let unfit = neuron_apply::fit(&self.root, &mut outline.actions)?;
+        if matches!(history.stack, StackMove::Settle(_)) {
+            // Nothing may block `finish` and `rollback`, since the project takes no other plan until one has run.
+            outline.skipped.extend(unfit);
+        } else {
+            outline.reasons.extend(unfit.iter().map(|path| Reason::at(ReasonCode::Filesystem, path)));
+        }
+        Ok(())
     }
 }
 

@@ -91,9 +91,7 @@ impl Project {
     }
 
     pub fn is_still_there(&self) -> bool {
-        Root::open(&self.path, Vec::new())
-            .and_then(|root| root.identity())
-            .is_ok_and(|identity| identity == self.identity)
+        Root::open(&self.path, Vec::new()).and_then(|root| root.is(self.identity)).unwrap_or(false)
     }
 
     /// A path as it was typed, as a path in the project. It need not exist, and links in the project are not followed.

@@ -126,6 +126,7 @@ impl Locked<'_> {
         let deltas = self.resolved(turn, &original, &live)?;
         let mut outline = self.reconcile(&live, &deltas, Manner::Merge)?;
         let mut history = History { landing: Some(self.landing(turn, &original, &outline, &live)?), ..landing(turn) };
+        self.fit_to_filesystem(&mut outline, &history)?;
         let mut unsaved = self.heed_editors(&mut outline, &mut history)?;
         // Otherwise it has to wait in any case, and is merged again afterwards.
         if outline.reasons.is_empty() {

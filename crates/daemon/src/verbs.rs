@@ -71,6 +71,7 @@ impl Locked<'_> {
     }
 
     pub fn plan_of(&self, verb: Verb, mut outline: Outline, mut history: History) -> Result<Plan> {
+        self.fit_to_filesystem(&mut outline, &history)?;
         self.heed_editors(&mut outline, &mut history)?;
         self.name_plan(verb, outline, history)
     }
@@ -235,8 +236,11 @@ impl Locked<'_> {
         // What an editor is known to have made is not made again.
         let remaining = operation.actions_where(|receipt| receipt.route != Route::Editor);
         for action in if finish { remaining } else { inverse(&operation.actions()) } {
-            // Between a file and a directory there is a moment with nothing, and that is nobody else's doing.
-            let midway = action.expects_dir() != action.targets_dir() && live.look(&action.path)? == Found::Absent;
+            // Between a file and a directory there is a moment with nothing, and on some filesystems between two files
+            // as well. That is nobody else's doing.
+            let has_gap =
+                action.expects_dir() != action.targets_dir() || operation.emptied.binary_search(&action.path).is_ok();
+            let midway = has_gap && live.look(&action.path)? == Found::Absent;
             deltas.push(Action { expected: action.expected.filter(|_| !midway), ..action });
         }
         Ok((self.carry(deltas, Manner::Skip)?, History { stack: StackMove::Settle(id), ..history }))

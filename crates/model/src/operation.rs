@@ -19,6 +19,9 @@ pub struct Operation {
     /// The person has seen the rescued bytes and no longer wants to be reminded.
     pub dismissed: bool,
     pub skipped: Vec<RelPath>,
+    /// The files that it moved aside and could neither replace nor put back, sorted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub emptied: Vec<RelPath>,
     /// Why it did not commit.
     pub reasons: Vec<Reason>,
     pub failure: Option<String>,
@@ -48,6 +51,7 @@ impl Operation {
             rescued: Vec::new(),
             dismissed: false,
             skipped: Vec::new(),
+            emptied: Vec::new(),
             reasons: Vec::new(),
             failure: None,
             verification: None,

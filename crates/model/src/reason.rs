@@ -25,12 +25,14 @@ pub enum ReasonCode {
     HeadChanged,
     DiscardsWork,
     Editor,
+    /// The project's filesystem cannot hold the path: its name, or a symbolic link.
+    Filesystem,
 }
 
 impl ReasonCode {
     /// Nothing passes a blocking reason; approval passes the others.
     pub fn blocks(self) -> bool {
-        matches!(self, Self::Conflict | Self::Changed | Self::Busy | Self::Editor)
+        matches!(self, Self::Conflict | Self::Changed | Self::Busy | Self::Editor | Self::Filesystem)
     }
 }
 

@@ -46,6 +46,7 @@ pub enum Table {
     Handovers = b'H',
     Resolutions = b'R',
     Notes = b'N',
+    Owners = b'O',
 }
 
 pub trait Record: Serialize + DeserializeOwned {
@@ -180,6 +181,7 @@ impl Batch {
             Handovers,
             Resolutions,
             Notes,
+            Owners,
         ] {
             self.delete_all(table, project, b"");
         }

@@ -1,6 +1,7 @@
 //! Reads the person's directory: snapshots, ignore rules and git metadata. Nothing here writes to it.
 
 mod cache;
+mod filesystem;
 pub mod git;
 mod limits;
 mod listen;
@@ -12,10 +13,12 @@ mod recast;
 mod root;
 mod rules;
 mod snapshot;
+mod spelling;
 mod stamp;
 mod walk;
 mod watcher;
 
+pub use filesystem::{FilesystemKind, follows_posix};
 pub use limits::Limits;
 pub use listen::{Heard, Listener, Stop};
 pub use listing::{Listing, Seen, Totals};
@@ -24,5 +27,6 @@ pub use metadata::is_metadata_name;
 pub use root::{Identity, Root, open_to_read};
 pub use rules::{GIT, IGNORE_FILES, Rules, TEMPORARY_PREFIX, is_transient};
 pub use snapshot::{Progress, Scan, Scanner};
+pub use spelling::{Spellings, fold_case};
 pub use stamp::{Stamp, coarse_now};
 pub use walk::MAX_DEPTH;

@@ -9,11 +9,11 @@ use neuron_model::{At, BlobId, Bytes, Found, Leaf, Present, RelPath, Result};
 use neuron_store_db::{Store, Trust};
 use parking_lot::Mutex;
 use rayon::prelude::*;
-use rustix::fs::{AtFlags, FileType, fstat, readlinkat, statat};
+use rustix::fs::{Advice, AtFlags, FileType, fadvise, readlinkat, statat};
 use rustix::io::Errno;
 
 use crate::root::{list, open_dir};
-use crate::{Root, Stamp, open_to_read};
+use crate::{FilesystemKind, Root, Spellings, Stamp, open_to_read};
 
 /// What to do with a file's content while hashing it.
 #[derive(Clone, Copy)]
@@ -25,6 +25,10 @@ pub enum Taking<'a> {
 impl Taking<'_> {
     /// Reads an open regular file from where its offset is. `path` is for errors.
     pub fn read(self, file: &std::fs::File, stamp: Stamp, path: &Path) -> Result<Leaf> {
+        if !FilesystemKind::of(file).is_local() {
+            // Pages that the kernel has cached may be older than the server's.
+            let _ = fadvise(file, 0, None, Advice::DontNeed);
+        }
         // One byte more shows that it grew; following a growing file might never end.
         let source = file.take(stamp.size + 1);
         let (blob, size) = match self {
@@ -55,8 +59,7 @@ pub fn look_at(dir: impl AsFd, name: &[u8], taking: Taking<'_>, path: &Path) -> 
         FileType::Directory => Ok(Found::Leaf(Leaf::Dir { mode: stamp.permissions() })),
         FileType::Symlink => readlinkat(&dir, name, Vec::new())
             .map_or_else(refused, |target| Ok(Found::Leaf(Leaf::Symlink { target: target.into_bytes().into() }))),
-        FileType::RegularFile => match open_to_read(&dir, name).and_then(|file| Ok((Stamp::from(fstat(&file)?), file)))
-        {
+        FileType::RegularFile => match open_to_read(&dir, name).and_then(|file| Ok((Stamp::of(&file)?, file))) {
             Ok((stamp, file)) if stamp.kind() == FileType::RegularFile => {
                 taking.read(&file, stamp, path).map(Found::Leaf)
             }
@@ -89,12 +92,13 @@ impl Root {
 pub struct Live<'a> {
     root: &'a Root,
     store: &'a Store,
+    spellings: Spellings<'a>,
     seen: Mutex<HashMap<RelPath, Found>>,
 }
 
 impl<'a> Live<'a> {
     pub fn new(root: &'a Root, store: &'a Store) -> Self {
-        Self { root, store, seen: Mutex::default() }
+        Self { root, store, spellings: Spellings::new(root), seen: Mutex::default() }
     }
 
     /// Reads paths that will be asked for, in parallel.
@@ -111,7 +115,11 @@ impl Present for Live<'_> {
         if let Some(found) = self.seen.lock().get(path) {
             return Ok(found.clone());
         }
-        let found = self.root.look(path, Taking::Into(self.store, Trust::Index))?;
+        let found = if self.root.leaves_out(path) || self.spellings.is_exact(path)? {
+            self.root.look(path, Taking::Into(self.store, Trust::Index))?
+        } else {
+            Found::Absent
+        };
         self.seen.lock().insert(path.clone(), found.clone());
         Ok(found)
     }

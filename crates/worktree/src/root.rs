@@ -4,13 +4,17 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
 use neuron_model::{At, Bytes, RelPath, Result, Time};
-use rustix::fs::{AtFlags, FileType, Mode, OFlags, RawDir, ResolveFlags, StatxFlags, open, openat, openat2, statx};
+use rustix::fs::{
+    AtFlags, FileType, Mode, OFlags, RawDir, ResolveFlags, StatxFlags, fstat, open, openat, openat2, statx,
+};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
+use crate::FilesystemKind;
+
 const DIRECTORY: OFlags = OFlags::DIRECTORY.union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
 
-/// Tells a directory from another that later takes its path.
+/// Tells a directory from another that later takes its path. Compare it by [`Root::is`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {
     ino: u64,
@@ -56,6 +60,22 @@ impl Root {
         let has_birth = found.stx_mask & StatxFlags::BTIME.bits() != 0;
         let born = has_birth.then(|| Time::new(found.stx_btime.tv_sec, found.stx_btime.tv_nsec.into()));
         Ok(Identity { ino: found.stx_ino, born })
+    }
+
+    /// Whether this is the directory that had `earlier` as its identity.
+    pub fn is(&self, earlier: Identity) -> Result<bool> {
+        let now = self.identity()?;
+        if now == earlier {
+            return Ok(true);
+        }
+        Ok(match FilesystemKind::of(&self.fd) {
+            // The first write to a directory of the lower layer copies it up, with a new birth time. From then on it
+            // is merged from both layers, which overlayfs shows as a single link.
+            FilesystemKind::Overlay if fstat(&self.fd).at("inspect", &self.path)?.st_nlink == 1 => true,
+            kind if kind.keeps_inode_numbers() => false,
+            // Without birth times, the path is all that there is to go by.
+            _ => now.born.zip(earlier.born).is_none_or(|(now, earlier)| now == earlier),
+        })
     }
 
     /// A handle for `*at` calls; `None` if `dir` or a parent is missing or is not a real directory.

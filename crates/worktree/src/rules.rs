@@ -11,11 +11,15 @@ pub const IGNORE_FILES: [&[u8]; 2] = [b".gitignore", b".neuronignore"];
 /// Starts the name of every file that an operation stages in the project.
 pub const TEMPORARY_PREFIX: &str = ".neuron-tmp-";
 
-/// Editors' swap and lock files, which hold unsaved text, and our own temporaries.
+/// FUSE, ntfs-3g, NFS and SMB keep a file that is removed while open under such a name, until it is closed.
+const REMOVED_WHILE_OPEN: [&[u8]; 4] = [b".fuse_hidden", b".ghost-ntfs-3g-", b".nfs0", b".__smb"];
+
+/// Editors' swap and lock files, which hold unsaved text; removed files that are still open; and our own temporaries.
 pub fn is_transient(name: &[u8]) -> bool {
     // Vim counts down from `.swp`; stopping at `.swg` spares Flash's `.swf` and `.swc`.
     matches!(name, [b'.', .., b'.', b's', b'w', b'g'..=b'p'] | b".swp" | [b'.', b'#', ..] | [b'#', _, .., b'#'])
         || name.ends_with(b".kate-swp")
+        || REMOVED_WHILE_OPEN.iter().any(|prefix| name.starts_with(prefix))
         || (name.starts_with(b".") && name.ends_with(b".un~"))
         || name.starts_with(TEMPORARY_PREFIX.as_bytes())
 }

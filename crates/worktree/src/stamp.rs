@@ -1,9 +1,10 @@
 //! What `stat` says about a file, and when that can stand in for reading it.
 
+use std::os::fd::AsFd;
 use std::time::Duration;
 
 use neuron_model::Time;
-use rustix::fs::{FileType, Stat};
+use rustix::fs::{AtFlags, FileType, Stat, StatxFlags, statx};
 use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +20,26 @@ pub struct Stamp {
 }
 
 impl Stamp {
+    /// The stamp of `name` in `dir`, without following a link. On a share or FUSE the kernel keeps attributes for a
+    /// while, so this has it ask the server.
+    pub fn read(dir: impl AsFd, name: &[u8]) -> rustix::io::Result<Self> {
+        let flags = AtFlags::SYMLINK_NOFOLLOW | AtFlags::EMPTY_PATH | AtFlags::STATX_FORCE_SYNC;
+        let found = statx(dir, name, flags, StatxFlags::BASIC_STATS)?;
+        Ok(Self {
+            ino: found.stx_ino,
+            size: found.stx_size,
+            mtime: Time::new(found.stx_mtime.tv_sec, found.stx_mtime.tv_nsec.into()),
+            ctime: Time::new(found.stx_ctime.tv_sec, found.stx_ctime.tv_nsec.into()),
+            mode: found.stx_mode.into(),
+            gid: found.stx_gid,
+        })
+    }
+
+    /// As [`Self::read`], for an open file.
+    pub fn of(file: impl AsFd) -> rustix::io::Result<Self> {
+        Self::read(file, b"")
+    }
+
     pub fn kind(&self) -> FileType {
         FileType::from_raw_mode(self.mode)
     }

@@ -21,7 +21,10 @@ use crate::listing::UNREAD;
 use crate::news::{Doubt, News};
 use crate::root::{list, open_dir};
 use crate::watcher::Watcher;
-use crate::{GIT, IGNORE_FILES, Listing, Progress, Root, Rules, Seen, Stamp, Totals, is_transient, open_to_read};
+use crate::{
+    GIT, IGNORE_FILES, Listing, Progress, Root, Rules, Seen, Stamp, TEMPORARY_PREFIX, Totals, is_transient,
+    open_to_read,
+};
 
 /// The deepest nesting that a path of `PATH_MAX` bytes can have.
 pub const MAX_DEPTH: usize = 2048;
@@ -218,7 +221,8 @@ impl Walk<'_> {
                 Some(Some(Metadata::Top))
             }
             Zone::Project { rules, index, .. } => {
-                let transient = !is_dir && is_transient(&name);
+                let transient =
+                    if is_dir { name.starts_with(TEMPORARY_PREFIX.as_bytes()) } else { is_transient(&name) };
                 let remembered = old.filter(|old| visit.rules_unchanged && old.stamp.kind() == kind);
                 ignored = transient || remembered.map_or_else(|| rules.ignores(&path(), is_dir), |old| old.ignored);
                 let tracked = match index {

@@ -20,8 +20,8 @@ use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 
-use crate::GIT;
 use crate::news::{Doubt, News};
+use crate::{FilesystemKind, GIT};
 
 const CHANGES: WatchFlags = WatchFlags::MODIFY
     .union(WatchFlags::CLOSE_WRITE)
@@ -31,21 +31,6 @@ const CHANGES: WatchFlags = WatchFlags::MODIFY
     .union(WatchFlags::MOVE)
     .union(WatchFlags::EXCL_UNLINK)
     .union(WatchFlags::ONLYDIR);
-
-/// Filesystems that only this kernel writes. On any other, another machine's writes raise no event.
-const LOCAL: [u32; 11] = [
-    0xEF53,      // ext2 to ext4
-    0x5846_5342, // XFS
-    0x9123_683E, // btrfs
-    0x0102_1994, // tmpfs
-    0xF2F5_2010, // F2FS
-    0x2FC1_2FC1, // ZFS
-    0xCA45_1A4E, // bcachefs
-    0x794C_7630, // overlayfs
-    0x4D44,      // FAT
-    0x2011_BAB0, // exFAT
-    0x7366_746E, // ntfs3
-];
 
 /// Events gather this long between two readings, so that a build does not wake us for each.
 const GATHER: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
@@ -111,7 +96,7 @@ impl Watcher {
 
     /// For a directory that is about to be listed whole. One that cannot be watched is walked by every pass.
     pub fn watch(&self, dir: BorrowedFd<'_>, path: &RelPath) {
-        let is_local = rustix::fs::fstatfs(dir).is_ok_and(|found| LOCAL.contains(&(found.f_type as u32)));
+        let is_local = FilesystemKind::of(dir).is_local();
         let state = &mut *self.shared.state.lock();
         let add = || inotify::add_watch(&self.shared.events, format!("/proc/self/fd/{}", dir.as_raw_fd()), CHANGES);
         let Some(Ok(watch)) = (is_local && state.room > 0).then(add) else { return state.news.add(path, Doubt::Stamp) };

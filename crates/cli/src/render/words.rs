@@ -74,6 +74,7 @@ fn explain(code: ReasonCode) -> &'static str {
         ReasonCode::Changed => "changed since",
         ReasonCode::Busy => "in use, or changing right now",
         ReasonCode::Editor => "waits for an editor (neuron-store editor)",
+        ReasonCode::Filesystem => "this filesystem cannot hold it, or takes its name for another (accept --exclude)",
         ReasonCode::Requested => "you asked to review it",
         ReasonCode::Delete => "deletes",
         ReasonCode::Rename => "renames",
