@@ -4,7 +4,7 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/neuron-store/tools
 export PATH := $(TOOLS)/bin:$(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(TOOLS)/node_modules/.bin
 export TOOLS
 
-.PHONY: demo build install dist test test-agents test-install conformance soak fuzz bench
+.PHONY: demo build install dist test test-agents test-filesystems test-install conformance soak fuzz bench
 
 demo: build
 	scripts/demo target/release/neuron-store
@@ -27,6 +27,10 @@ test:
 test-agents:
 	scripts/setup test-agents
 	scripts/test-agents $(ONLY)
+
+test-filesystems:
+	scripts/setup test-filesystems
+	scripts/test-filesystems $(ONLY)
 
 test-install: dist
 	scripts/test-install $(ONLY)

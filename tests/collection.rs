@@ -131,6 +131,21 @@ fn an_idle_daemon_collects_by_itself_down_to_the_budget() {
 }
 
 #[test]
+fn scratch_goes_before_history_to_meet_the_budget_even_with_a_client_connected() {
+    let world = World::new("echo out > .gitignore; mkdir ../other");
+    world.sh("cd ../other; for n in 1 2 3; do echo person $n > f; $NS run -- sh -c 'echo agent > f'; done");
+    world.turn("head -c 30M /dev/urandom > out");
+    world.turn_with(0, "--thread later", "echo small > out");
+    let mut editor = world.rpc();
+    world.configure("[retention]\nmax_size = '20 MiB'\nidle_seconds = 0");
+    editor.here("status", serde_json::json!({}));
+    wait_until(|| world.sh("du -sm $NEURON_STORE_HOME 2>/dev/null | cut -f1").trim().parse::<u32>().unwrap() <= 20);
+    wait_until(|| world.mounts() == 0);
+    assert_eq!(world.text("-C ../other cat t1.base f"), "person 1\n");
+    assert_eq!(listed(&world.json("scratch list --thread later")["scratch"], "path"), "out");
+}
+
+#[test]
 fn with_not_one_byte_free_history_can_be_read_and_collected() {
     for restart in ["true", "$NS daemon stop"] {
         let mut world = World::new("mkdir ../../small");

@@ -155,3 +155,20 @@ fn a_turn_whose_client_is_killed_becomes_a_draft() {
     wait_until(|| listed(&world.json("status")["pending"], "state") == "draft");
     assert_eq!((world.text("cat t1.result a"), world.output("ls")), ("half\n".into(), String::new()));
 }
+
+#[test]
+fn a_turn_whose_writes_died_with_the_daemon_does_not_say_that_it_changed_nothing() {
+    let world = World::new("");
+    // A checkpoint may come between the write and the kill, and then nothing is lost.
+    let lost = std::iter::repeat_with(|| {
+        let turn = world.paused("", "echo gone > a", "");
+        kill(world.daemon());
+        turn.resume(1)
+    });
+    let turn = lost.take(10).find(|turn| changes(turn).is_empty()).unwrap();
+    assert_eq!((&turn["state"], listed(&turn["warnings"], "code")), (&"draft".into(), "lost_writes".into()));
+
+    let idle = world.paused("", "true", "");
+    kill(world.daemon());
+    assert_eq!(idle.resume(1)["state"], "no_change");
+}

@@ -84,3 +84,52 @@ fn malformed_requests_get_json_rpc_errors_and_do_no_harm() {
     assert_eq!(ask(&vec![b' '; 17 << 20])["error"]["code"], -32600);
     assert_eq!(id(&world.json("snapshot")), "s2");
 }
+
+#[test]
+fn a_request_with_a_null_id_is_answered_and_one_without_an_id_is_not() {
+    let world = World::new("");
+    let requests =
+        r#"{"jsonrpc":"2.0","method":"daemon.status"}\n{"jsonrpc":"2.0","id":null,"method":"daemon.status"}"#;
+    let answer: Value = serde_json::from_str(&world.sh(&format!("printf '{requests}\\n' | $NS rpc"))).unwrap();
+    assert_eq!((answer.get("id"), &answer["result"]["running"]), (Some(&Value::Null), &true.into()));
+}
+
+#[test]
+fn the_daemon_is_reached_after_its_runtime_directory_is_gone() {
+    let mut world = World::new("echo out > .gitignore; $NS watch on");
+    world.turn("echo kept > out");
+    let daemon = world.daemon();
+    let log_out =
+        "for view in $XDG_RUNTIME_DIR/neuron-store/*/views/*; do fusermount3 -uz $view; done; rm -r $XDG_RUNTIME_DIR";
+    world.sh(&format!("{log_out}; mkdir $XDG_RUNTIME_DIR"));
+    assert_eq!((world.output("cat out"), world.daemon()), ("kept\n".into(), daemon));
+    world.rpc();
+
+    // Where the directory cannot be made again, a new daemon takes over.
+    world.sh(&format!("{log_out}; touch $XDG_RUNTIME_DIR; mkdir ../runtime"));
+    world.env.insert("XDG_RUNTIME_DIR", world.home.join("runtime"));
+    assert_eq!(world.output("cat out"), "kept\n");
+    assert_ne!(world.daemon(), daemon);
+}
+
+#[test]
+fn a_path_may_be_spelled_through_a_link_outside_the_project() {
+    let world = World::with_git(
+        "mkdir -p lib/app; echo 0 > lib/app/a; echo 0 > lib/b; ln -s app lib/own; ln -s project/lib/app ../app",
+    );
+    world.json("snapshot");
+    assert_eq!(world.sh("cd ../app; $NS cat s1 ~/app/a; $NS cat s1 ~/app/../b; $NS cat s1 ~/app/../own"), "0\n0\napp");
+    assert_eq!(world.error(2, "cat s1 ../lines"), "usage");
+}
+
+#[test]
+fn the_daemon_looks_up_no_name_in_its_own_mounts() {
+    // The turn's link leads back out to the project, which only a lookup in the view could tell.
+    let world = World::new("echo 0 > a; $NS snapshot");
+    let view = world.json("workspace open")["path"].as_str().unwrap().to_owned();
+    world.sh(&format!("ln -s $PWD {view}/back; ln -s {view} ../view; mkdir {view}/empty"));
+    assert_eq!(world.error(2, "cat s1 ../view/back/a"), "usage");
+    let (mut rpc, through) = (world.rpc(), |rest| world.home.join("view").join(rest));
+    assert_eq!(rpc.call("status", serde_json::json!({ "place": { "cwd": through("back") } })), "unsuitable_project");
+    assert_eq!(rpc.here("export", serde_json::json!({ "rev": "s1", "dir": through("empty") })), "usage");
+}

@@ -72,3 +72,41 @@ fn a_lost_index_is_not_an_empty_store_and_is_rebuilt_from_the_packs() {
     world.sh("$NS cat s1 big | cmp - big; $NS daemon stop; rm -r $NEURON_STORE_HOME/index");
     assert_eq!(world.json("fsck --repair")["objects"], objects);
 }
+
+#[test]
+fn a_lost_version_is_named_by_its_file_wherever_it_is_needed() {
+    let (world, content) = (World::new(""), noise(4, 5000));
+    world.write("notes", &content);
+    world.turn_with(0, "--yes", "echo new > notes");
+    rot(&world, &content, 100);
+    for words in ["undo", "restore t1.base --yes", "cat t1.base notes", "diff t1", "export t1.base ../out"] {
+        let output = world.raw(1, words);
+        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        assert!(said.contains("a version of notes is damaged"), "{words}: {said}");
+    }
+    assert_eq!(world.read("notes"), "new\n");
+}
+
+#[test]
+fn damage_to_the_index_log_is_named_and_the_lost_turns_files_are_kept() {
+    let world = World::new("echo 0 > a; $NS run -- true");
+    let log = |world: &World| world.sh("ls $NEURON_STORE_HOME/index/*.log").trim().to_owned();
+    let intact = fs::metadata(log(&world)).unwrap().len() as usize;
+    world.write("notes", "only the store has this\n");
+    world.turn_with(0, "--yes", "rm notes");
+    kill(world.daemon());
+    let mut bytes = fs::read(log(&world)).unwrap();
+    bytes[intact + 20] ^= 1;
+    fs::write(log(&world), bytes).unwrap();
+
+    assert_eq!(world.error(1, "log"), "corrupt");
+    let found = listed(&world.exits(1, "fsck")["problems"], "message");
+    assert!(found.contains("t2 (notes)"), "{found}");
+    let problems = world.exits(1, "fsck --repair")["problems"].take();
+    let lost = problems.as_array().unwrap().iter().find(|problem| listed(&problem["affects"], "") == "t2").unwrap();
+    assert_eq!(lost["path"], "notes");
+    let snapshot = lost["message"].as_str().unwrap().split(" (before)").next().unwrap().rsplit(' ').next().unwrap();
+    world.sh("$NS gc; $NS fsck");
+    assert_eq!(world.text(&format!("cat {snapshot} notes")), "only the store has this\n");
+    assert_eq!(world.turn("echo 1 > a")["state"], "applied");
+}

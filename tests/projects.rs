@@ -72,3 +72,35 @@ fn a_purged_file_that_is_still_there_is_stored_again() {
     assert_eq!(world.json("purge key --yes")["still_present"], true);
     assert_eq!(world.output("cat key"), "secret\n");
 }
+
+#[test]
+fn a_save_outside_any_project_makes_one_and_no_other_directory_shares_its_history() {
+    let world = World::new("echo old > f; mkdir ../other; echo new > ../other/f");
+    let wish = serde_json::json!({ "verb": "save", "path": "f", "base": "old\n", "content": "new\n" });
+    assert_eq!(world.rpc().here("perform", serde_json::json!({ "wish": wish }))["state"], "committed");
+    assert_eq!(world.json("-C ../other undo")["state"], "empty");
+    assert_eq!(world.sh("$NS gc >&2; $NS undo >&2; cat f ../other/f"), "old\nnew\n");
+}
+
+#[test]
+fn a_turn_whose_folder_is_replaced_says_how_to_reach_its_work() {
+    for replace in
+        ["mv project aside; cp -a aside project", "mv project aside; mkdir project; $NS -C project workspace open"]
+    {
+        let world = World::new("echo old > a");
+        let turn = world.paused("", "echo agent > a", "");
+        world.sh(&format!("cd ..; {replace}"));
+        let hint = turn.resume(1)["failure"]["hint"].take();
+        assert!(hint.as_str().unwrap().contains("neuron-store projects attach p1"), "{hint}");
+        wait_until(|| {
+            world
+                .command(binary())
+                .args(["-C", "../aside", "projects", "attach", "p1"])
+                .output()
+                .unwrap()
+                .status
+                .success()
+        });
+        assert_eq!(world.sh("cd ../aside; cat a; $NS accept t1 >&2; cat a"), "old\nagent\n");
+    }
+}

@@ -1,6 +1,7 @@
 //! A sealed world for one test, and short ways to drive the binary in it.
 
 mod agent;
+mod filesystem;
 mod nvim;
 mod paused;
 mod provider;
@@ -108,12 +109,23 @@ pub struct World {
     /// Where commands start; at first `~/project`.
     pub project: PathBuf,
     pub env: BTreeMap<&'static str, PathBuf>,
+    /// Whether a filesystem is mounted on `home`.
+    has_own_mount: bool,
     _dir: TempDir,
 }
 
 impl World {
     /// `setup` is a shell script that makes the project.
     pub fn new(setup: &str) -> Self {
+        if let Ok(filesystem) = std::env::var(filesystem::VARIABLE) {
+            return Self::on(&filesystem, setup);
+        }
+        let world = Self::empty();
+        world.set_up(setup);
+        world
+    }
+
+    fn empty() -> Self {
         let dir = tempfile::Builder::new().prefix("ns-").tempdir_in("/tmp").unwrap();
         let base = dir.path().canonicalize().unwrap();
         let (home, project) = (base.join("home"), base.join("home/project"));
@@ -128,9 +140,11 @@ impl World {
         ]);
         let identity = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"];
         env.extend(identity.map(|name| (name, "test@example.com".into())));
-        let world = Self { base, home, project, env, _dir: dir };
-        world.sh(&format!("umask 022; seq -f 'line %g' 30 > ../lines\n{setup}"));
-        world
+        Self { base, home, project, env, has_own_mount: false, _dir: dir }
+    }
+
+    fn set_up(&self, setup: &str) {
+        self.sh(&format!("umask 022; seq -f 'line %g' 30 > ../lines\n{setup}"));
     }
 
     /// With everything committed on `main`.
@@ -258,9 +272,13 @@ impl World {
         self.json("du")["pack_bytes"].as_u64().unwrap() >> 20
     }
 
-    /// The mounts below this world's directory.
+    /// The daemon's mounts below this world's directory.
     pub fn mounts(&self) -> usize {
-        fs::read_to_string("/proc/self/mounts").unwrap().matches(self.base.to_str().unwrap()).count()
+        let table = fs::read_to_string("/proc/self/mounts").unwrap();
+        table
+            .lines()
+            .filter(|line| line.starts_with("neuron-store") && line.contains(self.base.to_str().unwrap()))
+            .count()
     }
 }
 
@@ -275,6 +293,9 @@ impl Drop for World {
     fn drop(&mut self) {
         let _ = self.command(binary()).current_dir("/").args(["daemon", "stop"]).output();
         let log = fs::read_to_string(self.env["NEURON_STORE_HOME"].join("daemon.log")).unwrap_or_default();
+        if self.has_own_mount {
+            let _ = Command::new("umount").arg("--lazy").arg(&self.home).output();
+        }
         let _ = Command::new("chmod").args(["-R", "u+rwX"]).arg(&self.base).output();
         assert!(std::thread::panicking() || !log.contains("panicked"), "{log}");
     }

@@ -89,7 +89,12 @@ impl Site<'_> {
             }
             Some(old) => {
                 self.restage(&job.aside, old, job)?;
-                self.create(&job.aside, path)
+                let created = self.create(&job.aside, path);
+                if matches!(created, Err(Halt::Fault(_))) {
+                    // Half a file would pass for a save of the person's, which `finish` and `rollback` leave alone.
+                    let _ = self.withdraw_copy(job);
+                }
+                created
             }
         }
     }

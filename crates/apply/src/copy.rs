@@ -17,7 +17,7 @@ use crate::owners::Owner;
 use crate::stage::{copy_attributes, set_mode};
 use crate::{Site, Step};
 
-const PIECE: usize = 1 << 20;
+const PIECE: usize = 128 << 10;
 
 fn beside(temporary: &RelPath, ending: &str) -> RelPath {
     temporary.parent().join(&[temporary.name(), ending.as_bytes()].concat())

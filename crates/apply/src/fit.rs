@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use neuron_model::{Action, Bytes, RelPath, Result};
+use neuron_model::{Action, Bytes, Leaf, RelPath, Result};
 use neuron_worktree::{Root, Spellings, fold_case, follows_posix, is_metadata_name};
 use rustix::fs::{Mode, OFlags, fstat, openat};
 
@@ -20,6 +20,9 @@ pub fn fit(root: &Root, actions: &mut Vec<Action>) -> Result<Vec<RelPath>> {
     for Action { path, target, .. } in actions.iter_mut() {
         let Some(leaf) = target else { continue };
         let Some(probe) = probes.for_entries_of(&path.parent())? else { continue };
+        if let Leaf::File { size, .. } = leaf {
+            probe.bytes_to_write = probe.bytes_to_write.saturating_add(*size);
+        }
         match probe.as_kept(leaf)? {
             Some(kept) => *leaf = kept,
             None => _ = unfit.insert(path.clone()),
@@ -28,6 +31,7 @@ pub fn fit(root: &Root, actions: &mut Vec<Action>) -> Result<Vec<RelPath>> {
     if probes.by_device.is_empty() {
         return Ok(Vec::new());
     }
+    probes.by_device.values().try_for_each(Probe::check_room_to_copy)?;
     let respelled = try_new_names(&mut probes, actions, &mut unfit)?;
 
     let mut fitted: BTreeMap<RelPath, Action> = BTreeMap::new();

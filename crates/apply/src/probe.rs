@@ -79,6 +79,8 @@ pub(crate) struct Probe {
     path: PathBuf,
     modes: HashMap<(u32, u32), u32>,
     has_symlinks: Option<bool>,
+    /// The size of the files that a plan is to write on this filesystem.
+    pub bytes_to_write: u64,
 }
 
 fn prefix() -> String {
@@ -153,7 +155,7 @@ impl Probe {
             made => made.at("write in", &path)?,
         }
         let dir = open_dir(&parent, name.as_bytes()).at("write in", &path)?;
-        Ok(Some(Self { parent, name, dir, path, modes: HashMap::new(), has_symlinks: None }))
+        Ok(Some(Self { parent, name, dir, path, modes: HashMap::new(), has_symlinks: None, bytes_to_write: 0 }))
     }
 
     fn create(&self, name: &[u8]) -> rustix::io::Result<OwnedFd> {
@@ -209,6 +211,19 @@ impl Probe {
         })?;
         self.has_symlinks = Some(works);
         Ok(works)
+    }
+
+    /// A file that is copied into place takes its room twice, and the second time only after the old file has been
+    /// moved aside. A full disk must stop the operation before that.
+    pub(crate) fn check_room_to_copy(&self) -> Result<()> {
+        let disk = fs::fstatvfs(&self.dir).at("inspect", &self.path)?;
+        // Some filesystems report no size at all.
+        let is_short = disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) / 2 < self.bytes_to_write;
+        if is_short && self.replacing()? == Replacing::Copy {
+            Err(Errno::NOSPC).at("write in", &self.path)
+        } else {
+            Ok(())
+        }
     }
 
     fn replacing(&self) -> Result<Replacing> {

@@ -42,7 +42,7 @@ impl Site<'_> {
     }
 
     pub(crate) fn fault<T>(&self, result: io::Result<T>, action: &'static str, path: &RelPath) -> Result<T, Fault> {
-        result.at(action, self.root.join(path))
+        result.at(action, self.root.join(path)).map_err(|fault| fault.in_file(path))
     }
 
     /// A parent that is gone, or has become a link, is `NotFound`.

@@ -7,6 +7,7 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 
 use neuron_model::{Leaf, RelPath, Result};
+use neuron_store_db::write_sparsely;
 use neuron_worktree::{Stamp, open_to_read};
 use rustix::buffer::spare_capacity;
 use rustix::fs::{self, Mode, OFlags, XattrFlags};
@@ -35,8 +36,8 @@ impl Site<'_> {
                 Leaf::Dir { .. } => Err(ErrorKind::IsADirectory.into()),
                 &Leaf::File { blob, mode, .. } => {
                     let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-                    let mut file = File::from(fs::openat(dir, temporary.name(), flags, Mode::RUSR | Mode::WUSR)?);
-                    self.store.reader(blob).copy_to(&mut file)?;
+                    let file = File::from(fs::openat(dir, temporary.name(), flags, Mode::RUSR | Mode::WUSR)?);
+                    write_sparsely(self.store.reader(blob), &file)?;
                     if let Some(owner) = job.owner {
                         owner.give(&file);
                     }

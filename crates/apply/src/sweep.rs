@@ -46,16 +46,7 @@ impl Site<'_> {
             let mut gone = true;
             for temporary in [&job.staged, &job.aside] {
                 if intent.writing {
-                    gone &= self.sweep_one(job, temporary, state, since, rescue)?;
-                    let marker = marker_of(temporary);
-                    if self.stamp(&marker)?.is_some() {
-                        // The marker leads a later sweep to the withdrawn copy, so it goes last.
-                        if self.sweep_one(job, &withdrawn_copy_of(temporary), state, since, rescue)? {
-                            self.fault(self.unlink(&marker), "remove", &marker)?;
-                        } else {
-                            gone = false;
-                        }
-                    }
+                    gone &= self.sweep_with_copies(job, temporary, state, since, rescue)?;
                 } else if self.stamp(temporary)?.is_some() {
                     // Never at a path of the person's, so it is ours, however far it was written.
                     self.fault(self.unlink(temporary), "remove", temporary)?;
@@ -66,6 +57,26 @@ impl Site<'_> {
         // One failure must not leave the other temporaries behind.
         let swept: Vec<Result<bool>> = swept.collect();
         swept.into_iter().try_fold(true, |all, gone| Ok(all & gone?))
+    }
+
+    /// Returns whether `temporary` is gone, with the marker and the withdrawn copy that copying it may have left.
+    fn sweep_with_copies(
+        &self,
+        job: &Job,
+        temporary: &RelPath,
+        state: OperationState,
+        since: Instant,
+        rescue: Rescue<'_>,
+    ) -> Result<bool> {
+        let (gone, marker) = (self.sweep_one(job, temporary, state, since, rescue)?, marker_of(temporary));
+        if self.stamp(&marker)?.is_none() {
+            return Ok(gone);
+        }
+        // The marker leads a later sweep to the withdrawn copy, so it goes last.
+        if !self.sweep_with_copies(job, &withdrawn_copy_of(temporary), state, since, rescue)? {
+            return Ok(false);
+        }
+        self.fault(self.unlink(&marker), "remove", &marker).map(|()| gone)
     }
 
     /// Returns whether `temporary` is gone.

@@ -15,7 +15,7 @@ pub const NOT_STARTED: u8 = 125;
 pub fn for_error(code: ErrorCode) -> u8 {
     use ErrorCode::*;
     match code {
-        Io | DiskFull | Corrupt | Expired | StoreFormat | Daemon | NoFuse | NoSandbox | Limit => FAILED,
+        Io | DiskFull | Corrupt | Expired | StoreFormat | Daemon | NoFuse | NoSandbox | Limit | Cancelled => FAILED,
         Usage
         | Settings
         | NotFound

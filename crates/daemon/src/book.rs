@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Answer;
 use crate::edit::Edit;
+use crate::project::NO_PROJECT;
 
 /// What waits for the person, kept apart so that finding it does not cost the length of the history.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -173,6 +174,9 @@ impl Book<'_> {
 
     /// Adds changes to `batch`, keeping the agenda in step with them.
     pub fn edit(&self, batch: &mut Batch, change: impl FnOnce(&mut Edit<'_>) -> Result<()>) -> Result<()> {
+        if self.project == NO_PROJECT {
+            return Err(Fault::BadRecord("a record was to be written for a directory that is no project".into()));
+        }
         let before = self.agenda()?;
         let mut edit = Edit { book: *self, batch, agenda: before.clone() };
         change(&mut edit)?;

@@ -1,18 +1,18 @@
 //! History mounts, and the directories that lead to the stored trees in them.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use neuron_fusefs::{Catalogue, History, HistoryMount, Item};
 use neuron_model::api::{ApiError, ErrorCode, MountHistory, UnmountHistory};
 use neuron_model::{Bytes, Entry, Id, ProjectId, Result, Snapshot, Time, TreeId, Turn, TurnId};
-use neuron_store_db::Store;
+use neuron_store_db::{STORE, Store};
 use neuron_worktree::Root;
 
-use crate::Answer;
 use crate::project::{NO_PROJECT, Registration};
 use crate::service::Service;
+use crate::{Answer, links};
 
 /// `snapshots/s1`, `turns/t1/base` and `result`, `by-date/2026-03-01/09-00-00-t1`, and `latest`.
 struct Shelves {
@@ -48,7 +48,7 @@ impl Shelves {
         };
         let registered = || {
             self.store
-                .newest::<Registration>(NO_PROJECT)
+                .newest::<Registration>(STORE)
                 .flatten()
                 .find(is_ours)
                 .map(|found| self.project.get_or_init(|| found.id))
@@ -151,29 +151,30 @@ impl Catalogue for Shelves {
 }
 
 impl Service {
-    /// Refuses a directory that is not empty, or that is part of what the daemon keeps or serves.
-    pub fn check_vacant(&self, dir: &Path) -> Answer<()> {
+    /// Returns `dir` with its links resolved. Refuses it if it is not empty, or is part of what the daemon keeps or serves.
+    pub fn vacant_dir(&self, dir: &Path) -> Answer<PathBuf> {
+        let dir = &links::resolve(dir, &[]);
         let refuse = |why: &str| {
-            Err(ApiError::new(ErrorCode::Usage, format!("{} {why}", Bytes::from(dir))).hint("name an empty directory"))
+            Err(ApiError::new(ErrorCode::Usage, format!("{} {why}", Bytes::from(dir.as_path())))
+                .hint("name an empty directory"))
         };
         if !dir.is_absolute() || self.private().iter().any(|private| dir.starts_with(private)) {
             return refuse("is in the store or in one of its mounts");
         }
         match std::fs::read_dir(dir).map(|mut entries| entries.next().is_none()) {
-            Ok(true) => Ok(()),
+            Ok(true) => Ok(dir.clone()),
             Ok(false) => refuse("is not empty"),
             Err(error) => refuse(&format!("cannot be used: {error}")),
         }
     }
 
     pub fn mount(&self, MountHistory { place, dir, rev }: MountHistory) -> Answer<()> {
-        let ((project, book), dir) = (self.read(&place)?, dir.as_path());
+        let ((project, book), dir) = (self.read(&place)?, &*self.vacant_dir(dir.as_path())?);
         if dir == project.path || self.all_projects().iter().any(|other| other.path == dir && other.is_still_there()) {
             return Err(
                 ApiError::new(ErrorCode::Usage, "that is a project's own directory").hint("name an empty directory")
             );
         }
-        self.check_vacant(dir)?;
         let held = rev.map(|rev| self.hold_rev(&book, &rev)).transpose()?;
         let shelves = Shelves {
             store: self.store.clone(),
@@ -195,7 +196,8 @@ impl Service {
     }
 
     pub fn unmount(&self, UnmountHistory { dir }: UnmountHistory) -> bool {
-        self.live_mounts().remove(dir.as_path()).is_some()
+        let dir = links::resolve(dir.as_path(), &[]);
+        self.live_mounts().remove(&dir).is_some()
     }
 
     /// Tells history mounts that names at most `depth` below their roots may have changed.

@@ -8,11 +8,12 @@ use std::time::{Duration, SystemTime};
 
 use neuron_fusefs::View;
 use neuron_gc::{Marks, Policy, Reference, Refers, Selection, select};
-use neuron_model::api::{ApiError, Collect, CollectionDoc, Retention};
-use neuron_model::{Fault, Result, ThreadName, Time, Turn};
+use neuron_model::api::{ApiError, Collect, CollectionDoc, ErrorCode, Retention};
+use neuron_model::{Cancellation, Fault, Result, ThreadName, Time, Turn};
 use neuron_store_db::{Batch, Record, STORE, Table};
 use serde::{Deserialize, Serialize};
 
+use crate::budget::{Cutoffs, Round};
 use crate::interludes::Interlude;
 use crate::project::{Project, Working};
 use crate::service::Service;
@@ -21,7 +22,6 @@ use crate::{Answer, Settings};
 
 const DAY: u64 = 24 * 3600;
 
-const EVER: Time = Time(i64::MIN);
 const KEEP_ALL: Retention =
     Retention { keep_days: u64::MAX, keep_last: u64::MAX, scratch_days: u64::MAX, max_size: None };
 
@@ -48,24 +48,25 @@ fn days(count: u64) -> Duration {
 }
 
 impl Service {
-    pub fn collect(&self, Collect { retention, dry_run }: Collect) -> Answer<CollectionDoc> {
+    pub fn collect(
+        &self,
+        Collect { retention, dry_run }: Collect,
+        cancellation: &Cancellation,
+    ) -> Answer<CollectionDoc> {
         self.store.adjust_reserve();
         let held = || Ok::<_, Fault>(self.store.pack_bytes()? + disk_usage(&self.layout.store.join("views")));
         let (before, mode) = (held()?, if dry_run { Mode::Look } else { Mode::Collect });
-        let (mut report, mut not_before) = (CollectionDoc { dry_run, ..CollectionDoc::default() }, EVER);
+        let (mut report, mut cutoffs) = (CollectionDoc { dry_run, ..CollectionDoc::default() }, Cutoffs::NONE);
         loop {
-            let (expired, dead, mut optional) = self.collect_once(retention, not_before, mode)?;
-            report.expired = expired + if dry_run { 0 } else { report.expired };
-            report.freed_bytes = if dry_run { dead } else { before.saturating_sub(held()?) };
-            report.store_bytes = disk_usage(&self.layout.store).saturating_sub(if dry_run { dead } else { 0 });
-            // Over budget: give up the oldest quarter of what may be given up, and look again.
-            optional.retain(|&made| made >= not_before);
-            optional.sort();
-            match optional.get(optional.len() / 4) {
-                Some(made) if retention.max_size.is_some_and(|budget| report.store_bytes > budget) => {
-                    not_before = Time(made.0 + 1)
-                }
-                _ => break,
+            let round = self.collect_once(retention, cutoffs, mode, cancellation)?;
+            report.expired = round.expired + if dry_run { 0 } else { report.expired };
+            report.freed_bytes = if dry_run { round.dead_bytes } else { before.saturating_sub(held()?) };
+            report.store_bytes =
+                disk_usage(&self.layout.store).saturating_sub(if dry_run { round.dead_bytes } else { 0 });
+            let excess = retention.max_size.map_or(0, |budget| report.store_bytes.saturating_sub(budget));
+            match cutoffs.tightened(round, excess) {
+                Some(tighter) => cutoffs = tighter,
+                None => break,
             }
         }
         if !dry_run {
@@ -78,23 +79,34 @@ impl Service {
 
     /// Removes what nothing needs, and lets nothing expire.
     pub fn sweep(&self, mode: Mode) -> Answer<()> {
-        self.collect_once(KEEP_ALL, EVER, mode).map(drop)
+        self.collect_once(KEEP_ALL, Cutoffs::NONE, mode, &Cancellation::default()).map(drop)
     }
 
     /// All that the project's history needs as it stands.
     pub fn needs(&self, project: &Project) -> Answer<Selection> {
-        self.roots(project, KEEP_ALL, EVER, Mode::Look)
+        self.roots(project, KEEP_ALL, Cutoffs::NONE, Mode::Look, &mut Round::default())
     }
 
-    /// Returns how many records expired, the bytes that nothing needs, and when each record was made that could go.
-    fn collect_once(&self, retention: Retention, not_before: Time, mode: Mode) -> Answer<(u64, u64, Vec<Time>)> {
+    fn collect_once(
+        &self,
+        retention: Retention,
+        cutoffs: Cutoffs,
+        mode: Mode,
+        cancellation: &Cancellation,
+    ) -> Answer<Round> {
+        if mode != Mode::Look && self.store.lost_records()?.is_some() {
+            let error = ApiError::new(ErrorCode::Corrupt, "records were lost, and their files have not been kept yet");
+            return Err(error.hint("nothing was collected; run `neuron-store fsck --repair`"));
+        }
         let sweep = self.store.begin_sweep()?;
-        let (mut references, mut expired, mut optional) = (Vec::new(), 0, Vec::new());
+        let (mut references, mut scratch, mut round) = (Vec::new(), Vec::new(), Round::default());
         for project in self.all_projects() {
-            let selection = self.roots(&project, retention, not_before, mode)?;
+            cancellation.check()?;
+            let selection = self.roots(&project, retention, cutoffs, mode, &mut round)?;
             references.extend(selection.kept.into_iter().flat_map(|(_, references)| references));
-            expired += selection.expired;
-            optional.extend(selection.optional);
+            scratch.extend(selection.scratch);
+            round.expired += selection.expired;
+            round.optional_records.extend(selection.optional);
         }
         self.refresh_mounts(usize::MAX);
         // After expiry, so that nothing can be opened which neither this nor a record keeps.
@@ -104,25 +116,36 @@ impl Service {
             ApiError::from(fault)
                 .hint("nothing was swept, since what lies below that is unknown; run `neuron-store fsck --repair`")
         })?;
-        let dead = sweep
-            .objects
-            .iter()
-            .filter(|(id, _)| !marks.live.contains(id))
-            .map(|(_, place)| u64::from(place.len))
-            .sum();
+        let mut scratch_marks = Marks::default();
+        scratch_marks.add(&self.store, &scratch)?;
+        for (id, place) in &sweep.objects {
+            if !marks.live.contains(id) {
+                round.dead_bytes += u64::from(place.len);
+            } else if scratch_marks.live.contains(id) {
+                round.scratch_bytes += u64::from(place.len);
+            }
+        }
+        cancellation.check()?;
         if mode != Mode::Look {
             sweep.finish(&marks.live, mode == Mode::Erase)?;
         }
-        Ok((expired, dead, optional))
+        Ok(round)
     }
 
     /// Applies the rules to one project, whose directory need not exist, and returns all that it still needs.
-    fn roots(&self, project: &Project, retention: Retention, not_before: Time, mode: Mode) -> Answer<Selection> {
+    fn roots(
+        &self,
+        project: &Project,
+        retention: Retention,
+        cutoffs: Cutoffs,
+        mode: Mode,
+        round: &mut Round,
+    ) -> Answer<Selection> {
         let policy = Policy {
             now: SystemTime::now().into(),
             keep_for: days(retention.keep_days),
             keep_last: retention.keep_last,
-            not_before,
+            not_before: cutoffs.history,
         };
         let (_lock, mut working) = self.lock_records(project)?;
         let mut selection = select(&self.store, project.id, &policy)?;
@@ -141,7 +164,8 @@ impl Service {
         );
         selection.kept.push(("the latest scan".into(), scan));
         let scratch_for = days(retention.scratch_days);
-        self.view_roots(project, &mut working, &mut selection, |used| used.plus(scratch_for) < policy.now, mode)?;
+        let is_long_ago = |used: Time| used.plus(scratch_for) < policy.now || used < cutoffs.scratch;
+        self.view_roots(project, &mut working, &mut selection, is_long_ago, mode, round)?;
         Ok(selection)
     }
 
@@ -154,6 +178,7 @@ impl Service {
         selection: &mut Selection,
         is_long_ago: impl Fn(Time) -> bool,
         mode: Mode,
+        round: &mut Round,
     ) -> Result<()> {
         let mut latest: HashMap<ThreadName, Turn> = HashMap::new();
         for turn in self.store.newest::<Turn>(project.id) {
@@ -166,13 +191,23 @@ impl Service {
             let has_scratch = !view.scratch().is_empty() || !view.cache_scratch().is_empty();
             let interlude = self.store.get::<Interlude>(project.id, thread.as_str())?;
             selection.kept.extend(interlude.iter().map(|own| (format!("thread {thread}"), own.turn.references())));
-            let stays = project.refuse_if_occupied(&thread).is_err()
+            let is_in_use = project.refuse_if_occupied(&thread).is_err()
                 || interlude.is_some()
+                || turn.is_some_and(|turn| turn.phase.blocks_thread());
+            let stays = is_in_use
                 || turn.is_some_and(|turn| {
-                    turn.phase.blocks_thread()
-                        || (!is_long_ago(turn.started) && (has_scratch || selection.kept_turns.contains(&turn.id)))
+                    !is_long_ago(turn.started) && (has_scratch || selection.kept_turns.contains(&turn.id))
                 });
-            if stays {
+            if stays && !is_in_use && mode != Mode::Look {
+                // This removes the data files that only an earlier checkpoint needs.
+                view.checkpoint(true)?;
+            }
+            let room = disk_usage(&View::directory(&self.store, project.id, &thread));
+            if !stays {
+                round.dead_bytes += room;
+            } else {
+                round.scratch_bytes += room;
+                round.optional_scratch.extend(turn.filter(|_| has_scratch && !is_in_use).map(|turn| turn.started));
                 selection.scratch.extend(view.stored_scratch().into_iter().map(Reference::Other));
                 selection.kept.push((
                     format!("the view of thread {thread}"),
@@ -200,7 +235,7 @@ impl Service {
         let is_recent = |Collected(at)| at <= now && at.plus(days(1)) > now;
         let is_over_budget = retention.max_size.is_some_and(|budget| disk_usage(&self.layout.store) > budget);
         if is_over_budget || !self.store.get::<Collected>(STORE, "collected")?.is_some_and(is_recent) {
-            self.collect(Collect { retention, dry_run: false })?;
+            self.collect(Collect { retention, dry_run: false }, &self.own_progress().cancellation)?;
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use neuron_model::api::{ApiError, EditorRequest, ErrorCode, Notification};
 use neuron_worktree::Progress;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 use tokio::net::UnixStream;
 use tokio::sync::{mpsc, watch};
@@ -27,9 +27,15 @@ const SLOW: Duration = Duration::from_millis(500);
 #[derive(Deserialize)]
 struct Request {
     jsonrpc: String,
+    /// `None` only in a notification. An id that is null is still answered.
+    #[serde(default, deserialize_with = "present")]
     id: Option<Value>,
     method: String,
     params: Option<Value>,
+}
+
+fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(deserializer).map(Some)
 }
 
 struct Connection {
@@ -129,7 +135,8 @@ impl Connection {
         }
     }
 
-    /// Serves a request on a thread of its own, passing on what it reports. It runs to its end even if the client goes.
+    /// Serves a request on a thread of its own, passing on what it reports. If the client goes or the daemon stops, long
+    /// work is cancelled; an operation that has begun still runs to its end.
     async fn call(&mut self, method: String, params: Value) -> Result<Value, Refusal> {
         let (sender, mut notifications) = mpsc::channel(4);
         let (service, progress) = (self.service.clone(), Arc::new(Progress::default()));
@@ -138,9 +145,11 @@ impl Connection {
             progress: progress.clone(),
             connection: self.id,
             outbox: self.outbox.0.clone(),
+            working_in: self.leases.iter().filter_map(Lease::working_in).collect(),
             lease: None,
             subscription: None,
         };
+        self.service.activity.send_replace(());
         let worker = tokio::task::spawn_blocking(move || {
             let outcome = dispatch(&service, &mut call, &method, params);
             (outcome, call.lease, call.subscription)
@@ -154,14 +163,16 @@ impl Connection {
                     None => break,
                 },
                 _ = self.bell.changed(), if self.subscription.is_some() => self.send_events().await,
-                _ = ticks.tick() => match [&progress.files, &progress.bytes, &progress.expected].map(|count| count.load(Relaxed)) {
-                    [0, ..] => continue,
-                    [files, bytes, expected] => self.notify(Notification::Progress { files, bytes, expected: (expected > 0).then_some(expected) }).await,
-                },
+                _ = ticks.tick() => self.report_or_cancel(&progress).await,
             };
         }
+        if self.is_dropped {
+            progress.cancellation.cancel();
+        }
         drop(notifications);
-        let Ok((outcome, lease, subscription)) = worker.await else {
+        let served = worker.await;
+        self.service.activity.send_replace(());
+        let Ok((outcome, lease, subscription)) = served else {
             let error = ApiError::new(ErrorCode::Daemon, "the daemon hit a bug while serving this request");
             return Err(Refusal::Failed(error.hint(format!("see {}", self.service.layout.log().display()))));
         };
@@ -169,6 +180,19 @@ impl Connection {
         self.leases.extend(lease);
         self.subscription = subscription.or(self.subscription.take());
         outcome
+    }
+
+    /// Runs at intervals during a slow request.
+    async fn report_or_cancel(&mut self, progress: &Progress) -> io::Result<()> {
+        if self.wire.has_hung_up() || self.service.stopping.load(Relaxed) {
+            progress.cancellation.cancel();
+        }
+        let [files, bytes, expected] =
+            [&progress.files, &progress.bytes, &progress.expected].map(|count| count.load(Relaxed));
+        if files == 0 {
+            return Ok(());
+        }
+        self.notify(Notification::Progress { files, bytes, expected: (expected > 0).then_some(expected) }).await
     }
 
     async fn send_events(&mut self) -> io::Result<()> {

@@ -3,8 +3,9 @@
 use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 
-use neuron_model::At;
 use neuron_model::api::*;
+use neuron_model::{At, BlobId, RelPath};
+use neuron_store_db::Store;
 use neuron_worktree::Progress;
 use serde_json::Value;
 use tokio::sync::mpsc;
@@ -13,6 +14,7 @@ use crate::Answer;
 use crate::editor::Outbox;
 use crate::events::Subscription;
 use crate::lease::{ConnectionId, Lease};
+use crate::project::Project;
 use crate::service::Service;
 
 const DATA_PIECE: usize = 256 << 10;
@@ -23,6 +25,8 @@ pub struct Call {
     pub progress: Arc<Progress>,
     pub connection: ConnectionId,
     pub outbox: Outbox,
+    /// The projects in which the connection has a turn or a session.
+    pub working_in: Vec<Arc<Project>>,
     /// Set by a request that ties something to the connection.
     pub lease: Option<Lease>,
     pub subscription: Option<Subscription>,
@@ -33,6 +37,13 @@ impl Call {
     pub fn stream(&self, produce: impl FnOnce(&mut BufWriter<&Self>) -> io::Result<()>) -> Answer<()> {
         let mut out = BufWriter::with_capacity(DATA_PIECE, self);
         Ok(produce(&mut out).and_then(|()| out.flush()).at("write to", "the client")?)
+    }
+
+    /// Sends the stored content of a version of `path`.
+    pub fn stream_file(&self, store: &Store, path: &RelPath, blob: BlobId) -> Answer<()> {
+        self.stream(|out| {
+            Ok(store.reader(blob).copy_to(out).at("send", path.as_path()).map_err(|fault| fault.in_file(path))?)
+        })
     }
 }
 
@@ -89,6 +100,24 @@ fn greet(Initialize { api_version }: Initialize) -> Answer<Greeting> {
 }
 
 pub fn dispatch(service: &Arc<Service>, call: &mut Call, method: &str, params: Value) -> Result<Value, Refusal> {
+    // The directory that is at the place now may be another project, with a turn of the same number.
+    if [End::NAME, Abandon::NAME, StepSession::NAME].contains(&method)
+        && let Some(project) = call.working_in.iter().find(|project| !project.is_still_there())
+    {
+        return Err(Refusal::Failed(project.displaced()));
+    }
+    let place = params.get("place").cloned();
+    let mut outcome = route(service, call, method, params);
+    if let Err(Refusal::Failed(error @ ApiError { code: ErrorCode::NotFound, .. })) = &mut outcome
+        && let Some(project) = place.and_then(|place| service.displaced_from(&serde_json::from_value(place).ok()?))
+    {
+        let displaced = project.displaced();
+        error.hint = Some(format!("{}; {}", displaced.message, displaced.hint.unwrap_or_default()));
+    }
+    outcome
+}
+
+fn route(service: &Arc<Service>, call: &mut Call, method: &str, params: Value) -> Result<Value, Refusal> {
     macro_rules! routes {
         ($($request:ty => $handler:expr,)*) => {
             match method {
@@ -163,14 +192,14 @@ pub fn dispatch(service: &Arc<Service>, call: &mut Call, method: &str, params: V
         Show => |request| service.show(request),
         Diff => |request| service.diff(request, call),
         Cat => |request| service.cat(request, call),
-        Export => |request| service.export(request),
+        Export => |request| service.export(request, &call.progress.cancellation),
         MountHistory => |request| service.mount(request),
         UnmountHistory => |request| Ok(service.unmount(request)),
         Watch => |request| service.watch(request),
-        Collect => |request| service.collect(request),
+        Collect => |request| service.collect(request, &call.progress.cancellation),
         Pin => |request| service.pin(request),
         Usage => |_| service.usage(),
-        Check => |request| service.check(request),
+        Check => |request| service.check(request, &call.progress),
         Purge => |request| service.purge(request),
         ListProjects => |_| service.list_projects(),
         FindProject => |request| service.find_project(request),

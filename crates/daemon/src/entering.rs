@@ -1,26 +1,25 @@
 //! How a request finds its project, and takes its lock.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, OnceLock};
 
+use neuron_model::ProjectId;
 use neuron_model::api::{ApiError, ErrorCode, Place};
-use neuron_model::{Bytes, ProjectId};
-use neuron_store_db::Batch;
+use neuron_store_db::{Batch, STORE};
 use neuron_worktree::Root;
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::Answer;
 use crate::book::Book;
 use crate::lock::{PathLock, overlap};
 use crate::project::{Locked, NO_PROJECT, Project, Registration, Working};
 use crate::service::Service;
+use crate::{Answer, links};
 
 impl Service {
     /// The project that `place` is in. It has no id unless it was one already, or `create` is set.
     pub fn locate(&self, place: &Place, create: bool) -> Answer<Arc<Project>> {
         let (typed, private) = (place.cwd.as_path(), self.private());
-        // Resolving a path in one of our own mounts would be a system call on it.
         let is_reserved = |path: &Path| {
             private
                 .iter()
@@ -28,7 +27,7 @@ impl Service {
                 .chain(["/proc", "/sys"].map(Path::new))
                 .any(|dir| path.starts_with(dir))
         };
-        let real = (typed.is_absolute() && !is_reserved(typed)).then(|| typed.canonicalize().ok()).flatten();
+        let real = (typed.is_absolute() && !is_reserved(typed)).then(|| links::resolve(typed, &[]));
         let cwd = real.as_deref().unwrap_or(typed);
         let counts =
             |dir: &Path| dir.parent().is_some() && place.home.as_ref().is_none_or(|home| home.as_path() != dir);
@@ -60,7 +59,7 @@ impl Service {
         }
         registration.id = ProjectId(projects.keys().last().map_or(0, |last| last.0) + 1);
         let mut batch = Batch::default();
-        batch.put(NO_PROJECT, &registration.id.0, &registration);
+        batch.put(STORE, &registration.id.0, &registration);
         self.store.commit_lazily(batch)?;
         let project = Project::new(registration);
         projects.insert(project.id, project.clone());
@@ -73,8 +72,7 @@ impl Service {
         let left_out = editors.filter(|dir| dir.starts_with(&project.path)).chain(self.private()).collect();
         let root = Root::open(&project.path, left_out)?;
         if !root.is(project.identity)? {
-            let message = format!("another directory has taken the place of {}", Bytes::from(project.path.as_path()));
-            return Err(ApiError::new(ErrorCode::UnsuitableProject, message));
+            return Err(project.displaced());
         }
         Ok(Locked {
             service: self,
@@ -83,6 +81,7 @@ impl Service {
             root,
             working: project.working.lock(),
             sight: Mutex::default(),
+            limits: OnceLock::new(),
             _lock: lock,
         })
     }

@@ -11,15 +11,22 @@ use rayon::prelude::*;
 
 use crate::Answer;
 use crate::collect::Mode;
+use crate::lost_records::LostFiles;
 use crate::service::Service;
 
+fn with_problems(mut report: CheckDoc, more: Vec<Problem>) -> CheckDoc {
+    report.problems.extend(more);
+    CheckDoc { ok: report.problems.is_empty(), ..report }
+}
+
 impl Service {
-    pub fn check(&self, Check { repair }: Check) -> Answer<CheckDoc> {
-        let found = self.examine()?;
+    pub fn check(&self, Check { repair }: Check, progress: &Progress) -> Answer<CheckDoc> {
+        let found = self.examine(progress)?;
         if !repair {
-            return Ok(found);
+            return Ok(with_problems(found, self.report_lost_records(LostFiles::Leave)?));
         }
         self.store.reindex()?;
+        let lost = self.report_lost_records(LostFiles::Keep)?;
         for project in self.all_projects() {
             let paths: Vec<_> = found
                 .problems
@@ -29,26 +36,26 @@ impl Service {
             // A project that has moved away has nothing to offer.
             let Some(mut locked) = (!found.ok).then(|| self.lock(&project).ok()).flatten() else { continue };
             // A scan reads again every file whose stored copy has a flaw; these may be ignored by now.
-            locked.scan(&Progress::default())?;
+            locked.scan(progress)?;
             for path in paths.iter().filter_map(|problem| problem.path.as_ref()).filter(|path| !path.is_root()) {
                 locked.root.look(path, Taking::Into(&self.store, Trust::Nothing))?;
             }
             self.store.commit(Default::default())?;
         }
-        let mut left = self.examine()?;
+        let mut left = self.examine(progress)?;
         // Damage that nothing needs is mended by sweeping it away. What else is damaged may stop that.
         if left.problems.iter().any(|problem| problem.affects.is_empty()) && self.sweep(Mode::Collect).is_ok() {
-            left = self.examine()?;
+            left = self.examine(progress)?;
         }
-        Ok(CheckDoc { repaired: found.problems.len().saturating_sub(left.problems.len()) as u64, ..left })
+        let repaired = found.problems.len().saturating_sub(left.problems.len()) as u64;
+        Ok(with_problems(CheckDoc { repaired, ..left }, lost))
     }
 
-    fn examine(&self) -> Answer<CheckDoc> {
+    fn examine(&self, progress: &Progress) -> Answer<CheckDoc> {
         let _no_sweep = self.store.pause_sweeps();
         let objects = self.store.inventory()?;
-        let unreadable = objects
-            .par_iter()
-            .filter_map(|&(id, _)| self.store.is_intact(id).map(|ok| (!ok).then_some(id)).transpose());
+        let read = |id| progress.cancellation.check().and_then(|()| self.store.is_intact(id));
+        let unreadable = objects.par_iter().filter_map(|&(id, _)| read(id).map(|ok| (!ok).then_some(id)).transpose());
         let mut unreadable = unreadable.collect::<Result<HashSet<_>>>()?;
         let (mut inspector, mut problems) = (Inspector::new(&self.store), Vec::new());
         for project in self.all_projects() {

@@ -25,7 +25,7 @@ use crate::output::Tail;
 use crate::project::{Locked, Project};
 use crate::server::STACK;
 use crate::service::Service;
-use crate::{Answer, Settings};
+use crate::{Answer, Settings, links};
 
 /// The binary must run an [`Assignment`] when this is its first argument.
 pub const JOB_ARGUMENT: &str = "--as-provider";
@@ -124,8 +124,9 @@ impl Service {
 
     fn run_job(&self, project: &Project, job: &Job, assignment: &Assignment, caller: &Caller) -> Answer<()> {
         let (sender, cwd) = &**caller;
-        let is_usable = |cwd: &std::path::Path| cwd.starts_with(&project.path) && cwd.is_dir();
-        let cwd = Some(cwd.as_path()).filter(|cwd| is_usable(cwd)).unwrap_or(&project.path);
+        let cwd = links::resolve(cwd.as_path(), &[]);
+        let is_usable = cwd.starts_with(&project.path) && !links::is_in_a_mount(&cwd) && cwd.is_dir();
+        let cwd = if is_usable { &cwd } else { &project.path };
         let mut command = Command::new(&self.program);
         command.arg(JOB_ARGUMENT).current_dir(cwd).process_group(0);
         command.env_clear().envs(sender.environment.iter().map(|(name, value)| (name, value.as_os_str())));

@@ -95,13 +95,20 @@ impl Layout {
         self.store.join("socket")
     }
 
+    /// A second socket, which is still there after a logout has removed the runtime directory.
+    fn spare_socket(&self) -> PathBuf {
+        self.store.join("daemon.socket")
+    }
+
     pub fn connect(&self) -> io::Result<UnixStream> {
         let connect = |socket: &Path| {
             let stream = through_descriptor(socket, |path| UnixStream::connect(path))?;
             let is_ours = rustix::net::sockopt::socket_peercred(&stream)?.uid == rustix::process::geteuid();
             if is_ours { Ok(stream) } else { Err(io::Error::other("the socket belongs to another user")) }
         };
-        connect(&self.socket()).or_else(|error| connect(&fs::read_link(self.signpost()).map_err(|_| error)?))
+        connect(&self.socket())
+            .or_else(|error| connect(&self.spare_socket()).map_err(|_| error))
+            .or_else(|error| connect(&fs::read_link(self.signpost()).map_err(|_| error)?))
     }
 
     /// The daemon holds this file's lock for as long as it lives.
@@ -144,6 +151,17 @@ impl Layout {
         // Without it, which a full disk may cause, only clients with this runtime directory find us.
         let _ = (fs::remove_file(self.signpost()), std::os::unix::fs::symlink(&socket, self.signpost()));
         Ok(listener)
+    }
+
+    /// `None` if the store's filesystem has no sockets, or no room for one.
+    pub(crate) fn listen_in_store(&self) -> Option<UnixListener> {
+        let _ = fs::remove_file(self.spare_socket());
+        through_descriptor(&self.spare_socket(), |path| UnixListener::bind(path)).ok()
+    }
+
+    /// From now on no client finds the daemon.
+    pub(crate) fn remove_sockets(&self) {
+        let _ = (fs::remove_file(self.socket()), fs::remove_file(self.spare_socket()));
     }
 
     pub(crate) fn clear_away(&self) {

@@ -25,6 +25,11 @@ pub struct Lease {
 }
 
 impl Lease {
+    /// The project, if this is the lease of a turn or a session.
+    pub fn working_in(&self) -> Option<Arc<Project>> {
+        matches!(self.held, Held::Turn(_) | Held::Session(_)).then(|| self.project.clone())
+    }
+
     pub fn is_live(&self, connection: ConnectionId) -> bool {
         match &self.held {
             Held::Turn(turn) => self.project.running.lock().contains_key(turn),

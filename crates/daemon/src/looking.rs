@@ -142,7 +142,7 @@ impl Service {
         match leaf {
             Some(Leaf::File { blob, size, mode }) => {
                 let _held = self.hold(vec![Entry::File { blob, size, mode }]);
-                call.stream(|out| book.store.reader(blob).copy_to(out))
+                call.stream_file(book.store, &path, blob)
             }
             Some(Leaf::Symlink { target }) => call.stream(|out| out.write_all(&target)),
             Some(Leaf::Dir { .. }) => refuse(ErrorCode::Usage, "is a directory"),

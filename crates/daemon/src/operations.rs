@@ -41,7 +41,7 @@ impl Service {
     }
 
     pub fn perform(&self, Perform { place, wish }: Perform, call: &Call) -> Answer<Document> {
-        self.patiently(&*self.locate(&place, false)?, |locked| {
+        self.patiently(&*self.locate_for(&place, &wish)?, |locked| {
             Ok(match locked.plan_wish(&place, wish.clone(), &call.progress)? {
                 plan if plan.state == PlanState::Ready => Document::Operation(locked.carry_out(plan, None)?.into()),
                 plan => Document::Plan(locked.offer(plan)?),

@@ -1,8 +1,9 @@
 //! Naming, keeping and presenting plans.
 
+use std::sync::Arc;
 use std::time::SystemTime;
 
-use neuron_model::api::{ActionDoc, MakePlan, PlanDoc};
+use neuron_model::api::{ActionDoc, MakePlan, Place, PlanDoc, Wish};
 use neuron_model::{History, Operation, Plan, PlanId, PlanState, Reason, ReasonCode, Result, StackMove, Verb};
 use neuron_planner::{Outline, count_lines};
 use rayon::prelude::*;
@@ -10,7 +11,7 @@ use rayon::prelude::*;
 use crate::Answer;
 use crate::book::{Book, Durability};
 use crate::dispatch::Call;
-use crate::project::{Locked, NO_PROJECT};
+use crate::project::{Locked, NO_PROJECT, Project};
 use crate::service::Service;
 
 impl Book<'_> {
@@ -93,9 +94,14 @@ impl Locked<'_> {
 
 impl Service {
     pub fn plan(&self, MakePlan { place, wish }: MakePlan, call: &Call) -> Answer<PlanDoc> {
-        self.with_lock(&place, |locked| {
-            let plan = locked.plan_wish(&place, wish, &call.progress)?;
-            Ok(locked.offer(plan)?)
-        })
+        let project = self.locate_for(&place, &wish)?;
+        let mut locked = self.lock(&project)?;
+        let plan = locked.plan_wish(&place, wish, &call.progress)?;
+        Ok(locked.offer(plan)?)
+    }
+
+    /// A save is the one verb that can write where there is no history yet, so it makes the directory a project.
+    pub fn locate_for(&self, place: &Place, wish: &Wish) -> Answer<Arc<Project>> {
+        self.locate(place, matches!(wish, Wish::Save { .. }))
     }
 }

@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 use std::ops::Deref;
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::{Component, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, OnceLock};
 
 use neuron_model::api::{ApiError, ErrorCode, Place};
-use neuron_model::{Bytes, ProjectId, RelPath, Result, ThreadName, TurnId};
+use neuron_model::{Bytes, Cancellation, ProjectId, RelPath, Result, ThreadName, TurnId};
 use neuron_store_db::{Record, Store, Table};
-use neuron_worktree::{Identity, Live, Progress, Root, Scan, Scanner, Stop};
+use neuron_worktree::{Identity, Limits, Live, Progress, Root, Scan, Scanner, Stop};
 use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
@@ -19,10 +19,10 @@ use crate::editor::Sight;
 use crate::lock::PathLock;
 use crate::service::Service;
 use crate::views::ThreadView;
-use crate::{Answer, Settings};
+use crate::{Answer, Settings, links};
 
-/// Stands for a directory that is not yet a project. No record of a project's has it.
-pub const NO_PROJECT: ProjectId = neuron_store_db::STORE;
+/// Stands for a directory that is not yet a project. No record has it, and [`Book::edit`] refuses to make one.
+pub const NO_PROJECT: ProjectId = ProjectId(u64::MAX);
 
 #[derive(Serialize, Deserialize)]
 pub struct Registration {
@@ -47,6 +47,8 @@ pub struct Project {
     pub busy: AtomicBool,
     /// The turns whose commands may still be running, each with whether a connection holds it.
     pub running: Mutex<HashMap<TurnId, bool>>,
+    /// Cancels the capture of a thread's latest turn.
+    pub captures: Mutex<HashMap<ThreadName, Cancellation>>,
     pub working: Mutex<Working>,
     /// Set while the person's saves are watched.
     pub watcher: Mutex<Option<Stop>>,
@@ -71,6 +73,7 @@ impl Project {
             unsettled: AtomicBool::new(true),
             busy: AtomicBool::new(false),
             running: Mutex::default(),
+            captures: Mutex::default(),
             watcher: Mutex::default(),
             retired: AtomicBool::new(false),
             desk: Mutex::default(),
@@ -96,11 +99,13 @@ impl Project {
 
     /// A path as it was typed, as a path in the project. It need not exist, and links in the project are not followed.
     pub fn relative(&self, place: &Place, typed: &Bytes) -> Answer<RelPath> {
-        let path = place.absolute(typed);
-        let direct = path.strip_prefix(&self.path).ok();
-        let through_link = || path.ancestors().find(|dir| dir.canonicalize().is_ok_and(|real| real == self.path));
-        let inside = direct.or_else(|| path.strip_prefix(through_link()?).ok()).filter(|_| !typed.is_empty());
-        inside.and_then(|inside| RelPath::new(inside).ok()).ok_or_else(|| {
+        let mut path = place.cwd.as_path().join(typed.as_path());
+        if !path.starts_with(&self.path) || path.components().any(|part| part == Component::ParentDir) {
+            path = links::resolve(&path, std::slice::from_ref(&self.path));
+        }
+        let inside = path.strip_prefix(&self.path).ok().filter(|_| !typed.is_empty());
+        let inside = inside.map(|inside| inside.components().collect::<PathBuf>());
+        inside.and_then(|inside| RelPath::new(inside.as_path()).ok()).ok_or_else(|| {
             ApiError::new(
                 ErrorCode::Usage,
                 format!("'{typed}' is not in the project {}", Bytes::from(self.path.as_path())),
@@ -122,6 +127,7 @@ pub struct Locked<'a> {
     pub root: Root,
     pub working: MutexGuard<'a, Working>,
     pub sight: Mutex<Sight>,
+    pub limits: OnceLock<Limits>,
     pub _lock: Option<PathLock<'a>>,
 }
 
@@ -157,14 +163,19 @@ impl Locked<'_> {
         scan: fn(&mut Scanner, &Store, &Root, &Progress) -> Result<Scan>,
         progress: &Progress,
     ) -> Result<Scan> {
-        let settings = Settings::load(self.service.layout.settings.as_deref());
-        self.working.scanner.limits = settings.unwrap_or_default().limits.rules();
+        self.working.scanner.limits = self.limits();
         let scan = scan(&mut self.working.scanner, self.book.store, &self.root, progress);
         progress.files.store(0, SeqCst);
         scan
     }
 
     pub fn live(&self) -> Live<'_> {
-        Live::new(&self.root, self.store)
+        Live::with_limits(&self.root, self.store, self.limits())
+    }
+
+    /// The limits in the settings, which are read once for each time that the lock is held.
+    pub fn limits(&self) -> Limits {
+        let read = || Settings::load(self.service.layout.settings.as_deref()).unwrap_or_default().limits.rules();
+        *self.limits.get_or_init(read)
     }
 }

@@ -4,24 +4,46 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use neuron_fusefs::View;
-use neuron_model::api::{ApiError, Attach, ErrorCode, FindProject, Forget, ProjectDoc, ProjectsDoc};
-use neuron_model::{At, ProjectId, Result, Snapshot, Turn};
+use neuron_model::api::{ApiError, Attach, ErrorCode, FindProject, Forget, Place, ProjectDoc, ProjectsDoc};
+use neuron_model::{At, Bytes, ProjectId, Result, Snapshot, Turn};
 use neuron_store_db::{Batch, STORE};
 use neuron_worktree::Root;
 
-use crate::Answer;
 use crate::book::Book;
 use crate::collect::Mode;
 use crate::interludes::Interlude;
 use crate::project::{NO_PROJECT, Project, Registration};
 use crate::service::Service;
+use crate::{Answer, links};
 
 fn unknown(what: impl std::fmt::Display) -> ApiError {
     ApiError::new(ErrorCode::NotFound, format!("{what} is not a project of this store"))
         .hint("`neuron-store projects` lists them")
 }
 
+impl Project {
+    /// The error for a project whose directory has been moved, removed or replaced.
+    pub fn displaced(&self) -> ApiError {
+        let (id, path) = (self.id, Bytes::from(self.path.as_path()));
+        let message = format!("the directory of project {id} is no longer at {path}: it was moved or replaced");
+        ApiError::new(ErrorCode::UnsuitableProject, message).hint(format!(
+            "its turns are kept; in the directory that they belong to, run `neuron-store projects attach {id}`, and then \
+             `neuron-store status`"
+        ))
+    }
+}
+
 impl Service {
+    /// The project that was at or above `place`, if its directory has gone and no other project is there.
+    pub fn displaced_from(&self, place: &Place) -> Option<Arc<Project>> {
+        if self.locate(place, false).is_ok_and(|project| project.id != NO_PROJECT) {
+            return None;
+        }
+        let is_displaced =
+            |project: &Arc<Project>| place.cwd.as_path().starts_with(&project.path) && !project.is_still_there();
+        self.all_projects().into_iter().rfind(is_displaced)
+    }
+
     pub fn describe_project(&self, project: &Project) -> Result<ProjectDoc> {
         let book = Book { store: &self.store, project: project.id };
         Ok(ProjectDoc {
@@ -100,12 +122,13 @@ impl Service {
 
     pub fn attach(self: &Arc<Self>, Attach { place, project }: Attach) -> Answer<ProjectDoc> {
         let (old, here) = (self.project_by_id(project)?, self.locate(&place, false)?);
+        let dir = links::resolve(place.cwd.as_path(), &[]);
         let refuse = |message: String| Err(ApiError::new(ErrorCode::InvalidState, message));
         if here.id == old.id {
             return Ok(self.describe_project(&old)?);
         } else if old.is_still_there() {
             return refuse(format!("{} has not moved: its directory is still there", old.id));
-        } else if here.id != NO_PROJECT && here.path == place.cwd.as_path() {
+        } else if here.id != NO_PROJECT && here.path == dir {
             return refuse(format!("this directory is already {0}; `neuron-store forget {0}` makes way", here.id));
         }
         let book = Book { store: &self.store, project: old.id };
@@ -114,10 +137,9 @@ impl Service {
             // Its work is in a view, which would go. That view needs only the store to be captured.
             self.capture_orphans(&old, &here)?;
         }
-        let (identity, watched) =
-            (Root::open(place.cwd.as_path(), Vec::new())?.identity()?, old.watcher.lock().is_some());
+        let (identity, watched) = (Root::open(&dir, Vec::new())?.identity()?, old.watcher.lock().is_some());
         let (registration, mut batch) =
-            (Registration { id: old.id, path: place.cwd, identity, watched }, Batch::default());
+            (Registration { id: old.id, path: dir.as_path().into(), identity, watched }, Batch::default());
         batch.put(STORE, &old.id.0, &registration);
         // Scratch lay over files at the old path.
         batch.delete_all(neuron_store_db::Table::Views, old.id, b"");
@@ -143,6 +165,7 @@ impl Service {
             root,
             working,
             sight: Default::default(),
+            limits: Default::default(),
             _lock: Some(lock),
         }
         .settle_turns()?;

@@ -10,6 +10,7 @@ use neuron_planner::{Manner, edit_tree, review, summarise};
 
 use crate::Answer;
 use crate::book::Durability;
+use crate::capture_limits::is_captured_in_part;
 use crate::project::Locked;
 use crate::proposal::delta_at;
 use crate::turns::wrong_state;
@@ -46,7 +47,7 @@ impl Locked<'_> {
             let (phase, effect) = turn.phase.on(event).ok_or_else(|| wrong_state(turn, "ready for that"))?;
             turn.phase = phase;
             // The first write after a capture is the swap that makes the result the turn's.
-            let was_capture = matches!(event, Event::Captured { .. });
+            let was_capture = matches!(event, Event::Captured { .. } | Event::CapturedInPart);
             let outcome = match effect {
                 Some(Effect::Capture) => Ok(self.capture(turn, include)?),
                 Some(Effect::Merge) => {
@@ -95,7 +96,7 @@ impl Locked<'_> {
 
     pub fn capture(&mut self, turn: &mut Turn, include: &[RelPath]) -> Result<Event> {
         let view = self.view(&turn.thread)?;
-        let sealed = view.seal(turn.origin.start.unwrap_or(turn.base))?;
+        let sealed = self.seal_within_limits(&view, turn)?;
         (turn.result, turn.scratch) = (self.without_placeholders(turn, sealed.result)?, sealed.scratch);
         turn.origin.placeholders.clear();
         turn.origin.yields &= turn.phase == Phase::Capturing { publish: None };
@@ -115,6 +116,10 @@ impl Locked<'_> {
             let earlier: Turn = self.named(&earlier)?;
             turn.reasons.extend(self.branches_switched(&earlier));
             turn.reasons.extend(earlier.reasons.into_iter().filter(|reason| reason.code == ReasonCode::HeadChanged));
+        }
+        self.warn_if_over_limits(turn, &deltas);
+        if is_captured_in_part(turn) {
+            return Ok(Event::CapturedInPart);
         }
         Ok(Event::Captured { changed: !deltas.is_empty() })
     }

@@ -1,9 +1,12 @@
 //! Starting, serving and leaving.
 
 use std::fs::{self, File, TryLockError};
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixListener;
+use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 use neuron_fusefs::clear_dead_mounts;
@@ -14,11 +17,8 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::service::Service;
-use crate::{Answer, Layout, Settings, connection};
+use crate::{Answer, Layout, connection, idle};
 
-const IDLE: Duration = Duration::from_secs(300);
-/// How many further idle periods views stay mounted after upkeep.
-const PERIODS_MOUNTED: u32 = 5;
 /// How long to wait for another daemon that is starting or leaving.
 const HANDOVER: Duration = Duration::from_secs(100);
 /// Capture and rebase recurse once for each level of directories.
@@ -34,6 +34,7 @@ pub fn this_build() -> Build {
 pub struct Daemon {
     service: Arc<Service>,
     listener: UnixListener,
+    spare_listener: Option<UnixListener>,
     /// Held until the process is gone.
     _lock: File,
 }
@@ -43,6 +44,8 @@ impl Daemon {
     /// does not open is first cut down to what can be read of it.
     pub fn start(layout: Layout, salvage: bool) -> Answer<Option<Self>> {
         crate::memory::tune_allocator();
+        // This fails only if the process has already used the pool.
+        let _ = rayon::ThreadPoolBuilder::new().stack_size(STACK).build_global();
         neuron_store_db::prepare(&layout.store)?;
         let path = layout.lock_file();
         let lock = File::options().create(true).append(true).open(&path).at("create", &path)?;
@@ -66,19 +69,20 @@ impl Daemon {
             Store::salvage(&layout.store)?;
         }
         let service = Service::new(Arc::new(Store::open(&layout.store)?), layout)?;
-        Ok(Some(Self { listener: service.layout.listen()?, service, _lock: lock }))
+        let (listener, spare_listener) = (service.layout.listen()?, service.layout.listen_in_store());
+        Ok(Some(Self { service, listener, spare_listener, _lock: lock }))
     }
 
     /// Serves until asked to stop, signalled, or idle for a while. Running turns become drafts. The caller should
     /// then exit, which ends the connections that are left.
     pub fn serve(self) -> Result<()> {
-        let Self { service, listener, _lock } = self;
+        let Self { service, listener, spare_listener, _lock } = self;
         let socket = service.layout.socket();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(STACK).build();
         let runtime = runtime.at("serve", &socket)?;
         let served = runtime.block_on(async {
-            let accepted = accept(&service, listener).await;
-            let _ = fs::remove_file(&socket);
+            let accepted = accept(&service, listener, spare_listener).await;
+            service.layout.remove_sockets();
             let leaving = service.clone();
             // Requests under way still get their replies meanwhile.
             tokio::task::spawn_blocking(move || leaving.shut_down()).await?;
@@ -90,61 +94,49 @@ impl Daemon {
     }
 }
 
-/// What has been done since the last client left.
-#[derive(Clone, Copy, PartialEq)]
-enum Rest {
-    Disturbed,
-    Tidied,
-    Dozing,
+fn asynchronous(listener: UnixListener) -> io::Result<tokio::net::UnixListener> {
+    listener.set_nonblocking(true)?;
+    tokio::net::UnixListener::from_std(listener)
 }
 
-async fn accept(service: &Arc<Service>, listener: UnixListener) -> std::io::Result<()> {
-    listener.set_nonblocking(true)?;
-    let listener = tokio::net::UnixListener::from_std(listener)?;
+async fn accept(service: &Arc<Service>, listener: UnixListener, spare: Option<UnixListener>) -> io::Result<()> {
+    let (mut listener, spare) = (asynchronous(listener)?, spare.map(asynchronous).transpose()?);
     let (mut terminated, mut interrupted) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     // Handled, so that a file size limit inherited from a shell fails a write instead of killing the daemon.
     let _too_large = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
-    let (mut connections, mut upkeep) = (tokio::task::JoinSet::new(), tokio::task::JoinSet::new());
-    let mut rest = Rest::Disturbed;
+    let mut unneeded = pin!(idle::until_unneeded(service));
     loop {
-        let alone = connections.is_empty() && upkeep.is_empty();
-        // Wrong settings are reported to whoever runs a command. They must not be taken for the default rules.
-        let settings =
-            (alone && rest != Rest::Dozing).then(|| Settings::load(service.layout.settings.as_deref()).ok()).flatten();
-        let periods = if rest == Rest::Tidied { PERIODS_MOUNTED } else { 1 };
-        let patience = settings.as_ref().map_or(IDLE, |settings| settings.retention.idle() * periods);
-        tokio::select! {
-            accepted = listener.accept() => match accepted {
-                Ok((stream, _)) => drop(connections.spawn(connection::serve(service.clone(), stream))),
-                Err(error) => {
-                    tracing::warn!("cannot accept a connection: {error}");
-                    tokio::time::sleep(Duration::from_millis(100)).await;
+        let accepted = tokio::select! {
+            accepted = listener.accept() => accepted,
+            Some(accepted) = async { Some(spare.as_ref()?.accept().await) } => {
+                if !service.layout.socket().exists()
+                    && let Some(again) = listen_again(service)
+                {
+                    listener = asynchronous(again)?;
                 }
-            },
-            Some(_) = connections.join_next() => rest = Rest::Disturbed,
-            Some(_) = upkeep.join_next() => {}
-            () = tokio::time::sleep(patience), if alone => match settings {
-                Some(_) if rest == Rest::Tidied => {
-                    let service = service.clone();
-                    upkeep.spawn_blocking(move || service.doze());
-                    rest = Rest::Dozing;
-                }
-                Some(settings) => {
-                    let service = service.clone();
-                    upkeep.spawn_blocking(move || {
-                        service.collect_if_due(&settings).unwrap_or_else(|error| tracing::warn!("{error}"));
-                        service.shrink();
-                    });
-                    rest = Rest::Tidied;
-                }
-                None if service.has_work() => rest = Rest::Disturbed,
-                None => break,
-            },
-            () = service.leave.notified() => break,
-            _ = terminated.recv() => break,
-            _ = interrupted.recv() => break,
+                accepted
+            }
+            () = &mut unneeded => return Ok(()),
+            () = service.leave.notified() => return Ok(()),
+            _ = terminated.recv() => return Ok(()),
+            _ = interrupted.recv() => return Ok(()),
+        };
+        match accepted {
+            Ok((stream, _)) => drop(tokio::spawn(connection::serve(service.clone(), stream))),
+            Err(error) => {
+                tracing::warn!("cannot accept a connection: {error}");
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
         }
     }
-    connections.detach_all();
-    Ok(())
+}
+
+/// For a runtime directory that has been emptied or removed. If it cannot be made again, no view can be mounted, so an
+/// idle daemon makes way for one with the runtime directory of the client that has just come.
+fn listen_again(service: &Service) -> Option<UnixListener> {
+    let listener = service.layout.listen().inspect_err(|fault| tracing::warn!("{fault}")).ok();
+    if listener.is_none() && service.clients.load(SeqCst) == 0 && !service.is_in_use() {
+        service.stopping.store(true, SeqCst);
+    }
+    listener
 }

@@ -7,14 +7,15 @@ use std::sync::{Arc, Weak};
 
 use neuron_fusefs::HistoryMount;
 use neuron_model::api::{Build, DaemonDoc, DaemonStop};
-use neuron_model::{At, Entry, ProjectId, Result};
-use neuron_store_db::Store;
+use neuron_model::{At, Cancellation, Entry, ProjectId, Result};
+use neuron_store_db::{STORE, Store};
+use neuron_worktree::Progress;
 use parking_lot::{Mutex, MutexGuard};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 
 use crate::bell::Bell;
 use crate::lock::PathLocks;
-use crate::project::{NO_PROJECT, Project, Registration};
+use crate::project::{Project, Registration};
 use crate::review::Reviews;
 use crate::{Layout, this_build};
 
@@ -30,6 +31,10 @@ pub struct Service {
     pub reviews: Reviews,
     pub leave: Notify,
     pub stopping: AtomicBool,
+    /// Ends the daemon's own long work when it stops.
+    stopped: Cancellation,
+    /// Changes whenever a request begins or ends.
+    pub activity: watch::Sender<()>,
     build: Build,
     pub projects: Mutex<BTreeMap<ProjectId, Arc<Project>>>,
     history_mounts: Mutex<HashMap<PathBuf, (ProjectId, HistoryMount)>>,
@@ -40,7 +45,7 @@ pub struct Service {
 
 impl Service {
     pub fn new(store: Arc<Store>, layout: Layout) -> Result<Arc<Self>> {
-        let registered = store.newest::<Registration>(NO_PROJECT).collect::<Result<Vec<_>>>()?;
+        let registered = store.newest::<Registration>(STORE).collect::<Result<Vec<_>>>()?;
         let watched: Vec<_> = registered.iter().filter(|project| project.watched).map(|project| project.id).collect();
         let projects = registered.into_iter().map(|project| (project.id, Project::new(project)));
         let service = Arc::new(Self {
@@ -55,6 +60,8 @@ impl Service {
             reviews: Reviews::default(),
             leave: Notify::new(),
             stopping: AtomicBool::new(false),
+            stopped: Cancellation::default(),
+            activity: watch::Sender::default(),
             build: this_build(),
             projects: Mutex::new(projects.collect()),
             locks: PathLocks::default(),
@@ -68,6 +75,11 @@ impl Service {
 
     pub fn all_projects(&self) -> Vec<Arc<Project>> {
         self.projects.lock().values().cloned().collect()
+    }
+
+    /// For a scan that no client has asked for.
+    pub fn own_progress(&self) -> Progress {
+        Progress { cancellation: self.stopped.clone(), ..Progress::default() }
     }
 
     /// What neither snapshots nor turns may see.
@@ -99,7 +111,7 @@ impl Service {
     }
 
     /// Whether leaving would take something away from somebody.
-    fn is_in_use(&self) -> bool {
+    pub fn is_in_use(&self) -> bool {
         self.all_projects().iter().any(|project| project.desk.lock().is_in_use())
             || self.all_projects().iter().any(|project| !project.running.lock().is_empty())
             || !self.live_mounts().is_empty()
@@ -113,9 +125,13 @@ impl Service {
                 .any(|project| project.watcher.lock().is_some() || project.desk.lock().has_vigil)
     }
 
-    /// Waits for operations under way, turns running turns into drafts, and unmounts.
+    /// Cancels scans and long captures, waits for operations under way, turns running turns into drafts, and unmounts.
     pub fn shut_down(&self) {
         self.stopping.store(true, SeqCst);
+        self.stopped.cancel();
+        for project in self.all_projects() {
+            project.captures.lock().values().for_each(Cancellation::cancel);
+        }
         for project in self.all_projects() {
             let _lock = self.locks.lock(&project.path);
             let sessions = std::mem::take(&mut project.desk.lock().sessions);

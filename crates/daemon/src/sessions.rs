@@ -12,6 +12,7 @@ use neuron_worktree::Progress;
 
 use crate::Answer;
 use crate::book::Durability;
+use crate::capture_limits::is_captured_in_part;
 use crate::dispatch::Call;
 use crate::lease::{ConnectionId, Held, Lease};
 use crate::project::Locked;
@@ -86,11 +87,13 @@ impl Locked<'_> {
         Ok(self.blocker(&session.begin.thread)?.or(draft.filter(|turn| turn.phase == Phase::Draft)))
     }
 
-    /// Whether a running turn has changed a file or a git ref since it began. It closes the view.
+    /// Whether a running turn has changed a file or a git ref since it began, or may have. It closes the view.
     pub fn has_added(&mut self, turn: &Turn) -> Result<bool> {
         let mut trial = turn.clone();
         self.capture(&mut trial, &[])?;
-        Ok(trial.result != turn.origin.start.unwrap_or(turn.base) || !trial.git.is_empty())
+        Ok(trial.result != turn.origin.start.unwrap_or(turn.base)
+            || !trial.git.is_empty()
+            || is_captured_in_part(&trial))
     }
 
     fn end_stretch(&mut self, session: &Session, parting: Parting) -> Answer<Option<TurnDoc>> {

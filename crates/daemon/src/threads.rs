@@ -142,6 +142,10 @@ impl Service {
 
     pub fn cancel(&self, Cancel { place, thread, id, only_if }: Cancel) -> Answer<Document> {
         let project = self.locate(&place, false)?;
+        let id = id.map(|id| id.parse()).transpose()?;
+        // A condition can be checked only under the lock, which a capture holds.
+        let capturing = if only_if.is_none() { self.cancel_capture(&place, &thread, id.as_ref())? } else { None };
+        let id = capturing.map(Id::Turn).or(id);
         let mut locked = self.lock(&project)?;
         let target = locked.cancel_target(&thread, id)?;
         if let Some(condition) = only_if {
@@ -222,8 +226,8 @@ impl Locked<'_> {
 
 impl Book<'_> {
     /// The turn or message with that id. Without an id, the thread's running or held turn, else its next message.
-    fn cancel_target(&self, thread: &ThreadName, id: Option<String>) -> Answer<Target> {
-        let turn = match id.map(|id| id.parse()).transpose()? {
+    fn cancel_target(&self, thread: &ThreadName, id: Option<Id>) -> Answer<Target> {
+        let turn = match id {
             Some(Id::Turn(id)) => self.find(&id)?,
             Some(Id::Message(id)) => match self.find::<Message>(&id)? {
                 Message { turn: Some(turn), .. } => self.find(&turn)?,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use neuron_fusefs::{Base, Mount, PROJECT, View, outside_name};
+use neuron_fusefs::{Base, CaptureLimit, Mount, PROJECT, View, outside_name};
 use neuron_model::api::{ApiError, ErrorCode, Workspace};
 use neuron_model::{Bytes, ProjectId, Result, ThreadName, Turn, TurnId};
 use neuron_worktree::Scan;
@@ -64,7 +64,9 @@ impl Locked<'_> {
     }
 
     pub fn view(&mut self, thread: &ThreadName) -> Result<Arc<View>> {
-        Ok(self.thread_view(thread)?.view.clone())
+        let view = self.thread_view(thread)?.view.clone();
+        view.limit_captures(CaptureLimit { bytes: self.limits().new_bytes, ..CaptureLimit::default() });
+        Ok(view)
     }
 
     /// Moves the thread's view to `scan`, mounted, for `turn`.
@@ -75,6 +77,7 @@ impl Locked<'_> {
         caches: &[Bytes],
         hidden: &[Bytes],
     ) -> Answer<Workspace> {
+        self.project.captures.lock().remove(&turn.thread);
         let inhabited = self.project.desk.lock().sessions.contains_key(&turn.thread);
         if !inhabited {
             self.make_room(&turn.thread)?;

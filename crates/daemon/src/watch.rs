@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 use neuron_model::api::{ProjectDoc, Watch};
 use neuron_model::{At, Result, Snapshot};
 use neuron_store_db::{Batch, STORE};
-use neuron_worktree::{Heard, Listener, Progress, Stop};
+use neuron_worktree::{Heard, Listener, Stop};
 
 use crate::project::{NO_PROJECT, Project, Registration};
+use crate::server::STACK;
 use crate::service::Service;
 use crate::{Answer, Settings};
 
@@ -41,6 +42,7 @@ impl Service {
         let (service, watched) = (Arc::downgrade(self), project.clone());
         std::thread::Builder::new()
             .name("watch".into())
+            .stack_size(STACK)
             .spawn(move || listen(&service, &watched, listener))
             .at("watch", &project.path)?;
         *project.watcher.lock() = Some(stop);
@@ -51,7 +53,7 @@ impl Service {
     fn keep_saves(&self, project: &Project) -> Answer<Arc<neuron_worktree::Listing>> {
         let mut locked = self.lock(project)?;
         // A file that never rests is no reason to keep nothing of the others.
-        let listing = locked.scan(&Progress::default())?.listing;
+        let listing = locked.scan(&self.own_progress())?.listing;
         if locked.all::<Snapshot>().next().transpose()?.is_none_or(|last| last.expired || last.manifest != listing.tree)
         {
             locked.record_snapshot(&listing, MESSAGE.into())?;

@@ -4,6 +4,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
@@ -36,6 +37,12 @@ pub enum Received {
 impl Wire {
     pub fn new(service: Arc<Service>, stream: UnixStream) -> Self {
         Self { service, stream: BufReader::new(stream), line: Vec::new(), line_began: Instant::now() }
+    }
+
+    /// Whether the client has closed its end. One that has only finished sending still waits for its replies.
+    pub fn has_hung_up(&self) -> bool {
+        let mut socket = [PollFd::new(self.stream.get_ref(), PollFlags::empty())];
+        poll(&mut socket, Some(&Timespec::default())).is_ok() && socket[0].revents().contains(PollFlags::HUP)
     }
 
     fn patience(&self) -> Duration {

@@ -1,15 +1,40 @@
 //! Stores parts of a view as trees. The shape is settled first, so that the files can then be hashed in parallel.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use neuron_model::{At, BlobId, Bytes, Content, Entry, Fault, Result, TreeId};
+use neuron_model::{At, BlobId, Bytes, Cancellation, Content, Entry, Fault, Result, TreeId};
 use neuron_store_db::Trust;
 use rayon::prelude::*;
 
 use crate::View;
 use crate::graph::Graph;
 use crate::node::{Body, Lower, NodeId, Source};
+
+/// Up to this many bytes are stored even after a cancellation, so that a daemon which is stopping keeps ordinary work.
+const QUICK_TO_STORE: u64 = 16 << 20;
+
+/// Bounds the time that storing a view's files can take.
+#[derive(Clone)]
+pub struct CaptureLimit {
+    /// The most bytes to read. Holes count, since a file's hash covers them.
+    pub bytes: u64,
+    pub cancellation: Cancellation,
+}
+
+impl Default for CaptureLimit {
+    fn default() -> Self {
+        Self { bytes: u64::MAX, cancellation: Cancellation::default() }
+    }
+}
+
+impl CaptureLimit {
+    /// What is left of a limit after a cancellation.
+    pub fn quick() -> Self {
+        Self { bytes: QUICK_TO_STORE, ..Self::default() }
+    }
+}
 
 /// An entry whose content may still have to be stored.
 pub enum Draft {
@@ -34,39 +59,75 @@ impl Draft {
         }
     }
 
-    fn files(&self, found: &mut Vec<NodeId>) {
-        match self {
-            Self::Known(_) => {}
-            Self::File(id) => found.push(*id),
-            Self::Dir { entries, .. } => entries.iter().for_each(|(_, draft)| draft.files(found)),
+    /// The files whose content has to be stored, each once.
+    fn files(&self) -> Vec<NodeId> {
+        let (mut files, mut waiting) = (Vec::new(), vec![self]);
+        while let Some(draft) = waiting.pop() {
+            match draft {
+                Self::Known(_) => {}
+                Self::File(id) => files.push(*id),
+                Self::Dir { entries, .. } => waiting.extend(entries.iter().map(|(_, draft)| draft)),
+            }
         }
+        files.sort();
+        files.dedup();
+        files
     }
 }
 
-/// `None` for a borrowed file that cannot be read.
+/// `None` for a file that was not stored.
 pub type Stored = HashMap<NodeId, Option<(BlobId, u64)>>;
 
 impl View {
-    pub(crate) fn store_file(&self, graph: &Graph, id: NodeId) -> Result<Option<(BlobId, u64)>> {
+    /// Applies to every later capture.
+    pub fn limit_captures(&self, limit: CaptureLimit) {
+        *self.capture_limit.lock() = limit;
+    }
+
+    /// The largest files of `draft`, as many as must be left out for the rest to be within the limit.
+    pub(crate) fn over_limit(&self, graph: &Graph, draft: &Draft) -> HashSet<NodeId> {
+        let sized = draft.files().into_iter().map(|id| (graph.node(id).map_or(0, |node| node.attr.size), id));
+        let mut files: Vec<_> = sized.collect();
+        files.sort_by_key(|&(size, _)| Reverse(size));
+        let mut room = self.capture_limit.lock().bytes;
+        while let Some((size, _)) = files.pop_if(|(size, _)| *size <= room) {
+            room -= size;
+        }
+        files.into_iter().map(|(_, id)| id).collect()
+    }
+
+    /// `None` for a borrowed file that cannot be read, and for one that alone is over the limit.
+    pub(crate) fn store_file(
+        &self,
+        graph: &Graph,
+        id: NodeId,
+        cancellation: &Cancellation,
+    ) -> Result<Option<(BlobId, u64)>> {
         let node = self.fault(graph.node(id))?;
+        if node.attr.size > self.capture_limit.lock().bytes {
+            return Ok(None);
+        }
         let name = node.links.first().map_or(Path::new(""), |(_, name)| name.as_path());
         match self.recipe(graph, id, 0..u64::MAX) {
             Err(_) if node.follows_host() => Ok(None),
             // The data file goes once this is stored, so a damaged earlier copy must not stand in for it.
-            recipe => self
-                .store
-                .put_stream(self.follow(recipe.at("read", name)?), node.attr.size, name, Trust::Nothing)
-                .map(Some),
+            recipe => {
+                let source = cancellation.guard(self.follow(recipe.at("read", name)?));
+                self.store.put_stream(source, node.attr.size, name, Trust::Nothing).map(Some)
+            }
         }
     }
 
     pub(crate) fn store_draft(&self, graph: &Graph, draft: Draft) -> Result<(TreeId, Stored)> {
-        let mut files = Vec::new();
-        draft.files(&mut files);
-        files.sort();
-        files.dedup();
-        let stored =
-            files.into_par_iter().map(|id| Ok((id, self.store_file(graph, id)?))).collect::<Result<Stored>>()?;
+        let files = draft.files();
+        let sizes = files.iter().filter_map(|&id| graph.node(id).ok()).map(|node| node.attr.size);
+        let is_quick = sizes.fold(0, u64::saturating_add) <= QUICK_TO_STORE;
+        let cancellation =
+            if is_quick { Cancellation::default() } else { self.capture_limit.lock().cancellation.clone() };
+        let stored = files
+            .into_par_iter()
+            .map(|id| Ok((id, self.store_file(graph, id, &cancellation)?)))
+            .collect::<Result<Stored>>()?;
         let tree = self.finish(graph, draft, &stored)?.tree();
         Ok((tree.ok_or_else(|| Fault::BadRecord("a view's root is not a directory".into()))?, stored))
     }

@@ -1,21 +1,23 @@
 //! Keeps the owned part of a view in the store, so that a crash leaves a draft and scratch outlives the daemon.
 //!
 //! A checkpoint stores the files held in memory as blobs, syncs the data files that were written, then changes the
-//! records of what changed in one batch, and only then removes the data files that the previous checkpoint needed. Data
-//! files are written in place, so after a crash a file may hold later bytes than its record knows of, as on a disk.
+//! records of what changed in one batch, and only then removes the data files that the previous checkpoint needed. If it
+//! fails, the next one owes all that it owed. Data files are written in place, so after a crash a file may hold later bytes than its record knows of, as on a disk.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::mem::take;
 use std::sync::Arc;
 
-use neuron_model::{BlobId, Bytes, Content, Entry, Fault, Result};
+use neuron_model::{At, BlobId, Bytes, Content, Entry, Fault, Result};
 use neuron_store_db::{Batch, Record, Table};
 use rayon::prelude::*;
+use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
 use crate::View;
 use crate::graph::Graph;
 use crate::node::{Body, Epoch, File, Node, NodeId, Slot, Source};
+use crate::unsaved::UnsavedMark;
 
 #[derive(Serialize, Deserialize)]
 enum Piece {
@@ -49,25 +51,24 @@ impl View {
         let (nodes, slots) = (take(&mut graph.dirty_nodes), take(&mut graph.dirty_slots));
         let mut records = self.changed_records(&graph, nodes.iter().copied(), slots.iter());
         let in_parallel = !graph.open;
-        let unsynced = if sync { take(&mut graph.data.unsynced) } else { Default::default() };
-        let any_new = graph.data.last > graph.data.checkpointed || !records.is_empty();
-        (graph.data.checkpointed, graph.data.held) = (graph.data.last, 0);
-        let (dead, retired) = (take(&mut graph.data.dead), take(&mut graph.data.retired));
+        let unsynced = if sync { take(&mut graph.data.unsynced) } else { HashSet::new() };
+        let (last, last_synced_name) = (graph.data.last, graph.data.last_synced_name);
+        let owes_sync = sync && graph.data.has_unsynced_records;
+        (graph.data.checkpointed, graph.data.held) = (last, 0);
+        graph.data.unsaved.checkpoint_began();
+        let (dead, mut retired) = (take(&mut graph.data.dead), take(&mut graph.data.retired));
         drop(graph);
 
         self.files.remove(dead);
         let saved = self.store_held(&mut records, in_parallel).and_then(|stored| {
-            self.files.sync(&unsynced, any_new)?;
-            let mut batch = Batch::default();
-            records.iter().for_each(|(key, piece)| match piece {
-                Some(piece) => batch.put(self.project, &key[..], piece),
-                None => batch.delete::<Piece>(self.project, key),
-            });
-            match batch {
-                batch if batch.is_empty() && unsynced.is_empty() => Ok(stored),
-                batch if sync => self.store.commit(batch).map(|()| stored),
-                batch => self.store.commit_lazily(batch).map(|()| stored),
+            self.files.sync(&unsynced).inspect_err(|_| self.graph.lock().data.failed_to_sync.extend(&unsynced))?;
+            if sync && last > last_synced_name {
+                self.files.sync_names(last_synced_name == 0)?;
             }
+            if !records.is_empty() || owes_sync {
+                self.write_records(&records, sync)?;
+            }
+            Ok(stored)
         });
 
         let roomy = saved.is_ok() && self.files.has_ample_room();
@@ -76,17 +77,38 @@ impl View {
         let stored = saved.inspect_err(|_| {
             graph.dirty_nodes.extend(nodes);
             graph.dirty_slots.extend(slots);
-            graph.data.retired.extend(&retired);
+            graph.data.unsynced.extend(unsynced);
+            graph.data.retired.append(&mut retired);
         })?;
+        graph.data.unsaved.checkpoint_ended();
+        if sync {
+            (graph.data.last_synced_name, graph.data.has_unsynced_records) = (last, false);
+        } else {
+            graph.data.has_unsynced_records |= !records.is_empty();
+            // A power cut would bring back the last synced checkpoint, which needs these.
+            graph.data.retired.append(&mut retired);
+        }
         for (id, bytes, blob) in &stored {
             let unchanged = |file: &&mut File| file.held.as_ref().is_some_and(|now| Arc::ptr_eq(now, bytes));
             if let Some(file) = graph.file_mut(*id).ok().filter(unchanged) {
                 *file = File::of(Source::Blob(*blob), bytes.len() as u64);
             }
         }
+        let is_in_doubt = sync && !graph.data.failed_to_sync.is_empty();
         drop(graph);
         self.files.remove(retired);
-        Ok(())
+        if is_in_doubt { Err(Errno::IO).at("sync", self.files.directory()) } else { Ok(()) }
+    }
+
+    fn write_records(&self, records: &[Change], sync: bool) -> Result<()> {
+        let mut batch = Batch::default();
+        for (key, piece) in records {
+            match piece {
+                Some(piece) => batch.put(self.project, &key[..], piece),
+                None => batch.delete::<Piece>(self.project, key),
+            }
+        }
+        if sync { self.store.commit(batch) } else { self.store.commit_lazily(batch) }
     }
 
     /// Makes each record of a file held in memory name a blob instead. While a turn runs, it has the other cores.
@@ -124,6 +146,11 @@ impl View {
         nodes.chain(slots).collect()
     }
 
+    /// Whether the daemon that last had the view ended while its turn had writes that no checkpoint had stored.
+    pub fn has_lost_writes(&self) -> bool {
+        self.graph.lock().data.unsaved.were_writes_lost
+    }
+
     /// The blobs that the last checkpoint needs. Since then the view may have let go of them.
     pub fn checkpointed_references(&self) -> Result<Vec<Entry>> {
         let records = self.store.descending::<Piece>(self.project, &self.key.to_be_bytes());
@@ -141,6 +168,7 @@ impl View {
         let graph = &mut *self.graph.lock();
         let mut lengths: HashMap<u64, u64> = self.files.list()?.into_iter().collect();
         let mut slots = Vec::new();
+        graph.data.unsaved = UnsavedMark::open(self.files.directory());
         for record in self.store.descending::<Piece>(self.project, &self.key.to_be_bytes()) {
             match record?.1 {
                 Piece::Epoch(epoch) => graph.epoch = epoch,

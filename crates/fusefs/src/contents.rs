@@ -7,7 +7,8 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use neuron_model::BlobId;
-use rustix::fs::{FallocateFlags, copy_file_range, fallocate};
+use neuron_store_db::SparseReader;
+use rustix::fs::{FallocateFlags, SeekFrom, copy_file_range, fallocate, seek};
 use rustix::io::{Errno, Result};
 
 use crate::graph::Graph;
@@ -144,7 +145,7 @@ impl View {
     pub(crate) fn follow(&self, recipe: Recipe) -> impl Read + '_ {
         let mut pieces = recipe.0;
         pieces.reverse();
-        Follower { view: self, pieces, bytes: Vec::new() }
+        Follower { view: self, pieces, file: None, bytes: Vec::new() }
     }
 
     /// The file's upper, made if it has none.
@@ -189,12 +190,12 @@ impl View {
         change: impl FnOnce(&HostFile) -> Result<()>,
     ) -> Result<()> {
         let _writing = self.writing.read();
-        let upper = {
+        let (upper, data) = {
             let mut graph = self.graph.lock();
             graph.check_writable(id)?;
-            self.upper(&mut graph, id)?
+            (self.upper(&mut graph, id)?, graph.file(id)?.upper.as_ref().ok_or(Errno::IO)?.data)
         };
-        let changed = change(&upper);
+        let changed = self.files.write(data, || Ok(change(&upper)?)).map_err(errno);
         let mut graph = self.graph.lock();
         if changed.is_err() {
             // A write cut short by a full disk must not show when the file is extended later.
@@ -247,30 +248,37 @@ impl View {
 
     /// The next data or hole at or after `offset`. Only a file that was written afresh has holes.
     pub fn seek(&self, id: NodeId, offset: u64, hole: bool) -> Result<u64> {
-        use rustix::fs::SeekFrom::{Data, Hole};
         let graph = self.graph.lock();
         let (file, size) = (graph.file(id)?, graph.node(id)?.attr.size);
         match &file.upper {
             _ if offset >= size => Err(Errno::NXIO),
-            Some(upper) if file.source_len == 0 => rustix::fs::seek(
+            Some(upper) if file.source_len == 0 => seek(
                 &*self.files.get(upper.data).map_err(errno)?,
-                if hole { Hole(offset) } else { Data(offset) },
+                if hole { SeekFrom::Hole(offset) } else { SeekFrom::Data(offset) },
             ),
             _ => Ok(if hole { size } else { offset }),
         }
     }
 }
 
-/// Lets the filesystem share or copy the blocks if it can. Offsets are explicit because both descriptors are shared.
+/// Lets the filesystem share or copy the blocks if it can, and leaves holes as they are. Offsets are explicit because
+/// both descriptors are shared.
 fn copy(from: &HostFile, to: &HostFile, len: u64) -> io::Result<()> {
-    let (mut read, mut written, mut buffer) = (0, 0, Vec::new());
+    let (mut read, mut buffer) = (0, Vec::new());
     while read < len {
-        let most = (len - read).min(1 << 20) as usize;
+        match seek(from, SeekFrom::Data(read)) {
+            Ok(data) => read = data.min(len),
+            // No data follows.
+            Err(Errno::NXIO) => break,
+            // The filesystem cannot tell.
+            Err(_) => {}
+        }
+        let (most, mut written) = ((len - read).min(1 << 20) as usize, read);
         let count = copy_file_range(from, Some(&mut read), to, Some(&mut written), most).or_else(|_| {
             buffer.resize(most, 0);
             let count = from.read_at(&mut buffer, read)?;
             to.write_all_at(&buffer[..count], read)?;
-            (read, written) = (read + count as u64, read + count as u64);
+            read += count as u64;
             Ok::<_, io::Error>(count)
         })?;
         if count == 0 {
@@ -284,17 +292,32 @@ struct Follower<'a> {
     view: &'a View,
     /// What is still to come, last first.
     pieces: Vec<(Range<u64>, Piece)>,
+    /// The piece that is being read, if it is part of a file.
+    file: Option<SparseReader<Arc<HostFile>>>,
     bytes: Vec<u8>,
 }
 
 impl Read for Follower<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let Some((range, piece)) = self.pieces.last_mut() else { return Ok(0) };
-        let end = range.end.min(range.start + buffer.len() as u64);
-        self.bytes.clear();
-        self.view.fetch(piece, range.start..end, &mut self.bytes)?;
-        range.start = end;
-        self.pieces.pop_if(|(range, _)| range.is_empty());
-        self.bytes.as_slice().read(buffer)
+        loop {
+            if let Some(file) = &mut self.file {
+                match file.read(buffer)? {
+                    0 if !buffer.is_empty() => self.file = None,
+                    count => return Ok(count),
+                }
+            }
+            let Some((range, piece)) = self.pieces.last_mut() else { return Ok(0) };
+            if let Piece::File(file) = piece {
+                self.file = Some(SparseReader::new(file.clone(), range.clone()));
+                self.pieces.pop();
+                continue;
+            }
+            let end = range.end.min(range.start + buffer.len() as u64);
+            self.bytes.clear();
+            self.view.fetch(piece, range.start..end, &mut self.bytes)?;
+            range.start = end;
+            self.pieces.pop_if(|(range, _)| range.is_empty());
+            return self.bytes.as_slice().read(buffer);
+        }
     }
 }

@@ -8,15 +8,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use neuron_model::{At, Bytes, Result};
+use neuron_store_db::{Disk, DiskStep};
 use neuron_worktree::open_to_read;
 use quick_cache::sync::Cache;
 use rustix::fs::CWD;
 use rustix::io::Errno;
 
 use crate::node::{NodeId, Upper};
+use crate::unsaved::UnsavedMark;
 
 /// Beyond this many files, one `syncfs` is faster than syncing each.
 const FEW: usize = 16;
+/// How far below the store's own directory that of the data files is: `views/PROJECT/THREAD`.
+const DEPTH: usize = 3;
 const MOST_HELD: u64 = 16 << 20;
 
 /// Which data files exist, and what the next checkpoint owes them.
@@ -26,6 +30,14 @@ pub struct Ledger {
     /// No checkpoint names a later file.
     pub checkpointed: u64,
     pub unsynced: HashSet<u64>,
+    /// The files whose sync has failed in this turn. The kernel reports that once and then forgets their pages, so a
+    /// later sync of them that succeeds proves nothing.
+    pub failed_to_sync: HashSet<u64>,
+    /// The name of no later file is durable.
+    pub last_synced_name: u64,
+    /// Whether a checkpoint has written records since the last one that was synced.
+    pub has_unsynced_records: bool,
+    pub unsaved: UnsavedMark,
     /// No longer used, and named by no checkpoint.
     pub dead: Vec<u64>,
     /// No longer used, but a crash now would bring back a checkpoint that needs them.
@@ -50,6 +62,7 @@ impl Ledger {
     pub fn retire(&mut self, upper: Option<Box<Upper>>) {
         let Some(Upper { data, .. }) = upper.map(|upper| *upper) else { return };
         self.unsynced.remove(&data);
+        self.failed_to_sync.remove(&data);
         if data > self.checkpointed { &mut self.dead } else { &mut self.retired }.push(data);
     }
 }
@@ -62,14 +75,15 @@ enum Opened {
 
 pub struct DataFiles {
     directory: PathBuf,
+    disk: Disk,
     /// The kernel does not tell us when files are opened or closed, so descriptors are kept while they are in use.
     open: Cache<Opened, Arc<File>>,
 }
 
 impl DataFiles {
-    pub fn open(directory: PathBuf) -> Result<Self> {
+    pub fn open(directory: PathBuf, disk: Disk) -> Result<Self> {
         fs::create_dir_all(&directory).at("create", &directory)?;
-        Ok(Self { directory, open: Cache::new(128) })
+        Ok(Self { directory, disk, open: Cache::new(128) })
     }
 
     pub fn directory(&self) -> &Path {
@@ -81,9 +95,9 @@ impl DataFiles {
     }
 
     pub fn create(&self, data: u64) -> io::Result<Arc<File>> {
-        let file = Arc::new(
-            File::options().read(true).write(true).create(true).truncate(true).mode(0o600).open(self.path(data))?,
-        );
+        let path = self.path(data);
+        let create = || File::options().read(true).write(true).create(true).truncate(true).mode(0o600).open(&path);
+        let file = Arc::new(self.disk.run(|| DiskStep::Create(path.clone()), create)?);
         self.open.insert(Opened::Data(data), file.clone());
         Ok(file)
     }
@@ -91,6 +105,11 @@ impl DataFiles {
     pub fn get(&self, data: u64) -> io::Result<Arc<File>> {
         let open = || File::options().read(true).write(true).open(self.path(data)).map(Arc::new);
         self.open.get_or_insert_with(&Opened::Data(data), open)
+    }
+
+    /// Runs `change`, which writes to the data file or sets its length.
+    pub fn write(&self, data: u64, change: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+        self.disk.run(|| DiskStep::Write(self.path(data)), change)
     }
 
     /// The borrowed file that `node` stands for. Another file that has taken its path is not it.
@@ -114,7 +133,7 @@ impl DataFiles {
     pub fn remove(&self, files: impl IntoIterator<Item = u64>) {
         for data in files {
             self.open.remove(&Opened::Data(data));
-            let _ = fs::remove_file(self.path(data));
+            let _ = self.disk.run(|| DiskStep::Remove(self.path(data)), || fs::remove_file(self.path(data)));
         }
     }
 
@@ -126,14 +145,26 @@ impl DataFiles {
             .collect())
     }
 
-    pub fn sync(&self, files: &HashSet<u64>, any_new: bool) -> Result<()> {
-        let directory = || File::open(&self.directory);
+    /// Makes the content of `files` durable. A file that has been removed meanwhile is no longer needed.
+    pub fn sync(&self, files: &HashSet<u64>) -> Result<()> {
         let synced = if files.len() > FEW {
-            directory().and_then(|directory| Ok(rustix::fs::syncfs(directory)?))
+            self.disk.run(|| DiskStep::SyncFilesystem, || Ok(rustix::fs::syncfs(File::open(&self.directory)?)?))
         } else {
-            let each = files.iter().try_for_each(|&data| self.get(data)?.sync_data());
-            each.and_then(|()| if any_new && !files.is_empty() { directory()?.sync_all() } else { Ok(()) })
+            files.iter().try_for_each(|&data| match self.get(data) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+                file => self.disk.run(|| DiskStep::SyncFile(self.path(data)), || file?.sync_data()),
+            })
         };
         synced.at("sync", &self.directory)
+    }
+
+    /// Makes the files' names durable. With `parents`, also those of the directories that [`Self::open`] may have made.
+    pub fn sync_names(&self, parents: bool) -> Result<()> {
+        for dir in self.directory.ancestors().take(if parents { 1 + DEPTH } else { 1 }) {
+            self.disk
+                .run(|| DiskStep::SyncDirectory(dir.to_owned()), || File::open(dir)?.sync_all())
+                .at("sync", dir)?;
+        }
+        Ok(())
     }
 }

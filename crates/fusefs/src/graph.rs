@@ -145,6 +145,7 @@ impl Graph {
 
     /// Records that the turn wrote `id`, and so everything above it.
     pub fn touch(&mut self, id: NodeId) -> Result<&mut Node> {
+        self.data.unsaved.note_write();
         self.own(id, self.epoch)?;
         self.dirty_nodes.insert(id);
         self.node_mut(id)
@@ -152,16 +153,21 @@ impl Graph {
 
     /// Keeps `id` and everything above it in checkpoints, marked as written no earlier than in `epoch`.
     pub fn own(&mut self, id: NodeId, epoch: Epoch) -> Result<()> {
-        let node = self.node_mut(id)?;
-        if node.owned && node.written >= epoch {
-            return Ok(());
+        // Not by recursion: a turn can nest directories deeper than a serving thread's stack allows.
+        let mut waiting = vec![id];
+        while let Some(id) = waiting.pop() {
+            let node = self.node_mut(id)?;
+            if node.owned && node.written >= epoch {
+                continue;
+            }
+            (node.owned, node.written) = (true, node.written.max(epoch));
+            for (dir, name) in node.links.clone() {
+                self.own_slot(dir, &name)?;
+                waiting.push(dir);
+            }
+            self.dirty_nodes.insert(id);
         }
-        (node.owned, node.written) = (true, node.written.max(epoch));
-        let links = node.links.clone();
-        self.dirty_nodes.insert(id);
-        links
-            .iter()
-            .try_for_each(|(dir, name)| self.own_slot(*dir, name).map(drop).and_then(|()| self.own(*dir, epoch)))
+        Ok(())
     }
 
     pub fn own_slot(&mut self, dir: NodeId, name: &[u8]) -> Result<&mut Slot> {

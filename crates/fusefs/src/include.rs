@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use neuron_model::{Bytes, Entry, Found, Leaf, RelPath, Result, Time};
+use neuron_model::{Bytes, Cancellation, Entry, Found, Leaf, RelPath, Result, Time};
 use neuron_store_db::Trust;
 use neuron_worktree::{GIT, Taking, look_at};
 use rustix::fs::{CWD, FileType};
@@ -106,7 +106,8 @@ impl View {
         let entry = match Draft::leaf(graph, id) {
             Some(Draft::Known(entry)) => entry,
             Some(_) => {
-                self.store_file(graph, id)?.map_or(Entry::Unreadable, |(blob, size)| Entry::File { blob, size, mode })
+                let stored = self.store_file(graph, id, &Cancellation::default())?;
+                stored.map_or(Entry::Unreadable, |(blob, size)| Entry::File { blob, size, mode })
             }
             None => return Ok(node.dir().map(|_| Leaf::Dir { mode }).into()),
         };

@@ -26,13 +26,15 @@ mod pace;
 mod rebase;
 mod scratch;
 mod seal;
+mod unsaved;
 mod view;
 mod writeback;
 
 pub use attributes::{Change, When};
+pub use capture::CaptureLimit;
 pub use history::{Catalogue, History, Item};
 pub use include::Included;
-pub use mount::{HistoryMount, Mount, clear_dead_mounts, try_mount};
+pub use mount::{HistoryMount, Mount, clear_dead_mounts, mount_points, try_mount};
 pub use namespace::{New, Rename};
 pub use node::{NodeId, Status};
 pub use rebase::{Base, Invalidation};

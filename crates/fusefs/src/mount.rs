@@ -50,7 +50,7 @@ impl Attached {
 
     /// Somebody may have unmounted it.
     fn is_alive(&self) -> bool {
-        mount_table().iter().any(|(source, point)| *point == self.path && source.starts_with(b"neuron-store-"))
+        mount_points().contains(&self.path)
     }
 }
 
@@ -177,6 +177,12 @@ fn detach(path: &Path) {
     if unmount(path, UnmountFlags::DETACH | UnmountFlags::NOFOLLOW) == Err(rustix::io::Errno::PERM) {
         let _ = Command::new("fusermount3").args(["-u", "-z", "-q", "--"]).arg(path).stderr(Stdio::null()).status();
     }
+}
+
+/// Where every view and history mount is, whichever daemon serves it.
+pub fn mount_points() -> Vec<PathBuf> {
+    let ours = mount_table().into_iter().filter(|(source, _)| source.starts_with(b"neuron-store-"));
+    ours.map(|(_, point)| point).collect()
 }
 
 /// Detaches what a killed daemon of `store` left mounted, and removes its mount points in `views`.

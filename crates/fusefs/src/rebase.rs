@@ -99,6 +99,8 @@ impl View {
         let Rebase { invalidations, start, .. } = rebase;
         (graph.epoch, graph.floor, graph.open) = (graph.epoch + 1, start, true);
         graph.dirty_nodes.insert(NodeId::ROOT);
+        graph.data.unsaved.were_writes_lost = false;
+        graph.data.failed_to_sync.clear();
         drop(graph);
         self.checkpoint(false).inspect_err(|_| self.close())?;
         Ok(invalidations)

@@ -27,6 +27,10 @@ pub struct Sealed {
     pub rewrote: bool,
     /// When a file of the result was last written in this turn.
     pub written: Time,
+    /// The files that the capture's limit left out, sorted. A new one is scratch, and any other is as in the base.
+    pub left_out: Vec<RelPath>,
+    /// The nodes of those files.
+    over_limit: HashSet<NodeId>,
 }
 
 /// A directory being sealed.
@@ -54,15 +58,24 @@ impl View {
     pub fn seal(&self, base: TreeId) -> Result<Sealed> {
         self.close();
         let graph = &mut *self.graph.lock();
-        let mut sealed = Sealed {
+        let blank = |over_limit| Sealed {
             result: base,
             scratch: Vec::new(),
             new_repositories: Vec::new(),
             rewrote: false,
             written: Time(0),
+            left_out: Vec::new(),
+            over_limit,
         };
         let id = self.fault(self.project_node(graph))?;
-        let draft = self.fault(self.draft_project(graph, id, &mut sealed))?;
+        let mut sealed = blank(HashSet::new());
+        let mut draft = self.fault(self.draft_project(graph, id, &mut sealed))?;
+        let over_limit = draft.as_ref().map(|draft| self.over_limit(graph, draft)).unwrap_or_default();
+        if !over_limit.is_empty() {
+            sealed = blank(over_limit);
+            draft = self.fault(self.draft_project(graph, id, &mut sealed))?;
+            sealed.left_out.sort();
+        }
         let Some(draft) = draft else { return Ok(sealed) };
         let (result, stored) = self.store_draft(graph, draft)?;
         for (id, (blob, size)) in stored.into_iter().filter_map(|(id, stored)| Some((id, stored?))) {
@@ -174,6 +187,14 @@ impl View {
         }
         sealed.rewrote |= was.is_some() && (!is_dir || slot.placed == graph.epoch);
         let Some(id) = slot.node else { return Ok(Fate::Nothing) };
+        if sealed.over_limit.contains(&id) {
+            sealed.left_out.push(path.clone());
+            let Some(entry) = was else {
+                sealed.scratch.push(path);
+                return Ok(Fate::Scratch);
+            };
+            return Ok(Fate::Tracked(Draft::Known(entry.clone())));
+        }
         if !is_dir {
             sealed.written = sealed.written.max(graph.node(id)?.attr.ctime);
             return Ok(Draft::leaf(graph, id).map_or(Fate::Nothing, Fate::Tracked));

@@ -9,6 +9,7 @@ use neuron_store_db::{Batch, Record, Store, Table};
 use parking_lot::{Mutex, RwLock};
 use rustix::io::Errno;
 
+use crate::CaptureLimit;
 use crate::data::DataFiles;
 use crate::graph::Graph;
 use crate::host::Host;
@@ -45,6 +46,7 @@ pub struct View {
     pub(crate) host: Host,
     /// Shared by writes, whose I/O happens outside the graph's lock; the barrier takes it alone.
     pub(crate) writing: RwLock<()>,
+    pub(crate) capture_limit: Mutex<CaptureLimit>,
     pub(crate) checkpointing: Mutex<()>,
     /// The thread to wake for a checkpoint.
     pub(crate) checkpointer: OnceLock<Thread>,
@@ -59,7 +61,7 @@ impl View {
             store.commit_lazily(batch)?;
         }
         let key = key_of(thread);
-        let files = DataFiles::open(Self::directory(&store, project, thread))?;
+        let files = DataFiles::open(Self::directory(&store, project, thread), store.disk().clone())?;
         let (graph, host) = (Mutex::new(Graph::new()), Host { left_out: RwLock::new(left_out) });
         let view = Self {
             store,
@@ -69,6 +71,7 @@ impl View {
             files,
             host,
             writing: RwLock::default(),
+            capture_limit: Mutex::default(),
             checkpointing: Mutex::default(),
             checkpointer: OnceLock::new(),
         };
@@ -81,7 +84,8 @@ impl View {
         store.home().join(format!("views/{project}"))
     }
 
-    fn directory(store: &Store, project: ProjectId, thread: &ThreadName) -> PathBuf {
+    /// Where one thread's view keeps what it has written.
+    pub fn directory(store: &Store, project: ProjectId, thread: &ThreadName) -> PathBuf {
         Self::directories(store, project).join(format!("{:016x}", key_of(thread)))
     }
 

@@ -16,6 +16,11 @@ pub enum Fault {
     Io { action: &'static str, path: PathBuf, source: io::Error },
     #[error("the store's copy of {0:.12} is damaged or missing")]
     Damaged(BlobId),
+    /// As [`Self::Damaged`], where it is known which file of the project the content is a version of.
+    #[error("the store's copy of a version of {0} is damaged or missing")]
+    DamagedFile(RelPath),
+    #[error("the work was cancelled")]
+    Cancelled,
     #[error("that content ({0:.12}) has been purged from the store")]
     Purged(BlobId),
     #[error("a record in the store is damaged: {0}")]
@@ -32,11 +37,20 @@ pub enum Fault {
     TooLarge { excess: Excess, largest: Vec<(RelPath, u64)> },
 }
 
-/// The limit that a snapshot would pass.
+/// The limit that a snapshot or a turn would pass.
 #[derive(Clone, Copy, Debug)]
 pub enum Excess {
     Files(u64),
     NewBytes(u64),
+}
+
+impl std::fmt::Display for Excess {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match *self {
+            Self::Files(limit) => write!(f, "{limit} files"),
+            Self::NewBytes(limit) => write!(f, "{} of new content", ByteSize(limit)),
+        }
+    }
 }
 
 impl Excess {
@@ -51,6 +65,11 @@ impl Excess {
 }
 
 impl Fault {
+    /// For a fault that was met while reading a stored version of `path`. A person knows names, and not hashes.
+    pub fn in_file(self, path: &RelPath) -> Self {
+        if matches!(self, Self::Damaged(_)) && !path.is_root() { Self::DamagedFile(path.clone()) } else { self }
+    }
+
     pub fn is_disk_full(&self) -> bool {
         match self {
             Self::Io { source, .. } => {

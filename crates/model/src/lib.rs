@@ -2,6 +2,7 @@
 
 pub mod api;
 mod bytes;
+mod cancellation;
 mod content;
 mod fault;
 mod ids;
@@ -19,6 +20,7 @@ mod turn;
 mod warning;
 
 pub use bytes::{Bytes, acts_on_terminal, printable};
+pub use cancellation::{Cancellable, Cancellation};
 pub use content::{Content, Found, Present};
 pub use fault::{At, Excess, Fault, Result};
 pub use ids::{

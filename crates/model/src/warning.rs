@@ -18,6 +18,12 @@ pub enum WarningCode {
     NoLongerIgnored,
     /// A path that the previous snapshot or turn ignored is now in the store.
     NowStored,
+    /// The daemon ended while the turn had writes that no checkpoint had stored.
+    LostWrites,
+    /// The turn wrote more than the limits in the settings allow.
+    Limit,
+    /// The turn's capture was cancelled, and lacks the files that it had not stored yet.
+    CaptureCancelled,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]

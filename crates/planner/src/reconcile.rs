@@ -49,7 +49,8 @@ pub fn reconcile(content: &impl Content, present: &impl Present, deltas: &[Delta
     let mut outline = Outline::default();
     for delta in deltas {
         let now = present.look(&delta.path)?;
-        let target = carry(content, &delta.from, &delta.to, &now, manner)?;
+        let target =
+            carry(content, &delta.from, &delta.to, &now, manner).map_err(|fault| fault.in_file(&delta.path))?;
         outline.aim(&delta.path, now, target, manner);
     }
     shape::settle(present, outline, manner)

@@ -87,7 +87,8 @@ pub fn review(
             match side {
                 Found::Leaf(Leaf::Symlink { .. }) => raise(ReasonCode::Symlink),
                 &Found::Leaf(Leaf::File { blob, size, .. }) => {
-                    read_text(content, blob, size)?.err().into_iter().flatten().for_each(&mut raise);
+                    let text = read_text(content, blob, size).map_err(|fault| fault.in_file(path))?;
+                    text.err().into_iter().flatten().for_each(&mut raise);
                 }
                 _ => {}
             }

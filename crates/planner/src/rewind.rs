@@ -36,7 +36,7 @@ pub fn rewind(
         let mut target = Some(now.clone());
         for run in runs.iter().rev() {
             let Some(state) = target else { break };
-            target = take_back(content, run, state, manner)?;
+            target = take_back(content, run, state, manner).map_err(|fault| fault.in_file(path))?;
         }
         outline.aim(path, now, target, manner);
     }

@@ -4,21 +4,17 @@ use std::io::{self, BufRead, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use fastcdc::v2020::StreamCDC;
 use neuron_model::{At, BlobId, Content, Fault, Result, Tree, TreeId};
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 
+use crate::chunker::{Chunk, Chunker, Cut};
 use crate::objects::Kind;
 use crate::{Store, codec};
 
-/// FastCDC's least, usual and greatest chunk. Content no longer than the greatest stays whole.
-#[derive(Clone, Copy)]
-struct Cut(usize, usize, usize);
-
-const FILES: Cut = Cut(64 << 10, 128 << 10, 384 << 10);
+pub(crate) const FILES: Cut = Cut(64 << 10, 128 << 10, 384 << 10);
 /// Every turn rewrites the trees above its files, so these are cut finely.
-const TREES: Cut = Cut(1 << 10, 2 << 10, 8 << 10);
+pub(crate) const TREES: Cut = Cut(1 << 10, 2 << 10, 8 << 10);
 
 /// A chunk list's entry: the hash, then the length (4 bytes, little-endian).
 const LIST_ENTRY: usize = 36;
@@ -88,7 +84,7 @@ impl Store {
     }
 
     fn put_cut(&self, mut source: impl Read, size: u64, cut: Cut, trust: Trust) -> io::Result<(BlobId, u64)> {
-        let Cut(least, usual, greatest) = cut;
+        let Cut(.., greatest) = cut;
         let mut head = Vec::with_capacity(size.min(greatest as u64) as usize + 1);
         read_up_to(&mut source, &mut head, greatest + 1)?;
         if head.len() <= greatest {
@@ -97,11 +93,18 @@ impl Store {
             return Ok((id, head.len() as u64));
         }
         let (mut whole, mut list) = (blake3::Hasher::new(), Vec::new());
-        for chunk in StreamCDC::new(head.as_slice().chain(source), least, usual, greatest) {
-            let data = chunk?.data;
-            let id = BlobId::of(&data);
-            whole.update(&data);
-            self.put_object(id, Kind::Whole, &data, trust)?;
+        let (mut chunker, mut zeros) = (Chunker::new(head.as_slice().chain(source), cut), None);
+        let put = |data: &[u8]| {
+            let id = BlobId::of(data);
+            self.put_object(id, Kind::Whole, data, trust).map(|()| id)
+        };
+        while let Some(chunk) = chunker.next_chunk()? {
+            let (id, data) = match (chunk, zeros) {
+                (Chunk::Data(data), _) => (put(data)?, data),
+                (Chunk::Zeros(data), Some(id)) => (id, data),
+                (Chunk::Zeros(data), None) => (*zeros.insert(put(data)?), data),
+            };
+            whole.update(data);
             list.extend(id.0);
             list.extend((data.len() as u32).to_le_bytes());
         }
@@ -168,7 +171,7 @@ impl Store {
 
     /// Streams a blob from the disk, past every cache, checking each piece before giving it out.
     pub fn reader(&self, id: BlobId) -> BlobReader<'_> {
-        BlobReader { store: self, id, waiting: vec![id], piece: Arc::default(), used: 0 }
+        BlobReader { store: self, id, waiting: vec![id], piece: Arc::default(), piece_id: None, used: 0 }
     }
 }
 
@@ -218,6 +221,7 @@ pub struct BlobReader<'a> {
     /// What is still to come, last first.
     waiting: Vec<BlobId>,
     piece: Arc<Vec<u8>>,
+    piece_id: Option<BlobId>,
     used: usize,
 }
 
@@ -237,10 +241,15 @@ impl BufRead for BlobReader<'_> {
         while self.used == self.piece.len()
             && let Some(&next) = self.waiting.last()
         {
-            let object = self.store.load(next).map_err(|fault| self.store.blame(self.id, fault))?;
+            // A hole is the same chunk over and over.
+            let object = if self.piece_id == Some(next) {
+                Object::Whole(self.piece.clone())
+            } else {
+                self.store.load(next).map_err(|fault| self.store.blame(self.id, fault))?
+            };
             self.waiting.pop();
             match object {
-                Object::Whole(bytes) => (self.piece, self.used) = (bytes, 0),
+                Object::Whole(bytes) => (self.piece, self.piece_id, self.used) = (bytes, Some(next), 0),
                 Object::Chunks(chunks) => self.waiting.extend(chunks.iter().rev().map(|&(chunk, _)| chunk)),
             }
         }

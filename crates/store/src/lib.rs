@@ -6,26 +6,34 @@
 //! crash after it leaves everything.
 
 mod blobs;
+mod chunker;
 mod codec;
+mod disk;
 mod flaws;
 mod format;
+mod holes;
+mod lost;
 mod objects;
 mod pack;
 mod records;
 mod repair;
 mod reserve;
 mod sweep;
+mod synced;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use neuron_model::{Fault, Result};
+use neuron_model::{At, Fault, Result};
 use parking_lot::Mutex;
 use rocksdb::{BlockBasedOptions, Cache, DB, DBCompressionType, LogLevel, Options, WriteOptions};
 
 pub use blobs::{BlobReader, Trust};
+pub use disk::{Disk, DiskSeam, DiskStep};
 pub use flaws::Flaw;
 pub use format::{FORMAT, prepare};
+pub use holes::{SparseReader, write_sparsely};
+pub use lost::{LostRecord, LostRecords};
 pub use pack::Place;
 pub use records::{Batch, Key, Record, STORE, Table};
 pub use sweep::Sweep;
@@ -41,7 +49,9 @@ const BLOCK_CACHE: usize = 8 << 20;
 
 pub struct Store {
     home: PathBuf,
+    disk: Disk,
     db: DB,
+    synced: synced::SyncedMark,
     packs: pack::Packs,
     objects: objects::Objects,
     caches: blobs::Caches,
@@ -56,17 +66,35 @@ pub struct Store {
 impl Store {
     /// Opens the store at `home`, making it if there is none. Only one process can have it open.
     pub fn open(home: &Path) -> Result<Self> {
+        Self::open_on(home, Disk::default())
+    }
+
+    /// As [`Self::open`], with every later change to the store's files made through `disk`.
+    pub fn open_on(home: &Path, disk: Disk) -> Result<Self> {
         prepare(home)?;
         reserve::adjust(home);
-        let (packs, index) = (pack::Packs::open(home.join("packs"))?, home.join("index"));
+        let (packs, index) = (pack::Packs::open(home.join("packs"), disk.clone())?, home.join("index"));
         // A new, empty index would pass for a store with no history, and the next collection would make it one.
         if !index.join("CURRENT").exists() && !packs.numbers()?.is_empty() {
             return Err(Fault::BadRecord(format!("{} is missing", index.join("CURRENT").display())));
         }
         let blocks = Cache::new_lru_cache(BLOCK_CACHE);
+        let options = index_options(&blocks)?;
+        // Opening for writing replaces the log, with whatever in it could not be read.
+        if !lost::logs(&index).is_empty()
+            && let Some(lost) = lost::find(home, &options)?
+        {
+            return Err(lost::refusal(&lost));
+        }
+        let db = DB::open(&options, index).map_err(index_fault)?;
+        if synced::read(home).is_some_and(|sequence| db.latest_sequence_number() < sequence) {
+            return Err(lost::refusal(&Vec::new()));
+        }
         let store = Self {
             home: home.to_owned(),
-            db: DB::open(&index_options(&blocks)?, index).map_err(index_fault)?,
+            disk,
+            db,
+            synced: synced::SyncedMark::open(home),
             blocks,
             packs,
             objects: objects::Objects::default(),
@@ -82,12 +110,20 @@ impl Store {
     }
 
     /// For a store that does not open: keeps what RocksDB can still read of its files, which may be nothing. The
-    /// index can then be rebuilt with [`Self::reindex`]; lost records cannot.
+    /// index can then be rebuilt with [`Self::reindex`]. Lost records cannot, but see [`Self::lost_records`].
     pub fn salvage(home: &Path) -> Result<()> {
         prepare(home)?;
         let (options, index) = (index_options(&Cache::new_lru_cache(BLOCK_CACHE))?, home.join("index"));
         let is_empty = std::fs::read_dir(&index).map_or(true, |mut entries| entries.next().is_none());
-        if is_empty { DB::open(&options, index).map(drop) } else { DB::repair(&options, index) }.map_err(index_fault)
+        if is_empty {
+            DB::open(&options, index).map_err(index_fault)?;
+        } else if let Ok(Some(lost)) = lost::find(home, &options) {
+            lost::set_aside(home, lost)?;
+            DB::open(&options, index).map_err(index_fault)?;
+        } else {
+            DB::repair(&options, index).map_err(index_fault)?;
+        }
+        synced::forget(home).at("write to", home)
     }
 
     /// Gives up the reserve if the disk is full, and takes it again if there is room.
@@ -122,6 +158,11 @@ impl Store {
         &self.home
     }
 
+    /// Whoever keeps files of their own in the store's directory changes them through this.
+    pub fn disk(&self) -> &Disk {
+        &self.disk
+    }
+
     /// Makes `batch`, and all content put so far, durable.
     pub fn commit(&self, batch: Batch) -> Result<()> {
         self.write(batch, true)
@@ -152,13 +193,22 @@ impl Store {
         let indexed = self.objects.index_into(&mut batch);
         let mut options = WriteOptions::default();
         options.set_sync(sync);
-        let written =
-            self.packs.sync().and_then(|()| self.db.write_opt(batch.into_inner(), &options).map_err(index_fault));
-        match written {
-            Ok(()) => self.objects.mark_indexed(indexed),
-            Err(_) => self.broken.store(true, Ordering::Relaxed),
+        let write_index = || {
+            // Counted beforehand, because `condemn` may write to the index at any moment, and does not sync.
+            let sequence = self.db.latest_sequence_number() + batch.len() as u64;
+            self.db.write_opt(batch.into_inner(), &options).map_err(index_fault)?;
+            Ok(sequence)
+        };
+        let written = self
+            .packs
+            .sync()
+            .and_then(|()| self.disk.run(|| DiskStep::WriteIndex { sync }, write_index).at("write to", &self.home));
+        let sequence = written.inspect_err(|_| self.broken.store(true, Ordering::Relaxed))?;
+        self.objects.mark_indexed(indexed);
+        if sync {
+            self.synced.record(sequence);
         }
-        written
+        Ok(())
     }
 }
 

@@ -15,6 +15,7 @@ use rustix::fs::{Advice, FallocateFlags, fadvise, fallocate, fstatvfs};
 use serde::{Deserialize, Serialize};
 
 use crate::reserve::HEADROOM;
+use crate::{Disk, DiskStep};
 
 const PACK_SIZE: u64 = 64 << 20;
 /// Writeback is started this often, so that it overlaps with hashing instead of waiting for the commit.
@@ -32,6 +33,7 @@ pub struct Place {
 
 pub struct Packs {
     directory: PathBuf,
+    disk: Disk,
     readers: Cache<u32, Arc<File>>,
     writer: Mutex<Writer>,
 }
@@ -41,17 +43,18 @@ struct Writer {
     number: u32,
     file: Option<Arc<File>>,
     len: u64,
-    unsynced: Vec<Arc<File>>,
+    /// Each pack with its number.
+    unsynced: Vec<(u32, Arc<File>)>,
     directory_unsynced: bool,
 }
 
 impl Packs {
-    pub fn open(directory: PathBuf) -> Result<Self> {
+    pub fn open(directory: PathBuf, disk: Disk) -> Result<Self> {
         if !directory.exists() {
             fs::create_dir(&directory).at("create", &directory)?;
             File::open(directory.join("..")).and_then(|home| home.sync_all()).at("sync", &directory)?;
         }
-        let packs = Self { directory, readers: Cache::new(256), writer: Mutex::default() };
+        let packs = Self { directory, disk, readers: Cache::new(256), writer: Mutex::default() };
         packs.writer.lock().number = packs.numbers()?.pop().unwrap_or(0);
         Ok(packs)
     }
@@ -86,7 +89,8 @@ impl Packs {
     }
 
     pub fn remove(&self, number: u32) -> Result<()> {
-        fs::remove_file(self.path(number)).at("remove", self.path(number))?;
+        let path = self.path(number);
+        self.disk.run(|| DiskStep::Remove(path.clone()), || fs::remove_file(&path)).at("remove", &path)?;
         self.readers.remove(&number);
         Ok(())
     }
@@ -97,16 +101,15 @@ impl Packs {
         let (path, mut done) = (self.path(number), 0);
         let file = File::options().write(true).open(&path).at("open", &path)?;
         for Place { offset, len, .. } in kept {
-            if offset > done
-                && fallocate(&file, FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE, done, offset - done)
-                    .is_err()
-            {
+            let flags = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
+            let punch = || Ok(fallocate(&file, flags, done, offset - done)?);
+            if offset > done && self.disk.run(|| DiskStep::Write(path.clone()), punch).is_err() {
                 return Ok(false);
             }
             done = offset + u64::from(len);
         }
         if done < self.len(number)? {
-            file.set_len(done).at("shorten", &path)?;
+            self.disk.run(|| DiskStep::Write(path.clone()), || file.set_len(done)).at("shorten", &path)?;
         }
         Ok(true)
     }
@@ -122,17 +125,19 @@ impl Packs {
             _ => self.start_pack(&mut writer)?,
         };
         let (offset, end) = (writer.len, writer.len + record.len() as u64);
-        let written = check_room(&file, record.len() as u64).and_then(|()| file.write_all_at(record, offset));
+        let write = || check_room(&file, record.len() as u64).and_then(|()| file.write_all_at(record, offset));
+        let written = self.disk.run(|| DiskStep::Write(self.path(writer.number)), write);
         if written.is_err() {
             // Give back what a full disk let through. If this fails too, the next record overwrites it.
             let _ = file.set_len(offset);
             written.at("write to the store", self.path(writer.number))?;
         }
         writer.len = end;
-        if !writer.unsynced.last().is_some_and(|last| Arc::ptr_eq(last, &file)) {
-            writer.unsynced.push(file.clone());
+        let number = writer.number;
+        if writer.unsynced.last().is_none_or(|(last, _)| *last != number) {
+            writer.unsynced.push((number, file.clone()));
         }
-        let place = Place { pack: writer.number, offset, len: record.len() as u32, is_list: false };
+        let place = Place { pack: number, offset, len: record.len() as u32, is_list: false };
         drop(writer);
         if offset / WRITEBACK_STEP != end / WRITEBACK_STEP {
             // This starts writing dirty pages and leaves them cached; it drops only pages that are already clean.
@@ -144,7 +149,8 @@ impl Packs {
 
     fn start_pack(&self, writer: &mut Writer) -> Result<Arc<File>> {
         let path = self.path(writer.number + 1);
-        let file = Arc::new(File::options().write(true).create_new(true).mode(0o600).open(&path).at("create", &path)?);
+        let create = || File::options().write(true).create_new(true).mode(0o600).open(&path);
+        let file = Arc::new(self.disk.run(|| DiskStep::Create(path.clone()), create).at("create", &path)?);
         writer.number += 1;
         (writer.file, writer.len, writer.directory_unsynced) = (Some(file.clone()), 0, true);
         Ok(file)
@@ -156,9 +162,13 @@ impl Packs {
             let mut writer = self.writer.lock();
             (std::mem::take(&mut writer.unsynced), std::mem::take(&mut writer.directory_unsynced))
         };
-        files.iter().try_for_each(|file| file.sync_data()).at("sync a pack in", &self.directory)?;
+        for (number, file) in files {
+            let synced = self.disk.run(|| DiskStep::SyncFile(self.path(number)), || file.sync_data());
+            synced.at("sync a pack in", &self.directory)?;
+        }
         if directory_unsynced {
-            File::open(&self.directory).and_then(|directory| directory.sync_all()).at("sync", &self.directory)?;
+            let sync = || File::open(&self.directory)?.sync_all();
+            self.disk.run(|| DiskStep::SyncDirectory(self.directory.clone()), sync).at("sync", &self.directory)?;
         }
         Ok(())
     }

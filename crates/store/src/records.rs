@@ -195,6 +195,10 @@ impl Batch {
         self.0.is_empty()
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub(crate) fn put_raw(&mut self, key: &[u8], value: &[u8]) {
         self.0.put(key, value);
     }

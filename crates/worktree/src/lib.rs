@@ -12,6 +12,7 @@ mod news;
 mod recast;
 mod root;
 mod rules;
+mod saves;
 mod snapshot;
 mod spelling;
 mod stamp;

@@ -1,19 +1,20 @@
 //! Single paths of the project as they are this instant. No cache is believed: safety checks rest on these reads.
 
 use std::collections::HashMap;
-use std::io::Read;
+use std::io::Seek;
 use std::os::fd::AsFd;
 use std::path::Path;
 
 use neuron_model::{At, BlobId, Bytes, Found, Leaf, Present, RelPath, Result};
-use neuron_store_db::{Store, Trust};
+use neuron_store_db::{SparseReader, Store, Trust};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use rustix::fs::{Advice, AtFlags, FileType, fadvise, readlinkat, statat};
 use rustix::io::Errno;
 
 use crate::root::{list, open_dir};
-use crate::{FilesystemKind, Root, Spellings, Stamp, open_to_read};
+use crate::saves::PossibleSave;
+use crate::{FilesystemKind, Limits, Root, Spellings, Stamp, open_to_read};
 
 /// What to do with a file's content while hashing it.
 #[derive(Clone, Copy)]
@@ -24,13 +25,14 @@ pub enum Taking<'a> {
 
 impl Taking<'_> {
     /// Reads an open regular file from where its offset is. `path` is for errors.
-    pub fn read(self, file: &std::fs::File, stamp: Stamp, path: &Path) -> Result<Leaf> {
+    pub fn read(self, mut file: &std::fs::File, stamp: Stamp, path: &Path) -> Result<Leaf> {
         if !FilesystemKind::of(file).is_local() {
             // Pages that the kernel has cached may be older than the server's.
             let _ = fadvise(file, 0, None, Advice::DontNeed);
         }
         // One byte more shows that it grew; following a growing file might never end.
-        let source = file.take(stamp.size + 1);
+        let start = file.stream_position().at("read", path)?;
+        let source = SparseReader::new(file, start..start + stamp.size + 1);
         let (blob, size) = match self {
             Self::Into(store, trust) => store.put_stream(source, stamp.size, path, trust)?,
             Self::HashOnly => {
@@ -93,12 +95,30 @@ pub struct Live<'a> {
     root: &'a Root,
     store: &'a Store,
     spellings: Spellings<'a>,
+    /// A longer file cannot be stored, and counts as unreadable.
+    largest: u64,
     seen: Mutex<HashMap<RelPath, Found>>,
 }
 
 impl<'a> Live<'a> {
     pub fn new(root: &'a Root, store: &'a Store) -> Self {
-        Self { root, store, spellings: Spellings::new(root), seen: Mutex::default() }
+        Self { root, store, spellings: Spellings::new(root), largest: u64::MAX, seen: Mutex::default() }
+    }
+
+    /// As [`Self::new`], for a project whose snapshots have these limits.
+    pub fn with_limits(root: &'a Root, store: &'a Store, limits: Limits) -> Self {
+        // A limit that was lowered must not keep a file from being undone that was stored before.
+        Self { largest: limits.new_bytes.max(Limits::default().new_bytes), ..Self::new(root, store) }
+    }
+
+    fn read(&self, path: &RelPath, spellings: &Spellings<'_>) -> Result<Found> {
+        if !self.root.leaves_out(path) && !spellings.is_exact(path)? {
+            Ok(Found::Absent)
+        } else if self.root.stamp(path).is_some_and(|stamp| stamp.size > self.largest) {
+            Ok(Found::Opaque)
+        } else {
+            self.root.look(path, Taking::Into(self.store, Trust::Index))
+        }
     }
 
     /// Reads paths that will be asked for, in parallel.
@@ -115,11 +135,10 @@ impl Present for Live<'_> {
         if let Some(found) = self.seen.lock().get(path) {
             return Ok(found.clone());
         }
-        let found = if self.root.leaves_out(path) || self.spellings.is_exact(path)? {
-            self.root.look(path, Taking::Into(self.store, Trust::Index))?
-        } else {
-            Found::Absent
-        };
+        let mut found = self.read(path, &self.spellings)?;
+        if found == Found::Absent && PossibleSave::at(self.root, path).is_some_and(|save| save.wait(self.root)) {
+            found = self.read(path, &Spellings::new(self.root))?;
+        }
         self.seen.lock().insert(path.clone(), found.clone());
         Ok(found)
     }

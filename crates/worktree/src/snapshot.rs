@@ -14,17 +14,20 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use neuron_model::{Fault, Head, ProjectId, RelPath, Result};
+use neuron_model::{Cancellation, Fault, Head, ProjectId, RelPath, Result};
 use neuron_store_db::{Batch, Store};
 
 use crate::git::{Indexes, Metadata, Repository};
 use crate::news::{Doubt, News};
+use crate::saves::PossibleSave;
 use crate::walk::{Unrest, Walk, Zone};
 use crate::watcher::Watcher;
 use crate::{Limits, Listing, Root, Rules, cache, coarse_now};
 
 const PASSES_AMID_CHURN: usize = 8;
 const MOST_PASSES: usize = 12;
+/// How often a scan starts again because it caught an editor in the middle of a save.
+const MOST_RESTARTS: usize = 12;
 
 /// How far a snapshot has got; another thread may watch it.
 #[derive(Default)]
@@ -34,6 +37,8 @@ pub struct Progress {
     pub bytes: AtomicU64,
     /// The number of files last time, or 0.
     pub expected: AtomicU64,
+    /// The watching thread can end the snapshot with this.
+    pub cancellation: Cancellation,
 }
 
 /// A snapshot, with what a view needs besides.
@@ -191,10 +196,13 @@ impl Scanner {
         }
     }
 
-    fn settle(&mut self, store: &Store, root: &Root, progress: &Progress) -> Result<Scan> {
-        self.load(store);
-        progress.expected.store(self.last.as_ref().map_or(0, |last| last.totals.files), Relaxed);
-        let (mut listing, mut unrest) = self.pass((store, root, progress), self.last.clone().as_ref())?;
+    /// Makes passes until two agree. Returns the last, with the paths that were still changing in it.
+    fn passes(
+        &mut self,
+        (store, root, progress): (&Store, &Root, &Progress),
+        old: Option<&Arc<Listing>>,
+    ) -> Result<(Arc<Listing>, Vec<RelPath>)> {
+        let (mut listing, mut unrest) = self.pass((store, root, progress), old)?;
         let (mut restless, mut caught) = (Vec::new(), HashSet::new());
         for count in 2..=MOST_PASSES {
             if unrest.is_none() {
@@ -213,6 +221,23 @@ impl Scanner {
                 break;
             }
         }
+        restless.retain(|_| !unrest.is_none());
+        Ok((listing, restless))
+    }
+
+    fn settle(&mut self, store: &Store, root: &Root, progress: &Progress) -> Result<Scan> {
+        self.load(store);
+        progress.expected.store(self.last.as_ref().map_or(0, |last| last.totals.files), Relaxed);
+        let (mut listing, mut restless) = self.passes((store, root, progress), self.last.clone().as_ref())?;
+        for restarts in 0..=MOST_RESTARTS {
+            let mut saves = PossibleSave::in_scan(root, &listing, self.last.as_deref());
+            saves.retain(|save| save.wait(root));
+            if saves.is_empty() || restarts == MOST_RESTARTS {
+                restless.extend(saves.into_iter().map(PossibleSave::into_path));
+                break;
+            }
+            (listing, restless) = self.passes((store, root, progress), Some(&listing))?;
+        }
 
         let mut batch = Batch::default();
         cache::save(&mut batch, self.project, &RelPath::root(), self.last.as_ref(), Some(&listing));
@@ -220,7 +245,6 @@ impl Scanner {
             store.commit_lazily(batch)?;
         }
         self.last = Some(listing.clone());
-        restless.retain(|_| !unrest.is_none());
         restless.sort();
         restless.dedup();
 

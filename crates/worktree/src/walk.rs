@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 
 use neuron_model::{At, BlobId, Bytes, Content, Entry, Fault, RelPath, Result, Time, TreeId};
-use neuron_store_db::{Store, Trust};
+use neuron_store_db::{SparseReader, Store, Trust};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -113,6 +113,7 @@ impl Walk<'_> {
         zone: Zone,
         (old, trusting): (Option<&Arc<Listing>>, bool),
     ) -> Result<Result<Arc<Listing>, Errno>> {
+        self.progress.cancellation.check()?;
         if depth > MAX_DEPTH {
             return Err(Fault::TooDeep { path: path.clone(), limit: MAX_DEPTH });
         }
@@ -320,7 +321,8 @@ impl Walk<'_> {
             Err(Errno::AGAIN) => return Ok(Err(Errno::ACCESS)),
             Err(errno) => return Ok(Err(errno)),
         };
-        let stored = self.store.put_stream((&file).take(opened.size), opened.size, Path::new(""), Trust::Nothing);
+        let source = self.progress.cancellation.guard(SparseReader::new(&file, 0..opened.size));
+        let stored = self.store.put_stream(source, opened.size, Path::new(""), Trust::Nothing);
         let (blob, size) = stored.map_err(|fault| match fault {
             Fault::Io { action, path, source } if path.as_os_str().is_empty() => {
                 Fault::Io { action, path: self.root.join(visit.path.join(name).as_path()), source }

@@ -27,15 +27,19 @@ pub enum Mishap {
 pub struct Setting {
     /// As on NFS: neither `RENAME_EXCHANGE` nor `RENAME_NOREPLACE`.
     pub plain_renames: bool,
+    /// As on exfat-fuse, which has no hard links either.
+    pub no_links: bool,
     /// The operation fails after its last write, so the later points lie in its rollback.
     pub rolls_back: bool,
 }
 
-pub const SETTINGS: [Setting; 4] = [
-    Setting { plain_renames: false, rolls_back: false },
-    Setting { plain_renames: false, rolls_back: true },
-    Setting { plain_renames: true, rolls_back: false },
-    Setting { plain_renames: true, rolls_back: true },
+pub const SETTINGS: [Setting; 6] = [
+    Setting { plain_renames: false, no_links: false, rolls_back: false },
+    Setting { plain_renames: false, no_links: false, rolls_back: true },
+    Setting { plain_renames: true, no_links: false, rolls_back: false },
+    Setting { plain_renames: true, no_links: false, rolls_back: true },
+    Setting { plain_renames: true, no_links: true, rolls_back: false },
+    Setting { plain_renames: true, no_links: true, rolls_back: true },
 ];
 
 type Undo = Box<dyn FnOnce() -> io::Result<()> + Send>;
@@ -97,9 +101,13 @@ impl Meddler {
                 let (from, to) = (path(from), path(to));
                 Box::new(move || fs::rename(to, from))
             }
-            Step::Link(_, made) | Step::MakeDir(made) => {
+            Step::Link(_, made) | Step::MakeDir(made) | Step::Create(made) => {
                 let made = path(made);
                 Box::new(move || fs::remove_dir(&made).or_else(|_| fs::remove_file(made)))
+            }
+            Step::Mark(marker) if !path(marker).exists() => {
+                let marker = path(marker);
+                Box::new(move || fs::remove_file(marker))
             }
             Step::Unlink(gone) => {
                 let (gone, kept) = (path(gone), self.root.with_file_name(format!("unlinked-{point}")));
@@ -122,7 +130,8 @@ impl Script {
         let point = self.points;
         self.points += 1;
         self.saves.iter_mut().for_each(|save| save.advance(point, matches!(step, Step::Wait(_))));
-        let needs_space = matches!(step, Step::Stage(_) | Step::MakeDir(_) | Step::Journal | Step::SyncFiles);
+        let needs_space =
+            matches!(step, Step::Stage(_) | Step::Fill(_) | Step::MakeDir(_) | Step::Journal | Step::SyncFiles);
         match self.mishap {
             Some((at, Mishap::Crash)) if at == point => std::panic::resume_unwind(Box::new("crash")),
             Some((at, Mishap::IoError)) if at == point => Err(Errno::IO.into()),
@@ -137,6 +146,7 @@ impl Seam for Meddler {
         let mut script = self.script.lock();
         match step {
             Step::Exchange(..) | Step::Rename(..) if script.setting.plain_renames => return Err(Errno::INVAL.into()),
+            Step::Link(..) if script.setting.no_links => return Err(Errno::PERM.into()),
             Step::Lease(_) if script.no_leases => return Err(Errno::ACCESS.into()),
             Step::Journal => script.journalled += 1,
             // After the intent and the word that writing begins, and before the outcome.

@@ -202,6 +202,7 @@ impl Scene<'_> {
         let others = |side: &Picture| {
             side.clone().into_iter().filter(|(path, _)| Some(path.as_str()) != victim).collect::<Picture>()
         };
+        let emptied = operation.as_ref().map(|operation| operation.emptied.clone()).unwrap_or_default();
         let state = operation.map_or(OperationState::RolledBack, |operation| operation.state);
         match state {
             OperationState::Committed => assert_eq!(now, others(after), "{story}"),
@@ -211,6 +212,15 @@ impl Scene<'_> {
                     matches!(thing, Thing::Dir(_)) || before.get(path) == Some(thing) || after.get(path) == Some(thing)
                 };
                 assert!(now.iter().all(is_a_side), "{story}");
+                let is_file =
+                    |side: &Picture, path: &str| matches!(side.get(path), Some(Thing::File(..) | Thing::Link(_)));
+                for path in before.keys().filter(|path| is_file(before, path) && is_file(after, path)) {
+                    let is_noted = emptied.iter().any(|noted| noted.as_bytes() == path.as_bytes());
+                    assert!(
+                        now.contains_key(path) || is_noted || Some(path.as_str()) == victim,
+                        "{path} is gone: {story}"
+                    );
+                }
             }
             OperationState::Applying => panic!("no outcome: {story}"),
         }

@@ -46,7 +46,7 @@ pub fn run(context: &Context) -> u8 {
         ("disk_space", true, disk_space(&context.layout.store)),
         ("landlock", false, landlock()),
         ("inotify", false, inotify()),
-        ("project_filesystem", false, filesystem(&context.cwd)),
+        ("project_filesystem", false, super::project_filesystem::check(&context.cwd)),
     ];
     let checks =
         findings.map(|(name, required, finding)| Check { name, ok: finding.is_ok(), required, hint: finding.err() });
@@ -161,26 +161,6 @@ fn inotify() -> Finding {
         few("fs.inotify.max_user_instances", 128),
         "watchers may fail to start: sudo sysctl -w fs.inotify.max_user_instances=1024",
     )
-}
-
-fn filesystem(project: &Path) -> Finding {
-    const WEAK: [(u32, &str); 7] = [
-        (0x6969, "NFS"),
-        (0x0102_1997, "9p"),
-        (0xff53_4d42, "CIFS"),
-        (0xfe53_4d42, "SMB"),
-        (0x6573_5546, "FUSE"),
-        (0x4d44, "FAT"),
-        (0x2011_bab0, "exFAT"),
-    ];
-    let found = rustix::fs::statfs(project).map_err(|error| error.to_string())?;
-    unless(
-        found.f_flags as u64 & 1 != 0,
-        "this directory is on a read-only filesystem, so nothing can be published: remount it writable",
-    )?;
-    WEAK.iter().find(|(magic, _)| *magic == found.f_type as u32).map_or(Ok(()), |(_, name)| {
-        Err(format!("on {name}, a save that races a write is protected less well (docs/recovery.md): keep the project on a local Linux filesystem"))
-    })
 }
 
 impl Show for Report {

@@ -9,6 +9,7 @@ mod looking;
 mod manual;
 mod mcp;
 mod merge_tool;
+mod project_filesystem;
 mod provider;
 mod rpc;
 mod threads;

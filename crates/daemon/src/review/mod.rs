@@ -136,7 +136,7 @@ impl Service {
         match if after { &review.item(&path).action.target } else { &review.item(from).action.expected } {
             &Some(Leaf::File { blob, size, mode }) => {
                 let _held = self.hold(vec![Entry::File { blob, size, mode }]);
-                call.stream(|out| self.store.reader(blob).copy_to(out))
+                call.stream_file(&self.store, &path, blob)
             }
             _ => Err(ApiError::new(ErrorCode::NotFound, format!("{path} is no file on that side"))),
         }

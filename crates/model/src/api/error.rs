@@ -31,6 +31,7 @@ pub enum ErrorCode {
     BranchMismatch,
     StaleSnapshot,
     ApiVersion,
+    Cancelled,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, thiserror::Error)]
@@ -67,6 +68,8 @@ impl From<Fault> for ApiError {
             Fault::Purged(_) => Self::new(ErrorCode::Expired, message),
             Fault::Io { .. } | Fault::Index(_) => Self::new(ErrorCode::Io, message),
             Fault::Damaged(_) | Fault::BadRecord(_) => Self::new(ErrorCode::Corrupt, message),
+            Fault::DamagedFile(path) => Self::new(ErrorCode::Corrupt, message).paths(vec![path]),
+            Fault::Cancelled => Self::new(ErrorCode::Cancelled, message),
             Fault::Format { .. } => Self::new(ErrorCode::StoreFormat, message),
             Fault::Restless(paths) => Self::new(ErrorCode::Restless, message).paths(paths),
             Fault::TooDeep { .. } => Self::new(ErrorCode::Limit, message),

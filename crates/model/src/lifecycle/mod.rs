@@ -97,6 +97,8 @@ pub enum Event {
     Captured {
         changed: bool,
     },
+    /// The capture lacks something that the turn wrote, or is more than a snapshot may hold.
+    CapturedInPart,
     Merged {
         blocked: bool,
         needs_review: bool,
@@ -146,7 +148,7 @@ impl Phase {
             (Running | Capturing { .. }, Interrupted) => Some((Capturing { publish: None }, Some(Effect::Capture))),
 
             (Capturing { .. }, Captured { changed: false }) => rest(NoChange),
-            (Capturing { publish: None }, Captured { .. }) => rest(Draft),
+            (Capturing { publish: None }, Captured { .. }) | (Capturing { .. }, CapturedInPart) => rest(Draft),
             (Capturing { publish: Some(policy) }, Captured { .. }) => merge(policy, 1),
 
             (Merging { policy, attempt }, Merged { blocked, needs_review }) => match policy {

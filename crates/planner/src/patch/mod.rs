@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 
 use neuron_model::api::Lines;
-use neuron_model::{Action, Content, Leaf, RelPath, Result};
+use neuron_model::{Action, Content, Fault, Leaf, RelPath, Result};
 
 use crate::text::{LARGE, hunks, is_binary, lines};
 use crate::{Delta, summarise};
@@ -22,6 +22,12 @@ pub fn write_patch(content: &impl Content, actions: &[Action], out: &mut impl Wr
     for change in summarise(&actions.iter().cloned().map(Delta::from).collect::<Vec<_>>()) {
         let path = &change.path;
         let (old, new) = (by_path[change.from.as_ref().unwrap_or(path)].old_leaf(), by_path[path].new_leaf());
+        let mut write = |old, new| {
+            let written = write_file(content, path, old, new, out);
+            written.map_err(|error| {
+                error.downcast::<Fault>().map_or_else(|other| other, |fault| fault.in_file(path).into())
+            })
+        };
         match (&change.from, old, new) {
             (Some(from), Some(old), Some(new)) => {
                 writeln!(out, "diff --git {} {}", quoted("a/", from), quoted("b/", path))?;
@@ -34,10 +40,10 @@ pub fn write_patch(content: &impl Content, actions: &[Action], out: &mut impl Wr
                 )?;
             }
             (_, Some(old), Some(new)) if std::mem::discriminant(old) != std::mem::discriminant(new) => {
-                write_file(content, path, Some(old), None, out)?;
-                write_file(content, path, None, Some(new), out)?;
+                write(Some(old), None)?;
+                write(None, Some(new))?;
             }
-            _ => write_file(content, path, old, new, out)?,
+            _ => write(old, new)?,
         }
     }
     Ok(())

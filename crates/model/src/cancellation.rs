@@ -1,0 +1,51 @@
+//! Lets one thread ask another to give up long work.
+
+use std::io::{self, BufRead, Read};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use crate::{Fault, Result};
+
+/// A flag that all its clones share. It is never cleared.
+#[derive(Clone, Debug, Default)]
+pub struct Cancellation(Arc<AtomicBool>);
+
+impl Cancellation {
+    pub fn cancel(&self) {
+        self.0.store(true, Relaxed);
+    }
+
+    /// Fails with [`Fault::Cancelled`] once the work has been cancelled.
+    pub fn check(&self) -> Result<()> {
+        if self.0.load(Relaxed) { Err(Fault::Cancelled) } else { Ok(()) }
+    }
+
+    /// A reader that fails once the work has been cancelled.
+    pub fn guard<R: Read>(&self, reader: R) -> Cancellable<'_, R> {
+        Cancellable { cancellation: self, reader }
+    }
+}
+
+/// See [`Cancellation::guard`].
+pub struct Cancellable<'a, R> {
+    cancellation: &'a Cancellation,
+    reader: R,
+}
+
+impl<R: Read> Read for Cancellable<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.cancellation.check()?;
+        self.reader.read(buffer)
+    }
+}
+
+impl<R: BufRead> BufRead for Cancellable<'_, R> {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        self.cancellation.check()?;
+        self.reader.fill_buf()
+    }
+
+    fn consume(&mut self, amount: usize) {
+        self.reader.consume(amount);
+    }
+}
