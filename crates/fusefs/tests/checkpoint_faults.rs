@@ -1,7 +1,7 @@
 //! A view's checkpoints under failed calls and power cuts. `fsync` in a view is a synced checkpoint, so whatever one
 //! has reported as done must be in the turn's draft afterwards.
 
-#[path = "../../store/tests/faults/disk.rs"]
+#[path = "../../store/tests/disk_faults/disk.rs"]
 mod disk;
 
 use std::collections::BTreeMap;
