@@ -34,7 +34,7 @@ fn an_index_in_any_other_place_is_seen_and_never_written() {
     world.sh("echo 1 > a; echo '*.index' > .git/info/exclude");
     for index in ["$XDG_RUNTIME_DIR/index", "$HOME/index", "../../index", ".git/other", "own.index"] {
         let said = world.sh(&format!(
-            "cp .git/index {index}; export GIT_INDEX_FILE={index}; git add a; cp {index} ~/before
+            "cp -p .git/index {index}; export GIT_INDEX_FILE={index}; git add a; cp {index} ~/before
             $NS -C sub run -- sh -ec '{STAGED}; git rm -q --cached c; {STAGED}'
             cmp {index} ~/before"
         ));
@@ -47,6 +47,14 @@ fn an_index_in_any_other_place_is_seen_and_never_written() {
     assert!(
         world.sh("GIT_INDEX_FILE=sub $NS run -- true 2>&1 || true").contains("GIT_INDEX_FILE names: it is not a file")
     );
+}
+
+#[test]
+fn an_edit_in_the_second_of_the_indexs_making_is_noticed_with_its_copy() {
+    let said = world().sh("git config core.trustctime false; export GIT_INDEX_FILE=~/index
+        touch -d @1000000000 a; git add a; echo 1 > a; touch -d @1000000000 a ~/index
+        $NS run -- git diff --name-only");
+    assert_eq!(said, "a\n");
 }
 
 #[test]

@@ -30,18 +30,9 @@ impl Arguments {
 
     /// Shows a read-only copy of `content` at `path`. The copy belongs to the user.
     pub fn add_read_only_copy(&mut self, content: &File, path: &Path) -> io::Result<()> {
-        self.add_copy("--ro-bind-data", content, path)
-    }
-
-    /// Makes an ordinary file at `path`, which lies in a private directory.
-    pub fn add_writable_copy(&mut self, content: &File, path: &Path) -> io::Result<()> {
-        self.add_copy("--file", content, path)
-    }
-
-    fn add_copy(&mut self, option: &str, content: &File, path: &Path) -> io::Result<()> {
         // A plain duplicate stays open across `exec`.
         let inherited = rustix::io::dup(content)?;
-        self.add(option, [Path::new(&inherited.as_raw_fd().to_string()), path]);
+        self.add("--ro-bind-data", [Path::new(&inherited.as_raw_fd().to_string()), path]);
         self.descriptors.push(inherited);
         Ok(())
     }

@@ -10,6 +10,9 @@ use crate::arguments::Arguments;
 
 const INDEX_VARIABLE: &str = "GIT_INDEX_FILE";
 const INDEX_DIRECTORY: &str = "/run/neuron-store/git";
+/// Where the turn's first process finds the index that it is to copy.
+const ORIGINAL_INDEX: &str = "/run/neuron-store/git/original";
+const COPIED_INDEX: &str = "/run/neuron-store/git/index";
 
 /// Each of these variables names one file or directory.
 const PATH_VARIABLES: [&str; 12] = [
@@ -51,7 +54,7 @@ pub fn redirect_variables(boundary: &Boundary, arguments: &mut Arguments) -> io:
         redirect_into_view(boundary, INDEX_VARIABLE, &index, arguments);
         return Ok(());
     }
-    copy_index(&index, arguments).map_err(|error| {
+    replace_index(&index, arguments).map_err(|error| {
         io::Error::new(error.kind(), format!("cannot read {}, which {INDEX_VARIABLE} names: {error}", index.display()))
     })
 }
@@ -84,12 +87,11 @@ fn is_repositorys_own(boundary: &Boundary, index: &Path) -> bool {
     index.ends_with("index") && index.with_file_name("HEAD").exists() && in_view.any(|dir| index.starts_with(dir))
 }
 
-/// Gives the turn a copy of the index. The view leaves out lock files, which `git commit` uses as the index for its
+/// Arranges for the turn to use a copy of the index. The view leaves out lock files, which `git commit` uses as the index for its
 /// hooks, and an index in any other place may be hidden or read-only.
-fn copy_index(index: &Path, arguments: &mut Arguments) -> io::Result<()> {
-    let copy = Path::new(INDEX_DIRECTORY).join("index");
+fn replace_index(index: &Path, arguments: &mut Arguments) -> io::Result<()> {
     match index.metadata() {
-        Ok(found) if found.is_file() => arguments.add_writable_copy(&File::open(index)?, &copy)?,
+        Ok(found) if found.is_file() => arguments.add("--ro-bind", [&index.canonicalize()?, Path::new(ORIGINAL_INDEX)]),
         Ok(_) => return Err(io::Error::other("it is not a file")),
         Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
         // The commit is over, as it is when a hook has queued a message. The repository's own index holds the result.
@@ -100,6 +102,20 @@ fn copy_index(index: &Path, arguments: &mut Arguments) -> io::Result<()> {
         // Git takes a missing index for an empty one.
         Err(_) => arguments.add("--dir", [Path::new(INDEX_DIRECTORY)]),
     }
-    arguments.add("--setenv", [Path::new(INDEX_VARIABLE), &copy]);
+    arguments.add("--setenv", [Path::new(INDEX_VARIABLE), Path::new(COPIED_INDEX)]);
     Ok(())
+}
+
+/// Makes the copy that [`redirect_variables`] has arranged for, if any. The turn's first process calls this.
+pub fn copy_index() -> io::Result<()> {
+    let copy = || {
+        let (mut original, mut copy) = (File::open(ORIGINAL_INDEX)?, File::create_new(COPIED_INDEX)?);
+        io::copy(&mut original, &mut copy)?;
+        // Git reads a file again if it is as new as the index. With a later time, it could overlook an edit.
+        copy.set_modified(original.metadata()?.modified()?)
+    };
+    if !Path::new(ORIGINAL_INDEX).exists() {
+        return Ok(());
+    }
+    copy().map_err(|error| io::Error::new(error.kind(), format!("cannot copy the index in {INDEX_VARIABLE}: {error}")))
 }

@@ -17,7 +17,7 @@ use crate::boundary::STDIN_PATH;
 use crate::channel::{self, Message};
 use crate::concierge::Concierge;
 use crate::signals::Arrival;
-use crate::{Signals, confine, flush};
+use crate::{Signals, confine, flush, git};
 
 /// The program must call [`init`] with the remaining arguments when this is its first.
 pub const INIT_ARGUMENT: &str = "--as-first-process";
@@ -42,6 +42,7 @@ pub fn init(arguments: &[OsString]) -> io::Result<u8> {
         }
         rustix::stdio::dup2_stdin(file)?;
     }
+    git::copy_index()?;
     process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     confine::scope()?;
     confine::forbid_typing()?;
