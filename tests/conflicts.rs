@@ -192,6 +192,16 @@ fn the_merge_tool_works_on_copies_and_nothing_typed_is_lost() {
 }
 
 #[test]
+fn the_merge_tool_says_when_it_starts_from_one_whole_side() {
+    let world = World::new(r"printf '\0' > binary");
+    let turn = world.paused("", "echo agent >> binary", "");
+    world.sh("echo person >> binary");
+    turn.resume(3);
+    world.configure("merge.tool = ['true']");
+    assert!(world.sh("$NS resolve t1 binary --tool 2>&1").contains("starts from your whole file"));
+}
+
+#[test]
 fn a_turn_that_continues_another_carries_its_conflict_until_it_writes_the_file() {
     let world = conflict();
     world.write("meanwhile", "m\n");

@@ -13,6 +13,7 @@ use super::ask;
 use super::threads::read_input;
 use crate::Answer;
 use crate::context::Context;
+use crate::render::to_stderr;
 
 struct Copies {
     dir: PathBuf,
@@ -40,6 +41,13 @@ pub fn resolve(context: &Context, turn: TurnId, path: Bytes) -> Answer<u8> {
     let first = marked.as_ref().or(mine.as_ref()).cloned().unwrap_or_default();
     for (side, content) in [("base", base), ("mine", mine), ("theirs", theirs), ("merged", &Some(first.clone()))] {
         fs::write(copies.path(side), content.as_deref().unwrap_or_default()).at("write", copies.path(side))?;
+    }
+
+    if marked.is_none() {
+        let path = &conflict.path;
+        to_stderr(&format!(
+            "{path} cannot be merged: the tool starts from your whole file, without the turn's changes\n"
+        ));
     }
 
     let (mut tool, merged) = (copies.tool(context)?, copies.path("merged"));
