@@ -174,7 +174,7 @@ pub enum Command {
     /// Serve the review page on this machine, and open it in a browser
     #[command(after_help = "Example:\n  neuron-store ui")]
     Ui {
-        /// [default: any that is free]
+        /// [default: the one that it last used for this project, else any that is free]
         #[arg(long)]
         port: Option<u16>,
         /// Only print its address

@@ -3,10 +3,10 @@
 mod assets;
 mod content;
 mod gate;
+mod port;
 mod relay;
 
 use std::io::IsTerminal;
-use std::net::{Ipv4Addr, TcpListener};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
@@ -46,7 +46,8 @@ pub fn serve(context: &Context, port: u16, opens: bool) -> Answer<u8> {
     // Which makes the directory a project.
     context.client()?.call(Subscribe { place: context.place(), after: None })?;
     let project = context.client()?.call(Status { place: context.place() })?.project;
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(failed)?;
+    let recent = port::Recent::load(context)?;
+    let listener = recent.listen(port).map_err(failed)?;
     let site = Arc::new(Site {
         layout: context.layout.clone(),
         place: Place { cwd: project.clone(), ..context.place() },
@@ -56,6 +57,8 @@ pub fn serve(context: &Context, port: u16, opens: bool) -> Answer<u8> {
         token: secret().map_err(failed)?,
         key: secret().map_err(failed)?,
     });
+
+    recent.remember(context, site.port);
 
     let url = format!("http://127.0.0.1:{}/#token={}", site.port, site.token);
     context.out.tell(serde_json::json!({ "url": url }), &url);
