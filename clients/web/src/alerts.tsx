@@ -3,6 +3,7 @@ import { addressOf, call, connection, refresh } from "./api";
 import { keyOf, lastName, nameOf } from "./bytes";
 import { useAction } from "./hooks";
 import { notesTrouble } from "./notes";
+import { Rivals } from "./notes/banners";
 import { Banner, Reasons, Trouble } from "./parts";
 import { propose } from "./sheet/state";
 import type { Operation, Results } from "./types";
@@ -70,7 +71,7 @@ export function Alerts({ status }: { status?: Results["status"] }) {
           title="Disconnected"
           actions={<button onClick={() => wake.run(() => call("session"))}>Reconnect</button>}
         >
-          What you see may be out of date. Your drafts are kept.
+          What you see may be out of date. What you type is kept in this browser until the page is connected again.
           {wake.error && " If `neuron-store ui` has ended, run it again."}
         </Banner>
       )}
@@ -79,6 +80,7 @@ export function Alerts({ status }: { status?: Results["status"] }) {
           {notesTrouble.value.message}
         </Banner>
       )}
+      <Rivals />
       {status?.recovery.map((operation) => (
         <Recovery key={operation.id} operation={operation} />
       ))}

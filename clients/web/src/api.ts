@@ -6,6 +6,8 @@ import type { Bytes, Failure, Results } from "./types";
 export const connection = signal<"live" | "lost" | "refused">("live");
 /** Grows whenever something may have changed. */
 export const news = signal(0);
+/** A save in another program is no event, so what a save can outdate is looked at again this often, in milliseconds. */
+export const RECHECK = 1500;
 export const session = signal<Results["session"] | null>(null);
 
 // It arrives after the #, which no request carries, and is then taken out of the address.

@@ -14,8 +14,12 @@ export const keyOf = (path: Bytes): string => (typeof path === "string" ? path :
 
 export const pathOf = (key: string): Bytes => (key.startsWith("\0") ? { base64: key.slice(1) } : key);
 
-export const withSuffix = (path: Bytes, suffix: string): Bytes =>
-  typeof path === "string" ? path + suffix : { base64: btoa(atob(path.base64) + suffix) };
+/** A short stand-in for a text, to tell later whether it has changed: its length and its 32-bit FNV-1a hash. */
+export function fingerprint(text: string): string {
+  let hash = 0x811c9dc5;
+  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
+  return `${text.length}-${hash >>> 0}`;
+}
 
 /** Characters that show nothing, or that reorder what is around them. */
 // eslint-disable-next-line no-control-regex

@@ -59,6 +59,17 @@ export function useSettled<T>(value: T, milliseconds = 200): T {
   return settled;
 }
 
+/** Grows every so many milliseconds while `isWanted` holds and the tab can be seen. */
+export function useTicks(milliseconds: number, isWanted: boolean): number {
+  const [ticks, setTicks] = useState(0);
+  useEffect(() => {
+    if (!isWanted) return;
+    const timer = setInterval(() => document.hidden || setTicks((count) => count + 1), milliseconds);
+    return () => clearInterval(timer);
+  }, [isWanted]);
+  return ticks;
+}
+
 /** Single keys, which do nothing while the person is typing or a dialog is open. */
 export function useKeys(keys: Record<string, () => void>): void {
   const latest = useRef(keys);

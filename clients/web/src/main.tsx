@@ -7,6 +7,8 @@ import { lastName, nameOf } from "./bytes";
 import { Files } from "./files/files";
 import { useKeys, useLoad } from "./hooks";
 import { loadNotes } from "./notes";
+import { UnsentTexts } from "./notes/banners";
+import { splitLists } from "./notes/upgrade";
 import { Await, Dialog, Empty, Loading } from "./parts";
 import { Review } from "./review/review";
 import { currentThread, go, href, route } from "./route";
@@ -62,7 +64,13 @@ const Help = () => (
 
 function Workspace({ project }: { project: Bytes }) {
   const { view } = route.value;
-  const notes = useLoad(() => loadNotes(project).then(() => true), "notes");
+  const notes = useLoad(
+    () =>
+      loadNotes(project)
+        .then(splitLists)
+        .then(() => true),
+    "notes",
+  );
   const status = useLoad(() => call("status"), "status", news.value);
   useEffect(() => void (document.title = `${lastName(project)} · neuron-store`), []);
   useKeys({
@@ -133,6 +141,7 @@ function Page() {
           Run <code>neuron-store ui</code> in your project, and open the whole address that it prints.
         </Empty>
       )}
+      <UnsentTexts />
     </main>
   );
 }

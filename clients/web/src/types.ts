@@ -47,6 +47,7 @@ export interface Turn {
   revisions: { cause: string; paths: Bytes[] }[];
   tested: boolean;
   unsaved?: Bytes[];
+  whole_files?: { path: Bytes; cause: Unmergeable; taken: "mine" | "theirs" | null }[];
   agent?: string;
   answer?: string;
 }
@@ -143,12 +144,18 @@ export interface FilePage {
   next: string | null;
 }
 
+export type Region = { kind: "merged"; text: Bytes } | { kind: "conflict"; base: Bytes; mine: Bytes; theirs: Bytes };
+
+export type Unmergeable = "not_a_file" | "no_base" | "large" | "binary" | "too_different";
+
 export interface Conflict {
   base: Bytes | null;
   mine: Bytes | null;
   theirs: Bytes | null;
-  marked: Bytes | null;
+  regions: Region[] | null;
+  unmergeable: Unmergeable | null;
   resolved: Bytes | null;
+  outdated: { mine: Bytes | null; resolved: Bytes } | null;
   seen: string;
   unsaved: boolean;
 }
@@ -164,6 +171,11 @@ export interface Version {
 export interface Listed {
   path: Bytes;
   type: Entry["type"] | null;
+}
+
+export interface Note {
+  text: string;
+  version: string;
 }
 
 /** Each method that the page may call, with its result. */
@@ -185,6 +197,8 @@ export interface Results {
   "turn.output": { output: Bytes; next: number; done: boolean };
   "turn.conflict": Conflict;
   "turn.resolve": Turn;
+  "turn.resolutions": { current: Bytes[]; outdated: Bytes[] };
+  "text.merge": { regions: Region[] | null };
   "turn.instruct": Turn;
   "turn.reject": Turn;
   "branch.list": Branches;
@@ -194,6 +208,6 @@ export interface Results {
   "review.diff": { text: Bytes; binary: boolean; next: string | null };
   "files.list": { entries: Listed[]; more: boolean };
   "files.search": { matches: { path: Bytes; line: number | null; text: string }[]; more: boolean };
-  "notes.list": Record<string, string>;
-  "notes.put": null;
+  "notes.changes": Record<string, Note | null>;
+  "notes.replace": { replaced: boolean; note: Note | null };
 }

@@ -45,6 +45,68 @@ test("an edit raced on the same line loses neither", async ({ world, page }) => 
   expect(world.read("a.txt")).toBe(lines({ 1: "elsewhere" }));
 });
 
+/** Leaves a draft of `a.txt` whose first line conflicts with a save, and the sheet that says so closed. */
+async function conflictingDraft(world: World): Promise<void> {
+  await type(world, "a.txt", "typed ");
+  world.write("a.txt", lines({ 1: "elsewhere", 12: "clean" }));
+  await world.button("Save…").click();
+  await world.button("Merge with those changes").click();
+  await expect(world.sheet).toContainText("Conflicts with your own change");
+  await world.button("Cancel").click();
+}
+
+test("a draft that conflicts with a save is merged with it, conflict by conflict", async ({ world, page }) => {
+  await conflictingDraft(world);
+  await world.button("Merge it into the draft").click();
+  await expect(page.locator(".side pre")).toHaveText(["typed line 1", "line 1", "elsewhere"]);
+  await expect(world.button("Save…")).toBeDisabled();
+  await world.button("Use both").click();
+  await world.button("Save…").click();
+  await world.approve();
+  expect(world.read("a.txt")).toBe(lines({ 1: "typed line 1\nelsewhere", 12: "clean" }));
+});
+
+test("a draft that is merged by hand with the saved file on show can be saved", async ({ world, page }) => {
+  await conflictingDraft(world);
+  await world.button("Show the saved file").click();
+  await expect(page.getByRole("textbox", { name: "The saved file" })).toContainText("elsewhere");
+  await type(world, "a.txt", "elsewhere, ");
+  await world.button("Keep the draft as it is…").click();
+  await world.button("Keep it").click();
+  await world.button("Save…").click();
+  await world.approve();
+  expect(world.read("a.txt")).toBe(lines({ 1: "elsewhere, typed line 1" }));
+});
+
+test("undo in the editor does not take back a save made outside", async ({ world, page }) => {
+  await world.open("view=files&path=a.txt");
+  const editor = page.getByRole("textbox", { name: "Text of a.txt" });
+  await expect(editor).toContainText("line 12");
+  world.write("a.txt", lines({ 12: "elsewhere" }));
+  await page.evaluate(() => dispatchEvent(new Event("focus")));
+  await expect(editor).toContainText("elsewhere");
+  await editor.press("Control+z");
+  await type(world, "a.txt", "typed ");
+  await world.button("Save…").click();
+  await world.approve();
+  expect(world.read("a.txt")).toBe(lines({ 1: "typed line 1", 12: "elsewhere" }));
+});
+
+for (const [kind, end] of Object.entries({ CRLF: "\r\n", LF: "\n" })) {
+  test(`pasted lines take the file's own line end: ${kind}`, async ({ world, page, context }) => {
+    world.write("ends", `a${end}`);
+    await context.grantPermissions(["clipboard-read", "clipboard-write"]);
+    await world.open("view=files&path=ends");
+    const editor = page.getByRole("textbox", { name: "Text of ends" });
+    await editor.press("Control+End");
+    await page.evaluate(() => navigator.clipboard.writeText("b\r\nc\r\n"));
+    await editor.press("Control+v");
+    await world.button("Save…").click();
+    await world.approve();
+    expect(world.read("ends")).toBe(`a${end}b${end}c${end}`);
+  });
+}
+
 for (const [kind, text] of Object.entries({ CRLF: "a\r\nb", mixed: "a\r\nb\nc\rd\n", BOM: "\ufeffa\n" })) {
   test(`editing changes only what was typed: ${kind}`, async ({ world, page }) => {
     world.write("odd", text);

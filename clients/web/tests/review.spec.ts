@@ -83,35 +83,6 @@ test("comments on lines become the next message, by keyboard", async ({ world, p
   await expect(page.getByLabel("Message")).toHaveValue("Comments on turn t1:\n\na.txt, line 1:\n> changed\nsay why");
 });
 
-test("a conflict is resolved from three sides, and edited", async ({ world, page }) => {
-  await world.turnDuring(edit("a.txt", 5, "theirs"), () => world.write("a.txt", lines({ 5: "mine" })));
-  await world.open("view=review");
-  await expect(page.locator(".side pre")).toHaveText(["mine", "line 5", "theirs"]);
-  await expect(world.button("Use this result")).toBeDisabled();
-  await world.button("Use both").click();
-  await page.getByRole("textbox", { name: "Result" }).press("Control+Home");
-  await page.keyboard.type("typed ");
-  await world.button("Use this result").click();
-  await expect(page.getByText("Resolved. Accept the turn to write it.")).toBeVisible();
-  expect(world.read("a.txt")).toBe(lines({ 5: "mine" }));
-  await world.button("Accept…").click();
-  await world.approve();
-  expect(world.read("a.txt")).toBe(lines({ 1: "typed line 1", 5: "mine\ntheirs" }));
-});
-
-test("a resolution does not cover a save that it has not seen", async ({ world, page }) => {
-  await world.turnDuring(edit("a.txt", 5, "theirs"), () => world.write("a.txt", lines({ 5: "mine" })));
-  await world.open("view=review");
-  await world.button("Use the turn's").click();
-  await page.route("**/api/turn.resolve", (route) => {
-    world.write("a.txt", lines({ 5: "mine again" }));
-    return route.continue();
-  });
-  await world.button("Use this result").click();
-  await expect(page.getByText("Your file has changed since you began this resolution")).toBeVisible();
-  expect([world.read("a.txt"), world.json("show", "t1").state]).toEqual([lines({ 5: "mine again" }), "held"]);
-});
-
 test("long lists and long diffs come a page at a time", async ({ world, page }) => {
   world.turn("seq 900 > 0long; for n in $(seq 400 699); do echo $n > f$n; done");
   await world.open("view=review");

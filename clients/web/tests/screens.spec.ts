@@ -99,6 +99,16 @@ for (const [look, options] of Object.entries(LOOKS)) {
       await world.open("view=files&path=src/client.rs");
       await page.getByRole("textbox", { name: "Text of src/client.rs" }).press("Enter");
       await inspect("editor", "draft");
+      world.write("src/client.rs", `// Forecasts.\n${RETRYING}`);
+      await page.evaluate(() => dispatchEvent(new Event("focus")));
+      await world.button("Show the saved file").click();
+      await inspect("changed", "// Forecasts.");
+      await world.button("Merge it into the draft").click();
+      await inspect("merging", "Use the saved file's");
+      const rival = { key: "message:main", value: { text: "Cache each forecast for an hour." } };
+      world.rpc("notes.put", { key: "rival:1", text: JSON.stringify(rival) });
+      await page.reload();
+      await inspect("rival", "There is another version");
       await world.button("Versions").press("?");
       await inspect("keys", "Licences");
       await page.keyboard.press("Escape");

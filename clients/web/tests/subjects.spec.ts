@@ -3,8 +3,10 @@ import { edit, expect, lines, test, type World } from "./world.js";
 
 /** A message whose agent runs until the returned function is called. */
 function sendWaiting(world: World, name: string, ...flags: string[]): () => void {
-  world.json("send", ...flags, `touch ${name}; until test -e ~/gates/${name}; do sleep 0.05; done`);
-  return () => world.write(`../gates/${name}`, "");
+  const gate = `../gates/${name}`;
+  world.write(gate, "");
+  world.json("send", ...flags, `touch ${name}; until test -s ${gate}; do sleep 0.05; done`);
+  return () => world.write(gate, "open");
 }
 
 test("the sheet that undoes one turn never takes back a later one", async ({ world }) => {

@@ -67,12 +67,38 @@ export class World {
     await once(child, "exit");
   }
 
-  async serve(): Promise<ChildProcess> {
-    const child = this.start("--json", "ui");
+  async serve(...flags: string[]): Promise<ChildProcess> {
+    const child = this.start("--json", "ui", ...flags);
     const [line] = await once(createInterface(child.stdout), "line");
     this.url = JSON.parse(line).url;
     return child;
   }
+
+  /** Ends a launch of `ui`, and returns once the page has noticed. */
+  async stop(launch: ChildProcess): Promise<void> {
+    launch.kill();
+    await once(launch, "exit");
+    await expect(this.page.getByText("Disconnected")).toBeVisible();
+  }
+
+  /** Another tab, at the newest launch's address. */
+  async tab(place = ""): Promise<Page> {
+    const page = await this.page.context().newPage();
+    await page.goto(this.url);
+    await expect(page.getByRole("navigation", { name: "Screens" })).toBeVisible();
+    await page.evaluate((place) => (location.hash = place), place);
+    return page;
+  }
+
+  /** Calls a method of the daemon, in the project. */
+  rpc(method: string, params: object = {}) {
+    const request = { jsonrpc: "2.0", id: 1, method, params: { place: { cwd: this.project }, ...params } };
+    const input = `${JSON.stringify(request)}\n`;
+    return JSON.parse(execFileSync(BINARY, ["rpc"], { env: this.env, input, encoding: "utf8" })).result;
+  }
+
+  /** Returns once one of the daemon's notes has `text` in its key or its value. */
+  stored = (text: string): Promise<void> => expect.poll(() => JSON.stringify(this.rpc("notes.list"))).toContain(text);
 
   /** `place` is what follows the # in the page's own addresses. */
   async open(place = ""): Promise<void> {

@@ -61,11 +61,17 @@ export function ChangedFile({ path, draftKey, draft, saved }: Props) {
       </Banner>
       <Trouble error={action.error} />
       {showsSaved && saved !== null && (
-        <div class="conflict beside-draft">
-          <div class="region">
+        <>
+          <div class="bar">
+            <strong>The saved file</strong>
+          </div>
+          <div class="beside-draft">
             <Editor path={path} label="The saved file" text={saved} />
           </div>
-        </div>
+          <div class="bar">
+            <strong>Your draft</strong>
+          </div>
+        </>
       )}
     </>
   );

@@ -2,19 +2,23 @@
 import { useState } from "preact/hooks";
 import { addressOf, asProblem, call, news, read } from "../api";
 import { asText, keyOf, lastName, nameOf } from "../bytes";
-import { Editor } from "../code/editor";
+import { type Edit, Editor } from "../code/editor";
 import { useLoad } from "../hooks";
+import { OpenConflicts, undecidedLines } from "../merge/conflicts";
+import { afterEdits, type Merge } from "../merge/merge";
 import { note, setNote } from "../notes";
 import { Await, Badge, Banner, Choice, Empty } from "../parts";
 import { currentThread, href, route } from "../route";
-import { ask, type FileDraft, propose, proposeSave } from "../sheet/state";
+import { askToDiscard, propose } from "../sheet/state";
 import type { Bytes } from "../types";
 import { when } from "../words";
+import { ChangedFile } from "./changed";
+import { DRAFT, type FileDraft } from "./draft";
 import { hasPreview, Preview } from "./preview";
 
-export const DRAFT = "file:";
 /** What the daemon can merge. */
 const LARGEST_EDITED = 2 << 20;
+const SIDE_NAMES = { mine: "Your draft", theirs: "The saved file", takeTheirs: "Use the saved file's" };
 
 /** Null if there is no such file. */
 async function load(path: Bytes, rev?: string) {
@@ -63,20 +67,18 @@ export function FileView({ path }: { path: Bytes }) {
 
   const saved = file.data?.text ?? null;
   const isEditable = !rev && (!!draft || (saved !== null && saved.length <= LARGEST_EDITED));
-  const change = (text: string) => {
+  const [text, open] = [draft?.text ?? saved, draft?.open ?? []];
+  const change = (merge: Merge) => {
     const base = draft ? draft.base : saved;
-    setNote(key, text === base ? undefined : { base, text });
+    setNote(key, merge.text === base && merge.open.length === 0 ? undefined : { base, ...merge });
   };
-  const save = () => draft && proposeSave(`Save ${nameOf(path)}`, path, thread, key);
+  const edit = (text: string, edits: Edit[]) => change({ text, open: afterEdits(open, edits) });
+  const canSave = !!draft && open.length === 0;
+  const save = () =>
+    canSave && propose(`Save ${nameOf(path)}`, { verb: "save", path, thread, merge: false }, { draft: key });
   const discard = () =>
-    ask({
-      title: "Discard the draft",
-      impact: `What you have written in ${nameOf(path)} and not saved is lost.`,
-      answer: "Discard it",
-      act: () => Promise.resolve(setNote(key, undefined)),
-    });
+    askToDiscard(key, "Discard the draft", `What you have written in ${nameOf(path)} and not saved is lost.`);
   const restore = () => propose(`Restore ${nameOf(path)}`, { verb: "restore", rev, paths: [path], thread });
-  const text = draft?.text ?? saved;
   const isPreviewed = hasPreview(path) && (mode === "preview" || text === null);
   return (
     <section class="file" aria-label="File">
@@ -93,15 +95,23 @@ export function FileView({ path }: { path: Bytes }) {
         {rev && <button onClick={restore}>Restore this version…</button>}
         {draft && <button onClick={discard}>Discard…</button>}
         {isEditable && (
-          <button class="primary" disabled={!draft} onClick={save}>
+          <button class="primary" disabled={!canSave} onClick={save}>
             Save…
           </button>
         )}
       </div>
-      {draft && file.data !== undefined && draft.base !== saved && (
-        <Banner tone="warn" title="The file has changed since you began this draft">
-          Nothing is overwritten: saving offers to merge the two.
+      {draft && file.data?.text === null && (
+        <Banner tone="warn" title="The saved file is no longer UTF-8 text">
+          The draft cannot be merged with it. Move that file away to save the draft in its place.
         </Banner>
+      )}
+      {draft && file.data !== undefined && file.data?.text !== null && draft.base !== saved && (
+        <ChangedFile path={path} draftKey={key} draft={draft} saved={saved} />
+      )}
+      {draft && open.length > 0 && (
+        <div class="conflict beside-draft">
+          <OpenConflicts merge={{ text: draft.text, open }} names={SIDE_NAMES} change={change} />
+        </div>
       )}
       <div class="beside">
         <div class="scroll" key={rev}>
@@ -116,7 +126,8 @@ export function FileView({ path }: { path: Bytes }) {
                     path={path}
                     label={`Text of ${nameOf(path)}`}
                     text={text}
-                    change={isEditable ? change : undefined}
+                    change={isEditable ? edit : undefined}
+                    highlighted={undecidedLines({ text, open })}
                     save={save}
                     line={Number(line)}
                   />

@@ -7,7 +7,8 @@ import { noteKeys } from "../notes";
 import { Await, Badge, Empty, More } from "../parts";
 import { href, route } from "../route";
 import type { Bytes, Listed } from "../types";
-import { DRAFT, FileView } from "./file";
+import { DRAFT } from "./draft";
+import { FileView } from "./file";
 
 const FileLink = ({ path, label }: { path: Bytes; label: string }) => (
   <a

@@ -1,7 +1,7 @@
 /** Comments on lines, which become the next message. Each quotes its line, so it holds when the file moves on. */
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { pathOf, textOf } from "../bytes";
-import { note, setNote } from "../notes";
+import { fingerprint, pathOf, textOf } from "../bytes";
+import { note, noteKeys, setNote } from "../notes";
 
 interface Place {
   path: string;
@@ -10,29 +10,34 @@ interface Place {
   quote: string;
 }
 
-type Comment = Place & { text: string };
-
-const isAt = (a: Place) => (b: Place) =>
-  a.path === b.path && a.side === b.side && a.line === b.line && a.quote === b.quote;
+export type Comment = Place & { text: string };
 
 let wantsFocus = false;
 
+/** Each comment is a note of its own, so that tabs never overwrite another's. */
 export function commentsOn(subject: string) {
-  const key = `comments:${subject}`;
-  const all = note<Comment[]>(key) ?? [];
-  const keep = (comments: Comment[]) => setNote(key, comments.length > 0 ? comments : undefined);
+  const start = `comment:${JSON.stringify(subject)}:`;
+  const keyOf = ({ path, side, line, quote }: Place) => start + JSON.stringify([path, side, line, fingerprint(quote)]);
+  const all = noteKeys(start).flatMap((rest) => note<Comment>(start + rest) ?? []);
+  all.sort((a, b) => a.path.localeCompare(b.path) || a.line - b.line);
   const written = all.filter((comment) => comment.text.trim());
+  const at = (place: Place) =>
+    all.find(
+      (own) =>
+        own.path === place.path && own.side === place.side && own.line === place.line && own.quote === place.quote,
+    );
+  const write = (place: Place, text: string) => setNote(keyOf(place), { ...place, text });
+  const remove = (place: Place) => setNote(keyOf(place), undefined);
   return {
     count: written.length,
-    at: (place: Place) => all.find(isAt(place)),
+    at,
     open(place: Place) {
       wantsFocus = true;
-      if (!all.some(isAt(place))) keep([...all, { ...place, text: "" }]);
+      if (!at(place)) write(place, "");
     },
-    write: (place: Place, text: string) =>
-      keep(all.map((comment) => (isAt(place)(comment) ? { ...comment, text } : comment))),
-    remove: (place: Place) => keep(all.filter((comment) => !isAt(place)(comment))),
-    clear: () => keep([]),
+    write,
+    remove,
+    clear: () => all.forEach(remove),
     asMessage() {
       const parts = written.map(({ path, side, line, quote, text }) => {
         const where = `${textOf(pathOf(path))}, ${side === "old" ? "removed line" : "line"} ${line}`;

@@ -1,138 +1,120 @@
-/** One conflict in three columns, above the result that the person edits and approves. */
-import { call, news, refresh } from "../api";
-import { keyOf, visible } from "../bytes";
+/** One file's conflicts, above the result that the person edits and approves. */
+import { useEffect, useMemo } from "preact/hooks";
+import { call, news } from "../api";
 import { Editor } from "../code/editor";
 import { useAction, useLoad } from "../hooks";
-import { note, setNote } from "../notes";
+import { OpenConflicts, type SideNames, undecidedLines } from "../merge/conflicts";
+import { afterEdits, type Merge, mergeOf, mergeTexts } from "../merge/merge";
+import { setNote } from "../notes";
 import { Await, Banner, Trouble } from "../parts";
+import { ask } from "../sheet/state";
 import type { Bytes, Conflict, Turn } from "../types";
 import { count } from "../words";
+import { draftedResult, isUsable, outdatedResult, type Result, resultKey, submit } from "./resolutions";
+import { SideChoice } from "./side-choice";
 
-const REGION = /^<{7} mine\r?\n([^]*?)^\|{7} base\r?\n([^]*?)^={7}\r?\n([^]*?)^>{7} theirs\r?\n/gm;
-const MARKER = /^(<{7} mine|\|{7} base|>{7} theirs)\r?$/m;
-/** More than this are shown as those are settled. */
-const SHOWN = 20;
-
-interface Draft {
-  seen: string;
-  text: string;
+interface Props {
+  turn: Turn;
+  path: Bytes;
+  /** The daemon has a resolution for the person's file as it is now. */
+  isResolved: boolean;
 }
 
-const Side = ({ title, text, tone }: { title: string; text: string; tone: string }) => (
-  <div class={`side ${tone}`}>
-    <h4>{title}</h4>
-    <pre>{text.split(/\r?\n/).map(visible).join("\n") || <span class="faint">nothing</span>}</pre>
-  </div>
-);
+/** What to show until the person changes it: the daemon's resolution, else an outdated one, else the fresh merge. */
+function offeredResult({ resolved, outdated }: Conflict, fresh: Result): Result {
+  if (typeof resolved === "string") return { ...fresh, text: resolved, open: [] };
+  if (typeof outdated?.resolved !== "string") return fresh;
+  return outdatedResult(outdated.resolved, typeof outdated.mine === "string" ? outdated.mine : null);
+}
 
-function Resolver({ turn, path, conflict }: { turn: Turn; path: Bytes; conflict: Conflict }) {
-  const key = `resolution:${turn.id}:${keyOf(path)}`;
-  const [draft, action] = [note<Draft>(key), useAction()];
-  const offered = conflict.resolved ?? conflict.marked;
-  const text = draft?.text ?? offered;
-  const resolve = (choice: unknown, seen: string) =>
-    action.run(async () => {
-      await call("turn.resolve", { turn: turn.id, path, choice, seen }).finally(refresh);
-      if (draft) setNote(key, undefined);
+function Resolver(props: Props & { conflict: Conflict; mine: string; merge: Merge; names: SideNames }) {
+  const { turn, path, conflict, mine } = props;
+  const [key, draft, action] = [resultKey(turn.id, path), draftedResult(turn.id, path), useAction()];
+  const fresh: Result = { ...props.merge, seen: conflict.seen, mine };
+  const result = draft ?? offeredResult(conflict, fresh);
+  const change = (merge: Merge) => setNote(key, { ...result, ...merge });
+
+  const isOutdated = result.seen !== conflict.seen;
+  const isSettled = isUsable(result, conflict) && result.text === conflict.resolved;
+  // The draft is removed only once the daemon is seen to have the same text, so typing after the click is kept.
+  useEffect(() => void (isSettled && draftedResult(turn.id, path)?.text === result.text && setNote(key, undefined)));
+
+  const startAgain = () =>
+    ask({
+      title: "Start again",
+      impact: "What you have chosen and written in the result is lost. Your file stays as it is.",
+      answer: "Start again",
+      act: () => Promise.resolve(setNote(key, fresh)),
     });
-
-  if (typeof text !== "string" || conflict.mine === null || conflict.theirs === null) {
-    const actions = (
-      <>
-        <button onClick={() => resolve("mine", conflict.seen)}>Keep yours</button>
-        <button onClick={() => resolve("theirs", conflict.seen)}>Take the turn's</button>
-      </>
-    );
-    const why =
-      conflict.mine === null
-        ? "You deleted this file"
-        : conflict.theirs === null
-          ? "The turn deletes this file, and you changed it"
-          : "Both of you changed this file, and it is not text";
-    return (
-      <div class="conflict">
-        <Banner tone="warn" title={why} actions={actions}>
-          Choosing writes nothing until you accept the turn.
-        </Banner>
-        <Trouble error={action.error} />
-      </div>
-    );
-  }
-
-  const write = (text: string) => setNote(key, { seen: draft?.seen ?? conflict.seen, text });
-  const regions = [...text.matchAll(REGION)];
-  const isStale = draft && draft.seen !== conflict.seen;
-  const isSettled = conflict.resolved !== null && !draft;
-  const stale = (
-    <>
-      <button onClick={() => setNote(key, { seen: conflict.seen, text: conflict.marked })}>
-        Start again from the new file
-      </button>
-    </>
-  );
+  const carryOver = (earlier: string) =>
+    action.run(async () => {
+      const merge = await mergeTexts(earlier, mine, result.text);
+      if ((draftedResult(turn.id, path) ?? result).text === result.text)
+        setNote(key, { ...fresh, ...merge, isCarried: true });
+    });
+  const earlier = result.open.length === 0 ? result.mine : null;
+  const names = result.isCarried
+    ? { ...props.names, theirs: "Your earlier result", takeTheirs: "Use the earlier result" }
+    : props.names;
   return (
     <div class="conflict">
-      {isStale && (
-        <Banner tone="warn" title="Your file has changed since you began this resolution" actions={stale}>
-          What you wrote is still below. After starting again, undo in the editor brings it back.
+      {isOutdated && (
+        <Banner
+          tone="warn"
+          title="Your file has changed since you began this resolution"
+          actions={earlier !== null && <button onClick={() => carryOver(earlier)}>Merge that change into it</button>}
+        >
+          What you wrote is still below. It lacks that change, so it cannot be used as it is.
         </Banner>
       )}
       {isSettled && <Banner tone="good" title="Resolved. Accept the turn to write it." />}
-      {regions.slice(0, SHOWN).map(({ 0: whole, 1: mine = "", 2: base = "", 3: theirs = "", index }, at) => {
-        const take = (chosen: string) => () => write(text.slice(0, index) + chosen + text.slice(index + whole.length));
-        return (
-          <div key={at} class="region" role="group" aria-label={`Conflict ${at + 1}`}>
-            <div class="bar">
-              <strong class="grow">Line {text.slice(0, index).split("\n").length}</strong>
-              <button onClick={take(mine)}>Use yours</button>
-              <button onClick={take(theirs)}>Use the turn's</button>
-              <button onClick={take(mine + theirs)}>Use both</button>
-            </div>
-            <div class="sides">
-              <Side title={conflict.unsaved ? "Yours, unsaved" : "Yours"} text={mine} tone="mine" />
-              <Side title="Before" text={base} tone="base" />
-              <Side title={`Turn ${turn.id}`} text={theirs} tone="theirs" />
-            </div>
-          </div>
-        );
-      })}
+      <OpenConflicts merge={result} names={names} change={change} />
       <Trouble error={action.error} />
       <div class="region">
         <div class="bar">
           <strong>Result</strong>
-          <span class="grow faint">{regions.length > 0 && `${count(regions.length, "conflict")} left`}</span>
+          <span class="grow faint">{result.open.length > 0 && `${count(result.open.length, "conflict")} left`}</span>
+          {result !== fresh && <button onClick={startAgain}>Start again…</button>}
           <button
             class="primary"
-            disabled={MARKER.test(text) || isStale || isSettled || action.busy}
-            onClick={() => resolve({ content: text }, draft?.seen ?? conflict.seen)}
+            disabled={!isUsable(result, conflict) || isSettled || action.busy}
+            onClick={() => action.run(() => submit(turn.id, path, result))}
           >
             Use this result
           </button>
         </div>
-        <Editor path={path} label="Result" text={text} change={write} />
+        <Editor
+          path={path}
+          label="Result"
+          text={result.text}
+          highlighted={undecidedLines(result)}
+          change={(text, edits) => change({ text, open: afterEdits(result.open, edits) })}
+        />
       </div>
     </div>
   );
 }
 
-export function ConflictView({ turn, path }: { turn: Turn; path: Bytes }) {
-  const conflict = useLoad(() => call("turn.conflict", { turn: turn.id, path }), [turn.id, path], news.value);
-  const action = useAction();
-  // It is too large, or no plain file, so a side can only be taken unseen.
-  if (conflict.error?.code === "usage") {
-    const take = (choice: string) => () =>
-      action.run(() => call("turn.resolve", { turn: turn.id, path, choice }).then(refresh));
-    const actions = (
-      <>
-        <button onClick={take("mine")}>Keep yours</button>
-        <button onClick={take("theirs")}>Take the turn's</button>
-      </>
-    );
-    return (
-      <Banner tone="warn" title={conflict.error.message} actions={actions}>
-        <Trouble error={action.error} />
-      </Banner>
-    );
+function LoadedConflict(props: Props & { conflict: Conflict }) {
+  const { regions, mine, theirs, resolved, unsaved } = props.conflict;
+  const merge = useMemo(() => mergeOf(regions), [regions]);
+  const names = {
+    mine: unsaved ? "Yours, unsaved" : "Yours",
+    theirs: `Turn ${props.turn.id}`,
+    takeTheirs: "Use the turn's",
+  };
+  const isResolutionText = resolved === null || typeof resolved === "string";
+  if (!merge || typeof mine !== "string" || theirs === null || !isResolutionText) {
+    return <SideChoice {...props} names={names} />;
   }
-  return <Await from={conflict}>{(loaded) => <Resolver turn={turn} path={path} conflict={loaded} />}</Await>;
+  return <Resolver {...props} mine={mine} merge={merge} names={names} />;
+}
+
+export function ConflictView(props: Props) {
+  const { turn, path, isResolved } = props;
+  const load = () => call("turn.conflict", { turn: turn.id, path });
+  const conflict = useLoad(load, [turn.id, path], `${news.value} ${isResolved}`);
+  // The file is too large, or is no plain file, so a side can only be taken unseen.
+  if (conflict.error?.code === "usage") return <SideChoice {...props} />;
+  return <Await from={conflict}>{(loaded) => <LoadedConflict {...props} conflict={loaded} />}</Await>;
 }

@@ -1,8 +1,9 @@
 /** The review screen: one turn, a branch's turns together, or all that is not committed. */
-import { call, news } from "../api";
+import { call, news, RECHECK } from "../api";
 import { keyOf, visible } from "../bytes";
-import { useLoad } from "../hooks";
-import { Await, Badge, Choice, Empty, Reasons, State } from "../parts";
+import { useAction, useLoad, useTicks } from "../hooks";
+import { holding } from "../notes";
+import { Await, Badge, Choice, Empty, Reasons, State, Trouble } from "../parts";
 import { currentThread, go, route, type Route } from "../route";
 import { propose } from "../sheet/state";
 import { askToReject } from "../timeline/card";
@@ -13,6 +14,7 @@ import { Changes } from "./changes";
 import { type Comments, commentsOn } from "./comments";
 import { ConflictView } from "./conflict";
 import { exclusionsOf } from "./exclusions";
+import { submitResults } from "./resolutions";
 
 const SCOPES = { turn: "Turn", branch: "Branch", workspace: "Workspace" };
 
@@ -38,18 +40,30 @@ function SendComments({ comments, thread }: { comments: Comments; thread: string
   return comments.count > 0 && <button onClick={send}>Make {count(comments.count, "comment")} a message</button>;
 }
 
+/** The paths that have or had a conflict, and those of them whose resolution counts for the person's file as it is now. */
+function useConflicts(turn: Turn): { conflicts: string[]; resolved: string[] } {
+  const revisions = isPending(turn) ? turn.revisions.filter(({ cause }) => cause === "resolve") : [];
+  const ticks = useTicks(RECHECK, revisions.length > 0);
+  const load = async () => (revisions.length > 0 ? call("turn.resolutions", { turn: turn.id }) : null);
+  const resolutions = useLoad(load, turn.id, `${news.value} ${revisions.length} ${ticks}`).data;
+  if (!isPending(turn)) return { conflicts: [], resolved: [] };
+  const open = turn.reasons.flatMap(({ code, path }) => (code === "conflict" && path !== undefined ? [path] : []));
+  const paths = [...open, ...revisions.flatMap(({ paths }) => paths)];
+  return { conflicts: paths.map(keyOf), resolved: resolutions?.current.map(keyOf) ?? [] };
+}
+
 function TurnReview({ turn }: { turn: Turn }) {
   const [comments, exclusions] = [commentsOn(`turn ${turn.id}`), isPending(turn) ? exclusionsOf(turn.id) : undefined];
-  const conflicts = isPending(turn)
-    ? turn.reasons.flatMap(({ code, path }) => (code === "conflict" && path !== undefined ? keyOf(path) : []))
-    : [];
-  const resolved = isPending(turn)
-    ? turn.revisions.flatMap(({ cause, paths }) => (cause === "resolve" ? paths.map(keyOf) : []))
-    : [];
+  const { conflicts, resolved } = useConflicts(turn);
   const flag = (path: string) =>
-    conflicts.includes(path) ? "conflict" : resolved.includes(path) ? "resolved" : undefined;
+    resolved.includes(path) ? "resolved" : conflicts.includes(path) ? "conflict" : undefined;
+  const action = useAction();
   const accept = () =>
-    propose(`Accept ${turn.id}`, { verb: "accept", turn: turn.id, exclude: exclusions?.words() }, exclusions?.key);
+    action.run(async () => {
+      await submitResults(turn.id);
+      const { parameters, keys } = exclusionsOf(turn.id);
+      propose(`Accept ${turn.id}`, { verb: "accept", turn: turn.id, ...parameters() }, { spent: holding(keys) });
+    });
   return (
     <>
       <div class="bar">
@@ -69,13 +83,16 @@ function TurnReview({ turn }: { turn: Turn }) {
         )}
       </div>
       {isPending(turn) && <Reasons reasons={turn.reasons} />}
+      <Trouble error={action.error} />
       <Changes
         key={turn.id}
         // Hunks are excluded by their numbers in what the turn itself wrote.
         scope={{ of: "turn", turn: turn.id, revision: isPending(turn) ? 1 : undefined }}
         version={`${turn.state} ${turn.revisions.length} ${turn.restorable}`}
         chosen={route.value.path ?? conflicts[0]}
-        instead={({ path }) => flag(keyOf(path)) && <ConflictView turn={turn} path={path} />}
+        instead={({ path }) =>
+          flag(keyOf(path)) && <ConflictView turn={turn} path={path} isResolved={resolved.includes(keyOf(path))} />
+        }
         {...{ choose, flag, comments, exclusions }}
       />
     </>

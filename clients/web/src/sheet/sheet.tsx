@@ -1,16 +1,15 @@
 /** The impact sheet: what a plan would write, and the one button that has it written. */
 import { useEffect, useRef, useState } from "preact/hooks";
-import { asProblem, call, isUnanswered, news, pause, refresh } from "../api";
+import { asProblem, call, isUnanswered, news, pause, RECHECK, refresh } from "../api";
 import { useAction, useLoad } from "../hooks";
+import { removeUnchanged } from "../notes";
 import { Banner, Choice, Dialog, Empty, Loading, Reasons, Trouble } from "../parts";
 import { Changes } from "../review/changes";
 import type { Approval, Failure, Plan, Wish } from "../types";
 import { count, several, turnsOf } from "../words";
 import { Outcome } from "./outcome";
-import { forgetNote, type Proposal, proposal, type Question, question, wholeWish } from "./state";
-
-/** A save in another program is no event, so an open plan is looked at again this often. */
-const RECHECK = 1500;
+import { type Proposal, proposal, propose, type Question, question, wholeWish } from "./state";
+import { alternativeTo, checkSubject, MOVED_ON, type Subject } from "./subject";
 
 const MODES = { both: "Files and conversation", code: "Files only", conversation: "Conversation only" };
 
@@ -39,6 +38,16 @@ function Summary({ plan }: { plan: Plan }) {
   return <p>{facts.filter(Boolean).join(" ")}</p>;
 }
 
+function MovedOn({ subject, why }: { subject: Subject; why: string }) {
+  const other = alternativeTo(subject);
+  const actions = other && <button onClick={() => propose(other.title, other.wish)}>{other.title} instead…</button>;
+  return (
+    <Banner tone="warn" title="The thread has moved on" actions={actions}>
+      Nothing was written: {why}.
+    </Banner>
+  );
+}
+
 function PlanSheet({ open }: { open: Proposal }) {
   const [approval, setApproval] = useState<Approval>();
   const [failure, setFailure] = useState<Failure>();
@@ -47,8 +56,12 @@ function PlanSheet({ open }: { open: Proposal }) {
 
   const plan = useLoad(async () => {
     if (open.plan) return (await call("show", { id: open.plan })) as Plan;
-    const made = await call("plan", { wish: wholeWish(open) });
-    if (proposal.peek()?.wish === open.wish) proposal.value = { ...open, plan: made.id };
+    const { wish, spent } = wholeWish(open);
+    const made = await call("plan", { wish });
+    if (open.subject) await checkSubject(open.subject);
+    if (proposal.peek()?.wish === open.wish) proposal.value = { ...open, plan: made.id, spent };
+    // The screen behind the sheet may not know yet of the save that stands in the way.
+    if (made.state === "blocked") refresh();
     return made;
   }, "plan");
   const id = plan.data?.state === "ready" ? plan.data.id : undefined;
@@ -56,7 +69,7 @@ function PlanSheet({ open }: { open: Proposal }) {
   const learn = (learned: Approval) => {
     // A look that set out before the approval may come back after it.
     setApproval((known) => (known?.operation ? known : learned));
-    if (learned.outcome === "applied") forgetNote(open);
+    if (learned.outcome === "applied") removeUnchanged(open.spent ?? {});
     if (learned.operation) refresh();
   };
   useEffect(() => {
@@ -89,7 +102,7 @@ function PlanSheet({ open }: { open: Proposal }) {
 
   const close = () => (proposal.value = null);
   const replan = (change: Partial<Wish> = {}) =>
-    (proposal.value = { title: open.title, note: open.note, wish: { ...open.wish, ...change } });
+    propose(open.title, { ...open.wish, ...change }, { draft: open.draft, spent: open.spent, subject: open.subject });
   if (approval?.operation) {
     return (
       <Dialog key="outcome" title={open.title} close={close}>
@@ -112,7 +125,11 @@ function PlanSheet({ open }: { open: Proposal }) {
         />
       )}
       {!plan.data && !plan.error && <Loading />}
-      <Trouble error={plan.error ?? failure} retry={() => replan()} />
+      {open.subject && plan.error?.code === MOVED_ON ? (
+        <MovedOn subject={open.subject} why={plan.error.message} />
+      ) : (
+        <Trouble error={plan.error ?? failure} retry={() => replan()} />
+      )}
       {refusal && (
         <Banner
           tone="warn"
@@ -130,7 +147,8 @@ function PlanSheet({ open }: { open: Proposal }) {
           actions={mayMerge && <button onClick={() => replan({ merge: true })}>Merge with those changes</button>}
         >
           <Reasons reasons={plan.data.reasons} />
-          {open.wish.verb === "save" && "Your draft is kept."}
+          {open.wish.verb === "save" &&
+            "Your draft is kept. Close this sheet to see the saved file, and to merge it by hand."}
         </Banner>
       )}
       {plan.data?.state === "empty" && <Empty title="There is nothing to do">The project is already like that.</Empty>}
@@ -165,7 +183,7 @@ function QuestionSheet({ title, impact, answer, act }: Question) {
         <button
           class="primary"
           disabled={action.busy}
-          onClick={() => action.run(() => act().then(close).then(refresh))}
+          onClick={() => action.run(() => act().then(close).finally(refresh))}
         >
           {answer}
         </button>

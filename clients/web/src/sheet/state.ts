@@ -1,14 +1,20 @@
 /** The sheet that is open. It is kept for the tab, so that a reload comes back to it and to its outcome. */
 import { signal } from "@preact/signals";
-import { note, setNote } from "../notes";
-import type { Bytes, Wish } from "../types";
+import { Problem } from "../api";
+import type { FileDraft } from "../files/draft";
+import { type Held, holding, note, removeUnchanged } from "../notes";
+import type { Step, Wish } from "../types";
+import { capital } from "../words";
+import { nameOfStep, type Subject } from "./subject";
 
 export interface Proposal {
   title: string;
-  /** A save's text is not in it, but in the note. */
+  /** A save's text is not in it, but in the note that `draft` names. */
   wish: Wish;
-  /** A note that is done with once the plan is applied. */
-  note?: string;
+  draft?: string;
+  /** The notes that the plan was made from. Once it is applied they are removed, unless they have changed since. */
+  spent?: Held;
+  subject?: Subject;
   plan?: string;
   /** The approval has been sent. */
   approved?: boolean;
@@ -22,33 +28,41 @@ export interface Question {
   act: () => Promise<unknown>;
 }
 
-export interface FileDraft {
-  /** Null for a file that is new. */
-  base: string | null;
-  text: string;
-}
-
 export const proposal = signal(JSON.parse(sessionStorage.getItem("sheet") ?? "null") as Proposal | null);
 export const question = signal<Question | null>(null);
 
 proposal.subscribe((open) => sessionStorage.setItem("sheet", JSON.stringify(open)));
 
-export function propose(title: string, wish: Wish, note?: string): void {
-  proposal.value = { title, wish, note };
+export function propose(title: string, wish: Wish, more: Pick<Proposal, "draft" | "spent" | "subject"> = {}): void {
+  proposal.value = { title, wish, ...more };
+}
+
+/** Opens the sheet that undoes or redoes `step`, and no other. */
+export function proposeStep(verb: "undo" | "redo", thread: string, step: Step): void {
+  propose(
+    `${capital(verb)} ${nameOfStep(step)}`,
+    { verb, thread, merge: false },
+    { subject: { of: verb, thread, step } },
+  );
 }
 
 export function ask(asked: Question): void {
   question.value = asked;
 }
 
-export const proposeSave = (title: string, path: Bytes, thread: string, key: string): void =>
-  propose(title, { verb: "save", path, thread, merge: false }, key);
-
-export function wholeWish({ wish, note: key }: Proposal): Wish {
-  const draft = wish.verb === "save" && key ? note<FileDraft>(key) : undefined;
-  return draft ? { ...wish, base: draft.base, content: draft.text } : wish;
+/** Asks whether to remove a note as it is now. If another tab changes it meanwhile, it stays. */
+export function askToDiscard(key: string, title: string, impact: string): void {
+  const held = holding([key]);
+  const refusal = { code: "page", message: "it has been changed in another tab, so it was not discarded" };
+  const act = () => (removeUnchanged(held) ? Promise.resolve() : Promise.reject(new Problem(refusal)));
+  ask({ title, impact, answer: "Discard it", act });
 }
 
-export function forgetNote({ note: key }: Proposal): void {
-  if (key && note(key) !== undefined) setNote(key, undefined);
+/** The wish with the text that it saves, and the notes that a plan made from it uses up. */
+export function wholeWish({ wish, draft: key, spent }: Proposal): { wish: Wish; spent?: Held } {
+  if (!key) return { wish, spent };
+  const draft = note<FileDraft>(key);
+  if (!draft) throw new Problem({ code: "page", message: "the draft has been saved or discarded in another tab" });
+  if (draft.open?.length) throw new Problem({ code: "page", message: "the draft has conflicts that are not decided" });
+  return { wish: { ...wish, base: draft.base, content: draft.text }, spent: holding([key]) };
 }

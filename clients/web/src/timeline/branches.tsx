@@ -1,6 +1,7 @@
 import { call } from "../api";
 import { Banner } from "../parts";
 import { ask, propose } from "../sheet/state";
+import { checkSubject } from "../sheet/subject";
 import type { Branches } from "../types";
 import { count, several } from "../words";
 
@@ -31,19 +32,22 @@ export function BranchPicker({ thread, branches: { branches } }: Props) {
   );
 }
 
-export function BranchBanner({ thread, branches: { surplus, missing } }: Props) {
+export function BranchBanner({ thread, branches: { branches, surplus, missing } }: Props) {
+  const subject = { of: "branch", thread, branch: branches.find((branch) => branch.active)?.id ?? "" } as const;
   const keep = () =>
     ask({
       title: "Keep the files",
       impact:
         "No file is written. The files as they are now count as this branch's, and its next turn starts from them.",
       answer: "Keep them",
-      act: () => call("branch.change", { thread, change: { action: "keep" } }),
+      act: () => checkSubject(subject).then(() => call("branch.change", { thread, change: { action: "keep" } })),
     });
   const actions = (
     <>
       <button onClick={keep}>Keep the files…</button>
-      <button onClick={() => propose("Restore the branch's files", { verb: "align", thread, merge: false })}>
+      <button
+        onClick={() => propose("Restore the branch's files", { verb: "align", thread, merge: false }, { subject })}
+      >
         Restore the branch…
       </button>
     </>

@@ -3,7 +3,7 @@ import { call } from "../api";
 import { keyOf, nameOf } from "../bytes";
 import { Badge, Counts, KindMark, Reasons, State } from "../parts";
 import { href } from "../route";
-import { ask, propose } from "../sheet/state";
+import { ask, propose, proposeStep } from "../sheet/state";
 import type { Card, Step, Turn } from "../types";
 import { capital, count, isPending, when } from "../words";
 import { Output } from "./output";
@@ -20,7 +20,11 @@ export const askToReject = ({ id }: Turn): void =>
 
 function Actions({ turn, undo, redo }: { turn: Turn; undo: Step | null; redo: Step | null }) {
   const { id, thread, state } = turn;
-  const moves = (step: Step | null) => step?.turns.length === 1 && step.turns[0]?.turn === id;
+  /** The button for undo or redo, if that would move this turn and no other. */
+  const offerStep = (verb: "undo" | "redo", step: Step | null) =>
+    step?.turns.length === 1 && step.turns[0]?.turn === id ? (
+      <button onClick={() => proposeStep(verb, thread, step)}>{capital(verb)}…</button>
+    ) : null;
   const offer = (verb: string, rest: object) => (
     <button onClick={() => propose(`${capital(verb)} ${id}`, { verb, merge: false, ...rest })}>{capital(verb)}…</button>
   );
@@ -29,7 +33,7 @@ function Actions({ turn, undo, redo }: { turn: Turn; undo: Step | null; redo: St
       title: `Stop ${id}`,
       impact: "The agent is stopped, and what it has written is kept as a draft.",
       answer: "Stop it",
-      act: () => call("cancel", { id }),
+      act: () => call("cancel", { id, only_if: "running" }),
     });
   const rewind = () =>
     propose(`Rewind to before ${id}`, { verb: "rewind", turn: id, after: false, merge: false, mode: "both" });
@@ -37,10 +41,8 @@ function Actions({ turn, undo, redo }: { turn: Turn; undo: Step | null; redo: St
   if (isPending(turn)) return <button onClick={() => askToReject(turn)}>Reject…</button>;
   return (
     <>
-      {turn.restorable && state === "applied" && (moves(undo) ? offer("undo", { thread }) : offer("revert", { id }))}
-      {turn.restorable &&
-        state === "reverted" &&
-        (moves(redo) ? offer("redo", { thread }) : offer("reapply", { turn: id }))}
+      {turn.restorable && state === "applied" && (offerStep("undo", undo) ?? offer("revert", { id }))}
+      {turn.restorable && state === "reverted" && (offerStep("redo", redo) ?? offer("reapply", { turn: id }))}
       <button onClick={rewind}>Rewind…</button>
     </>
   );

@@ -3,6 +3,8 @@ import { call, refresh, session } from "../api";
 import { useAction } from "../hooks";
 import { note, setNote } from "../notes";
 import { Trouble } from "../parts";
+import { exclusionsOf } from "../review/exclusions";
+import { submitResults } from "../review/resolutions";
 import type { Thread } from "../types";
 
 interface Draft {
@@ -37,6 +39,11 @@ export function Composer({ name, thread }: { name: string; thread?: Thread }) {
     });
   };
   const send = () => deliver((draft) => call("thread.send", { thread: name, provider, ...draft }));
+  const revise = (turn: string) =>
+    deliver(async ({ text }) => {
+      await submitResults(turn);
+      await call("turn.instruct", { turn, text, ...exclusionsOf(turn).parameters() });
+    });
   const isIdle = !draft?.text.trim() || action.busy;
   return (
     <div class="composer">
@@ -57,12 +64,11 @@ export function Composer({ name, thread }: { name: string; thread?: Thread }) {
               <option key={own}>{own}</option>
             ))}
           </select>
-          <span class="grow" />
+          <span class="grow faint">
+            {held && exclusionsOf(held).count > 0 && `Revising leaves out what you unticked in ${held}.`}
+          </span>
           {held && (
-            <button
-              disabled={isIdle}
-              onClick={() => deliver(({ text }) => call("turn.instruct", { turn: held, text }))}
-            >
+            <button disabled={isIdle} onClick={() => revise(held)}>
               Revise {held}
             </button>
           )}

@@ -5,9 +5,9 @@ import { visible } from "../bytes";
 import { moveFocus, useAction, useKeys, useLoad } from "../hooks";
 import { Await, Badge, Banner, Empty, Trouble } from "../parts";
 import { go, href } from "../route";
-import { ask, propose } from "../sheet/state";
-import type { Cards, Step, Thread } from "../types";
-import { capital, turnsOf } from "../words";
+import { ask, proposeStep } from "../sheet/state";
+import type { Cards, Thread } from "../types";
+import { capital } from "../words";
 import { BranchBanner, BranchPicker } from "./branches";
 import { TurnCard } from "./card";
 import { Composer } from "./composer";
@@ -49,8 +49,6 @@ async function loadCards(thread: string, pages: number): Promise<Cards> {
   return all;
 }
 
-const subjectOf = (step: Step) => turnsOf(step.turns) || `${step.operation} (${step.verb})`;
-
 export function Timeline({ thread: name }: { thread: string }) {
   const [pages, setPages] = useState(1);
   const threads = useLoad(() => call("threads.list"), "threads", news.value).data?.threads ?? [];
@@ -73,7 +71,7 @@ export function Timeline({ thread: name }: { thread: string }) {
 
   const step = (verb: "undo" | "redo") => () => {
     const next = cards.data?.[verb];
-    if (next) propose(`${capital(verb)} ${subjectOf(next)}`, { verb, thread: name, merge: false });
+    if (next) proposeStep(verb, name, next);
   };
   useKeys({
     u: step("undo"),
@@ -136,7 +134,7 @@ export function Timeline({ thread: name }: { thread: string }) {
                         title: `Cancel ${id}`,
                         impact: "The message leaves the queue.",
                         answer: "Cancel it",
-                        act: () => call("cancel", { id }),
+                        act: () => call("cancel", { id, only_if: "queued" }),
                       })
                     }
                   >
