@@ -264,7 +264,8 @@ M.actions = {
   instruct = function(text)
     local own = if_open()
     local turn = own and own.turn or session.call("show", { id = default_turn() })
-    session.call("turn.instruct", exclusions.add_to(turn, { turn = turn.id, text = text or "", sender = session.sender() }))
+    local instruction = { turn = turn.id, text = text or "", sender = session.sender() }
+    session.call("turn.instruct", exclusions.add_to(turn, instruction))
     M.close()
     task.say(turn.id .. " will be revised")
   end,
