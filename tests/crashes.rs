@@ -7,18 +7,30 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use crate::support::*;
 
-const MANY: &str = "for n in $(seq 1000 2999); do echo old > f$n; done";
+/// Enough files that a kill comes while they are being written. FUSE filesystems are slow enough with few.
+fn file_count() -> usize {
+    if std::env::var_os(filesystem::VARIABLE).is_some() { 100 } else { 2000 }
+}
+
+fn last_file() -> usize {
+    999 + file_count()
+}
+
+fn many_files() -> World {
+    World::new(&format!("for n in $(seq 1000 {}); do echo old > f$n; done", last_file()))
+}
 
 /// Kills client and daemon part of the way through reverting t1.
 fn interrupt_revert(world: &World) {
     loop {
         let (plan, daemon) = (world.json("plan revert t1"), world.daemon());
         let mut client = world.command(binary()).args(["apply", id(&plan)]).stdout(Stdio::null()).spawn().unwrap();
-        wait_until(|| world.read("f1000") == "old\n");
+        // Without rename flags, a file is missing for a moment while it is replaced.
+        wait_until(|| fs::read(world.project.join("f1000")).is_ok_and(|content| content == b"old\n"));
         client.kill().unwrap();
         kill(daemon);
         client.wait().unwrap();
-        if world.read("f2999") == "new\n" {
+        if fs::read(world.project.join(format!("f{}", last_file()))).is_ok_and(|content| content == b"new\n") {
             return;
         }
         // It got to the end before the kill.
@@ -28,7 +40,7 @@ fn interrupt_revert(world: &World) {
 
 #[test]
 fn a_kill_during_apply_is_rolled_back_before_any_command_answers() {
-    let world = World::new(MANY);
+    let world = many_files();
     world.turn("sed -i s/old/new/ f*");
     let new = world.picture();
     interrupt_revert(&world);
@@ -39,7 +51,7 @@ fn a_kill_during_apply_is_rolled_back_before_any_command_answers() {
 #[test]
 fn an_edit_after_a_crash_waits_for_finish_or_rollback_and_is_left_alone() {
     for (verb, rest, state) in [("finish", "old", "reverted"), ("rollback", "new", "applied")] {
-        let world = World::new(MANY);
+        let world = many_files();
         world.turn("sed -i s/old/new/ f*");
         interrupt_revert(&world);
         world.write("f1001", "person\n");
@@ -50,7 +62,7 @@ fn an_edit_after_a_crash_waits_for_finish_or_rollback_and_is_left_alone() {
         assert_eq!(listed(&world.json(&format!("{verb} {}", id(&torn)))["skipped"], ""), "f1001");
         assert_eq!(
             world.sh("ls -A | wc -l; cat f1001; cat f* | grep -v person | sort -u"),
-            format!("2000\nperson\n{rest}\n")
+            format!("{}\nperson\n{rest}\n", file_count())
         );
         assert_eq!(
             (world.json("show t1")["state"].take(), world.turn("true")["state"].take()),
@@ -61,7 +73,7 @@ fn an_edit_after_a_crash_waits_for_finish_or_rollback_and_is_left_alone() {
 
 #[test]
 fn a_save_into_a_displaced_file_is_rescued_by_a_command_that_status_names() {
-    let world = World::new(MANY);
+    let world = many_files();
     world.turn("sed -i s/old/new/ f*");
     world.sh("ln f1000 ../same-inode");
     interrupt_revert(&world);

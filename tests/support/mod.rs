@@ -1,7 +1,7 @@
 //! A sealed world for one test, and short ways to drive the binary in it.
 
 mod agent;
-mod filesystem;
+pub mod filesystem;
 mod nvim;
 mod paused;
 mod provider;
