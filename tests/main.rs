@@ -43,5 +43,6 @@ mod support;
 mod terminal;
 mod tools;
 mod turns;
+mod version_control;
 mod watcher;
 mod workspace;

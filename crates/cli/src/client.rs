@@ -19,8 +19,18 @@ use crate::render::ProgressBar;
 /// A daemon may be leaving just as we arrive, and so may its successor if somebody keeps stopping them.
 const ATTEMPTS: usize = 5;
 /// All of the environment that the daemon gets. It outlives the command, and must not keep that command's secrets.
-const PASSED_ON: [&str; 7] =
-    ["PATH", "HOME", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "TZ", "RUST_BACKTRACE"];
+const PASSED_ON: [&str; 10] = [
+    "PATH",
+    "HOME",
+    "XDG_RUNTIME_DIR",
+    "XDG_CONFIG_HOME",
+    "GIT_CONFIG_GLOBAL",
+    "GIT_CONFIG_SYSTEM",
+    "GIT_CONFIG_NOSYSTEM",
+    "SUDO_UID",
+    "TZ",
+    "RUST_BACKTRACE",
+];
 
 pub struct Client {
     stream: BufReader<UnixStream>,

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use neuron_model::ProjectId;
 use neuron_model::api::{ApiError, ErrorCode, Place};
 use neuron_store_db::{Batch, STORE};
-use neuron_worktree::Root;
+use neuron_worktree::{Root, is_checkout};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::book::Book;
@@ -39,7 +39,7 @@ impl Service {
         for dir in cwd.ancestors().filter(|dir| counts(dir)) {
             if let Some(project) = known.iter().rfind(|project| project.path == dir && project.is_still_there()) {
                 return Ok(project.clone());
-            } else if dir.join(".git").symlink_metadata().is_ok() {
+            } else if is_checkout(dir) {
                 top = dir;
                 break;
             }

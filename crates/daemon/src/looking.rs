@@ -155,8 +155,18 @@ impl Locked<'_> {
     pub fn record_snapshot(&self, listing: &Listing, message: String) -> Result<Snapshot> {
         let (id, Totals { files, bytes, .. }) = (SnapshotId(self.last_number::<Snapshot>()? + 1), listing.totals);
         let taken = SystemTime::now().into();
-        let snapshot =
-            Snapshot { id, manifest: listing.tree, files, bytes, message, taken, pinned: false, expired: false };
+        let warnings = self.now_stored(listing.tree, taken, None).into_iter().collect();
+        let snapshot = Snapshot {
+            id,
+            manifest: listing.tree,
+            files,
+            bytes,
+            message,
+            taken,
+            pinned: false,
+            expired: false,
+            warnings,
+        };
         self.write(Durability::Synced, |edit| {
             edit.put(&id, &snapshot);
             Ok(())

@@ -133,6 +133,9 @@ impl Locked<'_> {
                 return Err(stale(format!("{} is no longer as it was", mark.turn)));
             }
         }
+        if self.has_switched_branch_since(history) {
+            return Err(stale("git is on another branch"));
+        }
         let unsaved: Vec<_> = plan
             .actions
             .iter()

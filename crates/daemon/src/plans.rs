@@ -71,6 +71,7 @@ impl Book<'_> {
             branch: plan.history.new_branch(),
             thread: plan.history.thread,
             reasons: plan.reasons,
+            warnings: plan.history.warnings,
             skipped: plan.skipped,
             turns: plan.history.marks,
             operation: plan.operation,

@@ -11,6 +11,7 @@ use neuron_planner::{Manner, edit_tree, review, summarise};
 use crate::Answer;
 use crate::book::Durability;
 use crate::capture_limits::is_captured_in_part;
+use crate::gitwork::{Findings, is_found_by_capture, renew_warnings};
 use crate::project::Locked;
 use crate::proposal::delta_at;
 use crate::turns::wrong_state;
@@ -96,6 +97,8 @@ impl Locked<'_> {
 
     pub fn capture(&mut self, turn: &mut Turn, include: &[RelPath]) -> Result<Event> {
         let view = self.view(&turn.thread)?;
+        // Before `--include` adds ignored files to the base.
+        let stored = self.now_stored(turn.base, turn.started, Some(turn.id));
         let sealed = self.seal_within_limits(&view, turn)?;
         (turn.result, turn.scratch) = (self.without_placeholders(turn, sealed.result)?, sealed.scratch);
         turn.origin.placeholders.clear();
@@ -112,11 +115,7 @@ impl Locked<'_> {
         let deltas = self.original(turn)?;
         turn.changes = summarise(&deltas);
         self.keep_git_work(&view, turn, &sealed.new_repositories, &deltas)?;
-        if let Some(earlier) = turn.origin.continues.filter(|_| !deltas.is_empty()) {
-            let earlier: Turn = self.named(&earlier)?;
-            turn.reasons.extend(self.branches_switched(&earlier));
-            turn.reasons.extend(earlier.reasons.into_iter().filter(|reason| reason.code == ReasonCode::HeadChanged));
-        }
+        turn.warnings.extend(stored);
         self.warn_if_over_limits(turn, &deltas);
         if is_captured_in_part(turn) {
             return Ok(Event::CapturedInPart);
@@ -131,6 +130,7 @@ impl Locked<'_> {
         let deltas = self.resolved(turn, &original, &live)?;
         let mut outline = self.reconcile(&live, &deltas, Manner::Merge)?;
         let mut history = History { landing: Some(self.landing(turn, &original, &outline, &live)?), ..landing(turn) };
+        self.fit_to_version_control(&mut outline, &mut history)?;
         self.fit_to_filesystem(&mut outline, &history)?;
         let mut unsaved = self.heed_editors(&mut outline, &mut history)?;
         // Otherwise it has to wait in any case, and is merged again afterwards.
@@ -152,11 +152,16 @@ impl Locked<'_> {
         for reason in &turn.reasons {
             let delta = reason.path.as_ref().and_then(|path| delta_at(&deltas, path));
             let pending = delta.map_or(Ok(true), |delta| live.look(&delta.path).map(|now| now != delta.to))?;
-            if pending && matches!(reason.code, ReasonCode::HeadChanged | ReasonCode::DiscardsWork) {
+            if pending && is_found_by_capture(reason.code) {
                 reasons.push(reason.clone());
             }
         }
-        reasons.extend(self.branches_switched(turn));
+        let mut findings = Findings::default();
+        self.find_switched_branches(turn, &mut findings);
+        self.find_runnable_changes(turn, &deltas, &live, &mut findings)?;
+        reasons.extend(findings.reasons);
+        history.warnings.extend(findings.warnings);
+        renew_warnings(turn, &history.warnings);
         reasons.extend(outline.reasons.iter().cloned());
         if matches!(turn.phase, Phase::Merging { policy: Policy::Review, .. }) {
             reasons.push(Reason::general(ReasonCode::Requested));

@@ -60,7 +60,7 @@ impl Locked<'_> {
         let marks: Vec<_> = applied().rev().map(|turn| Mark { turn: turn.id, applied: false }).collect();
         let switch =
             (mode == RewindMode::Both && !marks.is_empty()).then(|| self.fork(&turn, first, true)).transpose()?;
-        Ok((outline, History { marks, switch, ..history }))
+        Ok(self.unless_on_other_branch((outline, History { marks, switch, ..history }), manner)?)
     }
 
     /// The actions of every operation that moved one of `turns`, oldest first. `None` if one moved other turns too,
@@ -102,6 +102,6 @@ impl Locked<'_> {
         live.prefetch(steps.iter().flatten().map(|action| &action.path))?;
         let switch = Some(Switch { from: thread.branch, to: thread.branch, fork: None, aligned: true });
         let history = History { marks, switch, thread_version: Some(thread.version), ..nothing(name).1 };
-        Ok((self.take_all_back(&live, &steps, manner)?, history))
+        Ok(self.unless_on_other_branch((self.take_all_back(&live, &steps, manner)?, history), manner)?)
     }
 }

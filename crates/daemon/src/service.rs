@@ -96,7 +96,8 @@ impl Service {
 
     pub fn describe(&self) -> DaemonDoc {
         let socket = Some(self.layout.socket().as_path().into());
-        DaemonDoc { running: !self.should_leave(), pid: Some(std::process::id()), socket, build: Some(self.build) }
+        let git = neuron_worktree::git::find_program().map(|program| program.as_path().into());
+        DaemonDoc { running: !self.should_leave(), pid: Some(std::process::id()), socket, build: Some(self.build), git }
     }
 
     pub fn stop(&self, request: DaemonStop) -> bool {

@@ -11,6 +11,7 @@ use neuron_worktree::Progress;
 
 use crate::Answer;
 use crate::book::{Cell, cell_key};
+use crate::gitwork::Findings;
 use crate::history::event_of;
 use crate::project::Locked;
 use crate::publish::{included, landing};
@@ -42,7 +43,7 @@ impl Locked<'_> {
         }
         let project = self.project;
         let paths = |typed: &[_]| project.all_relative(place, typed);
-        let (verb, (outline, history)) = match wish {
+        let (verb, (mut outline, mut history)) = match wish {
             Wish::Accept { turn, thread, exclude, exclude_hunks, include } => {
                 let exclude = project.exclusions(place, &exclude, &exclude_hunks)?;
                 (Verb::Accept, self.accept(turn, &thread, &exclude, &paths(&include)?)?)
@@ -60,13 +61,18 @@ impl Locked<'_> {
             Wish::Restore { rev, paths: typed, thread } => {
                 (Verb::Restore, (self.restore(&rev, paths(&typed)?, progress)?, nothing(&thread).1))
             }
-            Wish::Save { path, base, content, thread, merge } => (
-                Verb::Save,
-                (self.plan_save(project.relative(place, &path)?, base, &content, manner(merge))?, nothing(&thread).1),
-            ),
+            Wish::Save { path, base, content, thread, merge } => {
+                let path = project.relative(place, &path)?;
+                self.refuse_metadata(std::slice::from_ref(&path))?;
+                (Verb::Save, (self.plan_save(path, base, &content, manner(merge))?, nothing(&thread).1))
+            }
             Wish::Finish { operation } => (Verb::Finish, self.conclude(operation, true)?),
             Wish::Rollback { operation } => (Verb::Rollback, self.conclude(operation, false)?),
         };
+        // An interrupted operation has to be settled, whatever it wrote and whichever branch git is on.
+        if !matches!(verb, Verb::Finish | Verb::Rollback) {
+            self.fit_to_version_control(&mut outline, &mut history)?;
+        }
         Ok(self.plan_of(verb, outline, history)?)
     }
 
@@ -122,7 +128,10 @@ impl Locked<'_> {
         live.prefetch(deltas.iter().map(|delta| &delta.path))?;
         let outline = self.reconcile(&live, &deltas, Manner::Merge)?;
         let proposal = Landing { excluded, ..self.landing(&turn, &original, &outline, &live)? };
-        Ok((outline, History { landing: Some(proposal), ..landing(&turn) }))
+        // Accepting passes every review reason, but the person may not know of a switch made after the turn was held.
+        let mut findings = Findings::default();
+        self.find_switched_branches(&turn, &mut findings);
+        Ok((outline, History { landing: Some(proposal), warnings: findings.warnings, ..landing(&turn) }))
     }
 
     /// Undo or redo.
@@ -144,10 +153,10 @@ impl Locked<'_> {
             marks.extend(self.named::<Turn>(&mark.turn)?.phase.on(event_of(&mark)).map(|_| mark));
         }
         let History { thread, subject, .. } = operation.history.clone();
-        Ok((
-            self.carry(inverse(&operation.actions()), manner)?,
-            History { thread, marks, subject, ..History::default() },
-        ))
+        let history = History { thread, marks, subject, ..History::default() };
+        let mut draft = (self.carry(inverse(&operation.actions()), manner)?, history);
+        self.refuse_on_other_branch(&mut draft, std::slice::from_ref(operation), manner);
+        Ok(draft)
     }
 
     fn revert(&self, operation: &Operation, manner: Manner) -> Result<Draft> {
@@ -185,11 +194,13 @@ impl Locked<'_> {
             }
             _ => return Ok(nothing(&turn.thread)),
         };
-        Ok((self.carry(actions, manner)?, History { marks: vec![Mark { turn: id, applied }], ..landing(&turn) }))
+        let history = History { marks: vec![Mark { turn: id, applied }], ..landing(&turn) };
+        Ok(self.unless_on_other_branch((self.carry(actions, manner)?, history), manner)?)
     }
 
     fn restore(&mut self, rev: &str, typed: Vec<RelPath>, progress: &Progress) -> Answer<Outline> {
         let stored = self.resolve(rev.parse()?)?;
+        self.refuse_metadata(&typed)?;
         for path in &typed {
             let known = match &stored {
                 Stored::Whole(tree) => {

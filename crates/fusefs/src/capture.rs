@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use neuron_model::{At, BlobId, Bytes, Cancellation, Content, Entry, Fault, Result, TreeId};
+use neuron_model::{At, BlobId, Bytes, Cancellation, Content, Entry, Fault, Result, Time, TreeId};
 use neuron_store_db::Trust;
 use rayon::prelude::*;
 
@@ -149,16 +149,37 @@ impl View {
     /// The entries called `names` of the directory that stands for the host's `path`, without what is only borrowed.
     /// `None` if `watched` is given and the turn wrote none of those. This is how a turn's git metadata is kept.
     pub fn keep(&self, path: &Path, names: &[&str], watched: Option<&[&str]>) -> Result<Option<TreeId>> {
-        let graph = &mut *self.graph.lock();
-        let Some(dir) = self.fault(self.locate(graph, path))? else { return Ok(None) };
-        let Ok(slots) = graph.dir(dir) else { return Ok(None) };
-        let is_written = |name: &&str| slots.slot(name.as_bytes()).is_some_and(|slot| graph.is_written(slot));
-        if watched.is_some_and(|watched| !watched.iter().any(is_written)) {
+        if let Some(watched) = watched
+            && !self.wrote_any(path, watched)?
+        {
             return Ok(None);
         }
-        let draft =
-            self.fault(self.draft_own(graph, dir, &|name| names.iter().any(|wanted| wanted.as_bytes() == name)))?;
+        self.keep_matching(path, &|name| names.iter().any(|wanted| wanted.as_bytes() == name))
+    }
+
+    /// As [`Self::keep`], for the entries whose names pass `wanted`. `None` if the turn left no directory at `path`.
+    pub fn keep_matching(&self, path: &Path, wanted: &dyn Fn(&[u8]) -> bool) -> Result<Option<TreeId>> {
+        let graph = &mut *self.graph.lock();
+        let Some(dir) = self.fault(self.locate(graph, path))?.filter(|&id| graph.dir(id).is_ok()) else {
+            return Ok(None);
+        };
+        let draft = self.fault(self.draft_own(graph, dir, wanted))?;
         Ok(Some(self.store_draft(graph, draft)?.0))
+    }
+
+    /// Whether the turn wrote any of the entries called `names` of the directory that stands for the host's `path`.
+    pub fn wrote_any(&self, path: &Path, names: &[&str]) -> Result<bool> {
+        let graph = &mut *self.graph.lock();
+        let Some(dir) = self.fault(self.locate(graph, path))? else { return Ok(false) };
+        let Ok(dir) = graph.dir(dir) else { return Ok(false) };
+        Ok(names.iter().any(|name| dir.slot(name.as_bytes()).is_some_and(|slot| graph.is_written(slot))))
+    }
+
+    /// The mtime of what a turn sees at the host's `path`.
+    pub fn modified(&self, path: &Path) -> Result<Option<Time>> {
+        let graph = &mut *self.graph.lock();
+        let Some(id) = self.fault(self.locate(graph, path))? else { return Ok(None) };
+        Ok(Some(self.fault(graph.node(id))?.attr.mtime))
     }
 
     fn draft_own(&self, graph: &mut Graph, dir: NodeId, wanted: &dyn Fn(&[u8]) -> bool) -> rustix::io::Result<Draft> {

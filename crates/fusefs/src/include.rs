@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use neuron_model::{Bytes, Cancellation, Entry, Found, Leaf, RelPath, Result, Time};
 use neuron_store_db::Trust;
-use neuron_worktree::{GIT, Taking, look_at};
+use neuron_worktree::{Taking, is_metadata_name, look_at};
 use rustix::fs::{CWD, FileType};
 
 use crate::View;
@@ -43,7 +43,7 @@ impl View {
             for name in self.fault(self.differing_names(graph, &visit))? {
                 let path = visit.path.join(&name);
                 let inside = scopes.iter().any(|scope| path.is_within(scope));
-                if &name[..] == GIT || !(inside || scopes.iter().any(|scope| scope.is_within(&path))) {
+                if is_metadata_name(&name) || !(inside || scopes.iter().any(|scope| scope.is_within(&path))) {
                     continue;
                 }
                 let slot = visit.id.and_then(|id| graph.dir(id).ok()?.slot(&name).cloned()).unwrap_or_default();

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use neuron_model::{At, Bytes, Entry, RelPath, Time};
-use neuron_worktree::{GIT, Listing, Scan, Stamp};
+use neuron_worktree::{Listing, Scan, Stamp, is_metadata_name};
 use rustix::io::Result;
 
 use crate::graph::Graph;
@@ -250,7 +250,7 @@ impl<'a> Rebase<'a> {
         let tracked = self.graph.dir(id)?.copy_slots(|slot| slot.cover.is_none());
         tracked
             .into_iter()
-            .filter(|(name, _)| &name[..] != GIT)
+            .filter(|(name, _)| !is_metadata_name(name))
             .filter_map(|(_, slot)| slot.node)
             .try_for_each(|id| self.raise(id))
     }

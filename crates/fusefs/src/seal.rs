@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use neuron_model::{Bytes, Content, Entry, RelPath, Result, Time, Tree, TreeId};
 use neuron_worktree::git::Repository;
-use neuron_worktree::{GIT, IGNORE_FILES, MAX_DEPTH, Rules, is_transient};
+use neuron_worktree::{GIT, IGNORE_FILES, JJ, LARGEST_IGNORE_FILE, MAX_DEPTH, Rules, is_metadata_name, is_transient};
 use rustix::io::Errno;
 
 use crate::View;
@@ -168,8 +168,12 @@ impl View {
         sealed: &mut Sealed,
     ) -> rustix::io::Result<Fate> {
         let (was, written) = (base.get(name), visit.moved || graph.is_written(slot));
-        if &name[..] == GIT {
-            sealed.new_repositories.extend((was.is_none() && slot.node.is_some()).then(|| visit.path.clone()));
+        // The snapshot knows which directories a `.git` file points at.
+        let scanned = graph.dir(visit.id)?.listing.as_ref().and_then(|listing| listing.get(name));
+        if is_metadata_name(name) || scanned.is_some_and(|seen| seen.private) {
+            if &name[..] == GIT && was.is_none() && slot.node.is_some() {
+                sealed.new_repositories.push(visit.path.clone());
+            }
             return Ok(Fate::Nothing);
         }
         if !written {
@@ -215,15 +219,22 @@ impl View {
         let mut files = [None, None];
         for (text, name) in files.iter_mut().zip(IGNORE_FILES) {
             if let Some(id) = self.find(graph, visit.id, name)?.filter(|&id| graph.file(id).is_ok()) {
-                *text = self.recipe(graph, id, 0..16 << 20).ok().map(|recipe| self.read_all(recipe)).transpose()?;
+                *text = self
+                    .recipe(graph, id, 0..LARGEST_IGNORE_FILE)
+                    .ok()
+                    .map(|recipe| self.read_all(recipe))
+                    .transpose()?;
             }
         }
-        let excludes = self.find(graph, visit.id, GIT)?.map(|_| Repository::at(visit.host.as_path()));
-        Ok(outer.enter(
-            &visit.path,
-            visit.ignored,
-            excludes.map(|found| found.map(|r| r.excludes()).unwrap_or_default()),
-            files,
-        ))
+        let workdir = visit.host.as_path();
+        let has_git = self.find(graph, visit.id, GIT)?.is_some();
+        let is_checkout = has_git || self.find(graph, visit.id, JJ)?.is_some();
+        let excludes = match is_checkout.then(|| Repository::of_checkout(workdir)).flatten() {
+            // If the configuration has become unreadable during the turn, the merge finds that too, and holds the turn.
+            Some(repository) => Some(repository.read_excludes(workdir).unwrap_or_default()),
+            // The turn made this repository.
+            None => has_git.then(Vec::new),
+        };
+        Ok(outer.enter(&visit.path, visit.ignored, excludes, files))
     }
 }

@@ -62,7 +62,9 @@ impl Refers for Turn {
     fn references(&self) -> Vec<Reference> {
         // The frozen metadata is needed only until the turn is captured.
         let frozen = self.heads.iter().filter(|_| self.phase.is_running()).filter_map(|head| head.metadata);
-        let git = self.git.iter().map(|kept| kept.metadata).chain(frozen).map(Reference::tree);
+        // Where git failed to list the commits, it has yet to compare the refs with the frozen ones.
+        let undescribed = self.git.iter().filter_map(|kept| kept.undescribed_since.as_ref()?.metadata);
+        let git = self.git.iter().map(|kept| kept.metadata).chain(frozen).chain(undescribed).map(Reference::tree);
         let Proposal { carried, resolutions, revisions, landed, .. } = &self.proposal;
         let manifests = [self.base, self.result].into_iter().chain(self.origin.start).chain(*landed);
         let manifests = manifests.chain(revisions.iter().map(|revision| revision.manifest)).map(Reference::Manifest);

@@ -14,6 +14,7 @@ fn age_or_rank_keeps_a_record_and_a_budget_overrides_both() {
     for n in 1..=9 {
         let (id, manifest) = (SnapshotId(n), TreeId::of(b""));
         let snapshot = Snapshot {
+            warnings: Vec::new(),
             id,
             manifest,
             files: 0,

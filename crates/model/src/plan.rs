@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{BranchId, Leaf, OpId, PlanId, Reason, RelPath, ThreadName, Time, TreeId, TurnId};
+use crate::{BranchId, Bytes, Leaf, OpId, PlanId, Reason, RelPath, ThreadName, Time, TreeId, TurnId, Warning};
 
 /// Turn `expected` into `target` at `path`. `None` stands for nothing there.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -120,6 +120,13 @@ pub struct History {
     /// The paths at which the change is for an editor's unsaved text, sorted. The plan is stale if those are others.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unsaved: Vec<RelPath>,
+    /// The git branch of each repository that the plan concerns, or `None` for a detached HEAD. The plan is stale if
+    /// one of them has been switched.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub git_branches: Vec<(RelPath, Option<Bytes>)>,
+    /// What the person is told with the plan, and again with its operation.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Warning>,
 }
 
 impl History {

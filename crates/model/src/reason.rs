@@ -27,12 +27,17 @@ pub enum ReasonCode {
     Editor,
     /// The project's filesystem cannot hold the path: its name, or a symbolic link.
     Filesystem,
+    GitFailed,
+    OtherBranch,
 }
 
 impl ReasonCode {
     /// Nothing passes a blocking reason; approval passes the others.
     pub fn blocks(self) -> bool {
-        matches!(self, Self::Conflict | Self::Changed | Self::Busy | Self::Editor | Self::Filesystem)
+        matches!(
+            self,
+            Self::Conflict | Self::Changed | Self::Busy | Self::Editor | Self::Filesystem | Self::OtherBranch
+        )
     }
 }
 

@@ -161,6 +161,9 @@ pub struct Head {
     pub commit: Option<String>,
     /// The refs and the rest of the frozen metadata, if the turn had them to itself.
     pub metadata: Option<TreeId>,
+    /// Why HEAD could not be read. `branch` and `commit` then mean nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
 }
 
 /// A repository's metadata as a turn left it.
@@ -173,6 +176,10 @@ pub struct KeptRepository {
     /// The commits that refs named before the turn.
     pub known: Vec<String>,
     pub work: GitWork,
+    /// Set if git failed to list the turn's commits, to where the repository was when the turn began. `known` and
+    /// `work` are then empty, and are worked out when the commits are exported.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undescribed_since: Option<Head>,
 }
 
 /// What a turn did in one repository. None of it is published.
@@ -204,4 +211,6 @@ pub struct Snapshot {
     pub pinned: bool,
     /// Its content is no longer kept; the rest of the record is.
     pub expired: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Warning>,
 }

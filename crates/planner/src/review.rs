@@ -1,50 +1,15 @@
 //! Which changes a person should see before they land.
 
+mod sensitive;
+
 use std::collections::HashMap;
 
 use neuron_model::{Change, ChangeKind, Content, Found, Leaf, Present, Reason, ReasonCode, RelPath, Result};
 
+pub use self::sensitive::SENSITIVE;
+use self::sensitive::is_sensitive;
 use crate::Delta;
 use crate::text::read_text;
-
-/// Files and directories, at any depth, that some tool runs without being asked.
-pub const SENSITIVE: &[&str] = &[
-    ".aider.conf.yml",
-    ".cargo/config",
-    ".cargo/config.toml",
-    ".claude/hooks",
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-    ".codex",
-    ".cursor/hooks.json",
-    ".cursor/mcp.json",
-    ".devcontainer",
-    ".devcontainer.json",
-    ".dir-locals.el",
-    ".envrc",
-    ".exrc",
-    ".gemini/settings.json",
-    ".githooks",
-    ".husky",
-    ".lazy.lua",
-    ".mcp.json",
-    ".mise.toml",
-    ".neuronignore",
-    ".nvim.lua",
-    ".nvimrc",
-    ".opencode",
-    ".pre-commit-config.yaml",
-    ".vscode/launch.json",
-    ".vscode/mcp.json",
-    ".vscode/settings.json",
-    ".vscode/tasks.json",
-    ".zed/settings.json",
-    ".zed/tasks.json",
-    "lefthook.yml",
-    "mise.toml",
-    "neuron-store/config.toml",
-    "opencode.json",
-];
 
 /// The review reasons that a turn's own changes raise, sorted. A path that is already as the turn left it raises none.
 pub fn review(
@@ -109,16 +74,4 @@ pub fn review(
     reasons.sort();
     reasons.dedup();
     Ok(reasons)
-}
-
-/// A link can stand in for a listed file's directory, so it is sensitive under that directory's name too.
-fn is_sensitive(path: &RelPath, is_link: bool) -> bool {
-    let names: Vec<&[u8]> = path.components().collect();
-    SENSITIVE.iter().any(|pattern| match pattern.split_once('/') {
-        None => names.contains(&pattern.as_bytes()),
-        Some((dir, name)) => {
-            names.windows(2).any(|pair| pair == [dir.as_bytes(), name.as_bytes()])
-                || (is_link && path.name() == dir.as_bytes())
-        }
-    })
 }

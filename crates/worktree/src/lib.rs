@@ -1,6 +1,7 @@
-//! Reads the person's directory: snapshots, ignore rules and git metadata. Nothing here writes to it.
+//! Reads the person's directory: snapshots, ignore rules and version-control metadata. Nothing here writes to it.
 
 mod cache;
+mod exposure;
 mod filesystem;
 pub mod git;
 mod limits;
@@ -24,9 +25,9 @@ pub use limits::Limits;
 pub use listen::{Heard, Listener, Stop};
 pub use listing::{Listing, Seen, Totals};
 pub use live::{Live, Taking, look_at};
-pub use metadata::is_metadata_name;
+pub use metadata::{JJ, MetadataPaths, is_checkout, is_metadata_name, starts_git_rules};
 pub use root::{Identity, Root, open_to_read};
-pub use rules::{GIT, IGNORE_FILES, Rules, TEMPORARY_PREFIX, is_transient};
+pub use rules::{GIT, IGNORE_FILES, LARGEST_IGNORE_FILE, Rules, TEMPORARY_PREFIX, is_transient};
 pub use snapshot::{Progress, Scan, Scanner};
 pub use spelling::{Spellings, fold_case};
 pub use stamp::{Stamp, coarse_now};

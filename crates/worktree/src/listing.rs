@@ -8,7 +8,7 @@ use std::sync::Arc;
 use neuron_model::{BlobId, Bytes, Entry, RelPath, TreeId};
 use serde::{Deserialize, Serialize};
 
-use crate::Stamp;
+use crate::{Stamp, is_metadata_name};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Listing {
@@ -26,7 +26,7 @@ pub struct Seen {
     pub entry: Entry,
     /// For a borrowed or unreadable entry, only its type.
     pub stamp: Stamp,
-    /// Git metadata: views show `entry`, and the manifest says only that something is borrowed.
+    /// Version-control metadata: views show `entry`, and the manifest says only that something is borrowed.
     pub private: bool,
     /// While the stamp stays the same, so does the content.
     pub(crate) settled: bool,
@@ -104,12 +104,17 @@ impl Listing {
         self.find(&RelPath::root(), |totals| totals.unreadable)
     }
 
-    /// The directories that hold a `.git`.
+    /// The directories that are the top of a checkout, sorted.
     pub fn repositories(&self) -> Vec<RelPath> {
-        self.find(&RelPath::root(), |totals| totals.repositories).iter().map(RelPath::parent).collect()
+        let metadata = self.find(&RelPath::root(), |totals| totals.repositories);
+        let mut dirs: Vec<_> =
+            metadata.iter().filter(|path| is_metadata_name(path.name())).map(RelPath::parent).collect();
+        dirs.sort();
+        dirs.dedup();
+        dirs
     }
 
-    /// The frozen git metadata at and below this directory, which its tree does not name.
+    /// The frozen metadata at and below this directory, which its tree does not name.
     pub fn private_entries(&self) -> Vec<Entry> {
         let holders = self.entries.iter().filter(|seen| seen.totals().repositories > 0);
         let entries = holders.flat_map(|seen| match &seen.below {

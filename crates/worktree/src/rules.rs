@@ -1,13 +1,19 @@
 //! Which paths are ignored. The scanner and the view's capture share these rules, so they cannot disagree.
 
+use std::io::Read;
+use std::os::fd::BorrowedFd;
 use std::sync::{Arc, OnceLock};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use neuron_model::{Bytes, RelPath};
 
+use crate::open_to_read;
+
 pub const GIT: &[u8] = b".git";
 /// In the order in which [`Rules::enter`] takes their contents.
 pub const IGNORE_FILES: [&[u8]; 2] = [b".gitignore", b".neuronignore"];
+/// No more than this many bytes of an ignore file are read.
+pub const LARGEST_IGNORE_FILE: u64 = 16 << 20;
 /// Starts the name of every file that an operation stages in the project.
 pub const TEMPORARY_PREFIX: &str = ".neuron-tmp-";
 
@@ -22,6 +28,13 @@ pub fn is_transient(name: &[u8]) -> bool {
         || REMOVED_WHILE_OPEN.iter().any(|prefix| name.starts_with(prefix))
         || (name.starts_with(b".") && name.ends_with(b".un~"))
         || name.starts_with(TEMPORARY_PREFIX.as_bytes())
+}
+
+/// The content of the ignore file `name` in `dir`. As in git, a link or an unreadable file has no rules.
+pub(crate) fn read_ignore_file(dir: BorrowedFd<'_>, name: &[u8]) -> Option<Vec<u8>> {
+    let mut text = Vec::new();
+    open_to_read(dir, name).ok()?.take(LARGEST_IGNORE_FILE).read_to_end(&mut text).ok()?;
+    Some(text)
 }
 
 /// The rules in force in one directory.

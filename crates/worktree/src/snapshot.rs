@@ -17,12 +17,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use neuron_model::{Cancellation, Fault, Head, ProjectId, RelPath, Result};
 use neuron_store_db::{Batch, Store};
 
-use crate::git::{Indexes, Metadata, Repository};
+use crate::git::{Indexes, Repository};
+use crate::metadata::dirs_used_by;
 use crate::news::{Doubt, News};
 use crate::saves::PossibleSave;
 use crate::walk::{Unrest, Walk, Zone};
 use crate::watcher::Watcher;
-use crate::{Limits, Listing, Root, Rules, cache, coarse_now};
+use crate::{Limits, Listing, MetadataPaths, Root, Rules, cache, coarse_now};
 
 const PASSES_AMID_CHURN: usize = 8;
 const MOST_PASSES: usize = 12;
@@ -48,7 +49,7 @@ pub struct Scan {
     /// Paths that were still changing in the last pass. With any, the listing is of no one moment.
     pub restless: Vec<RelPath>,
     pub repositories: Vec<(RelPath, Repository)>,
-    /// Git metadata that lies outside the project, as a linked worktree's does.
+    /// Metadata that lies outside the project, as a linked worktree's does, and objects borrowed from another clone.
     pub outside: BTreeMap<PathBuf, Arc<Listing>>,
 }
 
@@ -61,7 +62,13 @@ impl Scan {
     pub fn heads(&self, root: &Root) -> Vec<Head> {
         let frozen = |path: &Path| match path.strip_prefix(root.path()) {
             Ok(inside) => {
-                inside.iter().try_fold(&self.listing, |dir, name| dir.get(name.as_encoded_bytes())?.below.as_ref())
+                let (mut listing, mut is_metadata) = (&self.listing, false);
+                for name in inside {
+                    let seen = listing.get(name.as_encoded_bytes())?;
+                    (listing, is_metadata) = (seen.below.as_ref()?, is_metadata || seen.private);
+                }
+                // The tree of a bare repository that has a worktree inside it names none of its metadata.
+                is_metadata.then_some(listing)
             }
             Err(_) => self.outside.get(path),
         };
@@ -79,6 +86,8 @@ pub struct Scanner {
     last: Option<Arc<Listing>>,
     outside: BTreeMap<PathBuf, Arc<Listing>>,
     indexes: Indexes,
+    /// As the last pass treated it.
+    metadata: MetadataPaths,
     watcher: Option<Watcher>,
     /// As of the last pass: the files with several links, and how many flaws the store had found.
     linked: HashSet<RelPath>,
@@ -88,8 +97,8 @@ pub struct Scanner {
 
 impl Scanner {
     pub fn new(project: ProjectId) -> Self {
-        let (outside, indexes, linked, limits) = Default::default();
-        Self { project, last: None, outside, indexes, watcher: None, linked, flaws: 0, limits }
+        let (outside, indexes, metadata, linked, limits) = Default::default();
+        Self { project, last: None, outside, indexes, metadata, watcher: None, linked, flaws: 0, limits }
     }
 
     fn load(&mut self, store: &Store) {
@@ -103,6 +112,26 @@ impl Scanner {
     pub fn latest(&mut self, store: &Store) -> (Option<Arc<Listing>>, Vec<Arc<Listing>>) {
         self.load(store);
         (self.last.clone(), self.outside.values().cloned().collect())
+    }
+
+    /// The project's metadata as the last scan found it. Before the first scan it knows names alone.
+    pub fn metadata(&self) -> &MetadataPaths {
+        &self.metadata
+    }
+
+    /// Adds to `metadata` the git directories that the checkouts in `listing` now point at, and goes by the result.
+    /// Returns whether that differs from what the last pass went by.
+    fn update_metadata(&mut self, mut metadata: MetadataPaths, root: &Root, listing: Option<&Listing>) -> bool {
+        let checkouts = listing.map_or_else(|| vec![RelPath::root()], Listing::repositories);
+        for (dir, repository) in root.repositories_at(checkouts) {
+            metadata.add(root, &dir, &repository);
+        }
+        let differs = metadata != self.metadata;
+        if differs {
+            self.metadata = metadata;
+            self.doubt_everything();
+        }
+        differs
     }
 
     /// Walks the whole project. The content is durable with the store's next commit.
@@ -142,13 +171,15 @@ impl Scanner {
         watcher.take(root.path())
     }
 
-    /// One pass over the project, or two if there is so much to read that it has to be counted first.
+    /// One pass over the project. It is repeated if there is so much to read that it has to be counted first, or if it
+    /// finds that a directory which it took for the project's is a git directory.
     fn pass(
         &mut self,
         (store, root, progress): (&Store, &Root, &Progress),
         old: Option<&Arc<Listing>>,
     ) -> Result<(Arc<Listing>, Unrest)> {
         let (mut old, mut allowance) = (old.cloned(), self.limits.allowance());
+        self.update_metadata(MetadataPaths::default(), root, old.as_deref());
         loop {
             let news = self.news(store, root, old.as_ref());
             let zone = Zone::Project { rules: Rules::default(), ignored: false, index: None };
@@ -166,6 +197,10 @@ impl Scanner {
             // Only a whole walk can find the other names of a file that has gained a link.
             let new_link = !news.everything && !linked.is_subset(&self.linked);
             self.linked = linked;
+            if self.update_metadata(self.metadata.clone(), root, Some(&listing)) {
+                old = Some(listing);
+                continue;
+            }
             let is_whole = listing.totals.unread_files == 0;
             self.limits.check(&listing, cut_short, if is_whole { 0 } else { read })?;
             if is_whole && !new_link {
@@ -185,6 +220,8 @@ impl Scanner {
             root: root.path(),
             left_out: root.left_out(),
             indexes: &self.indexes,
+            metadata: &self.metadata,
+            project_inside: None,
             progress,
             started: coarse_now(),
             unrest: Default::default(),
@@ -248,19 +285,22 @@ impl Scanner {
         restless.sort();
         restless.dedup();
 
-        let found = listing.repositories().into_iter();
-        let repositories: Vec<_> = found.filter_map(|dir| Repository::at(&root.join(&dir)).map(|r| (dir, r))).collect();
+        let checkouts = listing.repositories();
+        let repositories = root.repositories_at(checkouts.iter().cloned());
+        let used = checkouts.iter().flat_map(|dir| dirs_used_by(&root.join(dir), repositories.get(dir)));
         let mut outside = BTreeMap::new();
-        for path in repositories.iter().map(|(_, repository)| &repository.common_dir) {
-            let taboo =
-                root.left_out().iter().map(PathBuf::as_path).chain([root.path()]).any(|dir| path.starts_with(dir));
-            if !taboo && !root.path().starts_with(path) && !outside.contains_key(path) {
-                let (git, news) = (Root::open(path, root.left_out().to_vec())?, News::everything());
-                let walk = self.walk(store, &git, progress, &news);
-                outside.insert(path.clone(), walk.all(&git, Zone::Git(Metadata::Top), self.outside.get(path))?);
+        for (path, part) in used {
+            let is_shown = path.starts_with(root.path()) || outside.contains_key(&path);
+            if is_shown || root.left_out().iter().any(|dir| path.starts_with(dir)) {
+                continue;
             }
+            let (dir, news) = (Root::open(&path, root.left_out().to_vec())?, News::everything());
+            let project_inside = root.path().strip_prefix(&path).ok().and_then(|inside| RelPath::new(inside).ok());
+            let walk = Walk { project_inside, ..self.walk(store, &dir, progress, &news) };
+            let frozen = walk.all(&dir, Zone::Metadata(part), self.outside.get(&path))?;
+            outside.insert(path, frozen);
         }
         self.outside.clone_from(&outside);
-        Ok(Scan { listing, restless, repositories, outside })
+        Ok(Scan { listing, restless, repositories: repositories.into_iter().collect(), outside })
     }
 }

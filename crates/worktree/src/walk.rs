@@ -16,19 +16,20 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use rustix::fs::{AtFlags, FileType, fstat, readlinkat, statat};
 use rustix::io::Errno;
 
-use crate::git::{Indexes, Metadata, Repository, TrackedBy};
+use crate::git::{Indexes, Repository, TrackedBy};
 use crate::listing::UNREAD;
+use crate::metadata::{JJ, Metadata};
 use crate::news::{Doubt, News};
 use crate::root::{list, open_dir};
+use crate::rules::read_ignore_file;
 use crate::watcher::Watcher;
 use crate::{
-    GIT, IGNORE_FILES, Listing, Progress, Root, Rules, Seen, Stamp, TEMPORARY_PREFIX, Totals, is_transient,
-    open_to_read,
+    GIT, IGNORE_FILES, Listing, MetadataPaths, Progress, Root, Rules, Seen, Stamp, TEMPORARY_PREFIX, Totals,
+    is_metadata_name, is_transient, open_to_read,
 };
 
 /// The deepest nesting that a path of `PATH_MAX` bytes can have.
 pub const MAX_DEPTH: usize = 2048;
-const LARGEST_IGNORE_FILE: u64 = 16 << 20;
 /// Opening a file costs about as much as reading this many bytes.
 const OPENING: u64 = 4096;
 const FEW: usize = 4;
@@ -45,6 +46,9 @@ pub struct Walk<'a> {
     /// Directories never to touch, not even with `stat`: some are mounts that this process serves.
     pub left_out: &'a [PathBuf],
     pub indexes: &'a Indexes,
+    pub metadata: &'a MetadataPaths,
+    /// In a walk of metadata that has the project inside it: the project's path below the root.
+    pub project_inside: Option<RelPath>,
     pub progress: &'a Progress,
     pub started: Time,
     pub unrest: Mutex<Unrest>,
@@ -79,7 +83,7 @@ impl Unrest {
 #[derive(Clone)]
 pub enum Zone {
     Project { rules: Rules, ignored: bool, index: Option<Arc<TrackedBy>> },
-    Git(Metadata),
+    Metadata(Metadata),
 }
 
 /// An entry, with its listing if it is a directory.
@@ -131,7 +135,7 @@ impl Walk<'_> {
             names.retain(|(name, _)| Some(name.as_os_str()) != left_out.file_name());
         }
         let fd = dir.as_fd();
-        let zone = self.enter(zone, fd, path, &names);
+        let zone = self.enter(zone, fd, path, &names)?;
         let rules = if let Zone::Project { rules, .. } = &zone { rules.fingerprint() } else { 0 };
         let rules_unchanged = old.is_some_and(|old| old.rules == rules);
         let (trusting, news) = (trusting && rules_unchanged, self.news.of(path));
@@ -165,21 +169,33 @@ impl Walk<'_> {
         Ok(Ok(Arc::new(Listing { tree, totals, entries, rules })))
     }
 
-    fn enter(&self, zone: Zone, fd: BorrowedFd<'_>, path: &RelPath, names: &[(Bytes, FileType)]) -> Zone {
+    fn enter(&self, zone: Zone, fd: BorrowedFd<'_>, path: &RelPath, names: &[(Bytes, FileType)]) -> Result<Zone> {
         let has = |wanted: &[u8]| names.binary_search_by(|(name, _)| name[..].cmp(wanted)).is_ok();
-        match zone {
-            Zone::Git(part) => Zone::Git(part.enter(has(b"HEAD"))),
-            Zone::Project { rules, ignored, index } => {
-                let repository = has(GIT).then(|| Repository::at(&self.root.join(path.as_path()))).flatten();
-                let files = IGNORE_FILES.map(|name| {
-                    let mut text = Vec::new();
-                    let file = has(name).then(|| open_to_read(fd, name).ok()).flatten()?;
-                    file.take(LARGEST_IGNORE_FILE).read_to_end(&mut text).ok().map(|_| text)
-                });
-                let rules = rules.enter(path, ignored, repository.as_ref().map(Repository::excludes), files);
-                let index = repository.map(|repository| Arc::new(TrackedBy::new(path, repository))).or(index);
-                Zone::Project { rules, ignored, index }
+        Ok(match zone {
+            Zone::Metadata(part) => Zone::Metadata(part.enter(has(b"HEAD"))),
+            Zone::Project { rules, ignored, mut index } => {
+                let mut excludes = None;
+                if has(GIT) || has(JJ) {
+                    let workdir = self.root.join(path.as_path());
+                    if let Some(repository) = Repository::of_checkout(&workdir) {
+                        // Going on without them would store what the person has excluded.
+                        excludes = Some(repository.read_excludes(&workdir)?);
+                        index = has(GIT).then(|| Arc::new(TrackedBy::new(path, repository)));
+                    }
+                }
+                let files = IGNORE_FILES.map(|name| if has(name) { read_ignore_file(fd, name) } else { None });
+                Zone::Project { rules: rules.enter(path, ignored, excludes, files), ignored, index }
             }
+        })
+    }
+
+    /// The kind of the subdirectory `path` of metadata; `None` if it is borrowed.
+    fn metadata_child(&self, parent: Metadata, path: &RelPath) -> Option<Metadata> {
+        match &self.project_inside {
+            Some(project) if project == path => Some(Metadata::MountPoint),
+            // A borrowed directory can be replaced at any time, which would take the project's mount with it.
+            Some(project) if project.is_within(path) => parent.child(path.name()).or(Some(Metadata::Files)),
+            _ => parent.child(path.name()),
         }
     }
 
@@ -214,19 +230,21 @@ impl Walk<'_> {
         let (mut private, mut ignored) = (false, false);
         // `None` when the entry is only borrowed.
         let inner = match &visit.zone {
-            Zone::Git(_) if name.ends_with(b".lock") => return Ok(None),
-            Zone::Git(part) if is_dir => part.child(&name).map(Some),
-            Zone::Git(_) => Some(None),
-            Zone::Project { .. } if &name[..] == GIT => {
+            Zone::Metadata(part) if part.hides(&name) => return Ok(None),
+            &Zone::Metadata(part) if is_dir => self.metadata_child(part, &path()).map(Some),
+            Zone::Metadata(_) => Some(None),
+            Zone::Project { .. } if let Some(part) = self.metadata.at(visit.path, &name) => {
                 private = true;
-                Some(Some(Metadata::Top))
+                if is_dir { part.map(Some) } else { Some(None) }
             }
             Zone::Project { rules, index, .. } => {
                 let transient =
                     if is_dir { name.starts_with(TEMPORARY_PREFIX.as_bytes()) } else { is_transient(&name) };
-                let remembered = old.filter(|old| visit.rules_unchanged && old.stamp.kind() == kind);
+                let remembered = old.filter(|old| visit.rules_unchanged && old.stamp.kind() == kind && !old.private);
                 ignored = transient || remembered.map_or_else(|| rules.ignores(&path(), is_dir), |old| old.ignored);
                 let tracked = match index {
+                    // The directory has to be entered for the metadata in it to be frozen.
+                    _ if ignored && is_dir && self.metadata.lies_below(&path()) => true,
                     Some(index) if ignored => index.lists(self.indexes, &path(), is_dir)?,
                     _ => !ignored,
                 };
@@ -263,7 +281,7 @@ impl Walk<'_> {
         Ok(Some(Seen { name, entry, stamp, private, settled, ignored, below }))
     }
 
-    /// The content of a tracked entry. `part` is set for a directory of git metadata.
+    /// The content of a tracked entry. `part` is set for a directory of metadata.
     fn take(
         &self,
         visit: &Visit<'_>,
@@ -277,7 +295,7 @@ impl Walk<'_> {
                 (None, Zone::Project { rules, index, .. }) => {
                     Zone::Project { rules: rules.clone(), ignored, index: index.clone() }
                 }
-                (part, _) => Zone::Git(part.unwrap_or(Metadata::Whole)),
+                (part, _) => Zone::Metadata(part.unwrap_or(Metadata::Whole)),
             };
             let is_same_dir = old.is_some_and(|old| old.stamp.ino == stamp.ino);
             let trusting = visit.trusting && is_same_dir && doubt == Some(Doubt::Below);
@@ -286,7 +304,7 @@ impl Walk<'_> {
             return Ok(below.map(|below| (Entry::Dir { tree: below.tree, mode: stamp.permissions() }, Some(below))));
         }
         self.progress.files.fetch_add(1, Relaxed);
-        let counts = matches!(visit.zone, Zone::Project { .. }) && name != GIT;
+        let counts = matches!(visit.zone, Zone::Project { .. }) && !is_metadata_name(name);
         self.files_left.fetch_sub(counts.into(), Relaxed);
         if stamp.changed_since(self.started) {
             self.note(&visit.zone, |unrest| unrest.files = true);

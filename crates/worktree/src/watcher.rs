@@ -21,7 +21,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 
 use crate::news::{Doubt, News};
-use crate::{FilesystemKind, GIT};
+use crate::{FilesystemKind, starts_git_rules};
 
 const CHANGES: WatchFlags = WatchFlags::MODIFY
     .union(WatchFlags::CLOSE_WRITE)
@@ -163,7 +163,7 @@ impl State {
         }
         let Some((dir, _)) = self.dirs.get(&watch) else { return };
         self.heard = true;
-        match name.filter(|name| *name != GIT) {
+        match name.filter(|name| !starts_git_rules(name)) {
             Some(name) if what.intersects(ReadFlags::MODIFY | ReadFlags::CLOSE_WRITE) => {
                 self.news.add(&dir.join(name), Doubt::Content)
             }

@@ -136,6 +136,7 @@ impl Show for SnapshotDoc {
             first_line(&self.message)
         ));
         Unreadable(&self.unreadable).show(page);
+        page.warnings(&self.warnings);
         page.next("To come back to it", format!("restore {}", self.id));
     }
 }

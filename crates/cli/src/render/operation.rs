@@ -58,6 +58,9 @@ impl Show for OperationDoc {
             page.line(format!("Thread {} goes on in branch {branch}.", self.thread));
         }
         page.reasons(&self.reasons, FEW);
+        if self.state != OperationState::RolledBack {
+            page.warnings(&self.warnings);
+        }
         let buffers = |wanted| -> Vec<_> {
             let buffers = self.buffers.iter().filter(|_| self.state != OperationState::RolledBack);
             buffers.filter(|buffer| buffer.outcome == wanted).map(|buffer| buffer.path.clone()).collect()

@@ -93,6 +93,7 @@ impl Show for Impact<'_> {
             page.reasons(&plan.reasons, FEW);
             page.unblocking(plan);
         }
+        page.warnings(&plan.warnings);
     }
 }
 

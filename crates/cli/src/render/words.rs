@@ -88,6 +88,8 @@ fn explain(code: ReasonCode) -> &'static str {
         ReasonCode::Sensitive => "can run by itself on your machine",
         ReasonCode::HeadChanged => "the git branch was switched during the turn",
         ReasonCode::DiscardsWork => "takes uncommitted work back to HEAD",
+        ReasonCode::GitFailed => "git failed, so its checks were not made",
+        ReasonCode::OtherBranch => "the change is on another git branch",
     }
 }
 

@@ -1,31 +1,48 @@
-//! What a turn did with git, none of which is published, and the review reasons that git gives.
+//! What version control has to do with turns and plans.
+//!
+//! Nothing that a turn does to metadata is published. Its commits are kept with it, and git gives some review reasons.
+//! Where git fails, the turn is held with `git_failed`: a failure never counts as "nothing found".
 
+mod branches;
+mod bundle;
+mod discards;
+mod guard;
+mod ignored;
+mod kept;
 mod replica;
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::fmt::Display;
 
 use neuron_fusefs::View;
-use neuron_model::api::{ApiError, Bundle, ErrorCode};
-use neuron_model::{
-    Bytes, Content, Entry, Found, GitWork, Head, KeptRepository, Leaf, Reason, ReasonCode, RefChange, RelPath, Result,
-    TreeId, Turn,
-};
-use neuron_planner::{Delta, edit_tree};
-use neuron_worktree::git::{Repository, branch_in, committed_hashes, committed_sizes, submodules};
+use neuron_model::{Content, Head, Reason, ReasonCode, RelPath, Result, Turn, Warning, WarningCode};
+use neuron_planner::Delta;
 
-use self::replica::{REFS, Replica};
-use crate::Answer;
-use crate::dispatch::Call;
 use crate::project::Locked;
-use crate::service::Service;
 
-fn head_changed(repository: &RelPath) -> Reason {
-    Reason { code: ReasonCode::HeadChanged, path: Some(repository.clone()).filter(|dir| !dir.is_root()) }
+/// Review reasons, and the warnings that explain them.
+#[derive(Default)]
+pub struct Findings {
+    pub reasons: Vec<Reason>,
+    pub warnings: Vec<Warning>,
 }
 
-fn head_path() -> RelPath {
-    RelPath::root().join(b"HEAD")
+impl Findings {
+    /// `question` completes the sentence "Git could not tell …".
+    fn git_failed(&mut self, repository: &RelPath, question: &str, cause: impl Display) {
+        self.reasons.push(about_repository(ReasonCode::GitFailed, repository));
+        self.warnings.push(git_failure(repository, question, cause));
+    }
+}
+
+fn git_failure(repository: &RelPath, question: &str, cause: impl Display) -> Warning {
+    let place = if repository.is_root() { String::new() } else { format!(" in {repository}") };
+    let message = format!("Git could not tell {question}{place}: {cause}. `neuron-store doctor` checks git.");
+    Warning { code: WarningCode::GitFailed, message, paths: Vec::new() }
+}
+
+/// The project's own repository goes without a path.
+fn about_repository(code: ReasonCode, repository: &RelPath) -> Reason {
+    Reason { code, path: Some(repository.clone()).filter(|dir| !dir.is_root()) }
 }
 
 /// The innermost repository that `path` is in.
@@ -33,140 +50,50 @@ fn owner<'a>(heads: &'a [Head], path: &RelPath) -> Option<&'a Head> {
     heads.iter().filter(|head| path.is_within(&head.repository)).max_by_key(|head| head.repository.as_bytes().len())
 }
 
+/// Whether only capture can find this reason, so that it has to outlast each new merge.
+pub fn is_found_by_capture(code: ReasonCode) -> bool {
+    matches!(code, ReasonCode::HeadChanged | ReasonCode::DiscardsWork | ReasonCode::GitFailed)
+}
+
+/// Replaces what an earlier merge of the turn warned of with the `warnings` of this one.
+pub fn renew_warnings(turn: &mut Turn, warnings: &[Warning]) {
+    turn.warnings.retain(|warning| matches!(warning.code, WarningCode::GitFailed | WarningCode::NowStored));
+    turn.warnings.extend_from_slice(warnings);
+    turn.warnings.sort();
+    turn.warnings.dedup();
+}
+
 impl Locked<'_> {
-    /// Part of capture: keeps the metadata of each repository whose refs the turn wrote, and adds the reasons that
-    /// only the view can show.
+    /// Part of capture: keeps the metadata of each repository whose refs the turn wrote, and sets the reasons that
+    /// only the view can show. `made` lists the directories in which the turn made a repository.
     pub fn keep_git_work(&self, view: &View, turn: &mut Turn, made: &[RelPath], deltas: &[Delta]) -> Result<()> {
-        let fresh = made.iter().map(|dir| Head { repository: dir.clone(), branch: None, commit: None, metadata: None });
-        (turn.git, turn.reasons) = (Vec::new(), Vec::new());
-        for (head, is_new) in turn.heads.iter().map(|head| (head.clone(), false)).chain(fresh.map(|head| (head, true)))
-        {
-            let workdir = self.root.join(&head.repository);
-            let own = Repository { git_dir: workdir.join(".git"), common_dir: workdir.join(".git") };
-            let Some(repository) = (if is_new { Some(own) } else { Repository::at(&workdir) }) else { continue };
-            let Some(metadata) = self.keep_metadata(view, &repository)? else { continue };
-            if let Some(Entry::File { blob, .. }) = self.store.entry(metadata, &head_path())?
-                && branch_in(&self.store.read(blob, 0, 4096)?) != head.branch
-                && !is_new
-            {
-                turn.reasons.push(head_changed(&head.repository));
-            }
-            let objects = (!is_new).then(|| Bytes::from(repository.common_dir.join("objects").as_path()));
-            turn.git.extend(self.describe_work(&head, metadata, objects)?);
+        let mut findings = Findings::default();
+        turn.git = self.keep_repositories(view, turn, made, &mut findings)?;
+        self.find_discarded_work(view, &turn.heads, deltas, &mut findings)?;
+        if let Some(earlier) = turn.origin.continues.filter(|_| !deltas.is_empty()) {
+            self.inherit_findings(&self.named(&earlier)?, turn, &mut findings)?;
         }
-        turn.reasons.extend(self.discarded_work(&turn.heads, deltas));
-        if deltas.is_empty() {
-            turn.reasons.clear();
-        }
+        turn.reasons = if deltas.is_empty() { Vec::new() } else { findings.reasons };
+        turn.warnings = findings.warnings;
         Ok(())
     }
 
-    /// `None` if the turn wrote no ref.
-    fn keep_metadata(&self, view: &View, Repository { git_dir, common_dir }: &Repository) -> Result<Option<TreeId>> {
-        let kept = [&REFS[..], &["objects"]].concat();
-        if git_dir == common_dir {
-            return view.keep(git_dir, &kept, Some(&REFS));
-        }
-        // A linked worktree has a HEAD of its own.
-        let own_written = view.keep(git_dir, &["HEAD"], Some(&["HEAD"]))?.is_some();
-        let Some(shared) = view.keep(common_dir, &kept, (!own_written).then_some(&REFS))? else { return Ok(None) };
-        let own = view.keep(git_dir, &["HEAD"], None)?.map(|own| self.store.entry(own, &head_path())).transpose()?;
-        edit_tree(self.store, Some(shared), &[(head_path(), own.flatten().and_then(|entry| entry.leaf()).into())])
-            .map(Some)
-    }
-
-    /// `None` if no ref ended up elsewhere than it began.
-    fn describe_work(&self, head: &Head, metadata: TreeId, objects: Option<Bytes>) -> Result<Option<KeptRepository>> {
-        let refs = |tree| Replica::new(self.store, tree, objects.as_ref()).map(|replica| (replica.refs(), replica));
-        let mut before = head.metadata.map(refs).transpose()?.map(|(refs, _)| refs).unwrap_or_default();
-        before.remove("HEAD");
-        before.extend(head.commit.clone().map(|commit| ("HEAD".into(), commit)));
-        let (after, replica) = refs(metadata)?;
-        let moved = after.into_iter().filter(|(name, target)| before.get(name) != Some(target));
-        let refs: Vec<_> =
-            moved.map(|(name, after)| RefChange { before: before.get(&name).cloned(), name, after }).collect();
-        if refs.is_empty() {
-            return Ok(None);
-        }
-        let mut known: Vec<_> = before.into_values().collect();
-        known.sort();
-        known.dedup();
-        let work = GitWork { repository: head.repository.clone(), commits: replica.new_commits(&refs, &known), refs };
-        Ok(Some(KeptRepository { metadata, objects, known, work }))
-    }
-
-    /// Files that the turn made as they were in HEAD when it began. Since they changed, they had uncommitted work.
-    fn discarded_work(&self, heads: &[Head], deltas: &[Delta]) -> Vec<Reason> {
-        let mut candidates: BTreeMap<(&RelPath, &str), Vec<&Delta>> = BTreeMap::new();
-        for delta in deltas {
-            let hash = |side: &Found| side.clone().leaf().filter(|leaf| !leaf.is_dir()).as_ref().and_then(Leaf::hash);
-            if let Some(Head { repository, commit: Some(commit), .. }) = owner(heads, &delta.path)
-                && hash(&delta.to).is_some_and(|new| Some(new) != hash(&delta.from))
-            {
-                candidates.entry((repository, commit)).or_default().push(delta);
-            }
-        }
-        let mut reasons = Vec::new();
-        for ((dir, commit), deltas) in candidates {
-            let Some(Repository { git_dir, .. }) = Repository::at(&self.root.join(dir)) else { continue };
-            let paths: Vec<_> = deltas.iter().filter_map(|delta| delta.path.below(dir)).collect();
-            // Without git on the machine, no turn can have stashed or reset anything.
-            let sizes = committed_sizes(&git_dir, commit, &paths).unwrap_or_default();
-            let may_match = |delta: &Delta, committed| match delta.to {
-                Found::Leaf(Leaf::File { size, .. }) => Some(size) == committed,
+    /// A turn that continues another begins with fresh metadata, in which the other's use of git has left no trace.
+    fn inherit_findings(&self, earlier: &Turn, turn: &Turn, findings: &mut Findings) -> Result<()> {
+        self.find_switched_branches(earlier, findings);
+        for reason in earlier.reasons.iter().filter(|reason| is_found_by_capture(reason.code)) {
+            let still_applies = match &reason.path {
+                Some(path) if reason.code == ReasonCode::DiscardsWork => {
+                    self.store.entry(turn.result, path)? == self.store.entry(earlier.result, path)?
+                }
                 _ => true,
             };
-            let same_size =
-                deltas.into_iter().zip(paths).zip(sizes).filter(|((delta, _), size)| may_match(delta, *size));
-            let (deltas, paths): (Vec<_>, Vec<_>) = same_size.map(|(candidate, _)| candidate).unzip();
-            let committed = (!paths.is_empty()).then(|| committed_hashes(&git_dir, commit, &paths).ok()).flatten();
-            let went_back = |(delta, hash): &(&Delta, Option<_>)| {
-                hash.is_some() && *hash == delta.to.clone().leaf().and_then(|leaf| leaf.hash())
-            };
-            let discarded = deltas.into_iter().zip(committed.unwrap_or_default()).filter(went_back);
-            reasons.extend(discarded.map(|(delta, _)| Reason::at(ReasonCode::DiscardsWork, &delta.path)));
+            if still_applies {
+                findings.reasons.push(reason.clone());
+            }
         }
-        reasons
-    }
-
-    /// A reason for each repository that the turn changed files in, and whose branch the person has switched since.
-    pub fn branches_switched(&self, turn: &Turn) -> Vec<Reason> {
-        let concerned = |head: &&Head| turn.changes.iter().any(|change| change.path.is_within(&head.repository));
-        let switched = |head: &&Head| {
-            Repository::at(&self.root.join(&head.repository)).is_some_and(|now| now.branch() != head.branch)
-        };
-        turn.heads.iter().filter(concerned).filter(switched).map(|head| head_changed(&head.repository)).collect()
-    }
-
-    pub fn submodules(&self, turn: &Turn) -> Vec<RelPath> {
-        let below = |dir: &RelPath| {
-            let paths = submodules(&self.root.join(dir)).into_iter();
-            paths.filter_map(|path| RelPath::new(dir.as_path().join(path.as_path()).as_path()).ok()).collect::<Vec<_>>()
-        };
-        turn.heads.iter().flat_map(|head| below(&head.repository)).filter(|path| !path.is_root()).collect()
-    }
-}
-
-impl Service {
-    pub fn bundle(&self, Bundle { place, turn, repository }: Bundle, call: &Call) -> Answer<()> {
-        let (project, book) = self.read(&place)?;
-        let wanted = repository.map(|typed| project.relative(&place, &typed)).transpose()?;
-        let mut kept = book.restorable::<Turn>(&turn)?.git;
-        kept.retain(|kept| {
-            !kept.work.commits.is_empty() && wanted.as_ref().is_none_or(|dir| *dir == kept.work.repository)
-        });
-        let chosen = match &kept[..] {
-            [] => return Err(ApiError::new(ErrorCode::NotFound, format!("{turn} made no git commits there"))),
-            [only] => only,
-            several => several.iter().find(|kept| kept.work.repository.is_root()).ok_or_else(|| {
-                let error = ApiError::new(ErrorCode::Usage, format!("{turn} made commits in several repositories"));
-                error
-                    .hint("choose one with --repository")
-                    .paths(several.iter().map(|kept| kept.work.repository.clone()).collect())
-            })?,
-        };
-        let replica = Replica::new(book.store, chosen.metadata, chosen.objects.as_ref())?;
-        let mut bundle = replica.bundle(&chosen.work.refs, &chosen.known, Path::new("turn.bundle"))?;
-        call.stream(|out| std::io::copy(&mut bundle, out).map(drop))
+        let failures = earlier.warnings.iter().filter(|warning| warning.code == WarningCode::GitFailed);
+        findings.warnings.extend(failures.cloned());
+        Ok(())
     }
 }

@@ -11,66 +11,95 @@ use std::process::Command;
 
 use neuron_model::{At, Bytes, Content, Entry, RefChange, Result, TreeId};
 use neuron_store_db::Store;
-use neuron_worktree::git::git;
+use neuron_worktree::git::{Position, Repository, git, names_sha256, run};
 use tempfile::TempDir;
 
 use crate::export::{Fidelity, write_tree};
 
-/// What says where refs point. The configuration is read only for the formats that it names.
-pub const REFS: [&str; 6] = ["HEAD", "refs", "packed-refs", "reftable", "shallow", "config"];
+/// What says where refs point, in a repository's common directory.
+pub const REFS: [&str; 5] = ["HEAD", "refs", "packed-refs", "reftable", "shallow"];
+/// What says where HEAD points, in a linked worktree's own directory.
+pub const OWN_REFS: [&str; 2] = ["HEAD", "reftable"];
+/// The name under which kept metadata holds a linked worktree's own directory.
+pub const OWN_DIR: &str = "worktree";
 
 /// A turn that clones a large repository need not list its whole history.
 const MOST_COMMITS: &str = "--max-count=1000";
 
-pub struct Replica(TempDir);
+pub struct Replica {
+    repository: Repository,
+    _dir: TempDir,
+}
+
+/// Writes the top-level entries of `tree` that pass `wanted` to a new temporary directory in the store. Links are left out.
+pub fn write_out(store: &Store, tree: TreeId, wanted: &(dyn Fn(&[u8]) -> bool + Sync)) -> Result<TempDir> {
+    let parent = store.home().join("tmp");
+    let dir =
+        fs::create_dir_all(&parent).and_then(|()| TempDir::new_in(&parent)).at("create a directory in", &parent)?;
+    write_tree(store, tree, dir.path(), Fidelity::Plain, wanted)?;
+    Ok(dir)
+}
 
 impl Replica {
     /// `objects` is the person's object directory.
     pub fn new(store: &Store, metadata: TreeId, objects: Option<&Bytes>) -> Result<Self> {
-        let parent = store.home().join("tmp");
-        let dir =
-            fs::create_dir_all(&parent).and_then(|()| TempDir::new_in(&parent)).at("create a directory in", &parent)?;
-        let wanted = |name: &[u8]| name == b"objects" || REFS.iter().any(|known| known.as_bytes() == name);
-        write_tree(store, metadata, dir.path(), Fidelity::Plain, &wanted)?;
+        let wanted = |name: &[u8]| REFS.iter().chain(&["objects", OWN_DIR]).any(|known| known.as_bytes() == name);
+        let dir = write_out(store, metadata, &wanted)?;
+        let common_dir = dir.path().to_owned();
+        let own_dir = Some(common_dir.join(OWN_DIR)).filter(|own| own.is_dir());
 
-        let theirs = match store.tree(metadata)?.get(b"config") {
-            Some(&Entry::File { blob, .. }) => String::from_utf8_lossy(&store.read(blob, 0, 1 << 20)?).to_lowercase(),
-            _ => String::new(),
-        };
-        let formats =
-            ["objectformat = sha256", "refstorage = reftable"].into_iter().filter(|line| theirs.contains(line));
-        let config = format!(
-            "[core]\nbare = true\nrepositoryformatversion = 1\n[extensions]\n{}\n",
-            formats.collect::<Vec<_>>().join("\n")
-        );
-        let info = dir.path().join("objects/info");
+        let mut config = String::from("[core]\nbare = true\nrepositoryformatversion = 1\n[extensions]\n");
+        if let Some(&Entry::File { blob, .. }) = store.tree(metadata)?.get(b"config")
+            && names_sha256(&store.read(blob, 0, 1 << 20)?)
+        {
+            config += "objectformat = sha256\n";
+        }
+        if common_dir.join("reftable").is_dir() {
+            config += "refstorage = reftable\n";
+        }
         let finish = || {
+            // A turn may have put a file where git needs a directory.
+            for name in ["objects", "objects/info", "refs"] {
+                let _ = fs::remove_file(common_dir.join(name));
+            }
+            let info = common_dir.join("objects/info");
             let _ = fs::remove_dir_all(&info);
             fs::create_dir_all(&info)?;
-            fs::create_dir_all(dir.path().join("refs"))?;
+            fs::create_dir_all(common_dir.join("refs"))?;
             fs::write(info.join("alternates"), objects.map_or(&[][..], |path| path))?;
-            fs::write(dir.path().join("config"), config)
+            if let Some(own_dir) = &own_dir {
+                fs::write(own_dir.join("commondir"), "..")?;
+            }
+            fs::write(common_dir.join("config"), config)
         };
-        finish().at("write git metadata to", dir.path())?;
-        Ok(Self(dir))
+        finish().at("write git metadata to", &common_dir)?;
+        Ok(Self { repository: Repository { git_dir: own_dir.unwrap_or(common_dir.clone()), common_dir }, _dir: dir })
     }
 
     fn git(&self, arguments: &[&str]) -> Command {
-        let mut command = git(self.0.path());
-        command.current_dir(self.0.path()).args(arguments);
+        let mut command = git(&self.repository.git_dir);
+        command.current_dir(&self.repository.common_dir).args(arguments);
         command
     }
 
-    /// Each line of git's output, split at its first space. Metadata that git cannot read gives none.
-    fn pairs(mut command: Command) -> Vec<(String, String)> {
-        let output = command.output().map(|output| output.stdout).unwrap_or_default();
+    /// Each line of git's output, split at its first space.
+    fn pairs(mut command: Command) -> io::Result<Vec<(String, String)>> {
+        let output = run(&mut command)?;
         let text = String::from_utf8_lossy(&output);
-        text.lines().filter_map(|line| line.split_once(' ')).map(|(first, rest)| (first.into(), rest.into())).collect()
+        Ok(text
+            .lines()
+            .filter_map(|line| line.split_once(' '))
+            .map(|(first, rest)| (first.into(), rest.into()))
+            .collect())
     }
 
-    /// What each ref, and HEAD, points at.
-    pub fn refs(&self) -> BTreeMap<String, String> {
-        Self::pairs(self.git(&["show-ref", "--head"])).into_iter().map(|(target, name)| (name, target)).collect()
+    pub fn position(&self) -> io::Result<Position> {
+        self.repository.position()
+    }
+
+    /// What each ref but HEAD points at.
+    pub fn refs(&self) -> io::Result<BTreeMap<String, String>> {
+        Ok(Self::pairs(self.git(&["for-each-ref", "--format=%(refname) %(objectname)"]))?.into_iter().collect())
     }
 
     /// Has `command` read, as revisions, the refs that moved less the `known` commits.
@@ -79,25 +108,26 @@ impl Replica {
             .iter()
             .map(|moved| format!("{}\n", moved.name))
             .chain(known.iter().map(|commit| format!("^{commit}\n")));
-        let path = self.0.path().join("selection");
+        let path = self.repository.common_dir.join("selection");
         fs::write(&path, lines.collect::<String>())?;
         command.args(["--ignore-missing", "--stdin"]).stdin(File::open(path)?);
         Ok(command)
     }
 
-    pub fn new_commits(&self, refs: &[RefChange], known: &[String]) -> Vec<(String, String)> {
-        let list = self.git(&["rev-list", "--no-commit-header", "--format=%H %s", MOST_COMMITS]);
-        self.select(list, refs, known).map(Self::pairs).unwrap_or_default()
+    pub fn new_commits(&self, refs: &[RefChange], known: &[String]) -> io::Result<Vec<(String, String)>> {
+        let list = self.git(&["rev-list", "--format=%H %s", MOST_COMMITS]);
+        let mut lines = Self::pairs(self.select(list, refs, known)?)?;
+        // Git before 2.33 cannot leave out the line that it prints above each commit.
+        lines.retain(|(first, _)| first != "commit");
+        Ok(lines)
     }
 
     pub fn bundle(&self, refs: &[RefChange], known: &[String], name: &Path) -> Result<File> {
         let create = || {
             let mut command = self.git(&["bundle", "create", "--quiet"]);
-            command.arg(name).stderr(std::process::Stdio::piped());
-            match self.select(command, refs, known)?.output()? {
-                output if output.status.success() => File::open(self.0.path().join(name)),
-                output => Err(io::Error::other(String::from_utf8_lossy(output.stderr.trim_ascii()).into_owned())),
-            }
+            command.arg(name);
+            run(&mut self.select(command, refs, known)?)?;
+            File::open(self.repository.common_dir.join(name))
         };
         create().at("have git write", name)
     }

@@ -41,7 +41,7 @@ impl Locked<'_> {
             Scope::Branch { thread, .. } => hash(self.thread(thread)?.version),
             Scope::Plan { plan } => hash(self.restorable::<Plan>(plan)?.id),
             Scope::Workspace {} => {
-                let commit = self.repository()?.head(&RelPath::root(), None).commit;
+                let commit = self.repository()?.position().at("ask git about", self.root.path())?.commit;
                 hash((commit, self.catch_up(&Progress::default())?.listing.tree))
             }
         })
@@ -90,7 +90,7 @@ impl Locked<'_> {
         let store = |size, content: &mut dyn io::Read| {
             Ok(self.store.put_stream(content, size, Path::new("HEAD"), Trust::Index)?)
         };
-        let committed = match repository.head(&RelPath::root(), None).commit {
+        let committed = match repository.position().at("ask git about", root)?.commit {
             Some(commit) => {
                 committed_contents(&repository.git_dir, &commit, &paths, store).at("ask git about", root)?
             }

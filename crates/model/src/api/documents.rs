@@ -108,7 +108,7 @@ impl From<Turn> for TurnDoc {
             reasons: turn.reasons,
             warnings: turn.warnings,
             scratch: turn.scratch,
-            git: turn.git.into_iter().map(|kept| kept.work).collect(),
+            git: turn.git.into_iter().filter(|kept| kept.undescribed_since.is_none()).map(|kept| kept.work).collect(),
             operation: turn.operation,
             rescued: Vec::new(),
             path: None,
@@ -175,6 +175,8 @@ pub struct PlanDoc {
     pub thread: ThreadName,
     pub actions: Vec<ActionDoc>,
     pub reasons: Vec<Reason>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Warning>,
     pub skipped: Vec<RelPath>,
     pub turns: Vec<Mark>,
     pub operation: Option<OpId>,
@@ -202,6 +204,8 @@ pub struct OperationDoc {
     pub rescued: Vec<RelPath>,
     pub skipped: Vec<RelPath>,
     pub reasons: Vec<Reason>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Warning>,
     /// The I/O error that stopped it.
     pub failure: Option<String>,
     /// Whether every path read back as written; null if it was not read back.
@@ -231,6 +235,7 @@ impl From<Operation> for OperationDoc {
             rescued: operation.rescued.into_iter().map(|rescued| rescued.path).collect(),
             skipped: operation.skipped,
             reasons: operation.reasons,
+            warnings: operation.history.warnings,
             failure: operation.failure,
             verified: operation.verification.as_ref().map(|check| check.mismatched.is_empty()),
             verified_at: operation.verification.as_ref().map(|check| check.at.to_text()),
@@ -254,10 +259,12 @@ pub struct SnapshotDoc {
     /// Paths that exist and could not be read when the snapshot was made just now.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unreadable: Vec<RelPath>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Warning>,
 }
 
 impl From<Snapshot> for SnapshotDoc {
-    fn from(Snapshot { id, manifest, files, bytes, message, taken, pinned, expired }: Snapshot) -> Self {
+    fn from(Snapshot { id, manifest, files, bytes, message, taken, pinned, expired, warnings }: Snapshot) -> Self {
         Self {
             id,
             manifest,
@@ -268,6 +275,7 @@ impl From<Snapshot> for SnapshotDoc {
             restorable: !expired,
             pinned,
             unreadable: Vec::new(),
+            warnings,
         }
     }
 }
@@ -342,6 +350,9 @@ pub struct DaemonDoc {
     pub socket: Option<Bytes>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub build: Option<Build>,
+    /// The git program that it runs, if it finds one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub git: Option<Bytes>,
 }
 
 /// Orders binaries: by version, then by when they were built.

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use neuron_model::{At, Bytes, RelPath, Result};
+use neuron_model::{At, Bytes, RelPath, Result, Time};
 use parking_lot::Mutex;
 
 use super::Repository;
@@ -61,9 +61,8 @@ impl TrackedBy {
 
 impl Paths {
     fn read(file: &Path, repository: &Repository) -> Result<Self> {
-        let hash = if repository.is_sha256() { gix_hash::Kind::Sha256 } else { gix_hash::Kind::Sha1 };
         // A damaged index is not an empty one: that would turn tracked files into scratch.
-        let index = gix_index::File::at(file, hash, true, Default::default())
+        let index = gix_index::File::at(file, repository.hash_kind(), true, Default::default())
             .map_err(|error| io::Error::other(format!("{error}; `git reset` rebuilds a removed index")))
             .at("read git's index", file)?;
         let mut paths = Self::default();
@@ -134,4 +133,32 @@ impl Indexes {
         self.read.lock().insert(file, known);
         Ok(paths)
     }
+}
+
+/// An index's entry for a file: the object that git holds for it, and how the file looked when git last wrote or read it.
+#[derive(Clone, Debug)]
+pub struct CheckedOut {
+    pub object: String,
+    stat: gix_index::entry::Stat,
+}
+
+impl CheckedOut {
+    /// Whether a file with this size and mtime is the one that git saw.
+    pub fn describes(&self, size: u64, mtime: Time) -> bool {
+        // The index has 32 bits for each number, and some builds of git leave out the nanoseconds.
+        let (seconds, nanos) = (mtime.0.div_euclid(1_000_000_000) as u32, mtime.0.rem_euclid(1_000_000_000) as u32);
+        self.stat.size == size as u32 && self.stat.mtime.secs == seconds && [0, nanos].contains(&self.stat.mtime.nsecs)
+    }
+}
+
+/// The entry of each path in the index `file`, which is in the format of `repository`. A turn may have written it.
+pub fn checked_out(file: &Path, repository: &Repository, paths: &[&[u8]]) -> io::Result<Vec<Option<CheckedOut>>> {
+    let options = gix_index::decode::Options { alloc_limit_bytes: Some(1 << 30), ..Default::default() };
+    let index = gix_index::File::at(file, repository.hash_kind(), true, options)
+        .map_err(|_| io::Error::new(io::ErrorKind::InvalidData, "the index that the turn left cannot be read"))?;
+    let entry = |&path: &&[u8]| {
+        let entry = index.entry_by_path(path.into())?;
+        Some(CheckedOut { object: entry.id.to_string(), stat: entry.stat })
+    };
+    Ok(paths.iter().map(entry).collect())
 }

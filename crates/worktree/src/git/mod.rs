@@ -1,18 +1,30 @@
-//! The little that must be known of git: where metadata lives, what is ignored or listed, and where HEAD is.
+//! A git repository as it is set up: where its metadata lives, its configuration, its refs and its commits.
+//!
+//! What a snapshot needs is read in this process with gix, so it costs no process start and works without git. The git
+//! program is asked for the rest. A failure of either is an error, and never an empty answer.
 
+mod committed;
+mod config;
 mod index;
-mod metadata;
 mod program;
+mod refs;
+mod runnable;
+mod status;
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::Read;
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use neuron_model::{Bytes, Head, RelPath, TreeId};
+use neuron_model::Bytes;
 
+pub use committed::{Committed, committed_contents, committed_files, committed_hashes, committed_sizes};
+pub use config::{names_sha256, submodules};
+pub use index::{CheckedOut, checked_out};
 pub(crate) use index::{Indexes, TrackedBy};
-pub(crate) use metadata::Metadata;
-pub use program::{committed_contents, committed_hashes, committed_sizes, git, uncommitted};
+pub use program::{check_program, find_program, git, run};
+pub use refs::{Position, branch_in};
+pub use status::uncommitted;
 
 /// Both paths are canonical. They differ in a linked worktree.
 #[derive(Clone, Debug)]
@@ -21,83 +33,68 @@ pub struct Repository {
     pub common_dir: PathBuf,
 }
 
-/// A regular file's content; `None` for anything else, so that a FIFO cannot make us wait.
-fn read(path: &Path) -> Option<Vec<u8>> {
+/// A regular file's content, or `None` if there is no regular file at `path`. A FIFO cannot make this wait.
+fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    match fs::metadata(path) {
+        Ok(found) if found.is_file() => {}
+        Err(error) if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Err(error),
+        _ => return Ok(None),
+    }
     let mut bytes = Vec::new();
-    let file = fs::metadata(path).ok()?.is_file().then(|| File::open(path).ok())??;
-    file.take(256 << 20).read_to_end(&mut bytes).ok().map(|_| bytes)
+    File::open(path)?.take(256 << 20).read_to_end(&mut bytes)?;
+    Ok(Some(bytes))
 }
 
-/// Every value of `key` in a file of git's configuration syntax, whatever the section.
-fn settings(file: &Path, key: &str) -> Vec<Bytes> {
-    let text = read(file).unwrap_or_default();
-    let values = text.split(|&b| b == b'\n').filter_map(|line| {
-        let (name, value) = line.split_at(line.iter().position(|&b| b == b'=')?);
-        let value = value[1..].trim_ascii();
-        let unquoted = value.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\"")).unwrap_or(value);
-        name.trim_ascii().eq_ignore_ascii_case(key.as_bytes()).then(|| unquoted.into())
-    });
-    values.collect()
-}
-
-/// The branch that a HEAD file names; `None` when it is detached.
-pub fn branch_in(head: &[u8]) -> Option<Bytes> {
-    head.strip_prefix(b"ref:").map(|name| name.trim_ascii().into())
-}
-
-/// The directories that the `.gitmodules` in `workdir` names.
-pub fn submodules(workdir: &Path) -> Vec<Bytes> {
-    settings(&workdir.join(".gitmodules"), "path")
+/// The canonical path that `file` holds as its only line, after `prefix`. A relative path starts beside the file.
+pub(crate) fn follow_pointer(file: &Path, prefix: &[u8]) -> Option<PathBuf> {
+    let text = read(file).ok()??;
+    let target = Bytes::from(text.strip_prefix(prefix)?.trim_ascii());
+    file.parent()?.join(target.as_path()).canonicalize().ok()
 }
 
 impl Repository {
     /// The repository whose `.git` is in `workdir`.
     pub fn at(workdir: &Path) -> Option<Self> {
-        let follow = |from: &Path, text: &[u8]| from.join(Bytes::from(text.trim_ascii()).as_path()).canonicalize().ok();
-        let git_dir = match read(&workdir.join(".git")) {
-            Some(pointer) => follow(workdir, pointer.strip_prefix(b"gitdir:")?)?,
-            None => follow(workdir, b".git")?,
-        };
-        let common_dir = read(&git_dir.join("commondir")).map_or(Some(git_dir.clone()), |to| follow(&git_dir, &to))?;
-        (git_dir.join("HEAD").exists() && common_dir.join("objects").is_dir()).then_some(Self { git_dir, common_dir })
+        let dot_git = workdir.join(".git");
+        if fs::metadata(&dot_git).ok()?.is_dir() {
+            Self::with_git_dir(dot_git.canonicalize().ok()?)
+        } else {
+            Self::with_git_dir(follow_pointer(&dot_git, b"gitdir:")?)
+        }
     }
 
-    /// The person's global excludes, then the repository's own.
-    pub fn excludes(&self) -> Vec<u8> {
-        let configured = settings(&self.common_dir.join("config"), "excludesFile").pop();
-        let configured = configured.map(|path| match (path.as_path().strip_prefix("~"), std::env::home_dir()) {
-            (Ok(rest), Some(home)) => home.join(rest),
-            _ => self.git_dir.join("..").join(path.as_path()),
-        });
-        let files = [
-            configured.or_else(ignore::gitignore::gitconfig_excludes_path),
-            Some(self.common_dir.join("info/exclude")),
-        ];
-        files.iter().flatten().filter_map(|file| read(file)).collect::<Vec<_>>().join(&b'\n')
+    /// As [`Self::at`], or else the git repository in which the jj workspace at `workdir` keeps its commits.
+    pub fn of_checkout(workdir: &Path) -> Option<Self> {
+        Self::at(workdir).or_else(|| {
+            let repo = crate::metadata::jj_repo(workdir)?;
+            Self::with_git_dir(follow_pointer(&repo.join("store/git_target"), b"")?)
+        })
     }
 
-    pub fn is_sha256(&self) -> bool {
-        settings(&self.common_dir.join("config"), "objectFormat").contains(&"sha256".into())
+    fn with_git_dir(git_dir: PathBuf) -> Option<Self> {
+        let pointer = git_dir.join("commondir");
+        let common_dir = if pointer.exists() { follow_pointer(&pointer, b"")? } else { git_dir.clone() };
+        let has_head = git_dir.join("HEAD").symlink_metadata().is_ok();
+        (has_head && common_dir.join("objects").is_dir()).then_some(Self { git_dir, common_dir })
     }
 
-    /// `None` when HEAD is detached.
-    pub fn branch(&self) -> Option<Bytes> {
-        branch_in(&read(&self.git_dir.join("HEAD"))?)
-    }
-
-    /// `dir` is the repository's working directory in the project.
-    pub fn head(&self, dir: &RelPath, metadata: Option<TreeId>) -> Head {
-        let head = read(&self.git_dir.join("HEAD")).unwrap_or_default();
-        let branch = branch_in(&head);
-        let commit = branch.as_ref().map_or(Some(head), |branch| {
-            read(&self.common_dir.join(branch.as_path())).or_else(|| {
-                let packed = read(&self.common_dir.join("packed-refs"))?;
-                let mut lines = packed.split(|&b| b == b'\n');
-                lines.find_map(|line| line.strip_suffix(&branch[..])?.strip_suffix(b" ")).map(<[u8]>::to_vec)
-            })
-        });
-        let commit = commit.and_then(|hex| String::from_utf8(hex.trim_ascii().to_vec()).ok());
-        let commit = commit.filter(|hex| !hex.is_empty() && hex.bytes().all(|b| b.is_ascii_hexdigit()));
-        Head { repository: dir.clone(), branch, commit, metadata }
+    /// The repository's own object directory and those that it borrows objects from, all canonical.
+    pub(crate) fn object_dirs(&self) -> BTreeSet<PathBuf> {
+        let (mut found, mut waiting) = (BTreeSet::new(), vec![self.common_dir.join("objects")]);
+        while let Some(dir) = waiting.pop() {
+            // Git in the turn reports a directory that is missing or unreadable, as it does outside.
+            let Ok(dir) = dir.canonicalize() else { continue };
+            let holds_objects = dir.join("pack").is_dir() || dir.join("info").is_dir();
+            if !holds_objects || !found.insert(dir.clone()) {
+                continue;
+            }
+            let Ok(Some(alternates)) = read(&dir.join("info/alternates")) else { continue };
+            for line in alternates.split(|&b| b == b'\n').filter(|line| !line.is_empty() && !line.starts_with(b"#")) {
+                if let Ok((path, _)) = gix_quote::ansi_c::undo(line.into()) {
+                    waiting.push(dir.join(Bytes::from(path.to_vec()).as_path()));
+                }
+            }
+        }
+        found
     }
 }
