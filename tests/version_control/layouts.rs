@@ -105,3 +105,20 @@ fn commits_are_kept_with_reftable_also_in_a_linked_worktree() {
     world.project = world.home.join("linked");
     commits_privately(&world, "../project/.git");
 }
+
+#[test]
+fn a_session_keeps_its_view_in_a_worktree_inside_its_bare_repository() {
+    let mut world = World::with_agent("echo one > a; git init -qb main; git add a; git commit -qm start");
+    world.sh("git clone -q --bare . ~/repo.git; git -C ~/repo.git worktree add -q trees/main main");
+    world.project = world.home.join("repo.git/trees/main");
+    let mut shell = world.start_agent(world.command(binary()).args(["shell", "--", "sh", "-c", "standin --hooked"]));
+    for word in ["two", "three", "four"] {
+        world.sh(&format!("git branch {word}; mkdir ../{word}"));
+        shell.sh(&format!(
+            "echo {word} > {}/a; git commit -qam {word}; neuron-store checkpoint",
+            world.project.display()
+        ));
+        assert_eq!(world.read("a"), format!("{word}\n"));
+    }
+    assert_eq!(shell.quit().0, 0);
+}

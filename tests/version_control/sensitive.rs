@@ -31,3 +31,13 @@ fn by_what_the_repositorys_configuration_names() {
     let sensitive = "home.config hooks/pre-commit inner-hooks/x later.config shared.config tools/check tools/clean tools/more.config";
     assert_eq!(held_among(&world, &format!("{sensitive} tools/other hooks.md")), sensitive);
 }
+
+#[test]
+fn by_a_link_from_a_sensitive_name() {
+    let world = World::new(
+        "mkdir -p .claude/agents skills editor; ln -s ../skills .claude/skills; ln -s ../../helper.md .claude/agents/a.md
+        ln -s env.sh .envrc; ln -s editor .vscode",
+    );
+    let sensitive = "editor/tasks.json env.sh helper.md skills/s/SKILL.md";
+    assert_eq!(held_among(&world, &format!("{sensitive} editor/notes")), sensitive);
+}

@@ -143,11 +143,11 @@ impl Locked<'_> {
 
     /// Whether `side` is as long as the committed file, as it is or with LF line ends. This saves asking git for content.
     fn has_size_of(&self, side: &Found, committed: &Committed) -> Result<bool> {
-        Ok(match side {
-            &Found::Leaf(Leaf::File { size, .. }) if size > committed.size => {
+        Ok(match *side {
+            Found::Leaf(Leaf::File { size, .. }) if size > committed.size => {
                 self.with_lf(side)?.is_some_and(|text| text.len() as u64 == committed.size)
             }
-            &Found::Leaf(Leaf::File { size, .. }) => size == committed.size,
+            Found::Leaf(Leaf::File { size, .. }) => size == committed.size,
             _ => true,
         })
     }

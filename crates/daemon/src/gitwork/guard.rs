@@ -1,10 +1,12 @@
 //! Keeps plans out of version-control metadata, and finds the changes that a repository's set-up makes risky.
 
+use std::path::PathBuf;
+
 use neuron_model::api::{ApiError, ErrorCode};
-use neuron_model::{Found, History, Present, Reason, ReasonCode, RelPath, Result, Turn};
-use neuron_planner::{Delta, Outline};
+use neuron_model::{Content, Entry, Found, History, Present, Reason, ReasonCode, RelPath, Result, TreeId, Turn};
+use neuron_planner::{Delta, Outline, SENSITIVE};
 use neuron_worktree::MetadataPaths;
-use neuron_worktree::git::{Repository, submodules};
+use neuron_worktree::git::{Repository, submodules, without_links};
 
 use super::Findings;
 use crate::Answer;
@@ -52,7 +54,8 @@ impl Locked<'_> {
         Ok(())
     }
 
-    /// Finds changes to the hooks, configuration files and programs that the turn's repositories are set up to use.
+    /// Finds changes to the hooks, configuration files and programs that the turn's repositories are set up to use,
+    /// and to files that a sensitive name is a link to.
     pub fn find_runnable_changes(
         &self,
         turn: &Turn,
@@ -60,18 +63,17 @@ impl Locked<'_> {
         present: &impl Present,
         findings: &mut Findings,
     ) -> Result<()> {
-        let mut runnable = Vec::new();
+        let mut runnable = self.sensitive_link_targets(turn.base)?;
         for dir in turn.heads.iter().map(|head| &head.repository) {
             let workdir = self.root.join(dir);
             let Some(repository) = Repository::of_checkout(&workdir) else { continue };
             match repository.runnable_paths(&workdir) {
-                Ok(paths) => {
-                    let inside = paths.iter().filter_map(|path| path.strip_prefix(self.root.path()).ok());
-                    runnable.extend(inside.map(|path| RelPath::new(path).unwrap_or_else(|_| RelPath::root())));
-                }
+                Ok(paths) => runnable.extend(paths),
                 Err(fault) => findings.git_failed(dir, "which files it runs", fault),
             }
         }
+        let inside = runnable.iter().filter_map(|path| path.strip_prefix(self.root.path()).ok());
+        let runnable: Vec<_> = inside.map(|path| RelPath::new(path).unwrap_or_else(|_| RelPath::root())).collect();
         for Delta { path, from, to } in deltas {
             let is_file = [from, to].iter().any(|side| matches!(side, Found::Leaf(leaf) if !leaf.is_dir()));
             if is_file && runnable.iter().any(|named| path.is_within(named)) && present.look(path)? != *to {
@@ -79,6 +81,25 @@ impl Locked<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Where the sensitive paths at the project's top really are, if `manifest` has a link on the way to one, at one, or
+    /// directly in one. `.claude/skills` is often a link to a directory that several agents share.
+    fn sensitive_link_targets(&self, manifest: TreeId) -> Result<Vec<PathBuf>> {
+        let (top, mut linked) = (self.store.tree(manifest)?, Vec::new());
+        let is_link = |entry: &Entry| matches!(entry, Entry::Symlink { .. });
+        for path in SENSITIVE.iter().filter_map(|name| RelPath::new(*name).ok()) {
+            let Some(first) = path.components().next().and_then(|name| top.get(name)) else { continue };
+            let entry = self.store.entry(manifest, &path)?;
+            if is_link(first) || entry.as_ref().is_some_and(is_link) {
+                linked.push(path);
+            } else if let Some(dir) = entry.as_ref().and_then(Entry::tree) {
+                let dir = self.store.tree(dir)?;
+                linked
+                    .extend(dir.entries().iter().filter(|(_, entry)| is_link(entry)).map(|(name, _)| path.join(name)));
+            }
+        }
+        Ok(linked.iter().map(|path| without_links(&self.root.join(path))).collect())
     }
 
     pub fn submodules(&self, turn: &Turn) -> Vec<RelPath> {

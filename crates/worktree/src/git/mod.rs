@@ -24,6 +24,7 @@ pub use index::{CheckedOut, checked_out};
 pub(crate) use index::{Indexes, TrackedBy};
 pub use program::{check_program, find_program, git, run};
 pub use refs::{Position, branch_in};
+pub use runnable::without_links;
 pub use status::uncommitted;
 
 /// Both paths are canonical. They differ in a linked worktree.

@@ -56,7 +56,7 @@ impl Repository {
                 }
             }
         }
-        Ok(paths.iter().map(|path| without_links(path, MOST_LINKS)).collect())
+        Ok(paths.iter().map(|path| without_links(path)).collect())
     }
 }
 
@@ -73,18 +73,22 @@ fn files_named_in(command: &[u8], workdir: &Path) -> Vec<PathBuf> {
 }
 
 /// Where `path` leads. Unlike `canonicalize`, this also works when the last components do not exist.
-fn without_links(path: &Path, links_left: usize) -> PathBuf {
+pub fn without_links(path: &Path) -> PathBuf {
+    follow_links(path, MOST_LINKS)
+}
+
+fn follow_links(path: &Path, links_left: usize) -> PathBuf {
     if let Ok(real) = path.canonicalize() {
         return real;
     }
     let (Some(parent), Some(last)) = (path.parent(), path.components().next_back()) else { return path.to_owned() };
-    let mut parent = without_links(parent, links_left);
+    let mut parent = follow_links(parent, links_left);
     if last == Component::ParentDir {
         parent.pop();
         return parent;
     }
     match fs::read_link(parent.join(last)) {
-        Ok(target) if links_left > 0 => without_links(&parent.join(target), links_left - 1),
+        Ok(target) if links_left > 0 => follow_links(&parent.join(target), links_left - 1),
         _ => parent.join(last),
     }
 }
