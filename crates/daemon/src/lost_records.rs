@@ -70,7 +70,17 @@ impl Book<'_> {
             let id = SnapshotId(self.last_number::<Snapshot>()? + 1);
             let (message, taken) =
                 (format!("{} ({side}), whose record was lost", record.id()), SystemTime::now().into());
-            let snapshot = Snapshot { id, manifest, files, bytes, message, taken, pinned: false, expired: false };
+            let snapshot = Snapshot {
+                id,
+                manifest,
+                files,
+                bytes,
+                message,
+                taken,
+                pinned: false,
+                expired: false,
+                warnings: Vec::new(),
+            };
             self.write(Durability::Synced, |edit| {
                 edit.put(&id, &snapshot);
                 Ok(())

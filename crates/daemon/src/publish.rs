@@ -99,6 +99,7 @@ impl Locked<'_> {
         let view = self.view(&turn.thread)?;
         // Before `--include` adds ignored files to the base.
         let stored = self.now_stored(turn.base, turn.started, Some(turn.id));
+        turn.warnings.extend(stored);
         let sealed = self.seal_within_limits(&view, turn)?;
         (turn.result, turn.scratch) = (self.without_placeholders(turn, sealed.result)?, sealed.scratch);
         turn.origin.placeholders.clear();
@@ -115,7 +116,9 @@ impl Locked<'_> {
         let deltas = self.original(turn)?;
         turn.changes = summarise(&deltas);
         self.keep_git_work(&view, turn, &sealed.new_repositories, &deltas)?;
-        turn.warnings.extend(stored);
+        // A capture is repeated after a crash.
+        turn.warnings.sort();
+        turn.warnings.dedup();
         self.warn_if_over_limits(turn, &deltas);
         if is_captured_in_part(turn) {
             return Ok(Event::CapturedInPart);

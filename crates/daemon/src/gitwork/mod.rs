@@ -57,7 +57,7 @@ pub fn is_found_by_capture(code: ReasonCode) -> bool {
 
 /// Replaces what an earlier merge of the turn warned of with the `warnings` of this one.
 pub fn renew_warnings(turn: &mut Turn, warnings: &[Warning]) {
-    turn.warnings.retain(|warning| matches!(warning.code, WarningCode::GitFailed | WarningCode::NowStored));
+    turn.warnings.retain(|warning| !matches!(warning.code, WarningCode::HeadChanged | WarningCode::NoLongerIgnored));
     turn.warnings.extend_from_slice(warnings);
     turn.warnings.sort();
     turn.warnings.dedup();
@@ -74,7 +74,7 @@ impl Locked<'_> {
             self.inherit_findings(&self.named(&earlier)?, turn, &mut findings)?;
         }
         turn.reasons = if deltas.is_empty() { Vec::new() } else { findings.reasons };
-        turn.warnings = findings.warnings;
+        turn.warnings.extend(findings.warnings);
         Ok(())
     }
 

@@ -73,7 +73,17 @@ fn after_any_failure_and_power_cut_every_commit_is_there_and_every_record_has_it
 
 fn snapshot(number: u64) -> Batch {
     let (id, manifest, message) = (SnapshotId(number), TreeId([7; 32]), "x".repeat(9000));
-    let record = Snapshot { id, manifest, files: 0, bytes: 0, message, taken: Time(0), pinned: false, expired: false };
+    let record = Snapshot {
+        id,
+        manifest,
+        files: 0,
+        bytes: 0,
+        message,
+        taken: Time(0),
+        pinned: false,
+        expired: false,
+        warnings: Vec::new(),
+    };
     let mut batch = Batch::default();
     batch.put(PROJECT, &id, &record);
     batch
