@@ -32,12 +32,12 @@ pub fn recover(site: Site<'_>, intent: &Intent, operation: &mut Operation, chron
             let third = jobs.iter().zip(&reached).filter(|(_, reached)| **reached == Reached::Third);
             operation.reasons = third.map(|(job, _)| Reason::at(ReasonCode::Changed, &job.action.path)).collect();
             operation.state = OperationState::RecoveryRequired;
-            // A file that was only on its way to being replaced must not stay missing.
-            for job in jobs.iter().filter(|job| job.replaces_leaf()) {
+            // A copy must not stay cut off, and a file that was only on its way to being replaced must not stay missing.
+            for job in &jobs {
                 if site.has_copied(job)? && !site.look_at_path(job)?.is(job.action.target.as_ref()) {
                     let _ = site.withdraw_copy(job);
                 }
-                if site.stamp(&job.action.path)?.is_none() {
+                if job.replaces_leaf() && site.stamp(&job.action.path)?.is_none() {
                     // If this fails, the outcome notes the path as emptied, and `finish` or `rollback` fills it.
                     let _ = site.put(&job.aside, &job.action.path);
                 }
