@@ -114,3 +114,11 @@ fn a_turn_can_be_rejected_cancelled_or_sent_back_with_an_instruction() {
     nvim.command("NeuronReview instruct Keep b").hear("t4 applied");
     assert!(world.exists("b") && world.exists("revised") && world.text("output t4").contains("Keep b"));
 }
+
+#[test]
+fn a_turns_warning_is_told() {
+    let world = world();
+    let mut nvim = world.nvim("a");
+    world.turn_with(3, "--yes", "echo work > c; truncate -s 1T disk.img");
+    nvim.hear("disk.img");
+}

@@ -2,7 +2,7 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import type { Loaded } from "./hooks";
-import type { Failure, Kind, Lines, Reason, Turn } from "./types";
+import type { Failure, Kind, Lines, Reason, Turn, Warning } from "./types";
 import { BLOCKING, capital, phaseOf, REASONS, several } from "./words";
 
 type Tone = "good" | "warn" | "bad" | "info" | "quiet";
@@ -97,6 +97,20 @@ export function Reasons({ reasons }: { reasons: Reason[] }) {
           </li>
         );
       })}
+    </ul>
+  );
+}
+
+export function Warnings({ warnings = [] }: { warnings?: Warning[] }) {
+  if (warnings.length === 0) return null;
+  return (
+    <ul class="reasons" aria-label="Warnings">
+      {warnings.map(({ message, paths }) => (
+        <li key={message} class="warn">
+          {message}
+          {paths && <code>{several(paths)}</code>}
+        </li>
+      ))}
     </ul>
   );
 }

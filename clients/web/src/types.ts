@@ -15,6 +15,11 @@ export interface Reason {
   path?: Bytes;
 }
 
+export interface Warning {
+  message: string;
+  paths?: Bytes[];
+}
+
 export interface Lines {
   added: number;
   removed: number;
@@ -42,6 +47,7 @@ export interface Turn {
   restorable: boolean;
   changes: { path: Bytes; kind: Kind; from?: Bytes }[];
   reasons: Reason[];
+  warnings?: Warning[];
   answers: string | null;
   continued_by: string | null;
   revisions: { cause: string; paths: Bytes[] }[];
@@ -94,6 +100,7 @@ export interface Plan {
   thread: string;
   actions: { path: Bytes }[];
   reasons: Reason[];
+  warnings?: Warning[];
   skipped: Bytes[];
   turns: Mark[];
   branch: string | null;
@@ -107,6 +114,7 @@ export interface Operation {
   rescued: Bytes[];
   skipped: Bytes[];
   reasons: Reason[];
+  warnings?: Warning[];
   failure: string | null;
   verified: boolean | null;
   mismatched: Bytes[];

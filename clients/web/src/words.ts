@@ -31,13 +31,14 @@ export const phaseOf = (turn: Turn): string => PHASES[turn.phase] ?? capital(tur
 
 export const isPending = (turn: Turn): boolean => ["held", "draft"].includes(turn.state) && turn.phase !== "continued";
 
-export const BLOCKING = ["conflict", "changed", "busy", "editor"];
+export const BLOCKING = ["conflict", "changed", "busy", "editor", "filesystem", "other_branch"];
 
 export const REASONS: Record<string, string> = {
   conflict: "Conflicts with your own change",
   changed: "Has changed since",
   busy: "In use, or a turn is still running or held",
   editor: "Waits for your editor",
+  filesystem: "The project's filesystem cannot hold it",
   requested: "You asked to review it",
   delete: "Deletes",
   rename: "Renames",
@@ -51,4 +52,6 @@ export const REASONS: Record<string, string> = {
   sensitive: "Can run by itself on your machine",
   head_changed: "The git branch was switched during the turn",
   discards_work: "Takes uncommitted work back to HEAD",
+  git_failed: "Git failed, so its checks were not made",
+  other_branch: "The change is on another git branch",
 };

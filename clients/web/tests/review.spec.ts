@@ -97,3 +97,12 @@ test("long lists and long diffs come a page at a time", async ({ world, page }) 
     }).toPass({ intervals: [0] });
   }
 });
+
+test("a turn's warning is on its card and in its review", async ({ world, page }) => {
+  world.turn("echo work > b.txt; truncate -s 1T disk.img");
+  await world.open();
+  await expect(world.card("t1").getByLabel("Warnings")).toContainText("disk.img");
+  await world.card("t1").getByRole("link", { name: "Review" }).click();
+  await expect(page.getByRole("heading", { name: "b.txt" })).toBeVisible();
+  await expect(page.getByLabel("Warnings")).toContainText("disk.img");
+});

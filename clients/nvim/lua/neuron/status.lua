@@ -5,6 +5,8 @@ local task = require("neuron.task")
 
 local M = {}
 
+---@alias neuron.Warning { code: string, message: string, paths?: neuron.Bytes[] }
+
 ---@class neuron.Turn
 ---@field id string
 ---@field thread string
@@ -18,6 +20,7 @@ local M = {}
 ---@field tested boolean
 ---@field changes { path: neuron.Bytes, kind: string, from?: neuron.Bytes }[]
 ---@field reasons { code: string, path?: neuron.Bytes }[]
+---@field warnings? neuron.Warning[]
 ---@field revisions table[]
 ---@field unsaved? neuron.Bytes[]
 ---@field whole_files? { path: neuron.Bytes, cause: string, taken?: "mine"|"theirs" }[]
@@ -102,8 +105,26 @@ local function is_new(key)
   return not was_told
 end
 
+--- "a, b, c, d and 3 more".
+---@param paths string[]
+---@return string
+local function several(paths)
+  return table.concat(paths, ", ", 1, math.min(#paths, 4)) .. (#paths > 4 and (" and %d more"):format(#paths - 4) or "")
+end
+
+---@param subject { id: string, warnings?: neuron.Warning[] } A turn or an operation.
+local function tell_warnings(subject)
+  for _, warning in ipairs(subject.warnings or {}) do
+    if is_new(subject.id .. " " .. warning.message) then
+      local paths = warning.paths and " " .. several(vim.tbl_map(rpc.text, warning.paths)) or ""
+      task.say(("%s: %s%s"):format(subject.id, warning.message, paths), vim.log.levels.WARN)
+    end
+  end
+end
+
 ---@param turn neuron.Turn
 local function tell_pending(turn)
+  tell_warnings(turn)
   local conflicts, has_new = M.conflicts(turn), false
   for _, path in ipairs(conflicts) do
     has_new = is_new(turn.id .. " conflict " .. path) or has_new
@@ -136,15 +157,14 @@ function M.outcomes(operation)
     local paths = vim.tbl_filter(function(path)
       return (by_path[path] or rest) == outcome
     end, vim.tbl_map(rpc.text, operation.paths))
-    local shown = table.concat(paths, ", ", 1, math.min(#paths, 4))
-      .. (#paths > 4 and (" and %d more"):format(#paths - 4) or "")
-    parts[#parts + 1] = paths[1] and outcome .. " " .. shown or nil
+    parts[#parts + 1] = paths[1] and outcome .. " " .. several(paths) or nil
   end
   return table.concat(parts, "; ")
 end
 
 ---@param operation table
 local function tell_operation(operation)
+  tell_warnings(operation)
   local subject = operation.turns[1] and operation.turns[1].turn or operation.id
   local outcomes = M.outcomes(operation)
   if operation.state == "recovery_required" and is_new(operation.id .. " torn") then

@@ -3,7 +3,7 @@ import { call, news, RECHECK } from "../api";
 import { keyOf, visible } from "../bytes";
 import { useAction, useLoad, useTicks } from "../hooks";
 import { holding } from "../notes";
-import { Await, Badge, Choice, Empty, Reasons, State, Trouble } from "../parts";
+import { Await, Badge, Choice, Empty, Reasons, State, Trouble, Warnings } from "../parts";
 import { currentThread, go, route, type Route } from "../route";
 import { propose } from "../sheet/state";
 import { askToReject } from "../timeline/card";
@@ -83,6 +83,7 @@ function TurnReview({ turn }: { turn: Turn }) {
         )}
       </div>
       {isPending(turn) && <Reasons reasons={turn.reasons} />}
+      <Warnings warnings={turn.warnings} />
       <Trouble error={action.error} />
       <Changes
         key={turn.id}

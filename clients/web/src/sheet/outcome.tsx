@@ -2,7 +2,7 @@
 import { useState } from "preact/hooks";
 import { call } from "../api";
 import { useAction } from "../hooks";
-import { Badge, Banner, Reasons, Trouble } from "../parts";
+import { Badge, Banner, Reasons, Trouble, Warnings } from "../parts";
 import type { Approval, Operation } from "../types";
 import { count, several } from "../words";
 
@@ -58,6 +58,7 @@ export function Outcome(props: { approval: Approval; operation: Operation; repla
           Close this sheet to finish it or roll it back.
         </Banner>
       )}
+      <Warnings warnings={operation.warnings} />
       <footer>
         <button class="primary" onClick={props.close}>
           Done

@@ -3,7 +3,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { asProblem, call, isUnanswered, news, pause, RECHECK, refresh } from "../api";
 import { useAction, useLoad } from "../hooks";
 import { removeUnchanged } from "../notes";
-import { Banner, Choice, Dialog, Empty, Loading, Reasons, Trouble } from "../parts";
+import { Banner, Choice, Dialog, Empty, Loading, Reasons, Trouble, Warnings } from "../parts";
 import { Changes } from "../review/changes";
 import type { Approval, Failure, Plan, Wish } from "../types";
 import { count, several, turnsOf } from "../words";
@@ -153,6 +153,7 @@ function PlanSheet({ open }: { open: Proposal }) {
       )}
       {plan.data?.state === "empty" && <Empty title="There is nothing to do">The project is already like that.</Empty>}
       {plan.data?.state === "ready" && <Summary plan={plan.data} />}
+      <Warnings warnings={plan.data?.warnings} />
       {!!plan.data?.actions.length && <Changes scope={{ of: "plan", plan: plan.data.id }} />}
       <footer>
         <span class="faint" role="status">

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { call } from "../api";
 import { keyOf, nameOf } from "../bytes";
-import { Badge, Counts, KindMark, Reasons, State } from "../parts";
+import { Badge, Counts, KindMark, Reasons, State, Warnings } from "../parts";
 import { href } from "../route";
 import { ask, propose, proposeStep } from "../sheet/state";
 import type { Card, Step, Turn } from "../types";
@@ -97,6 +97,7 @@ export function TurnCard({
         </ul>
       )}
       {isPending(turn) && <Reasons reasons={turn.reasons} />}
+      <Warnings warnings={turn.warnings} />
       <footer>
         {total > 0 && turn.restorable && (
           <a class={isPending(turn) ? "button primary" : "button"} href={href(review)}>

@@ -298,6 +298,7 @@ pub struct ScratchEntry {
 /// Any record. The variants are told apart by their fields.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
+#[allow(clippy::large_enum_variant, reason = "a request makes one document, and the variants are public")]
 pub enum Document {
     Operation(OperationDoc),
     Plan(PlanDoc),
