@@ -8,7 +8,7 @@ use neuron_model::api::{
 };
 use neuron_model::{Bytes, Content, Entry, Found, Leaf, Present, RelPath, Result, TreeId};
 use neuron_planner::{Delta, Manner, Outline, plain_text};
-use neuron_worktree::{GIT, Progress};
+use neuron_worktree::{Progress, is_metadata_name};
 use rayon::prelude::*;
 
 use crate::Answer;
@@ -59,7 +59,7 @@ impl Service {
         let tree = self
             .store
             .tree(tree.ok_or_else(|| ApiError::new(ErrorCode::NotFound, format!("{dir} is no tracked directory")))?)?;
-        let is_wanted = |name: &[u8]| name != GIT && after.as_ref().is_none_or(|after| name > after.name());
+        let is_wanted = |name: &[u8]| !is_metadata_name(name) && after.as_ref().is_none_or(|after| name > after.name());
         let mut entries = tree.entries().iter().filter(|(name, _)| is_wanted(name)).map(|(name, entry)| ListedFile {
             path: dir.join(name),
             r#type: entry.leaf().map(|leaf| EntryDoc::from(&leaf).r#type),
@@ -111,9 +111,7 @@ impl Service {
     pub fn read_file(&self, ReadFile { place, path }: ReadFile, call: &Call) -> Answer<()> {
         let (root, _held) = self.present(&place, &call.progress)?;
         match self.store.entry(root, &path)? {
-            Some(Entry::File { blob, size: ..=LARGEST_READ, .. }) => {
-                call.stream(|out| self.store.reader(blob).copy_to(out))
-            }
+            Some(Entry::File { blob, size: ..=LARGEST_READ, .. }) => call.stream_file(&self.store, &path, blob),
             Some(Entry::File { .. }) => {
                 Err(ApiError::new(ErrorCode::Limit, format!("{path} is over 64 MiB"))
                     .hint("open it with another program"))
@@ -128,7 +126,7 @@ impl Service {
 impl Locked<'_> {
     pub fn plan_save(&self, path: RelPath, base: Option<Bytes>, content: &Bytes, manner: Manner) -> Answer<Outline> {
         let live = self.live();
-        if path.is_root() || path.components().any(|name| name == GIT) {
+        if path.is_root() {
             return Err(usage(format!("'{path}' is not a file that can be saved")));
         }
         let mode = match live.look(&path)? {

@@ -2,7 +2,8 @@
 //!
 //! A checkpoint stores the files held in memory as blobs, syncs the data files that were written, then changes the
 //! records of what changed in one batch, and only then removes the data files that the previous checkpoint needed. If it
-//! fails, the next one owes all that it owed. Data files are written in place, so after a crash a file may hold later bytes than its record knows of, as on a disk.
+//! fails, the next one does all of its work too. Data files are written in place, so after a crash a file may hold later
+//! bytes than its record knows of, as on a disk.
 
 use std::collections::{HashMap, HashSet};
 use std::mem::take;
