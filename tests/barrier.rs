@@ -1,5 +1,8 @@
 //! Whichever way a turn is captured or looked at, it has every page that was written through a memory mapping.
 
+use std::io::Read;
+use std::process::Stdio;
+
 use serde_json::json;
 
 use crate::support::*;
@@ -33,12 +36,8 @@ fn start_mapper(statement: &str) -> String {
     format!("mkfifo /tmp/marked; (python3 ~/mapper.py '{statement}' > /tmp/marked &); read _ < /tmp/marked")
 }
 
-fn marks(content: &[u8]) -> usize {
-    content.iter().filter(|&&byte| byte == 1).count()
-}
-
 fn captured_marks(world: &World) -> usize {
-    marks(&world.raw(0, "cat t1.result db").stdout)
+    world.sh(r"$NS export t1.result ~/result > /dev/null; tr -d '\0' < ~/result/db").len()
 }
 
 #[test]
@@ -92,8 +91,8 @@ fn a_workspace_has_every_page_of_a_process_outside_any_sandbox() {
         let view = world.json("workspace open")["path"].take();
         let mut command = world.command("python3");
         command.arg(world.home.join("mapper.py")).arg("pass").current_dir(view.as_str().unwrap());
-        let mut mapper = command.stdout(std::process::Stdio::piped()).spawn().unwrap();
-        std::io::Read::read_exact(mapper.stdout.as_mut().unwrap(), &mut [0]).unwrap();
+        let mut mapper = command.stdout(Stdio::piped()).spawn().unwrap();
+        mapper.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
         match ending {
             "capture" => world.json("workspace capture t1 --yes"),
             "discard" => world.json("workspace discard t1"),

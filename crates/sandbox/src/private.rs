@@ -66,31 +66,34 @@ impl<'a> PrivateDirectories<'a> {
 
     /// Makes the system's paths, the entries of `PATH` and the absolute paths in `wanted` usable in the turn.
     ///
-    /// Links are made again rather than mounted over, and every destination is canonical. Before version 0.10,
+    /// Links are made again rather than mounted over, and every destination is canonical. Older versions of
     /// bubblewrap cannot mount on a path that leads through an absolute link such as `/var/run`.
     pub fn add_exceptions(&self, wanted: &[PathBuf], arguments: &mut Arguments) {
         let mut exceptions = Exceptions::default();
         for path in SYSTEM_PATHS.map(Path::new).into_iter().chain(wanted.iter().map(PathBuf::as_path)) {
             self.follow(path, &mut exceptions);
         }
-        let mut channels = Vec::new();
         for dir in env::split_paths(&env::var_os("PATH").unwrap_or_default()).filter(|dir| dir.is_absolute()) {
-            let Some(shown) = self.follow(&dir, &mut exceptions) else { continue };
-            for entry in fs::read_dir(shown).into_iter().flatten().flatten() {
-                match entry.file_type() {
-                    // The program itself may lie beside the directory.
-                    Ok(kind) if kind.is_symlink() && entry.path().is_file() => {
-                        self.follow(&entry.path(), &mut exceptions);
-                    }
-                    // A read-only mount does not stop writes to these.
-                    Ok(kind) if kind.is_socket() || kind.is_fifo() => channels.push(entry.path()),
-                    _ => {}
-                }
-            }
+            self.follow_to_programs(&dir, &mut exceptions);
         }
         exceptions.add_to(arguments);
-        for channel in channels {
-            arguments.hide(&channel);
+    }
+
+    /// As [`Self::follow`], for a directory on `PATH`.
+    fn follow_to_programs(&self, dir: &Path, exceptions: &mut Exceptions) {
+        let Some(dir) = self.follow(dir, exceptions) else { return };
+        let entries = fs::read_dir(&dir).into_iter().flatten().flatten();
+        let entries: Vec<_> = entries.filter_map(|entry| Some((entry.path(), entry.file_type().ok()?))).collect();
+        // A read-only mount does not stop writes to a socket or FIFO, so such a directory is shown file by file.
+        let is_shown_by_file = entries.iter().any(|(_, kind)| kind.is_socket() || kind.is_fifo());
+        if is_shown_by_file {
+            exceptions.shown.remove(&dir);
+        }
+        for (path, kind) in entries {
+            // A link may lead to a program outside the directory.
+            if (is_shown_by_file || kind.is_symlink()) && path.is_file() {
+                self.follow(&path, exceptions);
+            }
         }
     }
 
