@@ -118,8 +118,10 @@ fn the_persons_options_for_codex_follow_ours_and_come_before_any_subcommand() {
 fn shipped_arguments_are_left_out_by_a_setting_or_on_a_managed_machine() {
     let world = with_fake_agents(r#"echo "$@""#);
     assert!(world.text("run -- claude").contains("--mcp-config"));
-    let words = world
-        .sh_on("--tmpfs /etc --dir /etc/claude-code", "touch /etc/claude-code/managed-mcp.json; $NS run -- claude");
+    let words = world.sh_on(
+        &format!("{OWN_ETC} --dir /etc/claude-code"),
+        "touch /etc/claude-code/managed-mcp.json; $NS run -- claude",
+    );
     assert!(words.contains("--plugin-dir") && !words.contains("--mcp-config"), "{words}");
 
     world.configure(

@@ -19,7 +19,7 @@ fn path_entries_in_private_directories_work_and_show_nothing_else() {
     ));
     let _listening = UnixListener::bind(world.base.join("runtime/real/socket")).unwrap();
     let script = "tool; cd $XDG_RUNTIME_DIR; test ! -e secret; test ! -e lib/secret; test ! -S real/socket
-        if touch ${PATH%%:*}/new 2>/dev/null; then exit 1; fi";
+        if (echo >> ${PATH%%:*}/tool) 2>/dev/null; then exit 1; fi";
     for entry in ["shells/1/bin", "shells/2/bin", "real", "lib/../real", "linked", "../home/out"] {
         let others = "$XDG_RUNTIME_DIR:$XDG_RUNTIME_DIR/..:$XDG_RUNTIME_DIR/gone:$PATH:$XDG_RUNTIME_DIR/loop";
         let said = world.sh(&format!("PATH=$XDG_RUNTIME_DIR/{entry}:{others} $NS run -- sh -ec '{script}'"));
@@ -78,7 +78,7 @@ fn doctor_fails_when_the_sandbox_of_a_turn_would() {
 fn resolv_conf_is_read_through_any_links() {
     for choice in ["", OLDEST_BUBBLEWRAP] {
         let said = World::new("").sh_on(
-            "--tmpfs /run --tmpfs /etc --tmpfs /var --symlink /run /var/run",
+            &format!("{OWN_ETC} --tmpfs /run --tmpfs /var --symlink /run /var/run"),
             &format!(
                 "{choice}
                 mkdir /run/net /run/real; echo 'search test' > /run/real/resolv.conf; touch /run/real/other

@@ -6,7 +6,7 @@ mod rig;
 mod support;
 
 use rig::Rig;
-use support::{World, binary, changes, edit, lines, listed};
+use support::{OWN_ETC, World, binary, changes, edit, lines, listed};
 
 /// Its own tool, a shell command, a save meanwhile, resuming, undo and rewind, all through `send`.
 fn takes_messages(rig: &Rig) {
@@ -89,7 +89,7 @@ fn waits_for_subagents(rig: &Rig) {
 /// An administrator has chosen Claude Code's MCP servers.
 fn starts_on_a_managed_machine(rig: &Rig) {
     rig.world.sh_on(
-        "--tmpfs /etc --dir /etc/claude-code",
+        &format!("{OWN_ETC} --dir /etc/claude-code"),
         r#"echo '{"mcpServers": {}}' > /etc/claude-code/managed-mcp.json; $NS run -- claude -p '[[1 write b one]]'"#,
     );
     assert_eq!(

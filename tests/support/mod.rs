@@ -32,6 +32,9 @@ use script::checked;
 /// Only so that a test which would hang fails instead.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
+/// Options for [`World::sh_on`] that give the script an `/etc` of its own, with only what programs need to start.
+pub const OWN_ETC: &str = "--tmpfs /etc --ro-bind-try /etc/ld.so.cache /etc/ld.so.cache";
+
 pub const EVERYTHING: &str = "gc --keep-days 0 --keep-last 0";
 
 pub fn binary() -> PathBuf {
