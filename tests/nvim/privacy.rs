@@ -31,7 +31,7 @@ fn text_that_was_typed_and_not_saved_is_nowhere_that_a_turn_can_read() {
     let context = agent.tool("editor", json!({}));
     assert_eq!((&context["unsaved"], &context["active"]["cursor"]), (&json!(["a"]), &json!([20, 7])));
     assert_eq!(listed(&context["buffers"], "state"), "saved unsaved");
-    let search = format!("grep -rsla 'MARK[-]ER' {} /tmp /run /proc/[0-9]*/environ; true", world.base.display());
+    let search = format!("grep -rsla 'MARK[-]ER' {} /tmp /run /proc/[0-9]*/environ || true", world.base.display());
     assert_eq!(agent.sh(&search), "");
     agent.stop();
     agent.quit();

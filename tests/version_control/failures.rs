@@ -83,3 +83,20 @@ fn reviewing_another_users_repository_runs_none_of_its_filters() {
     world.sh("git config --global safe.directory \"$PWD\"");
     assert!(review().is_object() && world.home.join("ran").exists());
 }
+
+#[test]
+fn doctor_notices_that_the_daemons_git_fails() {
+    let mut world = World::with_git("echo one > a");
+    let git_check = |world: &World| {
+        let report = world.json("doctor");
+        report["checks"].as_array().unwrap().iter().find(|check| check["name"] == "git").unwrap().clone()
+    };
+    assert_eq!(git_check(&world)["ok"], true);
+
+    let usual = world.env["PATH"].clone();
+    replace_git(&mut world, "echo 'out of order' >&2; exit 1");
+    assert!(git_check(&world)["hint"].as_str().unwrap().contains("out of order"));
+    world.json("projects");
+    world.env.insert("PATH", usual);
+    assert!(git_check(&world)["hint"].as_str().unwrap().contains("daemon stop"));
+}

@@ -1,5 +1,7 @@
 //! Checks what a turn needs of the machine, by trying it where that is possible. It starts no daemon.
 
+mod git;
+
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::Path;
@@ -44,6 +46,7 @@ pub fn run(context: &Context) -> u8 {
         ("settings", true, context.settings().map(drop).map_err(|error| error.message)),
         ("sandbox", true, sandbox(context)),
         ("disk_space", true, disk_space(&context.layout.store)),
+        ("git", false, git::check(context)),
         ("landlock", false, landlock()),
         ("inotify", false, inotify()),
         ("project_filesystem", false, super::project_filesystem::check(&context.cwd)),
