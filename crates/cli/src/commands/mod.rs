@@ -9,7 +9,6 @@ mod looking;
 mod manual;
 mod mcp;
 mod merge_tool;
-mod project_filesystem;
 mod provider;
 mod rpc;
 mod threads;

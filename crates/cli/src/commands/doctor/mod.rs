@@ -1,6 +1,7 @@
 //! Checks what a turn needs of the machine, by trying it where that is possible. It starts no daemon.
 
 mod git;
+mod project_filesystem;
 
 use std::fs::{self, File};
 use std::io::ErrorKind;
@@ -49,7 +50,7 @@ pub fn run(context: &Context) -> u8 {
         ("git", false, git::check(context)),
         ("landlock", false, landlock()),
         ("inotify", false, inotify()),
-        ("project_filesystem", false, super::project_filesystem::check(&context.cwd)),
+        ("project_filesystem", false, project_filesystem::check(&context.cwd)),
     ];
     let checks =
         findings.map(|(name, required, finding)| Check { name, ok: finding.is_ok(), required, hint: finding.err() });
