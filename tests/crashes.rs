@@ -99,12 +99,9 @@ fn no_line_that_is_appended_during_undo_and_redo_is_lost() {
         let saver = threads.spawn(|| {
             let mut random = fastrand::Rng::with_seed(1);
             let save = |n: &usize| {
-                File::options()
-                    .append(true)
-                    .open(world.project.join("a"))
-                    .unwrap()
-                    .write_all(format!("save {n}.\n").as_bytes())
-                    .unwrap();
+                let append = |mut file: File| file.write_all(format!("save {n}.\n").as_bytes()).unwrap();
+                // Without rename flags, a file is missing for a moment while it is replaced.
+                wait_until(|| File::options().append(true).open(world.project.join("a")).map(append).is_ok());
                 // Not a wait: it spreads the saves over every moment of an operation.
                 std::thread::sleep(std::time::Duration::from_micros(random.u64(..longest_pause.load(Relaxed))));
             };

@@ -25,6 +25,16 @@ fn every_verb_works_where_permission_bits_are_fixed() {
 }
 
 #[test]
+fn permission_bits_that_cannot_be_kept_hold_no_turn() {
+    let world = World::on("ntfs", "cp ../lines a");
+    let turn = world.paused("", "sed s/line/LINE/ a > new; chmod 600 new; mv new a; echo same > b; echo c > c", "");
+    world.write("b", "same\n");
+    let turn = turn.resume(0);
+    assert_eq!((&turn["state"], listed(&turn["revisions"], "cause")), (&"applied".into(), String::new()));
+    assert_eq!(world.sh("head -n 1 a; cat b c"), "LINE 1\nsame\nc\n");
+}
+
+#[test]
 fn a_write_to_the_backing_file_after_the_move_is_rescued() {
     let world = World::on("bindfs", "echo old > a");
     let backing = world.base.join("backing/project/a");

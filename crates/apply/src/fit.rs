@@ -15,7 +15,8 @@ use crate::probe::{NameOutcome, Probe};
 /// Changes `actions`, which are sorted by path, to what the filesystem will hold. Returns the topmost paths that it
 /// cannot hold, sorted. The actions at and below those are taken out.
 pub fn fit(root: &Root, actions: &mut Vec<Action>) -> Result<Vec<RelPath>> {
-    let mut probes = Probes::new(root, actions);
+    let made = actions.iter().filter(|action| action.targets_dir() && !action.expects_dir());
+    let mut probes = Probes::new(root, made.map(|action| action.path.clone()).collect());
     let mut unfit = HashSet::new();
     for Action { path, target, .. } in actions.iter_mut() {
         let Some(leaf) = target else { continue };
@@ -51,6 +52,23 @@ pub fn fit(root: &Root, actions: &mut Vec<Action>) -> Result<Vec<RelPath>> {
     let mut topmost: Vec<_> = unfit.iter().filter(is_topmost).cloned().collect();
     topmost.sort();
     Ok(topmost)
+}
+
+/// Gives each of `targets` the permission bits that it will show once it is written. `made` are the new directories.
+pub fn fit_modes<'a>(
+    root: &Root,
+    made: HashSet<RelPath>,
+    targets: impl Iterator<Item = (&'a RelPath, &'a mut Leaf)>,
+) -> Result<()> {
+    let mut probes = Probes::new(root, made);
+    for (path, leaf) in targets {
+        if let Some(probe) = probes.for_entries_of(&path.parent())?
+            && let Some(kept) = probe.as_kept(leaf)?
+        {
+            *leaf = kept;
+        }
+    }
+    Ok(())
 }
 
 /// Adds to `unfit` each new path whose name cannot be used. Returns the names that the filesystem spells differently.
@@ -117,9 +135,7 @@ struct Probes<'a> {
 }
 
 impl<'a> Probes<'a> {
-    fn new(root: &'a Root, actions: &[Action]) -> Self {
-        let made = actions.iter().filter(|action| action.targets_dir() && !action.expects_dir());
-        let made = made.map(|action| action.path.clone()).collect();
+    fn new(root: &'a Root, made: HashSet<RelPath>) -> Self {
         Self { root, made, devices: HashMap::new(), by_device: HashMap::new() }
     }
 

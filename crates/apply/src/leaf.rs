@@ -115,9 +115,13 @@ impl Site<'_> {
 
     /// Whether `temporary` is the gripped inode, and still at `expected`.
     fn displaced_intact(&self, grip: &Grip, temporary: &RelPath, expected: &Leaf) -> Result<bool> {
-        let same = self.stamp(temporary)?.is_some_and(|now| (now.ino, now.mode) == (grip.stamp.ino, grip.stamp.mode));
-        let vouched_for = grip.lease == Lease::Held && grip.is_local;
-        Ok(same
+        let Some(now) = self.stamp(temporary)? else { return Ok(false) };
+        let kept_its_number = now.ino == grip.stamp.ino;
+        // overlayfs gives a file with other hard links a new inode number when a move copies it up.
+        let is_open_file = |file: &File| Stamp::of(file).is_ok_and(|open| open.ino == now.ino);
+        let vouched_for = grip.lease == Lease::Held && grip.is_local && kept_its_number;
+        Ok((kept_its_number || grip.file.as_ref().is_some_and(is_open_file))
+            && now.mode == grip.stamp.mode
             && grip.is_unbroken()
             && (vouched_for || self.read(grip, temporary, Taking::HashOnly)?.is(Some(expected))))
     }

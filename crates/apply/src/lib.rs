@@ -29,7 +29,7 @@ mod stage;
 mod sweep;
 mod verify;
 
-pub use fit::fit;
+pub use fit::{fit, fit_modes};
 pub use intent::{Intent, open_intents};
 pub use operate::{ApplyError, Chronicle, Handed, apply, apply_with};
 pub use probe::{Abilities, Replacing};

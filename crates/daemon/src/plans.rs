@@ -4,8 +4,10 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use neuron_model::api::{ActionDoc, MakePlan, Place, PlanDoc, Wish};
-use neuron_model::{History, Operation, Plan, PlanId, PlanState, Reason, ReasonCode, Result, StackMove, Verb};
-use neuron_planner::{Outline, count_lines};
+use neuron_model::{
+    Found, History, Operation, Plan, PlanId, PlanState, Reason, ReasonCode, Result, StackMove, Turn, Verb,
+};
+use neuron_planner::{Delta, Outline, count_lines};
 use rayon::prelude::*;
 
 use crate::Answer;
@@ -80,6 +82,20 @@ impl Book<'_> {
 }
 
 impl Locked<'_> {
+    /// The turn's own changes, with the permission bits that the project's filesystem will show. Bits that it cannot
+    /// keep are then neither a conflict nor a reason for review.
+    pub fn original_as_kept(&self, turn: &Turn) -> Result<Vec<Delta>> {
+        let mut deltas = self.original(turn)?;
+        let made = deltas.iter().filter(|delta| delta.to.is_dir() && !delta.from.is_dir());
+        let made = made.map(|delta| delta.path.clone()).collect();
+        let targets = deltas.iter_mut().filter_map(|Delta { path, to, .. }| match to {
+            Found::Leaf(leaf) => Some((&*path, leaf)),
+            _ => None,
+        });
+        neuron_apply::fit_modes(&self.root, made, targets)?;
+        Ok(deltas)
+    }
+
     /// Changes the outline's targets to what the project's filesystem will hold, and blocks it where that is nothing.
     pub fn fit_to_filesystem(&self, outline: &mut Outline, history: &History) -> Result<()> {
         let unfit = neuron_apply::fit(&self.root, &mut outline.actions)?;

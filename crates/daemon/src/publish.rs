@@ -128,7 +128,7 @@ impl Locked<'_> {
 
     fn merge(&self, turn: &mut Turn) -> Answer<(Plan, Obstacles, Event)> {
         self.look_afresh();
-        let (original, live) = (self.original(turn)?, self.live());
+        let (original, live) = (self.original_as_kept(turn)?, self.live());
         live.prefetch(original.iter().map(|delta| &delta.path))?;
         let deltas = self.resolved(turn, &original, &live)?;
         let mut outline = self.reconcile(&live, &deltas, Manner::Merge)?;

@@ -115,7 +115,7 @@ impl Locked<'_> {
             }
         }
         let found = if include.is_empty() { Vec::new() } else { included(&*self.idle_view(&turn.thread)?, include)? };
-        let (original, live) = (self.original(&turn)?, self.live());
+        let (original, live) = (self.original_as_kept(&turn)?, self.live());
         let mut deltas = self.resolved(&turn, &original, &live)?;
         if !found.is_empty() {
             let found = found.into_iter();

@@ -40,7 +40,7 @@ impl Service {
             self.ask_for_repair(&project, &turn, caller(sender, &place)?)?;
         }
 
-        let (original, live) = (locked.original(&turn)?, locked.live());
+        let (original, live) = (locked.original_as_kept(&turn)?, locked.live());
         live.prefetch(original.iter().map(|delta| &delta.path))?;
         let outline = reconcile(locked.store, &live, &locked.resolved(&turn, &original, &live)?, Manner::Merge)?;
         let merged = Book::merged_files(&turn, &original, &outline, &live)?;
