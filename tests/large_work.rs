@@ -60,6 +60,18 @@ fn a_turn_that_would_put_the_project_over_a_limit_is_not_published() {
 }
 
 #[test]
+fn a_file_that_the_person_makes_huge_is_not_read_to_see_that_it_has_changed() {
+    let world = World::new("echo 0 > a");
+    world.turn("echo 1 > a");
+    let plan = world.json("plan undo");
+    world.sh("truncate -s 1T a");
+    for command in [&format!("apply {}", id(&plan)), "verify o1", "undo"] {
+        world.sh(&format!("timeout 50 $NS {command} || test $? = 3"));
+    }
+    assert_eq!(world.sh("stat -c %s a"), format!("{}\n", 1u64 << 40));
+}
+
+#[test]
 fn a_snapshot_ends_with_its_client() {
     let world = World::new("truncate -s 1T disk");
     world.configure(NO_LIMIT);

@@ -2,10 +2,11 @@
 
 use std::time::SystemTime;
 
-use neuron_model::{Action, Found, OpId, Operation, RelPath, Result, Verification};
+use neuron_model::{Action, Found, Leaf, OpId, Operation, RelPath, Result, Verification};
 use neuron_store_db::Trust;
 use neuron_worktree::{Root, Taking};
 use rayon::prelude::*;
+use rustix::fs::FileType;
 
 use crate::Site;
 use crate::intent::{Intent, Job};
@@ -21,7 +22,9 @@ pub fn check(site: Site<'_>, actions: &[Action]) -> Result<Vec<RelPath>> {
         let holds = if job.reaches_its_twin(site.root)? {
             expected.is_none()
         } else {
-            anchored && site.look(path, Taking::Into(site.store, Trust::Nothing))?.is(expected.as_ref())
+            anchored
+                && !has_another_size(site.root, path, expected.as_ref())
+                && site.look(path, Taking::Into(site.store, Trust::Nothing))?.is(expected.as_ref())
         };
         Ok((!holds).then(|| path.clone()))
     });
@@ -31,10 +34,23 @@ pub fn check(site: Site<'_>, actions: &[Action]) -> Result<Vec<RelPath>> {
 /// Reads back the paths that an operation saved. A path that cannot be read does not match.
 pub fn verify(root: &Root, operation: &Operation) -> Verification {
     let look = |job: &Job| {
-        if job.reaches_its_twin(root)? { Ok(Found::Absent) } else { root.look(&job.action.path, Taking::HashOnly) }
+        let Action { path, target, .. } = &job.action;
+        if job.reaches_its_twin(root)? {
+            Ok(Found::Absent)
+        } else if has_another_size(root, path, target.as_ref()) {
+            Ok(Found::Opaque)
+        } else {
+            root.look(path, Taking::HashOnly)
+        }
     };
     let differs = |job: &Job| !look(job).is_ok_and(|now| now.is(job.action.target.as_ref()));
     let jobs = Intent::new(operation.id, operation.actions_where(|receipt| receipt.saved)).jobs();
     let mismatched = jobs.into_par_iter().with_min_len(PARALLEL).filter(differs).map(|job| job.action.path).collect();
     Verification { at: SystemTime::now().into(), mismatched }
+}
+
+/// Whether the size of a file at `path` shows that it is not `side`. That spares reading a file that has grown huge.
+fn has_another_size(root: &Root, path: &RelPath, side: Option<&Leaf>) -> bool {
+    let file = root.stamp(path).filter(|stamp| stamp.kind() == FileType::RegularFile);
+    file.is_some_and(|file| !matches!(side, Some(&Leaf::File { size, .. }) if size == file.size))
 }

@@ -30,7 +30,8 @@ impl Service {
             let occupied = locked.project.desk.lock().occupied();
             occupied.iter().try_for_each(|thread| locked.project.refuse_if_occupied(thread))?;
             let blobs = locked.versions_stored(&path)?;
-            let still_present = locked.root.look(&path, Taking::HashOnly)? != Found::Absent;
+            let still_present =
+                locked.root.stamp(&path).is_some() || locked.root.look(&path, Taking::HashOnly)? != Found::Absent;
             if !dry_run && locked.project.id != NO_PROJECT {
                 // Unmounting drops the kernel's copies.
                 locked.working.views.clear();
