@@ -11,6 +11,19 @@ fn unpack(world: &World, fixture: &[u8]) {
 }
 
 #[test]
+fn a_store_of_format_4_opens_whole() {
+    let world = World::new("");
+    unpack(&world, include_bytes!("../fixtures/format-4.tar.gz"));
+    let states = listed(&world.json("log")["turns"], "state");
+    assert!(states.starts_with("applied applied held applied no_change held superseded reverted held"), "{states}");
+    assert_eq!(listed(&world.json("show t12")["warnings"], "code"), "no_longer_ignored");
+    world.sh("$NS editor release; $NS revert t13");
+    let user = rustix::process::geteuid();
+    let owner = if user.is_root() { 1234 } else { user.as_raw() };
+    assert_eq!(world.sh("cat owned; stat -c %u owned"), format!("theirs\n{owner}\n"));
+}
+
+#[test]
 fn a_store_of_format_3_opens_whole() {
     let world = World::new("");
     unpack(&world, include_bytes!("../fixtures/format-3.tar.gz"));
@@ -44,7 +57,7 @@ fn a_store_of_format_2_opens_whole() {
 fn a_store_of_format_1_opens_whole() {
     let world = World::new("");
     unpack(&world, include_bytes!("../fixtures/format-1.tar.gz"));
-    assert_eq!(world.sh("cat $NEURON_STORE_HOME/format"), "neuron-store format 3\n");
+    assert_eq!(world.sh("cat $NEURON_STORE_HOME/format"), "neuron-store format 4\n");
     let log = world.json("log");
     assert_eq!(listed(&log["turns"], "state"), "held draft rejected no_change reverted applied");
     assert_eq!(
@@ -60,8 +73,12 @@ fn a_store_of_format_1_opens_whole() {
 
 #[test]
 fn a_store_that_crashed_under_an_earlier_version_is_recovered() {
-    let first = include_bytes!("../fixtures/format-1-crashed.tar.gz");
-    for fixture in [&first[..], include_bytes!("../fixtures/format-3-crashed.tar.gz")] {
+    let fixtures: [&[u8]; 3] = [
+        include_bytes!("../fixtures/format-1-crashed.tar.gz"),
+        include_bytes!("../fixtures/format-3-crashed.tar.gz"),
+        include_bytes!("../fixtures/format-4-crashed.tar.gz"),
+    ];
+    for fixture in fixtures {
         let mut world = World::new("");
         std::fs::write(world.base.join("fixture"), fixture).unwrap();
         world.sh("tar -C .. --no-same-owner -xzf ../../fixture; mv ../store $NEURON_STORE_HOME");

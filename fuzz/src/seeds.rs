@@ -22,7 +22,7 @@ plan.status {"plan":"00000000000000000000000000000000000000000000000000000000000
 
 pub fn seeds(target: &str) -> Vec<Vec<u8>> {
     let dir = tempfile::tempdir().unwrap();
-    let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/format-3.tar.gz");
+    let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/format-4.tar.gz");
     assert!(Command::new("tar").args(["-xzf", fixture, "-C"]).arg(dir.path()).status().unwrap().success());
     let packs =
         fs::read_dir(dir.path().join("store/packs")).unwrap().map(|pack| fs::read(pack.unwrap().path()).unwrap());
