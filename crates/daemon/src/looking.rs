@@ -1,7 +1,6 @@
 //! Requests that write nothing to the project.
 
 use std::io::Write;
-use std::time::SystemTime;
 
 use neuron_model::api::*;
 use neuron_model::{
@@ -154,19 +153,8 @@ impl Service {
 impl Locked<'_> {
     pub fn record_snapshot(&self, listing: &Listing, message: String) -> Result<Snapshot> {
         let (id, Totals { files, bytes, .. }) = (SnapshotId(self.last_number::<Snapshot>()? + 1), listing.totals);
-        let taken = SystemTime::now().into();
-        let warnings = self.now_stored(listing.tree, taken, None).into_iter().collect();
-        let snapshot = Snapshot {
-            id,
-            manifest: listing.tree,
-            files,
-            bytes,
-            message,
-            taken,
-            pinned: false,
-            expired: false,
-            warnings,
-        };
+        let mut snapshot = Snapshot::new(id, listing.tree, files, bytes, message);
+        snapshot.warnings.extend(self.now_stored(listing.tree, snapshot.taken, None));
         self.write(Durability::Synced, |edit| {
             edit.put(&id, &snapshot);
             Ok(())

@@ -1,7 +1,5 @@
 //! Reports the records that damage to the index's log cut off, and keeps the files that they named as snapshots.
 
-use std::time::SystemTime;
-
 use neuron_model::api::Problem;
 use neuron_model::{Content, Entry, Fault, Result, Snapshot, SnapshotId, TreeId};
 use neuron_planner::tree_of;
@@ -68,19 +66,8 @@ impl Book<'_> {
         for (side, manifest) in trees {
             let Some((files @ 1.., bytes)) = self.count_files(manifest)? else { continue };
             let id = SnapshotId(self.last_number::<Snapshot>()? + 1);
-            let (message, taken) =
-                (format!("{} ({side}), whose record was lost", record.id()), SystemTime::now().into());
-            let snapshot = Snapshot {
-                id,
-                manifest,
-                files,
-                bytes,
-                message,
-                taken,
-                pinned: false,
-                expired: false,
-                warnings: Vec::new(),
-            };
+            let message = format!("{} ({side}), whose record was lost", record.id());
+            let snapshot = Snapshot::new(id, manifest, files, bytes, message);
             self.write(Durability::Synced, |edit| {
                 edit.put(&id, &snapshot);
                 Ok(())

@@ -214,3 +214,11 @@ pub struct Snapshot {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Warning>,
 }
+
+impl Snapshot {
+    /// A snapshot of `manifest` that is taken now. `files` and `bytes` are its totals.
+    pub fn new(id: SnapshotId, manifest: TreeId, files: u64, bytes: u64, message: String) -> Self {
+        let taken = std::time::SystemTime::now().into();
+        Self { id, manifest, files, bytes, message, taken, pinned: false, expired: false, warnings: Vec::new() }
+    }
+}

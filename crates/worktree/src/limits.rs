@@ -56,3 +56,13 @@ fn largest(listing: &Listing, weigh: fn(Totals) -> u64) -> Vec<(RelPath, u64)> {
     });
     followed.collect()
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_manual_gives_the_default_limits() {
+        let super::Limits { files, new_bytes } = super::Limits::default();
+        let readme = include_str!("../../../README.md").replace(',', "");
+        assert!(readme.contains(&format!("may track {files} files and a snapshot read {} GiB", new_bytes >> 30)));
+    }
+}
