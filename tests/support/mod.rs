@@ -195,6 +195,9 @@ impl World {
         let mut command = self.command("bwrap");
         command
             .args(format!("--dev-bind / / {as_root} --cap-add ALL {options}").split_whitespace())
+            // The options may have covered the directory of the checkout.
+            .arg("--ro-bind")
+            .args([binary(), binary()])
             .args(["sh", "-ec", &script]);
         String::from_utf8_lossy(&Self::finish(&mut command, 0).stdout).into()
     }
