@@ -37,7 +37,7 @@ fn start_mapper(statement: &str) -> String {
 }
 
 fn captured_marks(world: &World) -> usize {
-    world.sh(r"$NS export t1.result ~/result > /dev/null; tr -d '\0' < ~/result/db").len()
+    world.sh(r"$NS export t1.result ~/result > /dev/null; chmod u+r ~/result/db; tr -d '\0' < ~/result/db").len()
 }
 
 #[test]
