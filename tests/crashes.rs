@@ -181,3 +181,12 @@ fn a_turn_whose_writes_died_with_the_daemon_does_not_say_that_it_changed_nothing
     kill(world.daemon());
     assert_eq!(idle.resume(1)["state"], "no_change");
 }
+
+#[test]
+fn recovery_does_not_read_a_file_that_the_person_has_made_huge() {
+    let world = many_files();
+    world.turn("sed -i s/old/new/ f*");
+    interrupt_revert(&world);
+    world.sh("truncate -s 1T f1001; timeout 50 $NS status || test $? = 4");
+    assert_eq!(listed(&world.json("rollback o2")["skipped"], ""), "f1001");
+}

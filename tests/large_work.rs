@@ -109,3 +109,76 @@ fn a_tree_deeper_than_a_path_can_name_is_exported_and_watched() {
     assert_eq!(world.sh("$NS export s1 ../out >&2; find ../out -name f -execdir cat {} +; rm -r ../out dir"), "deep");
     assert_eq!(world.daemon(), daemon);
 }
+
+/// A turn has changed `a`, which the person has then made a terabyte long.
+fn with_a_grown_file(flags: &str) -> World {
+    let world = World::new("echo 0 > a");
+    world.configure(NO_LIMIT);
+    world.turn_with(0, flags, "echo 1 > a");
+    world.sh("truncate -s 1T a");
+    world
+}
+
+/// Kills the command once the daemon reads a huge file for it. The project must then be free for the next command.
+fn assert_ends_with_its_client(world: &World, words: &str) {
+    let mut client = world.command(binary()).args(words.split(' ')).spawn().unwrap();
+    wait_until_reading(world);
+    client.kill().and_then(|()| client.wait()).unwrap();
+    world.sh("timeout 50 $NS pin t1");
+}
+
+#[test]
+fn reading_for_a_plan_or_a_diff_ends_with_its_client() {
+    for words in ["undo", "plan rewind t1", "diff o1.before"] {
+        let world = with_a_grown_file("");
+        assert_ends_with_its_client(&world, words);
+        assert_eq!(world.json("show t1")["state"], "applied");
+    }
+}
+
+#[test]
+fn reading_scratch_to_include_it_ends_with_its_client() {
+    let world = World::new("echo out > .gitignore");
+    world.configure(NO_LIMIT);
+    world.turn_with(0, "--review", "echo 1 > a; truncate -s 1T out");
+    assert_ends_with_its_client(&world, "plan accept --include out");
+    assert_eq!(world.json("accept")["state"], "committed");
+}
+
+#[test]
+fn merging_a_held_turn_again_ends_with_its_client() {
+    for words in ["retry t1", "accept t1", "resolve t1 a --theirs"] {
+        let world = with_a_grown_file("--review");
+        assert_ends_with_its_client(&world, words);
+        assert_eq!(world.json("show t1")["state"], "held");
+    }
+}
+
+#[test]
+fn a_long_merge_after_a_turn_gives_way_to_a_stop_and_to_cancel() {
+    for command in ["cancel", "daemon stop"] {
+        let world = World::new("echo 0 > a");
+        world.configure(NO_LIMIT);
+        let paused = world.paused("", "echo 1 > a", "true");
+        world.sh("truncate -s 1T a");
+        std::thread::scope(|threads| {
+            threads.spawn(|| paused.resume(1));
+            wait_until_reading(&world);
+            world.sh(&format!("timeout 50 $NS {command}"));
+        });
+        assert_eq!(world.json("show t1")["state"], "draft");
+        world.sh("echo 0 > a; $NS accept t1; grep -q 1 a");
+    }
+}
+
+#[test]
+fn a_git_filter_that_hangs_ends_with_the_client() {
+    let world = World::with_git("echo 0 > a; echo 'a filter=hang' > .gitattributes");
+    world.sh("mkfifo ../gate; git config filter.hang.clean 'touch ../started; cat ../gate'; echo 1 > a");
+    let mut client = world.rpc();
+    let place = json!({ "cwd": world.project });
+    client.post("review.open", json!({ "place": place, "scope": { "of": "workspace" } }));
+    wait_until(|| world.exists("../started"));
+    drop(client);
+    world.sh("timeout 50 $NS snapshot");
+}

@@ -36,4 +36,4 @@ pub use probe::{Abilities, Replacing};
 pub use recover::recover;
 pub use seam::{Direct, Seam, Step};
 pub use site::Site;
-pub use verify::{check, verify};
+pub use verify::{check, verify, verify_until};

@@ -34,7 +34,7 @@ pub fn recover(site: Site<'_>, intent: &Intent, operation: &mut Operation, chron
             operation.state = OperationState::RecoveryRequired;
             // A copy must not stay cut off, and a file that was only on its way to being replaced must not stay missing.
             for job in &jobs {
-                if site.has_copied(job)? && !site.look_at_path(job)?.is(job.action.target.as_ref()) {
+                if site.has_copied(job)? && !site.look_unless_too_long(job)?.is(job.action.target.as_ref()) {
                     let _ = site.withdraw_copy(job);
                 }
                 if job.replaces_leaf() && site.stamp(&job.action.path)?.is_none() {
@@ -58,7 +58,7 @@ impl Site<'_> {
         let Job { action, staged, aside, .. } = job;
         let (expected, target) = (action.expected.as_ref(), action.target.as_ref());
         let look = |path| self.look(path, Taking::HashOnly);
-        let (now, staged, aside) = (self.look_at_path(job)?, look(staged)?, look(aside)?);
+        let (now, staged, aside) = (self.look_unless_too_long(job)?, look(staged)?, look(aside)?);
         let is_known = |found: &Found| *found == Found::Absent || found.is(expected) || found.is(target);
         let unlocked = |side: Option<&Leaf>| side.map(|leaf| leaf.mode() | UNLOCKED);
         let between = now == Found::Absent && (aside != Found::Absent || job.makes_dir() || job.removes_dir());

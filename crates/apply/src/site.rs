@@ -4,10 +4,10 @@ use std::io::{self, ErrorKind};
 use std::os::fd::OwnedFd;
 use std::time::Duration;
 
-use neuron_model::{At, Fault, Found, ProjectId, RelPath, Result};
+use neuron_model::{Action, At, Fault, Found, Leaf, ProjectId, RelPath, Result};
 use neuron_store_db::Store;
 use neuron_worktree::{Root, Stamp, Taking};
-use rustix::fs::{self, AtFlags, Mode, OFlags, RenameFlags};
+use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 
 use crate::intent::Job;
@@ -62,6 +62,16 @@ impl Site<'_> {
     /// What is at the job's path, without storing it.
     pub(crate) fn look_at_path(&self, job: &Job) -> Result<Found> {
         if job.reaches_its_twin(self.root)? { Ok(Found::Absent) } else { self.look(&job.action.path, Taking::HashOnly) }
+    }
+
+    /// As [`Self::look_at_path`]. A file that is longer than both sides of the action cannot be one of them, or a part of
+    /// one, so it counts as opaque and is not read.
+    pub(crate) fn look_unless_too_long(&self, job: &Job) -> Result<Found> {
+        let Action { path, expected, target, .. } = &job.action;
+        let size = |side: &Option<Leaf>| if let Some(Leaf::File { size, .. }) = side { *size } else { 0 };
+        let file = self.root.stamp(path).filter(|stamp| stamp.kind() == FileType::RegularFile);
+        let is_too_long = file.is_some_and(|file| file.size > size(expected).max(size(target)));
+        if is_too_long && !job.reaches_its_twin(self.root)? { Ok(Found::Opaque) } else { self.look_at_path(job) }
     }
 
     pub(crate) fn stamp(&self, path: &RelPath) -> Result<Option<Stamp>> {

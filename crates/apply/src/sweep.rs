@@ -130,7 +130,7 @@ impl Site<'_> {
     /// Whether somebody made a new file at the job's path while the old one was away. An append does that, and then
     /// the old file's content is wanted as much as any save.
     fn is_foreign(&self, job: &Job) -> Result<bool> {
-        let (action, now) = (&job.action, self.look_at_path(job)?);
+        let (action, now) = (&job.action, self.look_unless_too_long(job)?);
         Ok(now != Found::Absent
             && !now.is_dir()
             && !now.is(action.expected.as_ref())

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use neuron_model::{Action, Found, Leaf, OpId, Operation, RelPath, Result, Verification};
+use neuron_model::{Action, Cancellation, Found, Leaf, OpId, Operation, RelPath, Result, Verification};
 use neuron_store_db::Trust;
 use neuron_worktree::{Root, Taking};
 use rayon::prelude::*;
@@ -33,6 +33,16 @@ pub fn check(site: Site<'_>, actions: &[Action]) -> Result<Vec<RelPath>> {
 
 /// Reads back the paths that an operation saved. A path that cannot be read does not match.
 pub fn verify(root: &Root, operation: &Operation) -> Verification {
+    read_back(root, operation, Taking::HashOnly)
+}
+
+/// As [`verify`], and fails once the work has been cancelled.
+pub fn verify_until(root: &Root, operation: &Operation, cancellation: &Cancellation) -> Result<Verification> {
+    let verification = read_back(root, operation, Taking::Cancellable(&Taking::HashOnly, cancellation));
+    cancellation.check().map(|()| verification)
+}
+
+fn read_back(root: &Root, operation: &Operation, taking: Taking<'_>) -> Verification {
     let look = |job: &Job| {
         let Action { path, target, .. } = &job.action;
         if job.reaches_its_twin(root)? {
@@ -40,7 +50,7 @@ pub fn verify(root: &Root, operation: &Operation) -> Verification {
         } else if has_another_size(root, path, target.as_ref()) {
             Ok(Found::Opaque)
         } else {
-            root.look(path, Taking::HashOnly)
+            root.look(path, taking)
         }
     };
     let differs = |job: &Job| !look(job).is_ok_and(|now| now.is(job.action.target.as_ref()));

@@ -7,6 +7,7 @@ use neuron_model::{Action, Operation, OperationState, Plan, PlanId, PlanState, P
 
 use crate::Answer;
 use crate::book::Claim;
+use crate::dispatch::Call;
 use crate::project::{Locked, Project};
 use crate::service::Service;
 
@@ -64,9 +65,9 @@ impl Service {
         })
     }
 
-    pub fn plan_status(&self, PlanStatus { plan }: PlanStatus) -> Answer<ApprovalDoc> {
+    pub fn plan_status(&self, PlanStatus { plan }: PlanStatus, call: &Call) -> Answer<ApprovalDoc> {
         let project = self.project_of(plan)?;
-        let locked = self.lock(&project)?;
+        let locked = self.lock_for(&project, call)?;
         let plan = locked.named(&plan)?;
         let (document, live, mut changed) = (locked.approval(&plan)?, locked.live(), Vec::new());
         let is_for_disk =

@@ -30,6 +30,15 @@ fn warn(turn: &mut Turn, code: WarningCode, message: String, paths: Vec<RelPath>
 }
 
 impl Locked<'_> {
+    /// Runs `work`, which captures or merges the thread's running turn. `cancel` ends it, and a client that goes does not.
+    pub fn ending_turn<T>(&mut self, thread: &ThreadName, work: impl FnOnce(&mut Self) -> T) -> T {
+        let of_turn = self.project.captures.lock().entry(thread.clone()).or_default().clone();
+        let of_request = std::mem::replace(&mut self.cancellation, of_turn);
+        let outcome = work(self);
+        self.cancellation = of_request;
+        outcome
+    }
+
     /// Seals the turn's view, and adds a warning to the turn for whatever that leaves out.
     pub fn seal_within_limits(&self, view: &View, turn: &mut Turn) -> Result<Sealed> {
         turn.warnings.retain(|warning| !IN_PART.contains(&warning.code));
@@ -39,7 +48,7 @@ impl Locked<'_> {
             warn(turn, WarningCode::LostWrites, message.into(), Vec::new());
         }
         let (start, bytes) = (turn.origin.start.unwrap_or(turn.base), self.limits().new_bytes);
-        let cancellation = self.project.captures.lock().entry(turn.thread.clone()).or_default().clone();
+        let cancellation = self.cancellation.clone();
         let is_stopping = || self.service.stopping.load(SeqCst);
         if is_stopping() {
             cancellation.cancel();

@@ -11,6 +11,7 @@ use neuron_worktree::{Root, is_checkout};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::book::Book;
+use crate::dispatch::Call;
 use crate::lock::{PathLock, overlap};
 use crate::project::{Locked, NO_PROJECT, Project, Registration, Working};
 use crate::service::Service;
@@ -82,6 +83,7 @@ impl Service {
             working: project.working.lock(),
             sight: Mutex::default(),
             limits: OnceLock::new(),
+            cancellation: self.stopped.clone(),
             _lock: lock,
         })
     }
@@ -94,6 +96,13 @@ impl Service {
             self.lock_alone(other)?;
         }
         self.lock_alone(project)
+    }
+
+    /// As [`Self::lock`], for long work that ends with the client of `call`.
+    pub fn lock_for<'a>(&'a self, project: &'a Project, call: &Call) -> Answer<Locked<'a>> {
+        let mut locked = self.lock(project)?;
+        locked.cancellation = call.progress.cancellation.clone();
+        Ok(locked)
     }
 
     fn wait_for<'a>(&'a self, project: &Project) -> Answer<PathLock<'a>> {
@@ -121,6 +130,17 @@ impl Service {
     pub fn with_lock<T>(&self, place: &Place, work: impl FnOnce(&mut Locked<'_>) -> Answer<T>) -> Answer<T> {
         let project = self.locate(place, false)?;
         work(&mut self.lock(&project)?)
+    }
+
+    /// As [`Self::with_lock`], for long work that ends with the client of `call`.
+    pub fn with_lock_for<T>(
+        &self,
+        place: &Place,
+        call: &Call,
+        work: impl FnOnce(&mut Locked<'_>) -> Answer<T>,
+    ) -> Answer<T> {
+        let project = self.locate(place, false)?;
+        work(&mut self.lock_for(&project, call)?)
     }
 
     /// The records of the project that `place` is in. This waits for the lock only if something is unfinished.

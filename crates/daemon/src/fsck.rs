@@ -38,7 +38,8 @@ impl Service {
             // A scan reads again every file whose stored copy has a flaw; these may be ignored by now.
             locked.scan(progress)?;
             for path in paths.iter().filter_map(|problem| problem.path.as_ref()).filter(|path| !path.is_root()) {
-                locked.root.look(path, Taking::Into(&self.store, Trust::Nothing))?;
+                let into_store = Taking::Into(&self.store, Trust::Nothing);
+                locked.root.look(path, Taking::Cancellable(&into_store, &progress.cancellation))?;
             }
             self.store.commit(Default::default())?;
         }

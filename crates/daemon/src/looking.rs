@@ -8,7 +8,7 @@ use neuron_model::{
     Turn,
 };
 use neuron_planner::{Delta, diff, known_actions, write_patch};
-use neuron_worktree::{Listing, Progress, Totals};
+use neuron_worktree::{Listing, Totals};
 
 use crate::Answer;
 use crate::book::{Book, Durability};
@@ -101,7 +101,7 @@ impl Service {
             (Ok(Id::Operation(id)), None) => book.restorable::<Operation>(&id)?.actions(),
             (Ok(Id::Plan(_)), None) => book.restorable::<Plan>(&book.plan(&from)?.id)?.actions,
             (_, Some(to)) => book.between(from.parse()?, to.parse()?)?,
-            (_, None) => self.since(&place, book.resolve(from.parse()?)?, &call.progress)?,
+            (_, None) => self.since(&place, book.resolve(from.parse()?)?, call)?,
         };
         let leaves = actions.iter().flat_map(|action| action.old_leaf().into_iter().chain(action.new_leaf()));
         let _held = self.hold(leaves.filter_map(Leaf::entry).collect());
@@ -109,10 +109,10 @@ impl Service {
     }
 
     /// From a revision to the project as it is now.
-    fn since(&self, place: &Place, stored: Stored, progress: &Progress) -> Answer<Vec<Action>> {
-        self.with_lock(place, |locked| {
+    fn since(&self, place: &Place, stored: Stored, call: &Call) -> Answer<Vec<Action>> {
+        self.with_lock_for(place, call, |locked| {
             let deltas = match stored {
-                Stored::Whole(tree) => diff(locked.store, tree, locked.scan(progress)?.listing.tree)?,
+                Stored::Whole(tree) => diff(locked.store, tree, locked.scan(&call.progress)?.listing.tree)?,
                 Stored::Paths(leaves) => {
                     let live = locked.live();
                     let deltas = leaves

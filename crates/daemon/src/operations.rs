@@ -49,14 +49,15 @@ impl Service {
         })
     }
 
-    pub fn verify(&self, Verify { place, operation }: Verify) -> Answer<OperationDoc> {
-        self.with_lock(&place, |locked| {
+    pub fn verify(&self, Verify { place, operation }: Verify, call: &Call) -> Answer<OperationDoc> {
+        self.with_lock_for(&place, call, |locked| {
             locked.amend(operation, |operation| {
                 if operation.state != OperationState::Committed {
                     let message = format!("{} did not commit, so there is nothing to verify", operation.id);
                     return Err(ApiError::new(ErrorCode::InvalidState, message));
                 }
-                operation.verification = Some(neuron_apply::verify(&locked.root, operation));
+                operation.verification =
+                    Some(neuron_apply::verify_until(&locked.root, operation, &locked.cancellation)?);
                 Ok(())
             })
         })

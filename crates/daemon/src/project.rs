@@ -128,6 +128,8 @@ pub struct Locked<'a> {
     pub working: MutexGuard<'a, Working>,
     pub sight: Mutex<Sight>,
     pub limits: OnceLock<Limits>,
+    /// Ends the long reads and the git runs made under this lock. A daemon that stops always cancels them.
+    pub cancellation: Cancellation,
     pub _lock: Option<PathLock<'a>>,
 }
 
@@ -170,7 +172,7 @@ impl Locked<'_> {
     }
 
     pub fn live(&self) -> Live<'_> {
-        Live::with_limits(&self.root, self.store, self.limits())
+        Live::with_limits(&self.root, self.store, self.limits()).cancelled_by(self.cancellation.clone())
     }
 
     /// The limits in the settings, which are read once for each time that the lock is held.

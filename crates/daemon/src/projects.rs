@@ -166,6 +166,7 @@ impl Service {
             working,
             sight: Default::default(),
             limits: Default::default(),
+            cancellation: self.stopped.clone(),
             _lock: Some(lock),
         }
         .settle_turns()?;

@@ -22,23 +22,31 @@ pub fn landing(turn: &Turn) -> History {
     History { thread: turn.thread.clone(), marks, subject: Some(turn.id), ..History::default() }
 }
 
-/// The thread's scratch under `scopes`, without directories that lead to none of it.
-pub fn included(view: &View, scopes: &[RelPath]) -> Result<Vec<Included>> {
-    let mut found = view.included(scopes)?;
-    let used: Vec<_> = scopes.iter().filter(|scope| found.iter().any(|item| item.path.is_within(scope))).collect();
-    found.retain(|item| used.iter().any(|scope| item.path.is_within(scope) || scope.is_within(&item.path)));
-    Ok(found)
-}
-
 pub fn generation(present: &impl Present, path: &RelPath) -> Result<Generation> {
     Ok((path.clone(), present.look(path)?.leaf().as_ref().and_then(Leaf::hash)))
 }
 
 impl Locked<'_> {
+    /// The thread's scratch under `scopes`, without directories that lead to none of it.
+    pub fn included(&self, view: &View, scopes: &[RelPath]) -> Result<Vec<Included>> {
+        let mut found = view.included_until(scopes, &self.cancellation)?;
+        let used: Vec<_> = scopes.iter().filter(|scope| found.iter().any(|item| item.path.is_within(scope))).collect();
+        found.retain(|item| used.iter().any(|scope| item.path.is_within(scope) || scope.is_within(&item.path)));
+        Ok(found)
+    }
+
     /// Feeds `event` to the turn's lifecycle, and goes on until the turn comes to rest. An error leaves the turn for
     /// recovery; a failure that is returned has made it a draft. A held turn that is woken stays held, in the store too,
     /// until it lands: neither a crash nor a failure takes it out of line.
-    pub fn drive(&mut self, turn: &mut Turn, mut event: Event, include: &[RelPath]) -> Answer<Option<ApiError>> {
+    pub fn drive(&mut self, turn: &mut Turn, event: Event, include: &[RelPath]) -> Answer<Option<ApiError>> {
+        if turn.phase.is_running() {
+            self.ending_turn(&turn.thread.clone(), |locked| locked.run_effects(turn, event, include))
+        } else {
+            self.run_effects(turn, event, include)
+        }
+    }
+
+    fn run_effects(&mut self, turn: &mut Turn, mut event: Event, include: &[RelPath]) -> Answer<Option<ApiError>> {
         let (mut plan, mut failure, mut obstacles) = (None, None, Obstacles::default());
         let woken = matches!(event, Event::Wake(_));
         if let Event::Succeeded(policy) | Event::Wake(policy) = event {
@@ -106,7 +114,7 @@ impl Locked<'_> {
         turn.origin.yields &= turn.phase == Phase::Capturing { publish: None };
         self.settle_carried(&view, turn)?;
         if !include.is_empty() {
-            let found = included(&view, include)?;
+            let found = self.included(&view, include)?;
             let side = |pick: fn(&Included) -> &Found| {
                 found.iter().map(|item| (item.path.clone(), pick(item).clone())).collect::<Vec<_>>()
             };

@@ -32,7 +32,7 @@ pub struct Service {
     pub leave: Notify,
     pub stopping: AtomicBool,
     /// Ends the daemon's own long work when it stops.
-    stopped: Cancellation,
+    pub stopped: Cancellation,
     /// Changes whenever a request begins or ends.
     pub activity: watch::Sender<()>,
     build: Build,

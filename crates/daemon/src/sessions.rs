@@ -90,7 +90,7 @@ impl Locked<'_> {
     /// Whether a running turn has changed a file or a git ref since it began, or may have. It closes the view.
     pub fn has_added(&mut self, turn: &Turn) -> Result<bool> {
         let mut trial = turn.clone();
-        self.capture(&mut trial, &[])?;
+        self.ending_turn(&trial.thread.clone(), |locked| locked.capture(&mut trial, &[]))?;
         Ok(trial.result != turn.origin.start.unwrap_or(turn.base)
             || !trial.git.is_empty()
             || is_captured_in_part(&trial))

@@ -14,7 +14,7 @@ use crate::book::{Cell, cell_key};
 use crate::gitwork::Findings;
 use crate::history::event_of;
 use crate::project::Locked;
-use crate::publish::{included, landing};
+use crate::publish::landing;
 use crate::revs::Stored;
 use crate::turns::wrong_state;
 
@@ -38,6 +38,7 @@ pub fn inverse(actions: &[Action]) -> Vec<Action> {
 
 impl Locked<'_> {
     pub fn plan_wish(&mut self, place: &Place, wish: Wish, progress: &Progress) -> Answer<Plan> {
+        self.cancellation = progress.cancellation.clone();
         if !matches!(wish, Wish::Finish { .. } | Wish::Rollback { .. }) {
             self.refuse_if_torn()?;
         }
@@ -114,7 +115,11 @@ impl Locked<'_> {
                 return Err(wrong_state(&turn, "held or a draft"));
             }
         }
-        let found = if include.is_empty() { Vec::new() } else { included(&*self.idle_view(&turn.thread)?, include)? };
+        let mut found = Vec::new();
+        if !include.is_empty() {
+            let view = self.idle_view(&turn.thread)?;
+            found = self.included(&view, include)?;
+        }
         let (original, live) = (self.original_as_kept(&turn)?, self.live());
         let mut deltas = self.resolved(&turn, &original, &live)?;
         if !found.is_empty() {

@@ -12,9 +12,6 @@ use crate::View;
 use crate::graph::Graph;
 use crate::node::{Body, Lower, NodeId, Source};
 
-/// Up to this many bytes are stored even after a cancellation, so that a daemon which is stopping keeps ordinary work.
-const QUICK_TO_STORE: u64 = 16 << 20;
-
 /// Bounds the time that storing a view's files can take.
 #[derive(Clone)]
 pub struct CaptureLimit {
@@ -32,7 +29,7 @@ impl Default for CaptureLimit {
 impl CaptureLimit {
     /// What is left of a limit after a cancellation.
     pub fn quick() -> Self {
-        Self { bytes: QUICK_TO_STORE, ..Self::default() }
+        Self { bytes: Cancellation::QUICK_BYTES, ..Self::default() }
     }
 }
 
@@ -121,7 +118,7 @@ impl View {
     pub(crate) fn store_draft(&self, graph: &Graph, draft: Draft) -> Result<(TreeId, Stored)> {
         let files = draft.files();
         let sizes = files.iter().filter_map(|&id| graph.node(id).ok()).map(|node| node.attr.size);
-        let is_quick = sizes.fold(0, u64::saturating_add) <= QUICK_TO_STORE;
+        let is_quick = sizes.fold(0, u64::saturating_add) <= Cancellation::QUICK_BYTES;
         let cancellation =
             if is_quick { Cancellation::default() } else { self.capture_limit.lock().cancellation.clone() };
         let stored = files

@@ -34,6 +34,11 @@ struct Visit {
 impl View {
     /// The scratch at and below `scopes`, with the directories that lead to it. The view is closed.
     pub fn included(&self, scopes: &[RelPath]) -> Result<Vec<Included>> {
+        self.included_until(scopes, &Cancellation::default())
+    }
+
+    /// As [`Self::included`], and fails once the work has been cancelled.
+    pub fn included_until(&self, scopes: &[RelPath], cancellation: &Cancellation) -> Result<Vec<Included>> {
         let graph = &mut *self.graph.lock();
         let Ok(id) = self.project_node(graph) else { return Ok(Vec::new()) };
         let host = self.fault(graph.dir(id))?.origin.clone();
@@ -55,10 +60,13 @@ impl View {
                 let id = dir.map(|(id, _)| id);
                 let mut descend = id.is_some();
                 if scratch && (inside || descend) {
-                    let before = self.before(&host, &slot, visit.hidden_since)?;
+                    let before = self.before(&host, &slot, visit.hidden_since, cancellation)?;
                     descend |= before.is_dir();
-                    let after =
-                        if shows_through && before.is_dir() { before.clone() } else { self.after(graph, &slot)? };
+                    let after = if shows_through && before.is_dir() {
+                        before.clone()
+                    } else {
+                        self.after(graph, &slot, cancellation)?
+                    };
                     found.push(Included { path: path.clone(), before, after });
                 }
                 if descend {
@@ -85,7 +93,13 @@ impl View {
         Ok(names)
     }
 
-    fn before(&self, host: &Bytes, slot: &Slot, hidden_since: Option<Time>) -> Result<Found> {
+    fn before(
+        &self,
+        host: &Bytes,
+        slot: &Slot,
+        hidden_since: Option<Time>,
+        cancellation: &Cancellation,
+    ) -> Result<Found> {
         let Ok(now) = self.host.stamp(host.as_path()) else { return Ok(Found::Opaque) };
         let was = slot.cover.as_ref().filter(|cover| cover.path == *host).and_then(|cover| cover.stamp);
         let Some(stamp) = now else { return Ok(if was.is_some() { Found::Opaque } else { Found::Absent }) };
@@ -95,18 +109,19 @@ impl View {
         {
             return Ok(Found::Opaque);
         }
-        let found = look_at(CWD, host, Taking::Into(&self.store, Trust::Index), host.as_path())?;
+        let into_store = Taking::Into(&self.store, Trust::Index);
+        let found = look_at(CWD, host, Taking::Cancellable(&into_store, cancellation), host.as_path())?;
         Ok(if found.is_dir() || self.host.stamp(host.as_path()) == Ok(now) { found } else { Found::Opaque })
     }
 
-    fn after(&self, graph: &Graph, slot: &Slot) -> Result<Found> {
+    fn after(&self, graph: &Graph, slot: &Slot, cancellation: &Cancellation) -> Result<Found> {
         let Some(id) = slot.node else { return Ok(Found::Absent) };
         let node = self.fault(graph.node(id))?;
         let mode = node.attr.permissions();
         let entry = match Draft::leaf(graph, id) {
             Some(Draft::Known(entry)) => entry,
             Some(_) => {
-                let stored = self.store_file(graph, id, &Cancellation::default())?;
+                let stored = self.store_file(graph, id, cancellation)?;
                 stored.map_or(Entry::Unreadable, |(blob, size)| Entry::File { blob, size, mode })
             }
             None => return Ok(node.dir().map(|_| Leaf::Dir { mode }).into()),

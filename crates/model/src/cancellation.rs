@@ -11,6 +11,10 @@ use crate::{Fault, Result};
 pub struct Cancellation(Arc<AtomicBool>);
 
 impl Cancellation {
+    /// Work that reads no more than this is finished in spite of a cancellation, so that a daemon which is stopping
+    /// completes an ordinary turn.
+    pub const QUICK_BYTES: u64 = 16 << 20;
+
     pub fn cancel(&self) {
         self.0.store(true, Relaxed);
     }

@@ -1,11 +1,12 @@
 //! Single paths of the project as they are this instant. No cache is believed: safety checks rest on these reads.
 
 use std::collections::HashMap;
-use std::io::Seek;
+use std::io::{Read, Seek};
 use std::os::fd::AsFd;
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use neuron_model::{At, BlobId, Bytes, Found, Leaf, Present, RelPath, Result};
+use neuron_model::{At, BlobId, Bytes, Cancellation, Found, Leaf, Present, RelPath, Result};
 use neuron_store_db::{SparseReader, Store, Trust};
 use parking_lot::Mutex;
 use rayon::prelude::*;
@@ -21,6 +22,8 @@ use crate::{FilesystemKind, Limits, Root, Spellings, Stamp, open_to_read};
 pub enum Taking<'a> {
     HashOnly,
     Into(&'a Store, Trust),
+    /// As the inner one, but the read fails once the work has been cancelled.
+    Cancellable(&'a Taking<'a>, &'a Cancellation),
 }
 
 impl Taking<'_> {
@@ -32,16 +35,20 @@ impl Taking<'_> {
         }
         // One byte more shows that it grew; following a growing file might never end.
         let start = file.stream_position().at("read", path)?;
-        let source = SparseReader::new(file, start..start + stamp.size + 1);
-        let (blob, size) = match self {
-            Self::Into(store, trust) => store.put_stream(source, stamp.size, path, trust)?,
+        let (blob, size) = self.take(&mut SparseReader::new(file, start..start + stamp.size + 1), stamp.size, path)?;
+        Ok(Leaf::File { blob, size, mode: stamp.permissions() })
+    }
+
+    fn take(self, source: &mut dyn Read, size: u64, path: &Path) -> Result<(BlobId, u64)> {
+        match self {
+            Self::Into(store, trust) => store.put_stream(source, size, path, trust),
             Self::HashOnly => {
                 let mut hasher = blake3::Hasher::new();
                 hasher.update_reader(source).at("read", path)?;
-                (BlobId(hasher.finalize().into()), hasher.count())
+                Ok((BlobId(hasher.finalize().into()), hasher.count()))
             }
-        };
-        Ok(Leaf::File { blob, size, mode: stamp.permissions() })
+            Self::Cancellable(inner, cancellation) => inner.take(&mut cancellation.guard(source), size, path),
+        }
     }
 }
 
@@ -97,12 +104,22 @@ pub struct Live<'a> {
     spellings: Spellings<'a>,
     /// A longer file cannot be stored, and counts as unreadable.
     largest: u64,
+    cancellation: Cancellation,
+    bytes_read: AtomicU64,
     seen: Mutex<HashMap<RelPath, Found>>,
 }
 
 impl<'a> Live<'a> {
     pub fn new(root: &'a Root, store: &'a Store) -> Self {
-        Self { root, store, spellings: Spellings::new(root), largest: u64::MAX, seen: Mutex::default() }
+        Self {
+            root,
+            store,
+            spellings: Spellings::new(root),
+            largest: u64::MAX,
+            cancellation: Cancellation::default(),
+            bytes_read: AtomicU64::new(0),
+            seen: Mutex::default(),
+        }
     }
 
     /// As [`Self::new`], for a project whose snapshots have these limits.
@@ -111,13 +128,24 @@ impl<'a> Live<'a> {
         Self { largest: limits.new_bytes.max(Limits::default().new_bytes), ..Self::new(root, store) }
     }
 
+    /// Makes reads fail after `cancellation`, once they add up to more than [`Cancellation::QUICK_BYTES`].
+    pub fn cancelled_by(self, cancellation: Cancellation) -> Self {
+        Self { cancellation, ..self }
+    }
+
     fn read(&self, path: &RelPath, spellings: &Spellings<'_>) -> Result<Found> {
         if !self.root.leaves_out(path) && !spellings.is_exact(path)? {
-            Ok(Found::Absent)
-        } else if self.root.stamp(path).is_some_and(|stamp| stamp.size > self.largest) {
-            Ok(Found::Opaque)
+            return Ok(Found::Absent);
+        }
+        let size = self.root.stamp(path).map_or(0, |stamp| stamp.size);
+        if size > self.largest {
+            return Ok(Found::Opaque);
+        }
+        let into_store = Taking::Into(self.store, Trust::Index);
+        if self.bytes_read.fetch_add(size, Relaxed).saturating_add(size) <= Cancellation::QUICK_BYTES {
+            self.root.look(path, into_store)
         } else {
-            self.root.look(path, Taking::Into(self.store, Trust::Index))
+            self.root.look(path, Taking::Cancellable(&into_store, &self.cancellation))
         }
     }
 

@@ -13,6 +13,7 @@ use neuron_planner::{Manner, edit_tree, reconcile};
 
 pub use self::sides::merge_texts;
 use crate::book::{Book, Durability};
+use crate::dispatch::Call;
 use crate::project::Project;
 use crate::proposal::revise;
 use crate::service::Service;
@@ -21,9 +22,9 @@ use crate::turns::wrong_state;
 use crate::{Answer, Settings};
 
 impl Service {
-    pub fn retry(self: &Arc<Self>, Retry { place, turn, policy, sender }: Retry) -> Answer<TurnDoc> {
+    pub fn retry(self: &Arc<Self>, Retry { place, turn, policy, sender }: Retry, call: &Call) -> Answer<TurnDoc> {
         let project = self.locate(&place, false)?;
-        let mut locked = self.lock(&project)?;
+        let mut locked = self.lock_for(&project, call)?;
         locked.refuse_if_torn()?;
         let mut turn = match locked.find::<Turn>(&turn)? {
             turn if turn.phase == Phase::Held => turn,
@@ -69,11 +70,11 @@ impl Service {
         Ok(())
     }
 
-    pub fn instruct(self: &Arc<Self>, request: Instruct) -> Answer<TurnDoc> {
+    pub fn instruct(self: &Arc<Self>, request: Instruct, call: &Call) -> Answer<TurnDoc> {
         let Instruct { place, turn, text, sender, exclude, exclude_hunks } = request;
         check_text(&text)?;
         let (caller, project) = (caller(sender, &place)?, self.locate(&place, false)?);
-        let locked = self.lock(&project)?;
+        let locked = self.lock_for(&project, call)?;
         let mut turn: Turn = locked.find(&turn)?;
         if turn.phase != Phase::Held {
             return Err(wrong_state(&turn, "held"));

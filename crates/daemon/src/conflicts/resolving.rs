@@ -8,13 +8,18 @@ use neuron_planner::{Delta, Favour, edit_tree, merge_favouring};
 use super::sides::seen;
 use crate::Answer;
 use crate::book::Durability;
+use crate::dispatch::Call;
 use crate::project::Locked;
 use crate::proposal::revise;
 use crate::service::Service;
 
 impl Service {
-    pub fn resolve(&self, Resolve { place, turn, path, choice, seen: expected }: Resolve) -> Answer<TurnDoc> {
-        self.with_lock(&place, |locked| {
+    pub fn resolve(
+        &self,
+        Resolve { place, turn, path, choice, seen: expected }: Resolve,
+        call: &Call,
+    ) -> Answer<TurnDoc> {
+        self.with_lock_for(&place, call, |locked| {
             let (mut turn, delta, present) = locked.sides(&place, turn, &path)?;
             let path = delta.path.clone();
             let unsaved = locked.unsaved(&path)?;

@@ -11,6 +11,7 @@ use neuron_model::{
 use neuron_planner::{Delta, merge_marking, merge_regions, why_text_unmergeable, why_unmergeable};
 
 use crate::Answer;
+use crate::dispatch::Call;
 use crate::project::Locked;
 use crate::proposal::delta_at;
 use crate::service::Service;
@@ -38,8 +39,8 @@ fn saved_resolution<'a>(turn: &'a Turn, path: &RelPath) -> Option<&'a Shift> {
 }
 
 impl Service {
-    pub fn read_conflict(&self, ReadConflict { place, turn, path }: ReadConflict) -> Answer<ConflictDoc> {
-        self.with_lock(&place, |locked| {
+    pub fn read_conflict(&self, ReadConflict { place, turn, path }: ReadConflict, call: &Call) -> Answer<ConflictDoc> {
+        self.with_lock_for(&place, call, |locked| {
             let (turn, delta, present) = locked.sides(&place, turn, &path)?;
             let (path, buffer) = (&delta.path, locked.unsaved(&delta.path)?);
             let unsaved = buffer.is_some();
@@ -71,8 +72,12 @@ impl Service {
         })
     }
 
-    pub fn list_resolutions(&self, ListResolutions { place, turn }: ListResolutions) -> Answer<ResolutionsDoc> {
-        self.with_lock(&place, |locked| {
+    pub fn list_resolutions(
+        &self,
+        ListResolutions { place, turn }: ListResolutions,
+        call: &Call,
+    ) -> Answer<ResolutionsDoc> {
+        self.with_lock_for(&place, call, |locked| {
             let (turn, live) = (locked.waiting_turn(turn)?, locked.live());
             let revisions = turn.proposal.revisions.iter().filter(|revision| revision.cause == RevisionCause::Resolve);
             let mut paths: Vec<_> = revisions.flat_map(|revision| revision.paths.clone()).collect();

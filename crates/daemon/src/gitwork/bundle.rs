@@ -18,7 +18,7 @@ impl Service {
         let mut kept = book.restorable::<Turn>(&turn)?.git;
         kept.retain(|kept| wanted.as_ref().is_none_or(|dir| *dir == kept.work.repository));
         for kept in kept.iter_mut().filter(|kept| kept.undescribed_since.is_some()) {
-            let replica = Replica::new(book.store, kept.metadata, kept.objects.as_ref())?;
+            let replica = Replica::new(book.store, kept.metadata, kept.objects.as_ref(), &call.progress.cancellation)?;
             let dir = project.path.join(kept.work.repository.as_path());
             describe(book.store, &replica, kept)?.at("list the turn's commits in", dir)?;
         }
@@ -33,7 +33,7 @@ impl Service {
                     .paths(several.iter().map(|kept| kept.work.repository.clone()).collect())
             })?,
         };
-        let replica = Replica::new(book.store, chosen.metadata, chosen.objects.as_ref())?;
+        let replica = Replica::new(book.store, chosen.metadata, chosen.objects.as_ref(), &call.progress.cancellation)?;
         let mut bundle = replica.bundle(&chosen.work.refs, &chosen.known, Path::new("turn.bundle"))?;
         call.stream(|out| std::io::copy(&mut bundle, out).map(drop))
     }

@@ -13,7 +13,7 @@ use std::io;
 use neuron_fusefs::View;
 use neuron_model::{BlobId, Content, Found, Head, Leaf, Reason, ReasonCode, RelPath, Result};
 use neuron_planner::Delta;
-use neuron_worktree::git::{CheckedOut, Committed, Repository, checked_out, committed_files, committed_hashes};
+use neuron_worktree::git::{CheckedOut, CommitReader, Committed, Repository, checked_out};
 
 use super::replica::write_out;
 use super::{Findings, owner};
@@ -84,7 +84,8 @@ impl Locked<'_> {
         deltas: &[&Delta],
     ) -> io::Result<Vec<RelPath>> {
         let paths: Vec<_> = deltas.iter().map(|delta| delta.path.below(dir).unwrap_or_default()).collect();
-        let committed = committed_files(&repository.git_dir, commit, &paths)?;
+        let reader = CommitReader { git_dir: &repository.git_dir, commit, cancellation: &self.cancellation };
+        let committed = reader.files(&paths)?;
         if committed.iter().all(Option::is_none) {
             return Ok(Vec::new());
         }
@@ -109,7 +110,7 @@ impl Locked<'_> {
 
         let paths: Vec<_> = suspects.iter().map(|suspect| suspect.path).collect();
         let mut discarded = Vec::new();
-        for (suspect, stored) in suspects.iter().zip(committed_hashes(&repository.git_dir, commit, &paths)?) {
+        for (suspect, stored) in suspects.iter().zip(reader.hashes(&paths)?) {
             let Delta { path, from, to } = suspect.delta;
             let is_as_stored = |side: &Found| -> Result<bool> {
                 Ok(hash(side) == stored || self.with_lf(side)?.is_some_and(|text| Some(BlobId::of(&text)) == stored))

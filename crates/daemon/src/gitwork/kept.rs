@@ -42,7 +42,7 @@ impl Locked<'_> {
         for (head, repository, objects) in repositories {
             let Some(metadata) = self.keep_metadata(view, &repository)? else { continue };
             let (dir, is_new) = (head.repository.clone(), objects.is_none());
-            let replica = Replica::new(self.store, metadata, objects.as_ref())?;
+            let replica = Replica::new(self.store, metadata, objects.as_ref(), &self.cancellation)?;
             if !is_new && head.failure.is_none() && replica.position().is_ok_and(|now| now.branch != head.branch) {
                 findings.reasons.push(about_repository(ReasonCode::HeadChanged, &dir));
             }
@@ -91,7 +91,10 @@ impl Locked<'_> {
 /// The outer error is the store's. The inner one is git's, and leaves `kept` as it was.
 pub(super) fn describe(store: &Store, replica: &Replica, kept: &mut KeptRepository) -> Result<io::Result<()>> {
     let Some(start) = &kept.undescribed_since else { return Ok(Ok(())) };
-    let frozen = start.metadata.map(|tree| Replica::new(store, tree, kept.objects.as_ref())).transpose()?;
+    let frozen = start
+        .metadata
+        .map(|tree| Replica::new(store, tree, kept.objects.as_ref(), &replica.cancellation))
+        .transpose()?;
     Ok(compare(start, frozen.as_ref(), replica).map(|(known, work)| {
         (kept.known, kept.work, kept.undescribed_since) = (known, work, None);
     }))

@@ -9,9 +9,9 @@ use std::io;
 use std::path::Path;
 use std::process::Command;
 
-use neuron_model::{At, Bytes, Content, Entry, RefChange, Result, TreeId};
+use neuron_model::{At, Bytes, Cancellation, Content, Entry, RefChange, Result, TreeId};
 use neuron_store_db::Store;
-use neuron_worktree::git::{Position, Repository, git, names_sha256, run};
+use neuron_worktree::git::{Position, Repository, git, names_sha256, run_until};
 use tempfile::TempDir;
 
 use crate::export::{Fidelity, write_tree};
@@ -28,6 +28,7 @@ const MOST_COMMITS: &str = "--max-count=1000";
 
 pub struct Replica {
     repository: Repository,
+    pub cancellation: Cancellation,
     _dir: TempDir,
 }
 
@@ -42,7 +43,7 @@ pub fn write_out(store: &Store, tree: TreeId, wanted: &(dyn Fn(&[u8]) -> bool + 
 
 impl Replica {
     /// `objects` is the person's object directory.
-    pub fn new(store: &Store, metadata: TreeId, objects: Option<&Bytes>) -> Result<Self> {
+    pub fn new(store: &Store, metadata: TreeId, objects: Option<&Bytes>, cancellation: &Cancellation) -> Result<Self> {
         let wanted = |name: &[u8]| REFS.iter().chain(&["objects", OWN_DIR]).any(|known| known.as_bytes() == name);
         let dir = write_out(store, metadata, &wanted)?;
         let common_dir = dir.path().to_owned();
@@ -73,7 +74,11 @@ impl Replica {
             fs::write(common_dir.join("config"), config)
         };
         finish().at("write git metadata to", &common_dir)?;
-        Ok(Self { repository: Repository { git_dir: own_dir.unwrap_or(common_dir.clone()), common_dir }, _dir: dir })
+        Ok(Self {
+            repository: Repository { git_dir: own_dir.unwrap_or(common_dir.clone()), common_dir },
+            cancellation: cancellation.clone(),
+            _dir: dir,
+        })
     }
 
     fn git(&self, arguments: &[&str]) -> Command {
@@ -83,8 +88,8 @@ impl Replica {
     }
 
     /// Each line of git's output, split at its first space.
-    fn pairs(mut command: Command) -> io::Result<Vec<(String, String)>> {
-        let output = run(&mut command)?;
+    fn pairs(&self, mut command: Command) -> io::Result<Vec<(String, String)>> {
+        let output = run_until(&mut command, &self.cancellation)?;
         let text = String::from_utf8_lossy(&output);
         Ok(text
             .lines()
@@ -99,7 +104,7 @@ impl Replica {
 
     /// What each ref but HEAD points at.
     pub fn refs(&self) -> io::Result<BTreeMap<String, String>> {
-        Ok(Self::pairs(self.git(&["for-each-ref", "--format=%(refname) %(objectname)"]))?.into_iter().collect())
+        Ok(self.pairs(self.git(&["for-each-ref", "--format=%(refname) %(objectname)"]))?.into_iter().collect())
     }
 
     /// Has `command` read, as revisions, the refs that moved less the `known` commits.
@@ -116,7 +121,7 @@ impl Replica {
 
     pub fn new_commits(&self, refs: &[RefChange], known: &[String]) -> io::Result<Vec<(String, String)>> {
         let list = self.git(&["rev-list", "--format=%H %s", MOST_COMMITS]);
-        let mut lines = Self::pairs(self.select(list, refs, known)?)?;
+        let mut lines = self.pairs(self.select(list, refs, known)?)?;
         // Git before 2.33 cannot leave out the line that it prints above each commit.
         lines.retain(|(first, _)| first != "commit");
         Ok(lines)
@@ -126,7 +131,7 @@ impl Replica {
         let create = || {
             let mut command = self.git(&["bundle", "create", "--quiet"]);
             command.arg(name);
-            run(&mut self.select(command, refs, known)?)?;
+            run_until(&mut self.select(command, refs, known)?, &self.cancellation)?;
             File::open(self.repository.common_dir.join(name))
         };
         create().at("have git write", name)

@@ -47,9 +47,9 @@ fn stale(why: &str) -> ApiError {
 }
 
 impl Service {
-    pub fn open_review(&self, OpenReview { place, scope, filter }: OpenReview) -> Answer<FilePage> {
+    pub fn open_review(&self, OpenReview { place, scope, filter }: OpenReview, call: &Call) -> Answer<FilePage> {
         let project = self.locate(&place, is_workspace(&scope))?;
-        let mut locked = self.lock(&project)?;
+        let mut locked = self.lock_for(&project, call)?;
         let (fingerprint, items) = (locked.fingerprint(&scope)?, locked.items(&scope)?);
         // No record names the files of git's HEAD.
         let sides = items.iter().flat_map(|item| item.action.expected.iter().chain(&item.action.target));
@@ -88,10 +88,10 @@ impl Service {
     }
 
     /// The review, if its scope is still as it was.
-    fn current(&self, id: &str) -> Answer<Arc<Review>> {
+    fn current(&self, id: &str, call: &Call) -> Answer<Arc<Review>> {
         let review = self.reviews.lock().iter().find(|review| review.id == id).cloned();
         let review = review.ok_or_else(|| stale("the daemon no longer has it"))?;
-        match self.lock(&review.project)?.fingerprint(&review.scope) {
+        match self.lock_for(&review.project, call)?.fingerprint(&review.scope) {
             Ok(now) if now == review.fingerprint => self.put_first(review.clone()),
             Err(error) if error.code != ErrorCode::Expired => return Err(error),
             _ => return Err(stale("what it shows has changed")),
@@ -125,13 +125,13 @@ impl Service {
         }
     }
 
-    pub fn review_files(&self, ReviewFiles { snapshot, cursor }: ReviewFiles) -> Answer<FilePage> {
-        let review = self.current(&snapshot)?;
+    pub fn review_files(&self, ReviewFiles { snapshot, cursor }: ReviewFiles, call: &Call) -> Answer<FilePage> {
+        let review = self.current(&snapshot, call)?;
         Ok(self.page(&review, review.offset(b"", cursor)?))
     }
 
     pub fn review_content(&self, ReviewContent { snapshot, path, after }: ReviewContent, call: &Call) -> Answer<()> {
-        let review = self.current(&snapshot)?;
+        let review = self.current(&snapshot, call)?;
         let from = review.change(&path)?.from.as_ref().unwrap_or(&path);
         match if after { &review.item(&path).action.target } else { &review.item(from).action.expected } {
             &Some(Leaf::File { blob, size, mode }) => {
@@ -142,8 +142,8 @@ impl Service {
         }
     }
 
-    pub fn review_diff(&self, ReviewDiff { snapshot, path, cursor }: ReviewDiff) -> Answer<DiffPage> {
-        let review = self.current(&snapshot)?;
+    pub fn review_diff(&self, ReviewDiff { snapshot, path, cursor }: ReviewDiff, call: &Call) -> Answer<DiffPage> {
+        let review = self.current(&snapshot, call)?;
         let change = review.change(&path)?;
         let start = review.offset(path.as_bytes(), cursor)?;
 

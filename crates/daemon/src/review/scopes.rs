@@ -9,7 +9,7 @@ use neuron_model::{Action, At, BlobId, Content, Leaf, Plan, Present, RelPath, Re
 use neuron_planner::known_actions;
 use neuron_store_db::Trust;
 use neuron_worktree::Progress;
-use neuron_worktree::git::{Repository, committed_contents, uncommitted};
+use neuron_worktree::git::{CommitReader, Repository, uncommitted_until};
 use rustix::fs::FileType;
 
 use crate::Answer;
@@ -42,7 +42,8 @@ impl Locked<'_> {
             Scope::Plan { plan } => hash(self.restorable::<Plan>(plan)?.id),
             Scope::Workspace {} => {
                 let commit = self.repository()?.position().at("ask git about", self.root.path())?.commit;
-                hash((commit, self.catch_up(&Progress::default())?.listing.tree))
+                let progress = Progress { cancellation: self.cancellation.clone(), ..Progress::default() };
+                hash((commit, self.catch_up(&progress)?.listing.tree))
             }
         })
     }
@@ -80,7 +81,8 @@ impl Locked<'_> {
 
     fn uncommitted(&self) -> Answer<Vec<Action>> {
         let (repository, root, live) = (self.repository()?, self.root.path(), self.live());
-        let listed = uncommitted(&repository.git_dir, root, self.root.left_out()).at("ask git about", root)?;
+        let (git_dir, cancellation) = (&repository.git_dir, &self.cancellation);
+        let listed = uncommitted_until(git_dir, root, self.root.left_out(), cancellation).at("ask git about", root)?;
         // A path that left the index and not the disk is listed twice. A nested repository's ends in a slash.
         let mut modes = BTreeMap::new();
         for (path, mode) in listed.into_iter().filter_map(|(path, mode)| Some((RelPath::new(path).ok()?, mode))) {
@@ -91,9 +93,9 @@ impl Locked<'_> {
             Ok(self.store.put_stream(content, size, Path::new("HEAD"), Trust::Index)?)
         };
         let committed = match repository.position().at("ask git about", root)?.commit {
-            Some(commit) => {
-                committed_contents(&repository.git_dir, &commit, &paths, store).at("ask git about", root)?
-            }
+            Some(commit) => CommitReader { git_dir, commit: &commit, cancellation }
+                .contents(&paths, store)
+                .at("ask git about", root)?,
             None => vec![None; paths.len()],
         };
 

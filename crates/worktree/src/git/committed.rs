@@ -2,11 +2,11 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{Child, Stdio};
 
-use neuron_model::BlobId;
+use neuron_model::{BlobId, Cancellation};
 
-use super::program::{cannot_start, git, succeeded};
+use super::program::{git, succeeded, supervise};
 
 /// A file or symbolic link in a commit.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,55 +22,88 @@ enum Wanted {
     Content,
 }
 
-/// Each path's file in `commit`, or `None` where it has no such file. Git knows this without unpacking anything.
-pub fn committed_files(git_dir: &Path, commit: &str, paths: &[&[u8]]) -> io::Result<Vec<Option<Committed>>> {
-    ask_each(git_dir, commit, paths, Wanted::Description, |file, _| Ok(file))
+/// Reads the files of one commit.
+#[derive(Clone, Copy)]
+pub struct CommitReader<'a> {
+    pub git_dir: &'a Path,
+    pub commit: &'a str,
+    pub cancellation: &'a Cancellation,
 }
 
-/// As [`committed_files`], for the sizes alone.
+impl CommitReader<'_> {
+    /// Each path's file, or `None` where the commit has no such file. Git knows this without unpacking anything.
+    pub fn files(self, paths: &[&[u8]]) -> io::Result<Vec<Option<Committed>>> {
+        self.ask_each(paths, Wanted::Description, |file, _| Ok(file))
+    }
+
+    /// The hash of each path's content, or `None` where the commit has no such file.
+    pub fn hashes(self, paths: &[&[u8]]) -> io::Result<Vec<Option<BlobId>>> {
+        self.contents(paths, |_, content| Ok(BlobId(blake3::Hasher::new().update_reader(content)?.finalize().into())))
+    }
+
+    /// Gives `take` the size and content of each path.
+    pub fn contents<T>(
+        self,
+        paths: &[&[u8]],
+        take: impl Fn(u64, &mut dyn Read) -> io::Result<T>,
+    ) -> io::Result<Vec<Option<T>>> {
+        self.ask_each(paths, Wanted::Content, |file, content| take(file.size, content))
+    }
+
+    fn ask_each<T>(
+        self,
+        paths: &[&[u8]],
+        wanted: Wanted,
+        take: impl Fn(Committed, &mut dyn Read) -> io::Result<T>,
+    ) -> io::Result<Vec<Option<T>>> {
+        let mut command = git(self.git_dir);
+        command.args(["cat-file", if wanted == Wanted::Content { "--batch" } else { "--batch-check" }]);
+        // `-z` needs git 2.38, so it is used only for names that cannot stand on a line.
+        let needs_nul = paths.iter().any(|path| path.contains(&b'\n') || path.ends_with(b"\r"));
+        if needs_nul {
+            command.arg("-z");
+        }
+        let end = if needs_nul { 0 } else { b'\n' };
+        supervise(command.stdin(Stdio::piped()), self.cancellation, |child| {
+            with_batch(child, wanted, end, |batch| batch.ask_all(self.commit, paths, take))
+        })
+    }
+}
+
+/// As [`CommitReader::files`], for the sizes alone.
 pub fn committed_sizes(git_dir: &Path, commit: &str, paths: &[&[u8]]) -> io::Result<Vec<Option<u64>>> {
-    ask_each(git_dir, commit, paths, Wanted::Description, |file, _| Ok(file.size))
+    let files = CommitReader { git_dir, commit, cancellation: &Cancellation::default() }.files(paths)?;
+    Ok(files.into_iter().map(|file| Some(file?.size)).collect())
 }
 
-/// The hash of each path's content in `commit`, or `None` where it has no such file.
+/// [`CommitReader::hashes`], never cancelled.
 pub fn committed_hashes(git_dir: &Path, commit: &str, paths: &[&[u8]]) -> io::Result<Vec<Option<BlobId>>> {
-    committed_contents(git_dir, commit, paths, |_, content| {
-        Ok(BlobId(blake3::Hasher::new().update_reader(content)?.finalize().into()))
-    })
+    CommitReader { git_dir, commit, cancellation: &Cancellation::default() }.hashes(paths)
 }
 
-/// Gives `take` the size and content of each path in `commit`.
+/// [`CommitReader::contents`], never cancelled.
 pub fn committed_contents<T>(
     git_dir: &Path,
     commit: &str,
     paths: &[&[u8]],
     take: impl Fn(u64, &mut dyn Read) -> io::Result<T>,
 ) -> io::Result<Vec<Option<T>>> {
-    ask_each(git_dir, commit, paths, Wanted::Content, |file, content| take(file.size, content))
+    CommitReader { git_dir, commit, cancellation: &Cancellation::default() }.contents(paths, take)
 }
 
-fn ask_each<T>(
-    git_dir: &Path,
-    commit: &str,
-    paths: &[&[u8]],
+/// Lets `ask` question the `git cat-file` that is `child`, and then waits for it to end.
+fn with_batch<T>(
+    mut child: Child,
     wanted: Wanted,
-    take: impl Fn(Committed, &mut dyn Read) -> io::Result<T>,
-) -> io::Result<Vec<Option<T>>> {
-    let mut command = git(git_dir);
-    command.args(["cat-file", if wanted == Wanted::Content { "--batch" } else { "--batch-check" }]);
-    // `-z` needs git 2.38, so it is used only for names that cannot stand on a line.
-    let needs_nul = paths.iter().any(|path| path.contains(&b'\n') || path.ends_with(b"\r"));
-    if needs_nul {
-        command.arg("-z");
-    }
-    let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(cannot_start)?;
+    end: u8,
+    ask: impl FnOnce(&mut Batch) -> io::Result<T>,
+) -> io::Result<T> {
     let (Some(questions), Some(answers), Some(mut errors)) =
         (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
         return Err(io::ErrorKind::BrokenPipe.into());
     };
-    let mut batch =
-        Batch { questions, answers: BufReader::new(answers), wanted, end: if needs_nul { 0 } else { b'\n' } };
+    let mut batch = Batch { questions, answers: BufReader::new(answers), wanted, end };
 
     let (found, complaint) = std::thread::scope(|threads| {
         // Git would stop at a full pipe if nobody read its complaints.
@@ -78,7 +111,7 @@ fn ask_each<T>(
             let mut complaint = Vec::new();
             errors.read_to_end(&mut complaint).map(|_| complaint)
         });
-        let found = batch.ask_all(commit, paths, take);
+        let found = ask(&mut batch);
         drop(batch);
         (found, complaint.join().ok().and_then(Result::ok).unwrap_or_default())
     });

@@ -18,14 +18,14 @@ use std::path::{Path, PathBuf};
 
 use neuron_model::Bytes;
 
-pub use committed::{Committed, committed_contents, committed_files, committed_hashes, committed_sizes};
+pub use committed::{CommitReader, Committed, committed_contents, committed_hashes, committed_sizes};
 pub use config::{names_sha256, submodules};
 pub use index::{CheckedOut, checked_out};
 pub(crate) use index::{Indexes, TrackedBy};
-pub use program::{check_program, find_program, git, run};
+pub use program::{check_program, find_program, git, run, run_until};
 pub use refs::{Position, branch_in};
 pub use runnable::without_links;
-pub use status::uncommitted;
+pub use status::{uncommitted, uncommitted_until};
 
 /// Both paths are canonical. They differ in a linked worktree.
 #[derive(Clone, Debug)]

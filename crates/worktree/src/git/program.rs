@@ -2,10 +2,15 @@
 
 use std::ffi::OsStr;
 use std::io;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
 
+use neuron_model::Cancellation;
 use rustix::fs::{Access, access};
+use rustix::process::{Pid, Signal, kill_process_group};
 
 /// Searched after `PATH`, because an editor or a service manager may have started the daemon with a short one.
 const USUAL_DIRS: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
@@ -16,6 +21,9 @@ const PASSED_ON: [&str; 7] =
 
 /// The longest part of git's complaint that goes into an error.
 const LONGEST_COMPLAINT: usize = 600;
+
+/// How often a running git is checked for a cancellation. A git that ends sooner is never cancelled.
+const CHECK_INTERVAL: Duration = Duration::from_millis(500);
 
 /// The git that this process runs.
 pub fn find_program() -> Option<PathBuf> {
@@ -48,11 +56,37 @@ pub fn git(git_dir: &Path) -> Command {
 
 /// Runs a git command and returns what it printed. Any status but 0 is an error that quotes git's complaint.
 pub fn run(command: &mut Command) -> io::Result<Vec<u8>> {
-    succeeded(command.stderr(Stdio::piped()).output().map_err(cannot_start)?)
+    run_until(command, &Cancellation::default())
 }
 
-pub(super) fn cannot_start(error: io::Error) -> io::Error {
-    io::Error::new(error.kind(), format!("cannot start git: {error}"))
+/// As [`run`], and fails once the work has been cancelled.
+pub fn run_until(command: &mut Command, cancellation: &Cancellation) -> io::Result<Vec<u8>> {
+    supervise(command, cancellation, |child| succeeded(child.wait_with_output()?))
+}
+
+/// Starts git, and gives the process to `talk`. A cancellation kills git, and any filter that it has started.
+pub(super) fn supervise<T>(
+    command: &mut Command,
+    cancellation: &Cancellation,
+    talk: impl FnOnce(Child) -> io::Result<T>,
+) -> io::Result<T> {
+    let started = command.stderr(Stdio::piped()).process_group(0).spawn();
+    let child = started.map_err(|error| io::Error::new(error.kind(), format!("cannot start git: {error}")))?;
+    let group = Pid::from_child(&child);
+    let (talking, talk_ended) = channel::<()>();
+    std::thread::scope(|threads| {
+        threads.spawn(move || {
+            while talk_ended.recv_timeout(CHECK_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                if cancellation.check().is_err() {
+                    let _ = kill_process_group(group, Signal::KILL);
+                }
+            }
+        });
+        let outcome = talk(child);
+        drop(talking);
+        outcome
+            .map_err(|error| if cancellation.check().is_err() { io::Error::other("git was cancelled") } else { error })
+    })
 }
 
 pub(super) fn succeeded(output: Output) -> io::Result<Vec<u8>> {

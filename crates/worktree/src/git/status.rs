@@ -4,13 +4,25 @@ use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{git, run};
+use neuron_model::Cancellation;
+
+use super::{git, run_until};
 
 /// The paths that `git status` lists, each with its mode in HEAD, or 0. Nothing in `left_out` is entered.
 ///
 /// `git status` runs the repository's filters. So git has to find the repository from `workdir` by itself, because only
 /// then does it refuse another user's repository that `safe.directory` does not name.
 pub fn uncommitted(git_dir: &Path, workdir: &Path, left_out: &[PathBuf]) -> io::Result<Vec<(Vec<u8>, u32)>> {
+    uncommitted_until(git_dir, workdir, left_out, &Cancellation::default())
+}
+
+/// As [`uncommitted`], and fails once the work has been cancelled.
+pub fn uncommitted_until(
+    git_dir: &Path,
+    workdir: &Path,
+    left_out: &[PathBuf],
+    cancellation: &Cancellation,
+) -> io::Result<Vec<(Vec<u8>, u32)>> {
     let mut command = git(git_dir);
     command.env_remove("GIT_DIR").current_dir(workdir).env("GIT_WORK_TREE", workdir);
     command.envs(workdir.parent().map(|parent| ("GIT_CEILING_DIRECTORIES", parent)));
@@ -38,5 +50,5 @@ pub fn uncommitted(git_dir: &Path, workdir: &Path, left_out: &[PathBuf]) -> io::
         let mode = mode.and_then(|at| u32::from_str_radix(str::from_utf8(fields.get(at)?).ok()?, 8).ok());
         Some((fields.get(before)?.to_vec(), mode.unwrap_or(0)))
     };
-    Ok(run(&mut command)?.split(|&b| b == 0).filter_map(entry).collect())
+    Ok(run_until(&mut command, cancellation)?.split(|&b| b == 0).filter_map(entry).collect())
 }
