@@ -4,7 +4,7 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/neuron-store/tools
 export PATH := $(TOOLS)/bin:$(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(TOOLS)/node_modules/.bin
 export TOOLS
 
-.PHONY: demo build install dist test test-agents test-filesystems test-install conformance soak fuzz bench
+.PHONY: demo build install dist test test-agents test-filesystems test-kernels test-install conformance soak fuzz bench
 
 demo: build
 	scripts/demo target/release/neuron-store
@@ -14,10 +14,11 @@ build:
 	cargo build --locked --release
 
 install: build
-	scripts/stage "$(or $(PREFIX),$(HOME)/.local)"
+	scripts/stage target/release/neuron-store "$(or $(PREFIX),$(HOME)/.local)"
 
-dist: build
+dist:
 	scripts/setup dist
+	scripts/portable build
 	scripts/dist
 
 test:
@@ -32,7 +33,12 @@ test-filesystems:
 	scripts/setup test-filesystems
 	scripts/test-filesystems $(ONLY)
 
+test-kernels:
+	scripts/setup test-kernels
+	scripts/test-kernels $(ONLY)
+
 test-install: dist
+	scripts/setup test-install
 	scripts/test-install $(ONLY)
 
 soak: build

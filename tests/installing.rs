@@ -1,4 +1,4 @@
-//! Completions, man pages, and a new binary under a running daemon.
+//! A first run, completions, man pages, and a new binary under a running daemon.
 
 use crate::support::*;
 
@@ -29,6 +29,33 @@ fn a_shell_completes_commands_and_the_projects_ids() {
     ] {
         assert_eq!(completions(&world, words), offered, "{words}");
     }
+}
+
+#[test]
+fn a_first_run_names_the_one_command_that_this_distribution_needs() {
+    let world = World::new("mkdir ../bin");
+    for (release, programs, command) in [
+        ("ID=linuxmint\nID_LIKE=\"ubuntu debian\"", "", "apt install bubblewrap fuse3"),
+        ("ID=\"rocky\"\nID_LIKE=\"rhel centos fedora\"", "fusermount3", "dnf install bubblewrap"),
+        ("ID=arch", "", "pacman -S bubblewrap fuse3"),
+        ("ID='opensuse-leap'\nID_LIKE='suse opensuse'", "", "zypper install bubblewrap fuse3"),
+        ("ID=\"", "", "install bubblewrap and fuse3 with your package manager"),
+    ] {
+        world.write("../os-release", release);
+        let script = format!(
+            "cp ~/os-release /etc; rm -f ~/bin/*; for name in {programs}; do ln -s $(command -v $name) ~/bin; done
+            PATH=~/bin $NS run -- /bin/touch ran 2>&1 || test $? = 125"
+        );
+        let said = world.sh_on(OWN_ETC, &script);
+        assert!(said.ends_with(&format!("hint: to get what is missing: {command}\n")), "{said}");
+    }
+    assert!(!world.exists("ran"));
+}
+
+#[test]
+fn a_first_run_without_the_fuse_device_says_how_to_get_it() {
+    let said = World::new("").sh_on("--dev /dev", "$NS run -- true 2>&1 || test $? = 125");
+    assert!(said.contains("modprobe fuse (a container needs --device /dev/fuse)"), "{said}");
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod context;
 mod exit;
 mod moment;
 mod render;
+mod requirements;
 mod supervise;
 mod ui;
 

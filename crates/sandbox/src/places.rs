@@ -29,6 +29,7 @@ fn variable(name: &str) -> Option<PathBuf> {
     (!name.is_empty()).then(|| env::var_os(name)).flatten().map(PathBuf::from).filter(|path| path.is_absolute())
 }
 
+/// The executable called `name` in the first absolute entry of `PATH` that has one.
 pub fn find_program(name: &str) -> Option<PathBuf> {
     let path = env::var_os("PATH")?;
     // A relative entry would find a program in the project, which a turn may have written.

@@ -15,7 +15,7 @@ mod words;
 use std::fmt::Display;
 use std::io::{IsTerminal, Write, stderr, stdin, stdout};
 
-use neuron_model::api::{ApiError, plain_paths};
+use neuron_model::api::{ApiError, ErrorCode, plain_paths};
 use neuron_model::{acts_on_terminal, printable};
 use serde::Serialize;
 
@@ -171,6 +171,9 @@ impl Output {
     }
 
     pub fn error(self, mut error: ApiError) {
+        if matches!(error.code, ErrorCode::NoFuse | ErrorCode::NoSandbox) {
+            error.hint = crate::requirements::hint().or(error.hint);
+        }
         error.hint = error.hint.or(crate::exit::next_step(error.code).map(Into::into));
         if self.json { print_json(serde_json::json!({ "error": error })) } else { self.note(&error) }
     }

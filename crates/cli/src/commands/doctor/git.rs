@@ -8,6 +8,7 @@ use neuron_worktree::git::{Repository, check_program};
 use super::Finding;
 use crate::client::Client;
 use crate::context::Context;
+use crate::requirements::install_command;
 
 const CONSEQUENCE: &str = "turns in a git repository are held with git_failed";
 
@@ -16,7 +17,9 @@ pub fn check(context: &Context) -> Finding {
     let repository = found.as_ref().map(|(_, repository)| repository);
 
     check_program(Path::new("git"), repository).map_err(|error| match error.kind() {
-        ErrorKind::NotFound => "git is not on PATH, and turns in a git repository need it: sudo apt install git".into(),
+        ErrorKind::NotFound => {
+            format!("git is not on PATH, and turns in a git repository need it: {}", install_command(&["git"]))
+        }
         _ => format!("{error}; until that is mended, {CONSEQUENCE}"),
     })?;
 

@@ -3,8 +3,7 @@
 mod git;
 mod project_filesystem;
 
-use std::fs::{self, File};
-use std::io::ErrorKind;
+use std::fs;
 use std::path::Path;
 use std::process::Command;
 
@@ -13,6 +12,7 @@ use serde::Serialize;
 use crate::context::Context;
 use crate::exit;
 use crate::render::{Page, Show, Tone};
+use crate::requirements::{fuse_device_fix, install_command};
 
 const ENOUGH_SPACE: u64 = 64 << 20;
 /// What distributions have set since Linux 5.11 on a machine with 8 GiB.
@@ -69,30 +69,23 @@ fn unless(trouble: bool, fix: impl Into<String>) -> Finding {
 
 fn fuse(context: &Context) -> Finding {
     unless(neuron_sandbox::is_inside_turn(), "this is inside a turn, where no other can start")?;
-    if let Err(error) = File::options().read(true).write(true).open("/dev/fuse") {
-        return Err(match error.kind() {
-            ErrorKind::PermissionDenied => "/dev/fuse is not open to you: sudo chmod 666 /dev/fuse".into(),
-            _ => format!("/dev/fuse: {error}: sudo modprobe fuse (a container needs --device /dev/fuse)"),
-        });
-    }
+    fuse_device_fix().map_or(Ok(()), Err)?;
     context.layout.try_mount().map_err(|fault| match fault.to_string().trim() {
         fault if fault.contains("mount failed: Permission denied") => {
             format!("{fault}: if AppArmor confines fusermount3, allow that path in /etc/apparmor.d/local/fusermount3")
         }
-        fault => format!("{fault}: sudo apt install fuse3"),
+        fault => format!("{fault}: {}", install_command(&["fuse3"])),
     })
 }
 
 fn bubblewrap() -> Finding {
-    let program = neuron_sandbox::find_bubblewrap().map_err(|error| format!("{error}: sudo apt install bubblewrap"))?;
+    let install = install_command(&["bubblewrap"]);
+    let program = neuron_sandbox::find_bubblewrap().map_err(|error| format!("{error}: {install}"))?;
     let said = Command::new(program).arg("--version").output().map(|output| output.stdout).unwrap_or_default();
     let said = String::from_utf8_lossy(said.trim_ascii());
     let version: Vec<u32> =
         said.rsplit(' ').next().unwrap_or_default().split('.').map_while(|part| part.parse().ok()).collect();
-    unless(
-        version < vec![0, 4, 1],
-        format!("found '{said}', and 0.4.1 or later is needed: sudo apt install bubblewrap"),
-    )
+    unless(version < vec![0, 4, 1], format!("found '{said}', and 0.4.1 or later is needed: {install}"))
 }
 
 fn is_restricted_by_apparmor() -> bool {
