@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use neuron_model::api::{ApiError, Begin, ErrorCode, Workspace};
-use neuron_model::lifecycle::{Event, Phase, Post, Stir};
+use neuron_model::lifecycle::{Event, Phase, Post, WaitEvent};
 use neuron_model::{Message, Origin, Result, ThreadName, Turn, TurnId};
 use neuron_worktree::{Progress, Scan};
 
@@ -83,7 +83,7 @@ impl Locked<'_> {
             (scan, saves) = self.carry_over(earlier, &mut turn, &scan)?;
             earlier.successor = Some(turn.id);
             if is_repair {
-                earlier.attendance.on(Stir::RepairBegan(saves));
+                earlier.attendance.on(WaitEvent::RepairBegan(saves));
                 (turn.attendance, turn.policy) = (earlier.attendance.clone(), earlier.policy);
                 (turn.message, turn.origin.message) = (earlier.message.clone(), earlier.origin.message);
                 prompt = Some(self.repair_prompt(earlier, &turn)?);

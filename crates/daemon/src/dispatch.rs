@@ -199,7 +199,7 @@ fn route(service: &Arc<Service>, call: &mut Call, method: &str, params: Value) -
         Collect => |request| service.collect(request, &call.progress.cancellation),
         Pin => |request| service.pin(request),
         Usage => |_| service.usage(),
-        Check => |request| service.check(request, &call.progress),
+        Fsck => |request| service.check(request, &call.progress),
         Purge => |request| service.purge(request),
         ListProjects => |_| service.list_projects(),
         FindProject => |request| service.find_project(request),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use neuron_gc::{Damage, Inspector};
 use neuron_model::Result;
-use neuron_model::api::{Check, CheckDoc, Problem};
+use neuron_model::api::{Fsck, FsckDoc, Problem};
 use neuron_store_db::{Flaw, Trust};
 use neuron_worktree::{Progress, Taking};
 use rayon::prelude::*;
@@ -14,13 +14,13 @@ use crate::collect::Mode;
 use crate::lost_records::LostFiles;
 use crate::service::Service;
 
-fn with_problems(mut report: CheckDoc, more: Vec<Problem>) -> CheckDoc {
+fn with_problems(mut report: FsckDoc, more: Vec<Problem>) -> FsckDoc {
     report.problems.extend(more);
-    CheckDoc { ok: report.problems.is_empty(), ..report }
+    FsckDoc { ok: report.problems.is_empty(), ..report }
 }
 
 impl Service {
-    pub fn check(&self, Check { repair }: Check, progress: &Progress) -> Answer<CheckDoc> {
+    pub fn check(&self, Fsck { repair }: Fsck, progress: &Progress) -> Answer<FsckDoc> {
         let found = self.examine(progress)?;
         if !repair {
             return Ok(with_problems(found, self.report_lost_records(LostFiles::Leave)?));
@@ -49,10 +49,10 @@ impl Service {
             left = self.examine(progress)?;
         }
         let repaired = found.problems.len().saturating_sub(left.problems.len()) as u64;
-        Ok(with_problems(CheckDoc { repaired, ..left }, lost))
+        Ok(with_problems(FsckDoc { repaired, ..left }, lost))
     }
 
-    fn examine(&self, progress: &Progress) -> Answer<CheckDoc> {
+    fn examine(&self, progress: &Progress) -> Answer<FsckDoc> {
         let _no_sweep = self.store.pause_sweeps();
         let objects = self.store.inventory()?;
         let read = |id| progress.cancellation.check().and_then(|()| self.store.is_intact(id));
@@ -113,6 +113,6 @@ impl Service {
             path: None,
             affects: Vec::new(),
         }));
-        Ok(CheckDoc { ok: problems.is_empty(), problems, objects: objects.len() as u64, repaired: 0 })
+        Ok(FsckDoc { ok: problems.is_empty(), problems, objects: objects.len() as u64, repaired: 0 })
     }
 }

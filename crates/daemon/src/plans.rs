@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use neuron_model::api::{ActionDoc, MakePlan, Place, PlanDoc, Wish};
+use neuron_model::api::{ActionDoc, MakePlan, Place, PlanDoc, PlanRequest};
 use neuron_model::{
     Found, History, Operation, Plan, PlanId, PlanState, Reason, ReasonCode, Result, StackMove, Turn, Verb,
 };
@@ -118,7 +118,7 @@ impl Service {
     }
 
     /// A save is the one verb that can write where there is no history yet, so it makes the directory a project.
-    pub fn locate_for(&self, place: &Place, wish: &Wish) -> Answer<Arc<Project>> {
-        self.locate(place, matches!(wish, Wish::Save { .. }))
+    pub fn locate_for(&self, place: &Place, wish: &PlanRequest) -> Answer<Arc<Project>> {
+        self.locate(place, matches!(wish, PlanRequest::Save { .. }))
     }
 }

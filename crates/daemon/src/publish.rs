@@ -2,7 +2,7 @@
 
 use neuron_fusefs::{Included, View};
 use neuron_model::api::{ApiError, ErrorCode};
-use neuron_model::lifecycle::{Effect, Event, Generation, Obstacles, Phase, Policy, Stir};
+use neuron_model::lifecycle::{Effect, Event, Generation, Obstacles, Phase, Policy, WaitEvent};
 use neuron_model::{
     Found, History, Leaf, Mark, OperationState, Plan, Present, Reason, ReasonCode, RelPath, Result, Turn, Verb,
 };
@@ -80,7 +80,7 @@ impl Locked<'_> {
                     if phase == Phase::Held {
                         obstacles.busy = turn.reasons.iter().any(|reason| reason.code == ReasonCode::Busy);
                         let has_provider = self.thread(&turn.thread)?.provider.is_some();
-                        turn.attendance.on(Stir::Held { obstacles, has_provider });
+                        turn.attendance.on(WaitEvent::Held { obstacles, has_provider });
                     }
                     return Ok(self.save(Durability::Synced, turn).map(|()| failure)?);
                 }

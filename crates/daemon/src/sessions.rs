@@ -5,7 +5,7 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 
-use neuron_model::api::{ApiError, Begin, ErrorCode, OpenSession, Parting, Sequel, StepDoc, StepSession, TurnDoc};
+use neuron_model::api::{ApiError, Begin, ErrorCode, OpenSession, Sequel, StepDoc, StepSession, TurnDoc, TurnEnding};
 use neuron_model::lifecycle::{Event, Phase, Policy};
 use neuron_model::{RelPath, Result, Turn, TurnId};
 use neuron_worktree::Progress;
@@ -96,8 +96,8 @@ impl Locked<'_> {
             || is_captured_in_part(&trial))
     }
 
-    fn end_stretch(&mut self, session: &Session, parting: Parting) -> Answer<Option<TurnDoc>> {
-        let Parting { mut succeeded, keep, message, exit_code } = parting;
+    fn end_stretch(&mut self, session: &Session, parting: TurnEnding) -> Answer<Option<TurnDoc>> {
+        let TurnEnding { mut succeeded, keep, message, exit_code } = parting;
         let mut turn = match session.turn {
             Some(id) => self.stop_running(id)?.0,
             None => match self.end_interlude(&session.begin.thread, keep)? {

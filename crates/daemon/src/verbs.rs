@@ -1,6 +1,6 @@
 //! Each verb as a plan. They differ only in which recorded changes are carried over to the project, and which way.
 
-use neuron_model::api::{ApiError, ErrorCode, Place, Wish};
+use neuron_model::api::{ApiError, ErrorCode, Place, PlanRequest};
 use neuron_model::lifecycle::Phase;
 use neuron_model::{
     Action, Content, Found, History, Id, Landing, Mark, OpId, Operation, OperationState, Plan, Present, Reason,
@@ -37,38 +37,40 @@ pub fn inverse(actions: &[Action]) -> Vec<Action> {
 }
 
 impl Locked<'_> {
-    pub fn plan_wish(&mut self, place: &Place, wish: Wish, progress: &Progress) -> Answer<Plan> {
+    pub fn plan_wish(&mut self, place: &Place, wish: PlanRequest, progress: &Progress) -> Answer<Plan> {
         self.cancellation = progress.cancellation.clone();
-        if !matches!(wish, Wish::Finish { .. } | Wish::Rollback { .. }) {
+        if !matches!(wish, PlanRequest::Finish { .. } | PlanRequest::Rollback { .. }) {
             self.refuse_if_torn()?;
         }
         let project = self.project;
         let paths = |typed: &[_]| project.all_relative(place, typed);
         let (verb, (mut outline, mut history)) = match wish {
-            Wish::Accept { turn, thread, exclude, exclude_hunks, include } => {
+            PlanRequest::Accept { turn, thread, exclude, exclude_hunks, include } => {
                 let exclude = project.exclusions(place, &exclude, &exclude_hunks)?;
                 (Verb::Accept, self.accept(turn, &thread, &exclude, &paths(&include)?)?)
             }
-            Wish::Undo { thread, merge } => (Verb::Undo, self.step(&thread, StackMove::Back, manner(merge))?),
-            Wish::Redo { thread, merge } => (Verb::Redo, self.step(&thread, StackMove::Forward, manner(merge))?),
-            Wish::Revert { id, merge } => match id.parse()? {
+            PlanRequest::Undo { thread, merge } => (Verb::Undo, self.step(&thread, StackMove::Back, manner(merge))?),
+            PlanRequest::Redo { thread, merge } => (Verb::Redo, self.step(&thread, StackMove::Forward, manner(merge))?),
+            PlanRequest::Revert { id, merge } => match id.parse()? {
                 Id::Turn(turn) => (Verb::Revert, self.flip(turn, false, manner(merge))?),
                 Id::Operation(id) => (Verb::Revert, self.revert(&self.restorable(&id)?, manner(merge))?),
                 _ => return Err(ApiError::new(ErrorCode::Usage, "only a turn or an operation can be reverted")),
             },
-            Wish::Reapply { turn, merge } => (Verb::Reapply, self.flip(turn, true, manner(merge))?),
-            Wish::Rewind { turn, after, merge, mode } => (Verb::Rewind, self.rewind(turn, after, manner(merge), mode)?),
-            Wish::Align { thread, merge } => (Verb::Align, self.align(&thread, manner(merge))?),
-            Wish::Restore { rev, paths: typed, thread } => {
+            PlanRequest::Reapply { turn, merge } => (Verb::Reapply, self.flip(turn, true, manner(merge))?),
+            PlanRequest::Rewind { turn, after, merge, mode } => {
+                (Verb::Rewind, self.rewind(turn, after, manner(merge), mode)?)
+            }
+            PlanRequest::Align { thread, merge } => (Verb::Align, self.align(&thread, manner(merge))?),
+            PlanRequest::Restore { rev, paths: typed, thread } => {
                 (Verb::Restore, (self.restore(&rev, paths(&typed)?, progress)?, nothing(&thread).1))
             }
-            Wish::Save { path, base, content, thread, merge } => {
+            PlanRequest::Save { path, base, content, thread, merge } => {
                 let path = project.relative(place, &path)?;
                 self.refuse_metadata(std::slice::from_ref(&path))?;
                 (Verb::Save, (self.plan_save(path, base, &content, manner(merge))?, nothing(&thread).1))
             }
-            Wish::Finish { operation } => (Verb::Finish, self.conclude(operation, true)?),
-            Wish::Rollback { operation } => (Verb::Rollback, self.conclude(operation, false)?),
+            PlanRequest::Finish { operation } => (Verb::Finish, self.conclude(operation, true)?),
+            PlanRequest::Rollback { operation } => (Verb::Rollback, self.conclude(operation, false)?),
         };
         // An interrupted operation has to be settled, whatever it wrote and whichever branch git is on.
         if !matches!(verb, Verb::Finish | Verb::Rollback) {

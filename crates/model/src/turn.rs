@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::lifecycle::{Attendance, Phase, Policy, Stage};
+use crate::lifecycle::{Phase, Policy, Stage, WaitState};
 use crate::{
     BranchId, Bytes, MessageId, OpId, Proposal, Reason, RelPath, SnapshotId, ThreadName, Time, TreeId, TurnId, Warning,
 };
@@ -40,7 +40,7 @@ pub struct Turn {
     #[serde(default, skip_serializing_if = "is_default")]
     pub proposal: Proposal,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub attendance: Attendance,
+    pub attendance: WaitState,
     /// What was asked for when it ended.
     #[serde(default, skip_serializing_if = "is_default")]
     pub policy: Policy,

@@ -25,7 +25,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use neuron_model::{At, Fault, Result};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use rocksdb::{BlockBasedOptions, Cache, DB, DBCompressionType, LogLevel, Options, WriteOptions};
 
 pub use blobs::{BlobReader, Trust};
@@ -58,7 +58,7 @@ pub struct Store {
     blocks: Cache,
     /// Commits take turns, so that none returns before the bytes that another one picked up are indexed.
     committing: Mutex<()>,
-    sweeping: Mutex<()>,
+    sweeping: RwLock<()>,
     flaws: flaws::Flaws,
     broken: AtomicBool,
 }
@@ -100,7 +100,7 @@ impl Store {
             objects: objects::Objects::default(),
             caches: blobs::Caches::new(),
             committing: Mutex::new(()),
-            sweeping: Mutex::new(()),
+            sweeping: RwLock::new(()),
             flaws: flaws::Flaws::default(),
             broken: AtomicBool::new(false),
         };

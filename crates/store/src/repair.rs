@@ -20,7 +20,7 @@ impl Store {
 
     /// Indexes every intact record in the packs whose hash has no intact copy in the index. Returns how many.
     pub fn reindex(&self) -> Result<usize> {
-        let (_no_sweep, mut found) = (self.sweeping.lock(), 0);
+        let (_no_sweep, mut found) = (self.sweeping.write(), 0);
         for pack in self.packs.numbers()? {
             let (mut offset, end) = (0, self.packs.len(pack)?);
             while let Some(start) = self.next_magic(pack, offset, end)? {

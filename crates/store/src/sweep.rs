@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use dashmap::DashSet;
 use neuron_model::{BlobId, Fault, Result};
-use parking_lot::MutexGuard;
+use parking_lot::RwLockWriteGuard;
 
 use crate::objects::{Fresh, index_key};
 use crate::pack::Place;
@@ -29,13 +29,13 @@ pub struct Sweep<'a> {
     last_pack: u32,
     /// Every object at the start.
     pub objects: Vec<(BlobId, Place)>,
-    _alone: MutexGuard<'a, ()>,
+    _alone: RwLockWriteGuard<'a, ()>,
 }
 
 impl Store {
     /// Whatever refers to content and was made before this returns must be among the caller's roots.
     pub fn begin_sweep(&self) -> Result<Sweep<'_>> {
-        let _alone = self.sweeping.lock();
+        let _alone = self.sweeping.write();
         let last_pack = {
             let mut spared = self.objects.spared.write();
             *spared = Some(DashSet::new());
@@ -46,9 +46,10 @@ impl Store {
         Ok(sweep)
     }
 
-    /// Waits for a sweep under way, and holds off the next.
+    /// Waits for a sweep under way, and holds off the next. Any number of callers can do so at once, and a sweep that is
+    /// waiting does not hold them up.
     pub fn pause_sweeps(&self) -> impl Sized + '_ {
-        self.sweeping.lock()
+        self.sweeping.read_recursive()
     }
 
     /// Every object with its place, in the order of the packs.

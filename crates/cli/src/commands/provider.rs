@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Seek, Write};
 
 use neuron_daemon::{Assignment, Layout};
-use neuron_model::api::{Abandon, ApiError, Begin, Brief, BriefingDoc, End, ErrorCode, Place, TurnDoc, Workspace};
+use neuron_model::api::{Abandon, ApiError, Begin, Brief, BriefingDoc, End, ErrorCode, Place, TurnDoc, WorkspaceDoc};
 use neuron_model::lifecycle::Policy;
 use neuron_model::{At, Bytes};
 use neuron_sandbox::{Ending, Signals};
@@ -78,7 +78,7 @@ fn serve() -> Answer<()> {
 fn answer(
     context: &Context,
     client: &mut Client,
-    workspace: &Workspace,
+    workspace: &WorkspaceDoc,
     confinement: &Confinement,
     command: &[String],
     signals: &Signals,

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::io::{IsTerminal, stderr, stdin};
 
 use neuron_model::api::{
-    Abandon, Begin, Diff, Document, End, FindWorkspace, OpenSession, Perform, Show, TurnDoc, Wish, Workspace,
+    Abandon, Begin, Diff, Document, End, FindWorkspace, OpenSession, Perform, PlanRequest, Show, TurnDoc, WorkspaceDoc,
 };
 use neuron_model::{TurnId, TurnState};
 
@@ -15,7 +15,7 @@ use crate::render::{self, Headline, PatchWriter, Summary};
 use crate::supervise::{Attendant, Confined, Mode, beginning, execute, hold_signals, refuse_unless_confinable};
 use crate::{Answer, exit};
 
-fn begin(context: &Context, client: &mut Client, request: Begin) -> Answer<Workspace> {
+fn begin(context: &Context, client: &mut Client, request: Begin) -> Answer<WorkspaceDoc> {
     let workspace = client.call(request)?;
     context.out.note(&render::Unreadable(&workspace.unreadable));
     Ok(workspace)
@@ -129,7 +129,7 @@ fn offer(context: &Context, client: &mut Client, turn: &TurnDoc) -> Answer<Optio
     loop {
         match render::prompt("[a]pply, see the [d]iff, or [l]eave it held? ").as_deref() {
             Some("a" | "apply") => {
-                let wish = Wish::Accept {
+                let wish = PlanRequest::Accept {
                     turn: Some(turn.id),
                     thread: turn.thread.clone(),
                     exclude: Vec::new(),

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use neuron_model::api::{Attach, Check, Collect, ErrorCode, FindProject, Forget, Purge, Retention};
+use neuron_model::api::{Attach, Collect, ErrorCode, FindProject, Forget, Fsck, Purge, Retention};
 
 use super::ask;
 use crate::client::Client;
@@ -23,7 +23,7 @@ pub fn collect(context: &Context, keep_days: Option<u64>, keep_last: Option<u64>
 pub fn check(context: &Context, repair: bool) -> Answer<u8> {
     let report = match context.client() {
         Err(error) if error.code == ErrorCode::Corrupt && repair => {
-            Client::start_salvaging(&context.layout)?.call(Check { repair })?
+            Client::start_salvaging(&context.layout)?.call(Fsck { repair })?
         }
         Err(error) if error.code == ErrorCode::Corrupt => {
             let problem = neuron_model::api::Problem {
@@ -33,9 +33,9 @@ pub fn check(context: &Context, repair: bool) -> Answer<u8> {
                 path: None,
                 affects: Vec::new(),
             };
-            neuron_model::api::CheckDoc { ok: false, problems: vec![problem], objects: 0, repaired: 0 }
+            neuron_model::api::FsckDoc { ok: false, problems: vec![problem], objects: 0, repaired: 0 }
         }
-        client => client?.call(Check { repair })?,
+        client => client?.call(Fsck { repair })?,
     };
     context.out.print(&report);
     Ok(if report.ok { exit::DONE } else { exit::FAILED })

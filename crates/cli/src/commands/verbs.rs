@@ -1,6 +1,6 @@
 //! The verbs that write the project, alone or as `plan` and `apply`.
 
-use neuron_model::api::{self, ApiError, ApplyPlan, Document, ErrorCode, MakePlan, Perform, Show, Verify, Wish};
+use neuron_model::api::{self, ApiError, ApplyPlan, Document, ErrorCode, MakePlan, Perform, PlanRequest, Show, Verify};
 use neuron_model::{OpId, PlanState};
 
 use crate::args::{RewindMode, Verb};
@@ -9,34 +9,34 @@ use crate::context::{Context, bytes};
 use crate::render::{self, Impact};
 use crate::{Answer, exit};
 
-fn wish(context: &Context, verb: Verb) -> Answer<Wish> {
+fn wish(context: &Context, verb: Verb) -> Answer<PlanRequest> {
     let thread = context.thread();
     Ok(match verb {
-        Verb::Accept { turn, exclude, exclude_hunk, include, .. } => Wish::Accept {
+        Verb::Accept { turn, exclude, exclude_hunk, include, .. } => PlanRequest::Accept {
             turn: turn.map(|id| id.parse()).transpose()?,
             thread,
             exclude: bytes(&exclude),
             exclude_hunks: exclude_hunk,
             include: bytes(&include),
         },
-        Verb::Undo(how) => Wish::Undo { thread, merge: how.merge },
-        Verb::Redo(how) => Wish::Redo { thread, merge: how.merge },
-        Verb::Revert { id, how } => Wish::Revert { id, merge: how.merge },
-        Verb::Reapply { turn, how } => Wish::Reapply { turn: turn.parse()?, merge: how.merge },
+        Verb::Undo(how) => PlanRequest::Undo { thread, merge: how.merge },
+        Verb::Redo(how) => PlanRequest::Redo { thread, merge: how.merge },
+        Verb::Revert { id, how } => PlanRequest::Revert { id, merge: how.merge },
+        Verb::Reapply { turn, how } => PlanRequest::Reapply { turn: turn.parse()?, merge: how.merge },
         Verb::Rewind { turn, after, mode, how } => {
             let mode = match mode {
                 RewindMode::Both => api::RewindMode::Both,
                 RewindMode::Code => api::RewindMode::Code,
                 RewindMode::Conversation => api::RewindMode::Conversation,
             };
-            Wish::Rewind { turn: turn.parse()?, after, merge: how.merge, mode }
+            PlanRequest::Rewind { turn: turn.parse()?, after, merge: how.merge, mode }
         }
-        Verb::Align(how) => Wish::Align { thread, merge: how.merge },
+        Verb::Align(how) => PlanRequest::Align { thread, merge: how.merge },
         Verb::Restore { rev, paths, .. } => {
-            Wish::Restore { rev: crate::moment::pin_down(rev)?, paths: bytes(&paths), thread }
+            PlanRequest::Restore { rev: crate::moment::pin_down(rev)?, paths: bytes(&paths), thread }
         }
-        Verb::Finish { operation, .. } => Wish::Finish { operation: operation.parse()? },
-        Verb::Rollback { operation, .. } => Wish::Rollback { operation: operation.parse()? },
+        Verb::Finish { operation, .. } => PlanRequest::Finish { operation: operation.parse()? },
+        Verb::Rollback { operation, .. } => PlanRequest::Rollback { operation: operation.parse()? },
     })
 }
 

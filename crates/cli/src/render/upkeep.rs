@@ -1,6 +1,6 @@
 //! What the commands that look after the store have to say.
 
-use neuron_model::api::{CheckDoc, CollectionDoc, ProjectDoc, ProjectsDoc, PurgeDoc, UsageDoc};
+use neuron_model::api::{CollectionDoc, FsckDoc, ProjectDoc, ProjectsDoc, PurgeDoc, UsageDoc};
 use neuron_model::printable;
 use serde::Serialize;
 
@@ -86,7 +86,7 @@ impl Show for PurgeDoc {
     }
 }
 
-impl Show for CheckDoc {
+impl Show for FsckDoc {
     fn show(&self, page: &mut Page) {
         for problem in &self.problems {
             let what = problem

@@ -1,7 +1,8 @@
 //! Ends and begins a run's turns when its hooks or its `checkpoint` say so.
 
 use neuron_model::api::{
-    Annotate, ApiError, Brief, ErrorCode, Parting, Place, Presence, ReadEditor, Sequel, StepDoc, StepSession, TurnDoc,
+    Annotate, ApiError, Brief, ErrorCode, Place, Presence, ReadEditor, Sequel, StepDoc, StepSession, TurnDoc,
+    TurnEnding,
 };
 use neuron_model::{Bytes, ThreadName, TurnId, TurnState};
 use neuron_sandbox::{Endpoint, Frozen};
@@ -116,7 +117,7 @@ impl<'a> Attendant<'a> {
     }
 
     /// The writers are stopped or gone.
-    fn step(&self, state: &mut State<'_>, parting: Parting, sequel: Sequel) -> Answer<StepDoc> {
+    fn step(&self, state: &mut State<'_>, parting: TurnEnding, sequel: Sequel) -> Answer<StepDoc> {
         let (place, thread) = (self.place.clone(), self.thread.clone());
         let step = state.client.call(StepSession { place, thread, parting, sequel }).map_err(|error| {
             let hint = "leave this run and start it again; `neuron-store status` then shows what was kept";
@@ -170,7 +171,7 @@ impl<'a> Attendant<'a> {
         if self.mode != Mode::Whole {
             // An answer that is still open has been interrupted.
             let was_prompted = state.prompted.is_some();
-            let parting = Parting { succeeded: !was_prompted, keep: was_prompted, message: None, exit_code: None };
+            let parting = TurnEnding { succeeded: !was_prompted, keep: was_prompted, message: None, exit_code: None };
             let sequel = Sequel::Turn { message: state.title.take().unwrap_or(prompt) };
             let step = frozen(endpoint).and_then(|_frozen| self.step(&mut state, parting, sequel))?;
             marked.for_person = self.notices(&step);
@@ -217,7 +218,7 @@ impl<'a> Attendant<'a> {
             return Ok(Marked::default());
         }
         let succeeded = !state.waiting.as_ref().is_some_and(|waiting| waiting.was_interrupted);
-        let parting = Parting { succeeded, keep, message: None, exit_code: None };
+        let parting = TurnEnding { succeeded, keep, message: None, exit_code: None };
         let step = frozen(endpoint).and_then(|_frozen| self.step(&mut state, parting, Sequel::Interlude {}))?;
         let trouble = step.refusal.as_ref().map(render::plain).unwrap_or_default();
         Ok(Marked { for_person: self.notices(&step) + &trouble, ..Marked::default() })
@@ -229,7 +230,7 @@ impl<'a> Attendant<'a> {
                 .hint("`checkpoint` is for `neuron-store shell`"));
         }
         let (mut state, _frozen) = (self.state.lock(), frozen(endpoint)?);
-        let parting = |keep, message| Parting { succeeded: true, keep, message, exit_code: None };
+        let parting = |keep, message| TurnEnding { succeeded: true, keep, message, exit_code: None };
         let step = self.step(&mut state, parting(true, message), Sequel::Interlude {})?;
         // A turn on top of a held one would keep the person from accepting that.
         if step.refusal.is_some() || step.ended.as_ref().is_some_and(|turn| turn.state == TurnState::Held) {
@@ -244,7 +245,7 @@ impl<'a> Attendant<'a> {
         let mut state = self.state.lock();
         let (was_prompted, exit_code) = (state.prompted.is_some(), Some(exit_code));
         let (succeeded, keep) = (succeeded && !was_prompted, was_prompted || state.ended.is_empty());
-        self.step(&mut state, Parting { succeeded, keep, message: None, exit_code }, Sequel::Close {})?;
+        self.step(&mut state, TurnEnding { succeeded, keep, message: None, exit_code }, Sequel::Close {})?;
         Ok(std::mem::take(&mut state.ended))
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use neuron_agents::{Guard, Launch, Profile};
 use neuron_daemon::{HostPath, Settings};
-use neuron_model::api::{ApiError, Begin, ErrorCode, Workspace};
+use neuron_model::api::{ApiError, Begin, ErrorCode, WorkspaceDoc};
 use neuron_model::{At, Bytes, RelPath, printable};
 use neuron_sandbox::{Boundary, Ending, Fittings, SandboxError, Signals, check_allowed, run_attended};
 
@@ -90,7 +90,7 @@ fn choose_agent(settings: &Settings, name: Option<&str>, command: &[OsString]) -
 impl Confined {
     pub fn new(
         context: &Context,
-        workspace: &Workspace,
+        workspace: &WorkspaceDoc,
         confinement: &Confinement,
         command: &[OsString],
     ) -> Answer<Self> {
@@ -189,7 +189,7 @@ impl Confined {
 /// Runs a command that gets no endpoint.
 pub fn execute(
     context: &Context,
-    workspace: &Workspace,
+    workspace: &WorkspaceDoc,
     confinement: &Confinement,
     command: &[OsString],
     signals: &Signals,

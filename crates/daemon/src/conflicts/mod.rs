@@ -7,7 +7,7 @@ mod sides;
 use std::sync::Arc;
 
 use neuron_model::api::{Instruct, Retry, TurnDoc};
-use neuron_model::lifecycle::{Event, Phase, Policy, Stir};
+use neuron_model::lifecycle::{Event, Phase, Policy, WaitEvent};
 use neuron_model::{Operation, ReasonCode, RevisionCause, Turn};
 use neuron_planner::{Manner, edit_tree, reconcile};
 
@@ -52,7 +52,7 @@ impl Service {
         let was_requested = turn.reasons.iter().any(|reason| reason.code == ReasonCode::Requested);
         let policy = policy.unwrap_or(if was_requested { Policy::Review } else { turn.policy });
         let last_operation = locked.last_number::<Operation>()?;
-        turn.attendance.on(Stir::Retried);
+        turn.attendance.on(WaitEvent::Retried);
         locked.drive(&mut turn, Event::Wake(policy), &[])?;
         locked.report(turn.into(), last_operation)
     }
@@ -88,7 +88,7 @@ impl Service {
         let mut thread = locked.thread(&turn.thread)?;
         thread.provider =
             Some(Settings::load(self.layout.settings.as_deref())?.provider(thread.provider.as_deref())?.0.into());
-        turn.attendance.on(Stir::Instructed(text));
+        turn.attendance.on(WaitEvent::Instructed(text));
         self.ask_for_repair(&project, &turn, caller)?;
         locked.write(Durability::Synced, |edit| {
             edit.put_thread(&turn.thread, &thread);

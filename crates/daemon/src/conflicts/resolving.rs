@@ -1,7 +1,7 @@
 //! Settling one file's conflict. A resolution is recorded with the turn, and `accept` writes it.
 
 use neuron_model::api::{ApiError, Choice, ErrorCode, Resolve, TurnDoc};
-use neuron_model::lifecycle::Stir;
+use neuron_model::lifecycle::WaitEvent;
 use neuron_model::{Content, Found, Leaf, ReasonCode, Result, RevisionCause, Shift, Side, Turn, WholeFile};
 use neuron_planner::{Delta, Favour, edit_tree, merge_favouring};
 
@@ -33,7 +33,7 @@ impl Service {
             // The numbers of the file's hunks mean nothing once it is resolved.
             turn.proposal.left_out.hunks.retain(|(own, _)| *own != path);
             turn.reasons.retain(|reason| reason.code != ReasonCode::Conflict || reason.path.as_ref() != Some(&path));
-            turn.attendance.on(Stir::Resolved);
+            turn.attendance.on(WaitEvent::Resolved);
             locked.record_whole_file(&mut turn, &delta, &present, &choice)?;
 
             if let Some(unsaved) = unsaved {

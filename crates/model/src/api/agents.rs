@@ -9,7 +9,8 @@ use crate::{Change, TreeId};
 /// How the present stretch of a session ends.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Parting {
+#[schemars(rename = "Parting")]
+pub struct TurnEnding {
     /// Otherwise its changes are a draft.
     pub succeeded: bool,
     /// Log it as a turn even if it changed nothing.

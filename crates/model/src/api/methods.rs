@@ -64,8 +64,8 @@ macro_rules! methods {
             vec![$(($name, generator.subschema_for::<$request>(), generator.subschema_for::<$reply>())),*]
         }
     $(
-        $(#[$doc])*
         #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+        $(#[$doc])*
         #[serde(deny_unknown_fields)]
         pub struct $request { $($(#[$meta])* pub $field: $type),* }
 
@@ -109,9 +109,9 @@ methods! {
         /// Only for the process that the daemon starts to run a provider.
         #[serde(default, skip_serializing_if = "is_default")]
         ticket: Option<String>,
-    } -> Workspace;
+    } -> WorkspaceDoc;
     /// The view of a turn that was begun without a lease.
-    "turn.workspace" FindWorkspace { place: Place, turn: TurnId } -> Workspace;
+    "turn.workspace" FindWorkspace { place: Place, turn: TurnId } -> WorkspaceDoc;
     /// Captures the turn, and publishes it unless `policy` is null. The caller has flushed the view.
     "turn.end" End { place: Place, turn: TurnId, exit_code: Option<i32>, policy: Option<Policy>, include: Vec<Bytes> } -> TurnDoc;
     /// Forgets a turn whose command never started.
@@ -134,7 +134,7 @@ methods! {
     /// Keeps the thread's view for this connection, from its leased turn on, over any number of turns.
     "session.open" OpenSession { turn: TurnId, begin: Box<Begin>, policy: Policy } -> ();
     /// Ends the session's turn or interlude, and moves the view. The caller has stopped the writers and flushed it.
-    "session.step" StepSession { place: Place, thread: ThreadName, parting: Parting, sequel: Sequel } -> StepDoc;
+    "session.step" StepSession { place: Place, thread: ThreadName, parting: TurnEnding, sequel: Sequel } -> StepDoc;
     "turn.reject" Reject { place: Place, turn: TurnId } -> TurnDoc;
     /// Sends a git bundle of the turn's commits as `data` notifications.
     "turn.bundle" Bundle { place: Place, turn: TurnId, repository: Option<Bytes> } -> ();
@@ -181,7 +181,7 @@ methods! {
         turn: Option<TurnId>,
         #[serde(default)] caches: Vec<Bytes>,
         #[serde(default)] hidden: Vec<Bytes>,
-    } -> Workspace;
+    } -> WorkspaceDoc;
     /// The caller has flushed the view.
     "check.end" EndCheck { place: Place, turn: TurnId, command: Vec<String>, exit_code: i32 } -> TurnDoc;
     /// Replies once the message is durable.
@@ -264,11 +264,11 @@ methods! {
     /// With no paths, drops all of it. Replies with what is left.
     "scratch.clear" ClearScratch { place: Place, thread: ThreadName, paths: Vec<Bytes> } -> ScratchDoc;
 
-    "plan" MakePlan { place: Place, wish: Wish } -> PlanDoc;
+    "plan" MakePlan { place: Place, wish: PlanRequest } -> PlanDoc;
     /// Replies with the Operation, or with the Plan if that is blocked or empty.
     "apply" ApplyPlan { place: Place, plan: String, key: Option<String> } -> Document;
     /// `plan` and `apply` in one step.
-    "perform" Perform { place: Place, wish: Wish } -> Document;
+    "perform" Perform { place: Place, wish: PlanRequest } -> Document;
     "verify" Verify { place: Place, operation: OpId } -> OperationDoc;
     "dismiss" Dismiss { place: Place, operation: OpId } -> OperationDoc;
 
@@ -293,7 +293,8 @@ methods! {
     "gc" Collect { retention: Retention, dry_run: bool } -> CollectionDoc;
     "pin" Pin { place: Place, id: String, pinned: bool } -> Document;
     "du" Usage {} -> UsageDoc;
-    "fsck" Check { repair: bool } -> CheckDoc;
+    #[schemars(rename = "Check")]
+    "fsck" Fsck { repair: bool } -> FsckDoc;
     "purge" Purge { place: Place, path: Bytes, dry_run: bool } -> PurgeDoc;
     "projects.list" ListProjects {} -> ProjectsDoc;
     /// `project` is an id or a path; null means the one that `place` is in.
@@ -306,7 +307,8 @@ methods! {
 /// What to plan.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "verb", rename_all = "snake_case", deny_unknown_fields)]
-pub enum Wish {
+#[schemars(rename = "Wish")]
+pub enum PlanRequest {
     Accept {
         turn: Option<TurnId>,
         #[serde(default)]
@@ -376,7 +378,8 @@ pub enum Wish {
 
 /// A running turn and where its view is.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Workspace {
+#[schemars(rename = "Workspace")]
+pub struct WorkspaceDoc {
     pub turn: TurnDoc,
     pub project: Bytes,
     pub view: Bytes,

@@ -27,3 +27,11 @@ pub use review::*;
 pub use schema::{API_VERSION, Greeting, schema};
 pub use threads::*;
 pub use upkeep::*;
+
+// These names were released, and the schema still uses them.
+#[doc(hidden)]
+pub use {
+    agents::TurnEnding as Parting,
+    methods::{Fsck as Check, PlanRequest as Wish, WorkspaceDoc as Workspace},
+    upkeep::FsckDoc as CheckDoc,
+};

@@ -86,7 +86,8 @@ pub struct Problem {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct CheckDoc {
+#[schemars(rename = "CheckDoc")]
+pub struct FsckDoc {
     pub ok: bool,
     pub problems: Vec<Problem>,
     pub objects: u64,

@@ -1,16 +1,19 @@
 //! The life of a turn as a pure state machine: a phase and an event in, the next phase and an effect out.
 //!
 //! The daemon carries out each effect and feeds back what happened. Whether a turn may reach the project is decided
-//! here and nowhere else. Two smaller machines stand beside it: [`Attendance`] says what a held turn waits for and when
+//! here and nowhere else. Two smaller machines stand beside it: [`WaitState`] says what a held turn waits for and when
 //! it is repaired, and [`Queue`] what a thread runs next.
 
-mod attendance;
 mod queue;
 #[cfg(test)]
 mod tests;
+mod waiting;
 
-pub use attendance::{Attendance, Generation, MOST_REPAIRS, Obstacles, Stir};
 pub use queue::{Next, Post, Queue, Standing, ThreadState};
+pub use waiting::{Generation, MOST_REPAIRS, Obstacles, WaitEvent, WaitState};
+// These names were released.
+#[doc(hidden)]
+pub use waiting::{WaitEvent as Stir, WaitState as Attendance};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -62,8 +62,8 @@ fn generation(content: u8) -> Generation {
     (RelPath::root().join(b"a"), Some(BlobId::of(&[content])))
 }
 
-fn conflict(content: u8) -> Stir {
-    Stir::Held {
+fn conflict(content: u8) -> WaitEvent {
+    WaitEvent::Held {
         obstacles: Obstacles { conflicts: vec![generation(content)], ..Obstacles::default() },
         has_provider: true,
     }
@@ -71,8 +71,8 @@ fn conflict(content: u8) -> Stir {
 
 #[test]
 fn a_held_turn_waits_for_the_right_thing() {
-    let held = |obstacles| Stir::Held { obstacles, has_provider: false };
-    let began = || Stir::RepairBegan(Vec::new());
+    let held = |obstacles| WaitEvent::Held { obstacles, has_provider: false };
+    let began = || WaitEvent::RepairBegan(Vec::new());
     let capped = || vec![conflict(0), conflict(1), began(), conflict(2), began(), conflict(3), began(), conflict(4)];
     let alone = |content| held(Obstacles { conflicts: vec![generation(content)], ..Obstacles::default() });
     let stories = [
@@ -80,19 +80,22 @@ fn a_held_turn_waits_for_the_right_thing() {
         (vec![held(Obstacles { busy: true, ..Obstacles::default() })], Stage::WaitingForWorkspace),
         (vec![held(Obstacles { unsaved: vec![RelPath::root()], ..Obstacles::default() })], Stage::WaitingForEditor),
         (vec![conflict(0), conflict(0)], Stage::WaitingForSave),
-        (vec![alone(0), Stir::Retried, alone(1)], Stage::WaitingForSave),
+        (vec![alone(0), WaitEvent::Retried, alone(1)], Stage::WaitingForSave),
         (vec![conflict(0), conflict(1)], Stage::WaitingForRepair),
         (vec![conflict(0), conflict(1), held(Obstacles::default())], Stage::WaitingForReview),
         (vec![conflict(0), conflict(1), began(), conflict(1), conflict(0)], Stage::WaitingForSave),
-        (vec![conflict(0), conflict(1), Stir::RepairBegan(vec![generation(2)]), conflict(2)], Stage::WaitingForSave),
-        (vec![conflict(0), Stir::Resolved, conflict(1)], Stage::WaitingForReview),
-        (vec![held(Obstacles::default()), Stir::Instructed("so".into())], Stage::WaitingForRepair),
+        (
+            vec![conflict(0), conflict(1), WaitEvent::RepairBegan(vec![generation(2)]), conflict(2)],
+            Stage::WaitingForSave,
+        ),
+        (vec![conflict(0), WaitEvent::Resolved, conflict(1)], Stage::WaitingForReview),
+        (vec![held(Obstacles::default()), WaitEvent::Instructed("so".into())], Stage::WaitingForRepair),
         (capped(), Stage::WaitingForReview),
-        ([capped(), vec![Stir::Retried, conflict(4)]].concat(), Stage::WaitingForRepair),
-        ([capped(), vec![Stir::Retried, conflict(4), began(), conflict(5)]].concat(), Stage::WaitingForReview),
+        ([capped(), vec![WaitEvent::Retried, conflict(4)]].concat(), Stage::WaitingForRepair),
+        ([capped(), vec![WaitEvent::Retried, conflict(4), began(), conflict(5)]].concat(), Stage::WaitingForReview),
     ];
     for (stirs, stage) in stories {
-        let mut attendance = Attendance::default();
+        let mut attendance = WaitState::default();
         stirs.iter().for_each(|stir| attendance.on(stir.clone()));
         assert_eq!(attendance.stage(), stage, "{stirs:?}");
     }
@@ -124,7 +127,7 @@ fn a_thread_does_the_right_thing_next() {
 #[derive(Default)]
 struct Chain {
     phases: Vec<Phase>,
-    attendance: Attendance,
+    attendance: WaitState,
     /// The turn that the last one continues, until that is captured.
     continued: Option<usize>,
     /// Retries and instructions.
@@ -169,7 +172,7 @@ impl Simulation {
             }
             (Next::Repair, Some((at, own))) => {
                 let chain = &mut self.chains[at].1;
-                chain.attendance.on(Stir::RepairBegan(vec![generation(self.content)]));
+                chain.attendance.on(WaitEvent::RepairBegan(vec![generation(self.content)]));
                 chain.phases[own] = chain.phases[own].on(Continue).unwrap().0;
                 chain.phases.push(Phase::Running);
                 chain.continued = Some(own);
@@ -199,11 +202,11 @@ impl Simulation {
         }
     }
 
-    fn stir(&mut self, stir: Stir) {
+    fn stir(&mut self, stir: WaitEvent) {
         let Some((at, own)) = self.blockers().pop() else { return };
         let chain = &mut self.chains[at].1;
         if chain.phases[own] == Phase::Held {
-            chain.asked += u32::from(!matches!(stir, Stir::Resolved));
+            chain.asked += u32::from(!matches!(stir, WaitEvent::Resolved));
             chain.attendance.on(stir);
         }
     }
@@ -225,9 +228,9 @@ impl Simulation {
             12..16 if self.chains.last().is_some_and(|(_, chain)| chain.phases == [Phase::Running]) => {
                 assert!(self.queue.on(Post::Returned, MessageId(self.chains.pop().unwrap().0)));
             }
-            16 => self.stir(Stir::Retried),
-            17 => self.stir(Stir::Instructed(String::new())),
-            18 => self.stir(Stir::Resolved),
+            16 => self.stir(WaitEvent::Retried),
+            17 => self.stir(WaitEvent::Instructed(String::new())),
+            18 => self.stir(WaitEvent::Resolved),
             19 => self.feed([Cancel, Reject][random.usize(..2)]),
             20..60 => {
                 self.content = random.u8(..8);

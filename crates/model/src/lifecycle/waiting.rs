@@ -24,7 +24,7 @@ pub struct Obstacles {
 }
 
 #[derive(Clone, Debug)]
-pub enum Stir {
+pub enum WaitEvent {
     /// A merge left the turn held.
     Held {
         obstacles: Obstacles,
@@ -48,7 +48,7 @@ enum Cause {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Attendance {
+pub struct WaitState {
     obstacles: Obstacles,
     /// Every content that a merge or a repair has met.
     known: Vec<Generation>,
@@ -62,10 +62,10 @@ pub struct Attendance {
     instructions: Vec<String>,
 }
 
-impl Attendance {
-    pub fn on(&mut self, stir: Stir) {
+impl WaitState {
+    pub fn on(&mut self, stir: WaitEvent) {
         match stir {
-            Stir::Held { obstacles, has_provider } => {
+            WaitEvent::Held { obstacles, has_provider } => {
                 // A path that conflicts for the first time has not been saved in answer to the conflict.
                 let met = |path| self.known.partition_point(|(own, _)| own < path);
                 let was_saved = obstacles.conflicts.iter().any(|generation| {
@@ -84,13 +84,13 @@ impl Attendance {
                 self.learn(obstacles.conflicts.clone());
                 self.obstacles = obstacles;
             }
-            Stir::Retried => (self.granted, self.by_hand, self.busy_merges) = (true, false, 0),
-            Stir::Instructed(text) => {
+            WaitEvent::Retried => (self.granted, self.by_hand, self.busy_merges) = (true, false, 0),
+            WaitEvent::Instructed(text) => {
                 (self.due, self.by_hand) = (Some(Cause::Instruction), false);
                 self.instructions.push(text);
             }
-            Stir::Resolved => (self.due, self.by_hand) = (None, true),
-            Stir::RepairBegan(given) => {
+            WaitEvent::Resolved => (self.due, self.by_hand) = (None, true),
+            WaitEvent::RepairBegan(given) => {
                 self.automatic += u8::from(self.due.take() == Some(Cause::Save));
                 self.repairs += 1;
                 self.learn(given);
