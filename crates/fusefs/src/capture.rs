@@ -6,32 +6,12 @@ use std::path::Path;
 
 use neuron_model::{At, BlobId, Bytes, Cancellation, Content, Entry, Fault, Result, Time, TreeId};
 use neuron_store_db::Trust;
+use neuron_workspace::CaptureLimit;
 use rayon::prelude::*;
 
 use crate::View;
 use crate::graph::Graph;
 use crate::node::{Body, Lower, NodeId, Source};
-
-/// Bounds the time that storing a view's files can take.
-#[derive(Clone)]
-pub struct CaptureLimit {
-    /// The most bytes to read. Holes count, since a file's hash covers them.
-    pub bytes: u64,
-    pub cancellation: Cancellation,
-}
-
-impl Default for CaptureLimit {
-    fn default() -> Self {
-        Self { bytes: u64::MAX, cancellation: Cancellation::default() }
-    }
-}
-
-impl CaptureLimit {
-    /// What is left of a limit after a cancellation.
-    pub fn quick() -> Self {
-        Self { bytes: Cancellation::QUICK_BYTES, ..Self::default() }
-    }
-}
 
 /// An entry whose content may still have to be stored.
 pub enum Draft {

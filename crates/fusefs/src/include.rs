@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use neuron_model::{Bytes, Cancellation, Entry, Found, Leaf, RelPath, Result, Time};
 use neuron_store_db::Trust;
+use neuron_workspace::Included;
 use neuron_worktree::{Taking, is_metadata_name, look_at};
 use rustix::fs::{CWD, FileType};
 
@@ -12,14 +13,6 @@ use crate::capture::Draft;
 use crate::graph::Graph;
 use crate::host::join;
 use crate::node::{Lower, NodeId, Slot};
-
-/// One ignored path as it was before the thread first wrote it, and as the thread has it. `before` is opaque when the
-/// person has changed the path since, because its earlier content was never stored.
-pub struct Included {
-    pub path: RelPath,
-    pub before: Found,
-    pub after: Found,
-}
 
 /// A directory of the view, of the host, or of both.
 struct Visit {

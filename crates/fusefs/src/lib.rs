@@ -7,6 +7,7 @@
 
 mod adapter;
 mod attributes;
+mod backend;
 mod capture;
 mod checkpoint;
 mod checkpointer;
@@ -31,12 +32,13 @@ mod view;
 mod writeback;
 
 pub use attributes::{Change, When};
-pub use capture::CaptureLimit;
+pub use backend::{FuseBackend, MountHost};
 pub use history::{Catalogue, History, Item};
-pub use include::Included;
 pub use mount::{HistoryMount, Mount, clear_dead_mounts, mount_points, try_mount};
 pub use namespace::{New, Rename};
+#[doc(hidden)]
+pub use neuron_workspace::Capture as Sealed;
+pub use neuron_workspace::{Base, CaptureLimit, Included};
 pub use node::{NodeId, Status};
-pub use rebase::{Base, Invalidation};
-pub use seal::Sealed;
+pub use rebase::Invalidation;
 pub use view::{PROJECT, View, outside_name};

@@ -7,30 +7,18 @@
 //! last saw gets this turn's start, however old the person's copy is, and one with the same content keeps its time.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use neuron_model::{At, Bytes, Entry, RelPath, Time};
-use neuron_worktree::{Listing, Scan, Stamp, is_metadata_name};
+use neuron_workspace::Base;
+use neuron_worktree::{Listing, Stamp, is_metadata_name};
 use rustix::io::Result;
 
 use crate::graph::Graph;
 use crate::lower::Below;
 use crate::node::{Attr, Body, Dir, Lower, Node, NodeId, Source};
 use crate::{PROJECT, View, outside_name};
-
-/// What the next turn starts from.
-pub struct Base<'a> {
-    pub root: &'a Path,
-    pub scan: &'a Scan,
-    /// Directories outside the project to borrow. One that is missing shows as empty.
-    pub caches: &'a [PathBuf],
-    /// Never to be touched.
-    pub left_out: Vec<PathBuf>,
-    /// Scratch to drop. The root drops that of the caches too.
-    pub unwanted: &'a [RelPath],
-}
 
 /// Something that the kernel must forget.
 #[derive(Debug, PartialEq, Eq)]

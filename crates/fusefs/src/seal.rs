@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 
 use neuron_model::{Bytes, Content, Entry, RelPath, Result, Time, Tree, TreeId};
+use neuron_workspace::Capture;
 use neuron_worktree::git::Repository;
 use neuron_worktree::{GIT, IGNORE_FILES, JJ, LARGEST_IGNORE_FILE, MAX_DEPTH, Rules, is_metadata_name, is_transient};
 use rustix::io::Errno;
@@ -17,19 +18,10 @@ use crate::host::join;
 use crate::node::{NodeId, Slot, Source};
 use crate::view::fault_errno;
 
-pub struct Sealed {
-    pub result: TreeId,
-    /// The topmost ignored paths that the turn wrote, sorted.
-    pub scratch: Vec<RelPath>,
-    /// The directories in which the turn made a git repository.
-    pub new_repositories: Vec<RelPath>,
-    /// Whether something that the base tracks was written, even if it ended up the same.
-    pub rewrote: bool,
-    /// When a file of the result was last written in this turn.
-    pub written: Time,
-    /// The files that the capture's limit left out, sorted. A new one is scratch, and any other is as in the base.
-    pub left_out: Vec<RelPath>,
-    /// The nodes of those files.
+/// What a pass over the written paths has found so far.
+struct Findings {
+    capture: Capture,
+    /// The files that the capture's limit leaves out.
     over_limit: HashSet<NodeId>,
 }
 
@@ -55,18 +47,10 @@ enum Fate {
 impl View {
     /// Closes the view and captures the turn that began at `base`. The content is durable with the store's next
     /// commit. Sealing again gives the same result.
-    pub fn seal(&self, base: TreeId) -> Result<Sealed> {
+    pub fn seal(&self, base: TreeId) -> Result<Capture> {
         self.close();
         let graph = &mut *self.graph.lock();
-        let blank = |over_limit| Sealed {
-            result: base,
-            scratch: Vec::new(),
-            new_repositories: Vec::new(),
-            rewrote: false,
-            written: Time(0),
-            left_out: Vec::new(),
-            over_limit,
-        };
+        let blank = |over_limit| Findings { capture: Capture::unchanged(base), over_limit };
         let id = self.fault(self.project_node(graph))?;
         let mut sealed = blank(HashSet::new());
         let mut draft = self.fault(self.draft_project(graph, id, &mut sealed))?;
@@ -74,21 +58,21 @@ impl View {
         if !over_limit.is_empty() {
             sealed = blank(over_limit);
             draft = self.fault(self.draft_project(graph, id, &mut sealed))?;
-            sealed.left_out.sort();
+            sealed.capture.left_out.sort();
         }
-        let Some(draft) = draft else { return Ok(sealed) };
+        let Some(draft) = draft else { return Ok(sealed.capture) };
         let (result, stored) = self.store_draft(graph, draft)?;
         for (id, (blob, size)) in stored.into_iter().filter_map(|(id, stored)| Some((id, stored?))) {
             if graph.node(id).is_ok_and(|node| node.owned) {
                 self.fault(graph.set_source(id, Source::Blob(blob), size))?;
             }
         }
-        sealed.scratch.sort();
-        Ok(Sealed { result, ..sealed })
+        sealed.capture.scratch.sort();
+        Ok(Capture { result, ..sealed.capture })
     }
 
     /// As [`Self::seal`], and the turn goes on. Its writers must be stopped meanwhile.
-    pub fn peek(&self, base: TreeId) -> Result<Sealed> {
+    pub fn peek(&self, base: TreeId) -> Result<Capture> {
         let was_open = self.graph.lock().open;
         let sealed = self.seal(base);
         let mut graph = self.graph.lock();
@@ -108,7 +92,7 @@ impl View {
         written
     }
 
-    fn draft_project(&self, graph: &mut Graph, id: NodeId, sealed: &mut Sealed) -> rustix::io::Result<Option<Draft>> {
+    fn draft_project(&self, graph: &mut Graph, id: NodeId, sealed: &mut Findings) -> rustix::io::Result<Option<Draft>> {
         for (name, slot) in graph.dir(NodeId::ROOT)?.copy_slots(|slot| slot.cover.is_some()) {
             if graph.is_written(&slot) {
                 graph.own_slot(NodeId::ROOT, &name)?.scratch = true;
@@ -118,7 +102,7 @@ impl View {
             return Ok(None);
         }
         let (path, host) = (RelPath::root(), graph.dir(id)?.origin.clone());
-        let visit = Visit { id, path, host, depth: 0, base: Some(sealed.result), ignored: false, moved: false };
+        let visit = Visit { id, path, host, depth: 0, base: Some(sealed.capture.result), ignored: false, moved: false };
         let (entries, _) = self.draft_dir(graph, &visit, &Rules::default(), sealed)?;
         Ok(Some(Draft::Dir { mode: 0, entries }))
     }
@@ -129,7 +113,7 @@ impl View {
         graph: &mut Graph,
         visit: &Visit,
         outer: &Rules,
-        sealed: &mut Sealed,
+        sealed: &mut Findings,
     ) -> rustix::io::Result<(Vec<(Bytes, Draft)>, bool)> {
         if visit.moved { self.fill(graph, visit.id) } else { self.load(graph, visit.id) }?;
         let base = self.store.tree_or_empty(visit.base).map_err(fault_errno)?;
@@ -165,14 +149,14 @@ impl View {
         (name, slot): (&Bytes, &Slot),
         base: &Tree,
         rules: &Rules,
-        sealed: &mut Sealed,
+        sealed: &mut Findings,
     ) -> rustix::io::Result<Fate> {
         let (was, written) = (base.get(name), visit.moved || graph.is_written(slot));
         // The snapshot knows which directories a `.git` file points at.
         let scanned = graph.dir(visit.id)?.listing.as_ref().and_then(|listing| listing.get(name));
         if is_metadata_name(name) || scanned.is_some_and(|seen| seen.private) {
             if &name[..] == GIT && was.is_none() && slot.node.is_some() {
-                sealed.new_repositories.push(visit.path.clone());
+                sealed.capture.new_repositories.push(visit.path.clone());
             }
             return Ok(Fate::Nothing);
         }
@@ -186,21 +170,21 @@ impl View {
         // What a snapshot could not hold must not be published.
         let too_deep = is_dir && visit.depth >= MAX_DEPTH;
         if was == Some(&Entry::Borrowed) || (was.is_none() && slot.node.is_some() && (ignored || too_deep)) {
-            sealed.scratch.push(path);
+            sealed.capture.scratch.push(path);
             return Ok(Fate::Scratch);
         }
-        sealed.rewrote |= was.is_some() && (!is_dir || slot.placed == graph.epoch);
+        sealed.capture.rewrote |= was.is_some() && (!is_dir || slot.placed == graph.epoch);
         let Some(id) = slot.node else { return Ok(Fate::Nothing) };
         if sealed.over_limit.contains(&id) {
-            sealed.left_out.push(path.clone());
+            sealed.capture.left_out.push(path.clone());
             let Some(entry) = was else {
-                sealed.scratch.push(path);
+                sealed.capture.scratch.push(path);
                 return Ok(Fate::Scratch);
             };
             return Ok(Fate::Tracked(Draft::Known(entry.clone())));
         }
         if !is_dir {
-            sealed.written = sealed.written.max(graph.node(id)?.attr.ctime);
+            sealed.capture.written = sealed.capture.written.max(graph.node(id)?.attr.ctime);
             return Ok(Draft::leaf(graph, id).map_or(Fate::Nothing, Fate::Tracked));
         }
         let (host, moved) = (join(&visit.host, name), visit.moved || slot.placed == graph.epoch);

@@ -40,6 +40,20 @@ pub struct Capture {
     pub left_out: Vec<RelPath>,
 }
 
+impl Capture {
+    /// The capture of a turn that began at `base` and wrote nothing.
+    pub fn unchanged(base: TreeId) -> Self {
+        Self {
+            result: base,
+            scratch: Vec::new(),
+            new_repositories: Vec::new(),
+            rewrote: false,
+            written: Time(0),
+            left_out: Vec::new(),
+        }
+    }
+}
+
 /// One ignored path as it was before the thread first wrote it, and as the thread has it. `before` is opaque when the
 /// person has changed the path since, because its earlier content was never stored.
 pub struct Included {
