@@ -1,6 +1,5 @@
 //! Stores parts of a view as trees. The shape is settled first, so that the files can then be hashed in parallel.
 
-use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
@@ -63,14 +62,9 @@ impl View {
 
     /// The largest files of `draft`, as many as must be left out for the rest to be within the limit.
     pub(crate) fn over_limit(&self, graph: &Graph, draft: &Draft) -> HashSet<NodeId> {
-        let sized = draft.files().into_iter().map(|id| (graph.node(id).map_or(0, |node| node.attr.size), id));
-        let mut files: Vec<_> = sized.collect();
-        files.sort_by_key(|&(size, _)| Reverse(size));
-        let mut room = self.capture_limit.lock().bytes;
-        while let Some((size, _)) = files.pop_if(|(size, _)| *size <= room) {
-            room -= size;
-        }
-        files.into_iter().map(|(_, id)| id).collect()
+        let sized = draft.files().into_iter().map(|id| (id, graph.node(id).map_or(0, |node| node.attr.size)));
+        let limit = self.capture_limit.lock().clone();
+        limit.excess(sized.collect()).collect()
     }
 
     /// `None` for a borrowed file that cannot be read, and for one that alone is over the limit.
@@ -98,9 +92,8 @@ impl View {
     pub(crate) fn store_draft(&self, graph: &Graph, draft: Draft) -> Result<(TreeId, Stored)> {
         let files = draft.files();
         let sizes = files.iter().filter_map(|&id| graph.node(id).ok()).map(|node| node.attr.size);
-        let is_quick = sizes.fold(0, u64::saturating_add) <= Cancellation::QUICK_BYTES;
-        let cancellation =
-            if is_quick { Cancellation::default() } else { self.capture_limit.lock().cancellation.clone() };
+        let limit = self.capture_limit.lock().clone();
+        let cancellation = limit.cancellation_for(sizes);
         let stored = files
             .into_par_iter()
             .map(|id| Ok((id, self.store_file(graph, id, &cancellation)?)))

@@ -78,7 +78,7 @@ impl View {
                 Below { entry: Entry::Borrowed, stamp: Stamp::default(), listing: None, path: path.as_path().into() };
             tops.entry(Bytes::from(&*outside_name(path))).or_insert(borrowed);
         }
-        self.host.left_out.write().clone_from(&base.left_out);
+        self.host.set_left_out(base.left_out.clone());
 
         let mut graph = self.graph.lock();
         let afresh = std::mem::replace(&mut graph.loans.left_out, base.left_out) != graph.loans.left_out;

@@ -6,7 +6,7 @@ use rustix::fs::FileType;
 use rustix::io::Result;
 
 use crate::graph::Graph;
-use crate::host::join;
+use crate::host::{changed_since, join};
 use crate::node::{Cover, File, Lower, NodeId, Slot, Source};
 use crate::rebase::Rebase;
 use crate::{PROJECT, View};
@@ -149,7 +149,7 @@ impl Rebase<'_> {
             }
             // A whole directory of theirs is hidden.
             (_, Some(_), Some(_)) => {
-                return Ok(slot.cover.as_ref().is_some_and(|c| self.view.host.changed_since(host, c.seen)));
+                return Ok(slot.cover.as_ref().is_some_and(|cover| changed_since(&self.view.host, host, cover.seen)));
             }
             _ => return Ok(was != now),
         };

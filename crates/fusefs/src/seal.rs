@@ -1,14 +1,13 @@
 //! Capture: turns what a turn wrote into a manifest, at the cost of the change.
 //!
-//! Only written paths can differ from the base, and a rename writes everything below it. A path tracked in the base
-//! stays tracked whatever the ignore files now say; a borrowed one stays scratch; a new one follows the result's rules.
+//! Only written paths are looked at, and a rename writes everything below it. [`Observed::classify`] says which of them
+//! are tracked.
 
 use std::collections::HashSet;
 
 use neuron_model::{Bytes, Content, Entry, RelPath, Result, Time, Tree, TreeId};
-use neuron_workspace::Capture;
-use neuron_worktree::git::Repository;
-use neuron_worktree::{GIT, IGNORE_FILES, JJ, LARGEST_IGNORE_FILE, MAX_DEPTH, Rules, is_metadata_name, is_transient};
+use neuron_workspace::{Capture, Checkout, Class, Kind, Observed, Written, holds_only_scratch};
+use neuron_worktree::{GIT, IGNORE_FILES, JJ, LARGEST_IGNORE_FILE, Rules};
 use rustix::io::Errno;
 
 use crate::View;
@@ -31,7 +30,6 @@ struct Visit {
     path: RelPath,
     /// Where it is, or would be, on the host.
     host: Bytes,
-    depth: usize,
     base: Option<TreeId>,
     ignored: bool,
     /// It, or a directory above it, was put here in this turn.
@@ -58,7 +56,6 @@ impl View {
         if !over_limit.is_empty() {
             sealed = blank(over_limit);
             draft = self.fault(self.draft_project(graph, id, &mut sealed))?;
-            sealed.capture.left_out.sort();
         }
         let Some(draft) = draft else { return Ok(sealed.capture) };
         let (result, stored) = self.store_draft(graph, draft)?;
@@ -67,7 +64,7 @@ impl View {
                 self.fault(graph.set_source(id, Source::Blob(blob), size))?;
             }
         }
-        sealed.capture.scratch.sort();
+        sealed.capture.sort();
         Ok(Capture { result, ..sealed.capture })
     }
 
@@ -102,23 +99,23 @@ impl View {
             return Ok(None);
         }
         let (path, host) = (RelPath::root(), graph.dir(id)?.origin.clone());
-        let visit = Visit { id, path, host, depth: 0, base: Some(sealed.capture.result), ignored: false, moved: false };
+        let visit = Visit { id, path, host, base: Some(sealed.capture.result), ignored: false, moved: false };
         let (entries, _) = self.draft_dir(graph, &visit, &Rules::default(), sealed)?;
         Ok(Some(Draft::Dir { mode: 0, entries }))
     }
 
-    /// Returns the tracked entries, and whether there is scratch beside them.
+    /// Returns the tracked entries, and the number of untracked entries beside them.
     fn draft_dir(
         &self,
         graph: &mut Graph,
         visit: &Visit,
         outer: &Rules,
         sealed: &mut Findings,
-    ) -> rustix::io::Result<(Vec<(Bytes, Draft)>, bool)> {
+    ) -> rustix::io::Result<(Vec<(Bytes, Draft)>, usize)> {
         if visit.moved { self.fill(graph, visit.id) } else { self.load(graph, visit.id) }?;
         let base = self.store.tree_or_empty(visit.base).map_err(fault_errno)?;
         let rules = self.rules(graph, visit, outer)?;
-        let (mut entries, mut has_scratch) = (Vec::new(), false);
+        let (mut entries, mut untracked) = (Vec::new(), 0);
         let in_place = !visit.moved && visit.base.is_some();
         let slots = graph.dir(visit.id)?.copy_slots(|slot| slot.owned || !in_place);
         if in_place {
@@ -129,7 +126,7 @@ impl View {
         for (name, slot) in slots {
             let fate = self.fate(graph, visit, (&name, &slot), &base, &rules, sealed)?;
             let is_scratch = matches!(fate, Fate::Scratch);
-            has_scratch |= is_scratch && slot.node.is_some();
+            untracked += usize::from(is_scratch && slot.node.is_some());
             if slot.owned && slot.scratch != is_scratch {
                 graph.own_slot(visit.id, &name)?.scratch = is_scratch;
             }
@@ -139,7 +136,7 @@ impl View {
                 _ => {}
             }
         }
-        Ok((entries, has_scratch))
+        Ok((entries, untracked))
     }
 
     fn fate(
@@ -151,50 +148,53 @@ impl View {
         rules: &Rules,
         sealed: &mut Findings,
     ) -> rustix::io::Result<Fate> {
-        let (was, written) = (base.get(name), visit.moved || graph.is_written(slot));
-        // The snapshot knows which directories a `.git` file points at.
-        let scanned = graph.dir(visit.id)?.listing.as_ref().and_then(|listing| listing.get(name));
-        if is_metadata_name(name) || scanned.is_some_and(|seen| seen.private) {
-            if &name[..] == GIT && was.is_none() && slot.node.is_some() {
-                sealed.capture.new_repositories.push(visit.path.clone());
-            }
-            return Ok(Fate::Nothing);
-        }
-        if !written {
-            let tracked = was.filter(|entry| **entry != Entry::Borrowed);
-            return Ok(tracked.map_or(Fate::Scratch, |entry| Fate::Tracked(Draft::Known(entry.clone()))));
-        }
         let path = visit.path.join(name);
-        let is_dir = slot.node.is_some_and(|id| graph.dir(id).is_ok());
-        let ignored = (is_dir || was.is_none()) && (rules.ignores(&path, is_dir) || (!is_dir && is_transient(name)));
-        // What a snapshot could not hold must not be published.
-        let too_deep = is_dir && visit.depth >= MAX_DEPTH;
-        if was == Some(&Entry::Borrowed) || (was.is_none() && slot.node.is_some() && (ignored || too_deep)) {
-            sealed.capture.scratch.push(path);
-            return Ok(Fate::Scratch);
-        }
-        sealed.capture.rewrote |= was.is_some() && (!is_dir || slot.placed == graph.epoch);
-        let Some(id) = slot.node else { return Ok(Fate::Nothing) };
-        if sealed.over_limit.contains(&id) {
-            sealed.capture.left_out.push(path.clone());
-            let Some(entry) = was else {
-                sealed.capture.scratch.push(path);
-                return Ok(Fate::Scratch);
-            };
-            return Ok(Fate::Tracked(Draft::Known(entry.clone())));
-        }
-        if !is_dir {
-            sealed.capture.written = sealed.capture.written.max(graph.node(id)?.attr.ctime);
-            return Ok(Draft::leaf(graph, id).map_or(Fate::Nothing, Fate::Tracked));
-        }
-        let (host, moved) = (join(&visit.host, name), visit.moved || slot.placed == graph.epoch);
-        let inner = Visit { id, path, host, depth: visit.depth + 1, base: was.and_then(Entry::tree), ignored, moved };
-        Ok(match self.draft_dir(graph, &inner, rules, sealed) {
-            // A directory made only to hold ignored files, as `.venv` is, is not a change.
-            Ok((entries, true)) if entries.is_empty() && was.is_none() => Fate::Scratch,
-            Ok((entries, _)) => Fate::Tracked(Draft::Dir { mode: graph.node(id)?.attr.permissions(), entries }),
-            Err(Errno::ACCESS) if graph.node(id)?.follows_host() => Fate::Tracked(Draft::Known(Entry::Unreadable)),
-            Err(errno) => return Err(errno),
+        let is_replaced = slot.placed == graph.epoch;
+        let scanned = graph.dir(visit.id)?.listing.as_ref().and_then(|listing| listing.get(name));
+        let observed = Observed {
+            path: &path,
+            base: base.get(name),
+            kind: match slot.node {
+                None => Kind::Absent,
+                Some(id) if graph.dir(id).is_ok() => Kind::Directory,
+                Some(_) => Kind::File,
+            },
+            written: if is_replaced {
+                Written::Replaced
+            } else if visit.moved || graph.is_written(slot) {
+                Written::InPlace
+            } else {
+                Written::No
+            },
+            is_private: scanned.is_some_and(|seen| seen.private),
+        };
+        let class = observed.classify(rules);
+        sealed.capture.note(&observed, class);
+        let was = base.get(name);
+        Ok(match (class, slot.node) {
+            (Class::Unchanged(entry), _) => Fate::Tracked(Draft::Known(entry.clone())),
+            (Class::Untracked | Class::Scratch, _) => Fate::Scratch,
+            (Class::Metadata | Class::NewRepository | Class::Deleted, _) | (_, None) => Fate::Nothing,
+            (Class::File, Some(id)) if sealed.over_limit.contains(&id) => {
+                sealed.capture.leave_out(&observed);
+                was.map_or(Fate::Scratch, |entry| Fate::Tracked(Draft::Known(entry.clone())))
+            }
+            (Class::File, Some(id)) => {
+                sealed.capture.written = sealed.capture.written.max(graph.node(id)?.attr.ctime);
+                Draft::leaf(graph, id).map_or(Fate::Nothing, Fate::Tracked)
+            }
+            (Class::Directory { ignored }, Some(id)) => {
+                let (host, moved) = (join(&visit.host, name), visit.moved || is_replaced);
+                let inner = Visit { id, path, host, base: was.and_then(Entry::tree), ignored, moved };
+                match self.draft_dir(graph, &inner, rules, sealed) {
+                    Ok((entries, untracked)) if holds_only_scratch(was, entries.len(), untracked) => Fate::Scratch,
+                    Ok((entries, _)) => Fate::Tracked(Draft::Dir { mode: graph.node(id)?.attr.permissions(), entries }),
+                    Err(Errno::ACCESS) if graph.node(id)?.follows_host() => {
+                        Fate::Tracked(Draft::Known(Entry::Unreadable))
+                    }
+                    Err(errno) => return Err(errno),
+                }
+            }
         })
     }
 
@@ -210,15 +210,12 @@ impl View {
                     .transpose()?;
             }
         }
-        let workdir = visit.host.as_path();
-        let has_git = self.find(graph, visit.id, GIT)?.is_some();
-        let is_checkout = has_git || self.find(graph, visit.id, JJ)?.is_some();
-        let excludes = match is_checkout.then(|| Repository::of_checkout(workdir)).flatten() {
-            // If the configuration has become unreadable during the turn, the merge finds that too, and holds the turn.
-            Some(repository) => Some(repository.read_excludes(workdir).unwrap_or_default()),
-            // The turn made this repository.
-            None => has_git.then(Vec::new),
+        let checkout = if self.find(graph, visit.id, GIT)?.is_some() {
+            Some(Checkout::Git)
+        } else {
+            self.find(graph, visit.id, JJ)?.map(|_| Checkout::Jj)
         };
+        let excludes = checkout.and_then(|checkout| checkout.excludes(visit.host.as_path()));
         Ok(outer.enter(&visit.path, visit.ignored, excludes, files))
     }
 }

@@ -6,13 +6,13 @@ use std::thread::Thread;
 
 use neuron_model::{At, BlobId, Bytes, Entry, Fault, ProjectId, Result, ThreadName};
 use neuron_store_db::{Batch, Record, Store, Table};
+use neuron_workspace::HostFiles;
 use parking_lot::{Mutex, RwLock};
 use rustix::io::Errno;
 
 use crate::CaptureLimit;
 use crate::data::DataFiles;
 use crate::graph::Graph;
-use crate::host::Host;
 use crate::node::{Body, File, Lower, NodeId, Source};
 
 /// The project's name in the view's root. Its siblings stand in for directories outside the project.
@@ -43,7 +43,7 @@ pub struct View {
     pub(crate) key: u64,
     pub(crate) graph: Mutex<Graph>,
     pub(crate) files: DataFiles,
-    pub(crate) host: Host,
+    pub(crate) host: HostFiles,
     /// Shared by writes, whose I/O happens outside the graph's lock; the barrier takes it alone.
     pub(crate) writing: RwLock<()>,
     pub(crate) capture_limit: Mutex<CaptureLimit>,
@@ -62,7 +62,7 @@ impl View {
         }
         let key = key_of(thread);
         let files = DataFiles::open(Self::directory(&store, project, thread), store.disk().clone())?;
-        let (graph, host) = (Mutex::new(Graph::new()), Host { left_out: RwLock::new(left_out) });
+        let (graph, host) = (Mutex::new(Graph::new()), HostFiles::new(left_out));
         let view = Self {
             store,
             project,
@@ -96,7 +96,7 @@ impl View {
 
     /// From now on, never touches `path` either.
     pub fn leave_out(&self, path: &Path) {
-        self.host.left_out.write().push(path.to_owned());
+        self.host.leave_out(path);
     }
 
     /// Removes a view that is not open, with its scratch.

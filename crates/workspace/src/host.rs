@@ -1,0 +1,58 @@
+//! Which of the person's own files a workspace may borrow.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use neuron_model::Bytes;
+use neuron_worktree::{Stamp, is_transient};
+use parking_lot::RwLock;
+use rustix::fs::{FileType, lstat};
+use rustix::io::{Errno, Result};
+
+/// The person's files, without those that no workspace shows: special files, editors' swap files, and the directories
+/// that are left out.
+pub struct HostFiles {
+    /// Never touched, not even with `stat`: the store, editors' private files, and mounts that this process serves.
+    left_out: RwLock<Vec<PathBuf>>,
+}
+
+impl HostFiles {
+    pub fn new(left_out: Vec<PathBuf>) -> Self {
+        Self { left_out: RwLock::new(left_out) }
+    }
+
+    pub fn set_left_out(&self, dirs: Vec<PathBuf>) {
+        *self.left_out.write() = dirs;
+    }
+
+    pub fn leave_out(&self, dir: &Path) {
+        self.left_out.write().push(dir.to_owned());
+    }
+
+    /// `None` for what is absent or not shown. The caller must have found the parent of `path` to be a directory that
+    /// is shown, because only `path` itself is compared with the directories that are left out.
+    pub fn stamp(&self, path: &Path) -> Result<Option<Stamp>> {
+        if self.left_out.read().iter().any(|left_out| left_out.as_os_str() == path.as_os_str()) {
+            return Ok(None);
+        }
+        let is_swap = || path.file_name().is_some_and(|name| is_transient(name.as_encoded_bytes()));
+        match lstat(path).map(Stamp::from) {
+            Ok(stamp) if stamp.kind() == FileType::Directory => Ok(Some(stamp)),
+            Ok(stamp) if matches!(stamp.kind(), FileType::RegularFile | FileType::Symlink) && !is_swap() => {
+                Ok(Some(stamp))
+            }
+            Ok(_) | Err(Errno::NOENT | Errno::NOTDIR) => Ok(None),
+            Err(errno) => Err(errno),
+        }
+    }
+
+    /// Every name in a directory, shown or not. A directory that is gone has no names.
+    pub fn names(&self, dir: &Path) -> Result<Vec<Bytes>> {
+        let listed = fs::read_dir(dir)
+            .and_then(|entries| entries.map(|entry| Ok(entry?.file_name().into_encoded_bytes().into())).collect());
+        match listed.map_err(|error| Errno::from_io_error(&error).unwrap_or(Errno::IO)) {
+            Err(Errno::NOENT | Errno::NOTDIR) => Ok(Vec::new()),
+            listed => listed,
+        }
+    }
+}
