@@ -12,6 +12,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use neuron_paths::find_program;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::{FileType, OFlags, SeekFrom, fcntl_getfl, fstat};
 use rustix::process::{Signal, getpgrp, kill_current_process_group};
@@ -20,7 +21,6 @@ use rustix::termios::{tcgetpgrp, tcsetpgrp};
 use crate::boundary::{FIXED, INIT_PATH, STDIN_PATH};
 use crate::channel::{self, Message};
 use crate::fittings::offer_program;
-use crate::places::find_program;
 use crate::signals::has_terminal;
 use crate::{Boundary, Endpoint, Fittings, INIT_ARGUMENT, SandboxError, Signals};
 

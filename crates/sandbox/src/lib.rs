@@ -35,8 +35,9 @@ pub use fittings::{Fittings, PROGRAM_PATH};
 pub use flush::{FLUSH_ARGUMENT, flush, flush_in_new_process, flush_mappings};
 pub use init::{INIT_ARGUMENT, init};
 pub use launch::{Ending, find_bubblewrap, run, run_attended, try_namespaces};
+pub use neuron_paths::find_program;
 pub use peers::is_peer_outside_turns;
-pub use places::{caches, editors_private, find_program};
+pub use places::{caches, editors_private};
 pub use signals::{Signals, reset_child_signal, reset_signals};
 
 /// Why no command was started.

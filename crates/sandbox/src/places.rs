@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{Access, access};
+use neuron_paths::find_program;
 
 /// Where package managers and compilers keep what they download. Each comes with the variable that moves it, and with
 /// the program that would make it on first use, which a read-only home does not let it do.
@@ -27,14 +27,6 @@ const CACHES: &[(&str, &str, &str)] = &[
 
 fn variable(name: &str) -> Option<PathBuf> {
     (!name.is_empty()).then(|| env::var_os(name)).flatten().map(PathBuf::from).filter(|path| path.is_absolute())
-}
-
-/// The executable called `name` in the first absolute entry of `PATH` that has one.
-pub fn find_program(name: &str) -> Option<PathBuf> {
-    let path = env::var_os("PATH")?;
-    // A relative entry would find a program in the project, which a turn may have written.
-    let mut candidates = env::split_paths(&path).filter(|dir| dir.is_absolute()).map(|dir| dir.join(name));
-    candidates.find(|file| file.is_file() && access(file, Access::EXEC_OK).is_ok())
 }
 
 /// Whether a missing directory could be made where its path says, with no link on the way.

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::fs;
 use std::os::unix::fs::FileTypeExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
+
+use neuron_paths::{LinkTrace, trace_links};
 
 use crate::Boundary;
 use crate::arguments::Arguments;
@@ -15,8 +17,6 @@ const SYSTEM_PATHS: [&str; 5] =
     ["/etc/resolv.conf", "/etc/hosts", "/run/current-system", "/run/booted-system", "/run/opengl-driver"];
 /// Where a turn finds this program's own files.
 const RESERVED: &str = "/run/neuron-store";
-/// The kernel follows no more links than this in one path.
-const MOST_LINKS: usize = 40;
 
 /// The directories that start empty in a turn. All are canonical.
 pub struct PrivateDirectories<'a> {
@@ -100,35 +100,12 @@ impl<'a> PrivateDirectories<'a> {
     /// Resolves `path` as the kernel does, and notes each part of the way that a private directory covers. Returns the
     /// end of the way if that is to be shown.
     fn follow(&self, path: &Path, exceptions: &mut Exceptions) -> Option<PathBuf> {
-        let (mut reached, mut rest, mut links) = (PathBuf::new(), path.to_owned(), 0);
-        loop {
-            let mut components = rest.components();
-            let Some(component) = components.next() else { break };
-            let mut remaining = components.as_path().to_owned();
-            if component == Component::ParentDir {
-                if self.covers(&reached) {
-                    exceptions.passed.insert(reached.clone());
-                }
-                reached.pop();
-            } else if component != Component::CurDir {
-                reached.push(component);
-                if reached.symlink_metadata().ok()?.is_symlink() {
-                    let target = fs::read_link(&reached).ok().filter(|_| links < MOST_LINKS)?;
-                    remaining = target.join(remaining);
-                    if self.covers(&reached) {
-                        exceptions.links.insert(reached.clone(), target);
-                    }
-                    reached.pop();
-                    links += 1;
-                }
-            }
-            rest = remaining;
-        }
-        if !self.may_show(&reached) {
-            return None;
-        }
-        exceptions.shown.insert(reached.clone());
-        Some(reached)
+        let LinkTrace { links, left_dirs, end } = trace_links(path);
+        exceptions.links.extend(links.into_iter().filter(|(link, _)| self.covers(link)));
+        exceptions.passed.extend(left_dirs.into_iter().filter(|dir| self.covers(dir)));
+        let end = end.filter(|end| self.may_show(end))?;
+        exceptions.shown.insert(end.clone());
+        Some(end)
     }
 }
 

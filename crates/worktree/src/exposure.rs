@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::os::fd::AsFd;
 use std::sync::Arc;
 
+use neuron_git::Repository;
 use neuron_model::{At, RelPath, Result};
 use rustix::fs::FileType;
 use rustix::io::Errno;
 
-use crate::git::{Indexes, Repository, TrackedBy};
 use crate::root::{list, open_dir};
 use crate::rules::read_ignore_file;
+use crate::tracked::{Indexes, TrackedBy};
 use crate::{IGNORE_FILES, MAX_DEPTH, MetadataPaths, Root, Rules, is_transient, starts_git_rules};
 
 /// A directory to look into, with the rules of its parent before and after the change.

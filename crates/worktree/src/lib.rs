@@ -3,7 +3,6 @@
 mod cache;
 mod exposure;
 mod filesystem;
-pub mod git;
 mod limits;
 mod listen;
 mod listing;
@@ -17,6 +16,7 @@ mod saves;
 mod snapshot;
 mod spelling;
 mod stamp;
+mod tracked;
 mod walk;
 mod watcher;
 
@@ -26,6 +26,9 @@ pub use listen::{Heard, Listener, Stop};
 pub use listing::{Listing, Seen, Totals};
 pub use live::{Live, Taking, look_at};
 pub use metadata::{JJ, MetadataPaths, is_checkout, is_metadata_name, starts_git_rules};
+#[doc(hidden)]
+pub use neuron_git as git;
+pub use neuron_paths::resolve_links;
 pub use root::{Identity, Root, open_to_read};
 pub use rules::{GIT, IGNORE_FILES, LARGEST_IGNORE_FILE, Rules, TEMPORARY_PREFIX, is_transient};
 pub use snapshot::{Progress, Scan, Scanner};

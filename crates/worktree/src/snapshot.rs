@@ -14,13 +14,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use neuron_git::Repository;
 use neuron_model::{Cancellation, Fault, Head, ProjectId, RelPath, Result};
 use neuron_store_db::{Batch, Store};
 
-use crate::git::{Indexes, Repository};
 use crate::metadata::dirs_used_by;
 use crate::news::{Doubt, News};
 use crate::saves::PossibleSave;
+use crate::tracked::Indexes;
 use crate::walk::{Unrest, Walk, Zone};
 use crate::watcher::Watcher;
 use crate::{Limits, Listing, MetadataPaths, Root, Rules, cache, coarse_now};

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 
+use neuron_git::Repository;
 use neuron_model::{At, BlobId, Bytes, Content, Entry, Fault, RelPath, Result, Time, TreeId};
 use neuron_store_db::{SparseReader, Store, Trust};
 use parking_lot::Mutex;
@@ -15,12 +16,12 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use rustix::fs::{AtFlags, FileType, fstat, readlinkat, statat};
 use rustix::io::Errno;
 
-use crate::git::{Indexes, Repository, TrackedBy};
 use crate::listing::UNREAD;
 use crate::metadata::{JJ, Metadata};
 use crate::news::{Doubt, News};
 use crate::root::{list, open_dir};
 use crate::rules::read_ignore_file;
+use crate::tracked::{Indexes, TrackedBy};
 use crate::watcher::Watcher;
 use crate::{
     GIT, IGNORE_FILES, Listing, MetadataPaths, Progress, Root, Rules, Seen, Stamp, TEMPORARY_PREFIX, Totals,

@@ -9,12 +9,12 @@ mod zones;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use neuron_git::{GIT_DIR_ENTRIES, Repository};
 use neuron_model::RelPath;
 
-pub(crate) use outside::{dirs_used_by, jj_repo};
+pub(crate) use outside::dirs_used_by;
 pub(crate) use zones::Metadata;
 
-use crate::git::Repository;
 use crate::{GIT, Root};
 
 pub const JJ: &[u8] = b".jj";
@@ -26,29 +26,6 @@ const NAMES: [(&[u8], Metadata); 5] = [
     (b".hg", Metadata::Mercurial),
     (b".sl", Metadata::Mercurial),
     (b".svn", Metadata::Files),
-];
-
-/// Git's own entries in a git directory.
-const GIT_ENTRIES: [&str; 19] = [
-    "FETCH_HEAD",
-    "HEAD",
-    "ORIG_HEAD",
-    "branches",
-    "config",
-    "config.worktree",
-    "description",
-    "hooks",
-    "index",
-    "info",
-    "lfs",
-    "logs",
-    "modules",
-    "objects",
-    "packed-refs",
-    "refs",
-    "reftable",
-    "shallow",
-    "worktrees",
 ];
 
 /// Whether an entry with this name is version-control metadata, in whichever directory it is.
@@ -89,7 +66,7 @@ impl MetadataPaths {
             if dir.is_within(&git_dir) {
                 // A bare repository with a worktree inside it: that worktree's files are the project's.
                 let entries =
-                    GIT_ENTRIES.map(|name| (git_dir.join(name.as_bytes()), Metadata::Git.child(name.as_bytes())));
+                    GIT_DIR_ENTRIES.map(|name| (git_dir.join(name.as_bytes()), Metadata::Git.child(name.as_bytes())));
                 self.others.extend(entries);
             } else {
                 self.others.insert(git_dir, Some(Metadata::Git));

@@ -3,14 +3,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Metadata;
-use crate::git::{Repository, follow_pointer};
+use neuron_git::{Repository, follow_pointer, jj_repo};
 
-/// The repository directory of the jj workspace at `workdir`. In a further workspace, `.jj/repo` is a file that names it.
-pub fn jj_repo(workdir: &Path) -> Option<PathBuf> {
-    let repo = workdir.join(".jj/repo");
-    if repo.is_dir() { repo.canonicalize().ok() } else { follow_pointer(&repo, b"") }
-}
+use super::Metadata;
 
 /// The canonical directories of metadata that the checkout at `workdir` uses, inside the project or not.
 pub fn dirs_used_by(workdir: &Path, repository: Option<&Repository>) -> Vec<(PathBuf, Metadata)> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use neuron_model::Cancellation;
 
-use super::{git, run_until};
+use crate::program::{git, run_until};
 
 /// The paths that `git status` lists, each with its mode in HEAD, or 0. Nothing in `left_out` is entered.
 ///

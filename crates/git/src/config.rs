@@ -9,18 +9,18 @@ use gix_config::path::interpolate;
 use gix_config::{File, Source};
 use neuron_model::{At, Bytes, Result};
 
-use super::{Repository, read};
+use crate::repository::{Repository, read};
 
 /// The sources outside a repository. A later one overrides an earlier one.
 const GLOBAL_SOURCES: [Source; 4] = [Source::GitInstallation, Source::System, Source::Git, Source::User];
 
-pub(super) struct Config {
+pub(crate) struct Config {
     pub values: File,
     /// The files that git looks for before it follows any include, whether they exist or not.
     pub files: Vec<PathBuf>,
 }
 
-/// The parser's own message quotes the file, which may hold credentials.
+/// The error for a file that does not parse. The parser's own message quotes the file, which may hold credentials.
 fn invalid() -> io::Error {
     io::Error::new(
         ErrorKind::InvalidData,
@@ -40,7 +40,7 @@ fn read_file(path: &Path, source: Source) -> Result<File> {
         .at("read git's configuration", path)
 }
 
-/// Git passes over files in a home directory that it may not enter, as happens after `su`.
+/// Treats a file that may not be read as missing. Git does so in a home directory that it may not enter, as after `su`.
 fn read_if_permitted(path: &Path) -> io::Result<Option<Vec<u8>>> {
     match read(path) {
         Err(error) if error.kind() == ErrorKind::PermissionDenied => Ok(None),
@@ -49,15 +49,9 @@ fn read_if_permitted(path: &Path) -> io::Result<Option<Vec<u8>>> {
 }
 
 /// A configured path with `~` expanded. `None` if it is empty, or names a home directory that is unknown.
-pub(super) fn expand(path: gix_config::Path) -> Option<PathBuf> {
+pub(crate) fn expand(path: gix_config::Path) -> Option<PathBuf> {
     let home = std::env::home_dir();
     path.interpolate(interpolate::Context { home_dir: home.as_deref(), ..Default::default() }).ok()
-}
-
-/// Whether the text of a repository's `config` file says that objects are named by SHA-256.
-pub fn names_sha256(config: &[u8]) -> bool {
-    let format = parse(config, Source::Local.into()).ok().and_then(|file| file.string("extensions.objectFormat"));
-    format.is_some_and(|format| format == "sha256")
 }
 
 /// The directories that the `.gitmodules` in `workdir` names. Git, too, finds none in a file that it cannot parse.
@@ -68,7 +62,7 @@ pub fn submodules(workdir: &Path) -> Vec<Bytes> {
 }
 
 impl Repository {
-    pub(super) fn config(&self) -> Result<Config> {
+    pub(crate) fn config(&self) -> Result<Config> {
         let mut sources: Vec<(PathBuf, Source)> = Vec::new();
         for source in GLOBAL_SOURCES {
             let path = source.storage_location(&mut |name| std::env::var_os(name));
@@ -133,14 +127,6 @@ impl Repository {
     /// As [`Self::read_excludes`] for a `.git` directory, with no patterns where that fails.
     pub fn excludes(&self) -> Vec<u8> {
         self.read_excludes(&self.git_dir.join("..")).unwrap_or_default()
-    }
-
-    pub fn is_sha256(&self) -> bool {
-        matches!(read(&self.common_dir.join("config")), Ok(Some(config)) if names_sha256(&config))
-    }
-
-    pub(super) fn hash_kind(&self) -> gix_hash::Kind {
-        if self.is_sha256() { gix_hash::Kind::Sha256 } else { gix_hash::Kind::Sha1 }
     }
 }
 

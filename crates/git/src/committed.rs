@@ -6,7 +6,7 @@ use std::process::{Child, Stdio};
 
 use neuron_model::{BlobId, Cancellation};
 
-use super::program::{git, succeeded, supervise};
+use crate::program::{git, succeeded, supervise};
 
 /// A file or symbolic link in a commit.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -105,20 +105,20 @@ fn with_batch<T>(
     };
     let mut batch = Batch { questions, answers: BufReader::new(answers), wanted, end };
 
-    let (found, complaint) = std::thread::scope(|threads| {
-        // Git would stop at a full pipe if nobody read its complaints.
-        let complaint = threads.spawn(move || {
-            let mut complaint = Vec::new();
-            errors.read_to_end(&mut complaint).map(|_| complaint)
+    let (found, stderr) = std::thread::scope(|threads| {
+        // Git would stop at a full pipe if nobody read its messages.
+        let stderr = threads.spawn(move || {
+            let mut stderr = Vec::new();
+            errors.read_to_end(&mut stderr).map(|_| stderr)
         });
         let found = ask(&mut batch);
         drop(batch);
-        (found, complaint.join().ok().and_then(Result::ok).unwrap_or_default())
+        (found, stderr.join().ok().and_then(Result::ok).unwrap_or_default())
     });
     let status = child.wait()?;
     // Git ends by a signal when we stop reading, and our own error then says more.
     if status.code().is_some() {
-        succeeded(std::process::Output { status, stdout: Vec::new(), stderr: complaint })?;
+        succeeded(std::process::Output { status, stdout: Vec::new(), stderr })?;
     }
     found
 }
@@ -146,7 +146,7 @@ impl Batch {
         paths.iter().map(|path| self.ask(&[commit.as_bytes(), b":", path].concat(), "blob", &take)).collect()
     }
 
-    /// `None` unless `name` is an object of the type `kind`.
+    /// Asks for one object, and gives it to `take`. `None` unless `name` is an object of the type `kind`.
     fn ask<T>(
         &mut self,
         name: &[u8],

@@ -9,33 +9,30 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 use neuron_model::Cancellation;
-use rustix::fs::{Access, access};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 /// Searched after `PATH`, because an editor or a service manager may have started the daemon with a short one.
 const USUAL_DIRS: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 
-/// The variables by which git finds its helpers and the person's configuration, and decides whose repository it trusts.
-const PASSED_ON: [&str; 7] =
+/// The only environment variables that git is given. By these it finds its helpers and the person's configuration, and
+/// decides whose repository it trusts. Whoever starts the daemon must pass them on.
+pub const ENVIRONMENT: [&str; 7] =
     ["PATH", "HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "SUDO_UID"];
 
 /// The longest part of git's complaint that goes into an error.
 const LONGEST_COMPLAINT: usize = 600;
 
 /// How often a running git is checked for a cancellation. A git that ends sooner is never cancelled.
-const CHECK_INTERVAL: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 /// The git that this process runs.
 pub fn find_program() -> Option<PathBuf> {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    // A relative entry would find a program in the project, which a turn may have written.
-    let dirs = std::env::split_paths(&path).filter(|dir| dir.is_absolute()).chain(USUAL_DIRS.map(PathBuf::from));
-    dirs.map(|dir| dir.join("git")).find(|file| file.is_file() && access(file, Access::EXEC_OK).is_ok())
+    neuron_paths::find_program_also_in("git", &USUAL_DIRS)
 }
 
-fn command(program: impl AsRef<OsStr>) -> Command {
+pub(crate) fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
-    command.env_clear().envs(PASSED_ON.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+    command.env_clear().envs(ENVIRONMENT.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
     // Git before 2.45 ignores the first variable, and the second then stops a partial clone from fetching.
     command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "none");
     command.env("GIT_OPTIONAL_LOCKS", "0").env("LC_ALL", "C");
@@ -65,7 +62,7 @@ pub fn run_until(command: &mut Command, cancellation: &Cancellation) -> io::Resu
 }
 
 /// Starts git, and gives the process to `talk`. A cancellation kills git, and any filter that it has started.
-pub(super) fn supervise<T>(
+pub(crate) fn supervise<T>(
     command: &mut Command,
     cancellation: &Cancellation,
     talk: impl FnOnce(Child) -> io::Result<T>,
@@ -76,7 +73,7 @@ pub(super) fn supervise<T>(
     let (talking, talk_ended) = channel::<()>();
     std::thread::scope(|threads| {
         threads.spawn(move || {
-            while talk_ended.recv_timeout(CHECK_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+            while talk_ended.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 if cancellation.check().is_err() {
                     let _ = kill_process_group(group, Signal::KILL);
                 }
@@ -89,7 +86,8 @@ pub(super) fn supervise<T>(
     })
 }
 
-pub(super) fn succeeded(output: Output) -> io::Result<Vec<u8>> {
+/// What git printed if it succeeded, or else an error that quotes the start of its standard error.
+pub(crate) fn succeeded(output: Output) -> io::Result<Vec<u8>> {
     if output.status.success() {
         return Ok(output.stdout);
     }
@@ -99,17 +97,4 @@ pub(super) fn succeeded(output: Output) -> io::Result<Vec<u8>> {
         message = format!("{message}: {}", complaint.split_whitespace().collect::<Vec<_>>().join(" "));
     }
     Err(io::Error::other(message))
-}
-
-/// Checks that the git at `program` works, and that it can read the commit at HEAD of `repository`, if one is given.
-pub fn check_program(program: &Path, repository: Option<&super::Repository>) -> io::Result<()> {
-    if !run(command(program).arg("version"))?.starts_with(b"git version") {
-        return Err(io::Error::other("`git version` does not print a version"));
-    }
-    if let Some(repository) = repository {
-        let mut log = command(program);
-        log.env("GIT_DIR", &repository.git_dir).args(["rev-list", "--max-count=1"]);
-        run(log.arg(repository.position()?.commit.as_deref().unwrap_or("--all")))?;
-    }
-    Ok(())
 }

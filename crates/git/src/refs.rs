@@ -8,7 +8,8 @@ use gix_ref::Target;
 use neuron_model::{Bytes, Head, RelPath, Time, TreeId};
 use quick_cache::sync::Cache;
 
-use super::{Repository, git, read, run};
+use crate::program::{git, run};
+use crate::repository::{Repository, read};
 
 /// What the HEAD file names in a repository that keeps its refs in the reftable format.
 const REFTABLE_PLACEHOLDER: &[u8] = b"refs/heads/.invalid";
@@ -94,12 +95,14 @@ impl Repository {
         Ok(position)
     }
 
-    /// `None` when HEAD is detached or cannot be read. [`Self::position`] tells the two apart.
+    /// The full name of the current branch. `None` when HEAD is detached or cannot be read; [`Self::position`] tells
+    /// the two apart.
     pub fn branch(&self) -> Option<Bytes> {
         self.position().ok()?.branch
     }
 
-    /// `dir` is the repository's working directory in the project.
+    /// The record of where HEAD is, or of why it cannot be read. `dir` is the repository's working directory in the
+    /// project.
     pub fn head(&self, dir: &RelPath, metadata: Option<TreeId>) -> Head {
         let (Position { branch, commit }, failure) = match self.position() {
             Ok(position) => (position, None),

@@ -1,33 +1,38 @@
-//! A git repository as it is set up: where its metadata lives, its configuration, its refs and its commits.
-//!
-//! What a snapshot needs is read in this process with gix, so it costs no process start and works without git. The git
-//! program is asked for the rest. A failure of either is an error, and never an empty answer.
-
-mod committed;
-mod config;
-mod index;
-mod program;
-mod refs;
-mod runnable;
-mod status;
+//! Finds a checkout's git directories, and reads the small files in them.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
+use gix_config::Source;
+use gix_config::file::{Metadata, init};
 use neuron_model::Bytes;
 
-pub use committed::{CommitReader, Committed, committed_contents, committed_hashes, committed_sizes};
-pub use config::{names_sha256, submodules};
-pub use index::{CheckedOut, checked_out};
-pub(crate) use index::{Indexes, TrackedBy};
-pub use program::{check_program, find_program, git, run, run_until};
-pub use refs::{Position, branch_in};
-pub use runnable::without_links;
-pub use status::{uncommitted, uncommitted_until};
+/// Git's own entries in a git directory.
+pub const GIT_DIR_ENTRIES: [&str; 19] = [
+    "FETCH_HEAD",
+    "HEAD",
+    "ORIG_HEAD",
+    "branches",
+    "config",
+    "config.worktree",
+    "description",
+    "hooks",
+    "index",
+    "info",
+    "lfs",
+    "logs",
+    "modules",
+    "objects",
+    "packed-refs",
+    "refs",
+    "reftable",
+    "shallow",
+    "worktrees",
+];
 
-/// Both paths are canonical. They differ in a linked worktree.
+/// Where a repository keeps its metadata. Both paths are canonical. They differ in a linked worktree.
 #[derive(Clone, Debug)]
 pub struct Repository {
     pub git_dir: PathBuf,
@@ -35,7 +40,7 @@ pub struct Repository {
 }
 
 /// A regular file's content, or `None` if there is no regular file at `path`. A FIFO cannot make this wait.
-fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
+pub(crate) fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
     match fs::metadata(path) {
         Ok(found) if found.is_file() => {}
         Err(error) if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Err(error),
@@ -47,10 +52,23 @@ fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
 }
 
 /// The canonical path that `file` holds as its only line, after `prefix`. A relative path starts beside the file.
-pub(crate) fn follow_pointer(file: &Path, prefix: &[u8]) -> Option<PathBuf> {
+pub fn follow_pointer(file: &Path, prefix: &[u8]) -> Option<PathBuf> {
     let text = read(file).ok()??;
     let target = Bytes::from(text.strip_prefix(prefix)?.trim_ascii());
     file.parent()?.join(target.as_path()).canonicalize().ok()
+}
+
+/// The repository directory of the jj workspace at `workdir`. In a further workspace, `.jj/repo` is a file that names it.
+pub fn jj_repo(workdir: &Path) -> Option<PathBuf> {
+    let repo = workdir.join(".jj/repo");
+    if repo.is_dir() { repo.canonicalize().ok() } else { follow_pointer(&repo, b"") }
+}
+
+/// Whether the text of a repository's `config` file says that objects are named by SHA-256.
+pub fn names_sha256(config: &[u8]) -> bool {
+    let options = init::Options { lossy: true, ..Default::default() };
+    let parsed = gix_config::File::from_bytes_no_includes(config, Metadata::from(Source::Local), options);
+    parsed.is_ok_and(|file| file.string("extensions.objectFormat").is_some_and(|format| format == "sha256"))
 }
 
 impl Repository {
@@ -67,7 +85,7 @@ impl Repository {
     /// As [`Self::at`], or else the git repository in which the jj workspace at `workdir` keeps its commits.
     pub fn of_checkout(workdir: &Path) -> Option<Self> {
         Self::at(workdir).or_else(|| {
-            let repo = crate::metadata::jj_repo(workdir)?;
+            let repo = jj_repo(workdir)?;
             Self::with_git_dir(follow_pointer(&repo.join("store/git_target"), b"")?)
         })
     }
@@ -79,8 +97,16 @@ impl Repository {
         (has_head && common_dir.join("objects").is_dir()).then_some(Self { git_dir, common_dir })
     }
 
+    pub fn is_sha256(&self) -> bool {
+        matches!(read(&self.common_dir.join("config")), Ok(Some(config)) if names_sha256(&config))
+    }
+
+    pub(crate) fn hash_kind(&self) -> gix_hash::Kind {
+        if self.is_sha256() { gix_hash::Kind::Sha256 } else { gix_hash::Kind::Sha1 }
+    }
+
     /// The repository's own object directory and those that it borrows objects from, all canonical.
-    pub(crate) fn object_dirs(&self) -> BTreeSet<PathBuf> {
+    pub fn object_dirs(&self) -> BTreeSet<PathBuf> {
         let (mut found, mut waiting) = (BTreeSet::new(), vec![self.common_dir.join("objects")]);
         while let Some(dir) = waiting.pop() {
             // Git in the turn reports a directory that is missing or unreadable, as it does outside.
