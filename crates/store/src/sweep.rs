@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use dashmap::DashSet;
 use neuron_model::{BlobId, Fault, Result};
-use parking_lot::RwLockWriteGuard;
+use parking_lot::RecursiveRwLockWriteGuard as RwLockWriteGuard;
 
 use crate::objects::{Fresh, index_key};
 use crate::pack::Place;
@@ -49,7 +49,7 @@ impl Store {
     /// Waits for a sweep under way, and holds off the next. Any number of callers can do so at once, and a sweep that is
     /// waiting does not hold them up.
     pub fn pause_sweeps(&self) -> impl Sized + '_ {
-        self.sweeping.read_recursive()
+        self.sweeping.read()
     }
 
     /// Every object with its place, in the order of the packs.
