@@ -280,8 +280,8 @@ impl World {
 
     /// The daemon's mounts below this world's directory.
     pub fn mounts(&self) -> usize {
-        let table = fs::read_to_string("/proc/self/mounts").unwrap();
-        table
+        let table = fs::read("/proc/self/mounts").unwrap();
+        String::from_utf8_lossy(&table)
             .lines()
             .filter(|line| line.starts_with("neuron-store") && line.contains(self.base.to_str().unwrap()))
             .count()

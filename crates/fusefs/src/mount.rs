@@ -181,12 +181,12 @@ fn detach(path: &Path) {
 
 /// Where every view and history mount is, whichever daemon serves it.
 pub fn mount_points() -> Vec<PathBuf> {
-    let ours = mount_table().into_iter().filter(|(source, _)| source.starts_with(b"neuron-store-"));
+    let ours = mount_table().into_iter().filter(|(source, _)| source.as_encoded_bytes().starts_with(b"neuron-store-"));
     ours.map(|(_, point)| point).collect()
 }
 
 /// Detaches what a killed daemon of `store` left mounted, and removes its mount points in `views`.
 pub fn clear_dead_mounts(store: &Path, views: &Path) {
-    mount_table().iter().filter(|(name, _)| *name == source(store).as_bytes()).for_each(|(_, point)| detach(point));
+    mount_table().iter().filter(|(name, _)| *name == *source(store)).for_each(|(_, point)| detach(point));
     fs::read_dir(views).into_iter().flatten().flatten().for_each(|entry| drop(Directory(entry.path())));
 }
