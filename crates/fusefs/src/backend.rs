@@ -10,8 +10,9 @@ use neuron_store_db::Store;
 use neuron_workspace::{Backend, Base, BeginError, Capture, CaptureLimit, Directories, Included, Processes, Workspace};
 use parking_lot::Mutex;
 
-use crate::mount::Mount;
-use crate::view::{PROJECT, View, outside_name};
+use crate::fuse::mount::Mount;
+use crate::view::checkpoint::Durability;
+use crate::view::state::{PROJECT, View, outside_name};
 
 /// What a [`FuseBackend`] needs of the program that serves its mounts.
 pub trait MountHost: Send + Sync {
@@ -69,10 +70,7 @@ impl Workspace for FuseWorkspace {
     fn begin(&self, base: Base<'_>, processes: Processes) -> Result<Directories, BeginError> {
         let mut outside: Vec<_> = base.caches.iter().chain(base.scan.outside.keys()).collect();
         outside.sort();
-        let invalidations = match processes {
-            Processes::None => self.view.rebase(base)?,
-            Processes::Stopped => self.view.rebase_inhabited(base)?,
-        };
+        let invalidations = self.view.begin_turn(base, processes)?;
         let mut mounted = self.mount.lock();
         let mount = match &mut *mounted {
             Some(mount) => {
@@ -107,7 +105,7 @@ impl Workspace for FuseWorkspace {
     }
 
     fn stop_writes(&self) {
-        self.view.close();
+        self.view.stop_writes();
     }
 
     fn limit_captures(&self, limit: CaptureLimit) {
@@ -135,7 +133,7 @@ impl Workspace for FuseWorkspace {
     }
 
     fn store_entries(&self, host_path: &Path, wanted: &dyn Fn(&[u8]) -> bool) -> Result<Option<TreeId>> {
-        self.view.keep_matching(host_path, wanted)
+        self.view.store_entries(host_path, wanted)
     }
 
     fn modified(&self, host_path: &Path) -> Result<Option<Time>> {
@@ -167,11 +165,11 @@ impl Workspace for FuseWorkspace {
     }
 
     fn checkpoint(&self) -> Result<()> {
-        self.view.checkpoint(false)
+        self.view.write_checkpoint(Durability::Lazy)
     }
 
     fn sync(&self) -> Result<()> {
-        self.view.checkpoint(true)
+        self.view.write_checkpoint(Durability::Synced)
     }
 
     fn references(&self) -> Result<Vec<Entry>> {

@@ -9,17 +9,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fastrand::Rng;
-use neuron_fusefs::{Base, Mount, PROJECT, View};
+use neuron_fusefs::{Mount, PROJECT, View};
 use neuron_model::{BlobId, ProjectId};
 use neuron_store_db::{Batch, Store};
+use neuron_workspace::{Base, Processes};
 use neuron_worktree::{Progress, Root, Scanner};
 use rustix::fs::{CWD, FallocateFlags, RenameFlags, fallocate, renameat_with};
 
 /// Ignored, and written only in the view.
 const SCRATCH: &str = "out";
 
-/// One operation, decided by `seed` alone. `held` is a file that stays open across operations.
-fn operate(root: &Path, seed: u64, held: &mut Option<File>) -> io::Result<Vec<u8>> {
+/// One operation, decided by `seed` alone. `kept_open` is a file that stays open across operations.
+fn operate(root: &Path, seed: u64, kept_open: &mut Option<File>) -> io::Result<Vec<u8>> {
     let random = &mut Rng::with_seed(seed);
     let mut path =
         || (0..random.usize(1..4)).fold(root.to_owned(), |dir, _| dir.join(["a", "b", "c"][random.usize(..3)]));
@@ -48,8 +49,12 @@ fn operate(root: &Path, seed: u64, held: &mut Option<File>) -> io::Result<Vec<u8
         13 => fs::hard_link(&path, other)?,
         14 => symlink("/nowhere/at/all", &path)?,
         15 => fs::set_permissions(&path, fs::Permissions::from_mode(0o700 | random.u32(..0o100)))?,
-        16 => *held = Some(open()?),
-        17 => held.iter().try_for_each(|file| file.write_all_at(&bytes, offset))?,
+        16 => *kept_open = Some(open()?),
+        17 => {
+            if let Some(file) = kept_open {
+                file.write_all_at(&bytes, offset)?;
+            }
+        }
         _ => return fs::read(&path),
     }
     Ok(Vec::new())
@@ -109,13 +114,20 @@ fn a_view_behaves_as_a_directory_and_is_captured_as_one() {
         let (mut view, mut mounted, mut scratch) = (open(), None::<Mount>, None);
 
         for turn in 0..12 {
-            (0..random.usize(..25)).for_each(|_| drop(operate(&real, random.u64(..), &mut None)));
+            for _ in 0..random.usize(..25) {
+                let _ = operate(&real, random.u64(..), &mut None);
+            }
             separate_links(&real);
             let base = scan();
             let stale = view
-                .rebase(Base { root: &real, scan: &base, caches: &[], left_out: Vec::new(), unwanted: &[] })
+                .begin_turn(
+                    Base { root: &real, scan: &base, caches: &[], left_out: Vec::new(), unwanted: &[] },
+                    Processes::None,
+                )
                 .unwrap();
-            mounted.iter().for_each(|mount| mount.invalidate(&stale).unwrap());
+            if let Some(mount) = &mounted {
+                mount.invalidate(&stale).unwrap();
+            }
             let mount = mounted
                 .get_or_insert_with(|| Mount::new(view.clone(), dir.path().join(format!("m{seed}-{turn}"))).unwrap());
             let shown = mount.path().join(PROJECT);
@@ -124,16 +136,17 @@ fn a_view_behaves_as_a_directory_and_is_captured_as_one() {
             assert!(!explores || pictured(&shown) == pictured(&real), "seed {seed}, start of turn {turn}");
             assert_eq!(fs::read_to_string(shown.join(SCRATCH)).ok(), scratch, "seed {seed}, turn {turn}");
 
-            let (mut held_real, mut held_shown) = (None, None);
+            let (mut open_real, mut open_shown) = (None, None);
             for step in 0..random.usize(..120) {
                 let operation = random.u64(..);
-                let outcome = |root, held| operate(root, operation, held).map_err(|error| error.raw_os_error());
+                let outcome =
+                    |root, kept_open| operate(root, operation, kept_open).map_err(|error| error.raw_os_error());
                 assert!(
-                    outcome(&shown, &mut held_shown) == outcome(&real, &mut held_real),
+                    outcome(&shown, &mut open_shown) == outcome(&real, &mut open_real),
                     "seed {seed}, turn {turn}, step {step}"
                 );
             }
-            drop((held_real, held_shown));
+            drop((open_real, open_shown));
             if seed % 2 == 0 && random.u8(..3) == 0 {
                 fs::write(shown.join(SCRATCH), scratch.insert(format!("turn {turn}"))).unwrap();
             }

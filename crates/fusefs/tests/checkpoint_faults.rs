@@ -9,12 +9,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use disk::{FaultyDisk, every_trial, temporary_dir};
-use neuron_fusefs::{Base, Change, New, NodeId, PROJECT, View};
+use neuron_fusefs::{Change, Durability, Lookup, New, NodeId, PROJECT, View};
 use neuron_model::{Content, Entry, ProjectId, Result, Tree};
 use neuron_store_db::Store;
+use neuron_workspace::{Base, Processes};
 use neuron_worktree::{Progress, Root, Scanner};
 
-/// A file of this size has a data file of its own. A small one is held in memory until a checkpoint stores it.
+/// A file of this size has a data file of its own. A small one is buffered in memory until a checkpoint stores it.
 const LARGE: usize = 257 << 10;
 const SMALL: usize = 100;
 
@@ -25,8 +26,14 @@ fn open_view(store: &Arc<Store>) -> Result<View> {
 fn begin_turn(store: &Arc<Store>, project: &Path) -> Result<View> {
     let scan = Scanner::new(ProjectId(1)).scan(store, &Root::open(project, Vec::new())?, &Progress::default())?;
     let view = open_view(store)?;
-    view.rebase(Base { root: project, scan: &scan, caches: &[], left_out: Vec::new(), unwanted: &[] })?;
+    let base = Base { root: project, scan: &scan, caches: &[], left_out: Vec::new(), unwanted: &[] };
+    view.begin_turn(base, Processes::None)?;
     Ok(view)
+}
+
+fn project_node(view: &View) -> rustix::io::Result<NodeId> {
+    let Lookup::Found(project) = view.resolve(NodeId::ROOT, PROJECT.as_bytes())? else { panic!("no turn has begun") };
+    Ok(project.id)
 }
 
 /// A program in the view, which knows what it has written.
@@ -43,12 +50,14 @@ impl Program<'_> {
         self.written.remove(name);
         let (view, content) = (&self.view, vec![byte; len]);
         let write = || {
-            let dir = view.lookup(NodeId::ROOT, PROJECT.as_bytes())?.unwrap().id;
-            let file = match view.lookup(dir, name.as_bytes())? {
-                Ok(file) => view.change_attributes(file.id, Change { size: Some(0), ..Change::default() })?,
-                Err(_) => view.make(dir, name.as_bytes(), New::Mode(0o100644))?,
+            let dir = project_node(view)?;
+            let file = match view.resolve(dir, name.as_bytes())? {
+                Lookup::Found(file) => {
+                    view.change_attributes(file.id, Change { size: Some(0), ..Change::default() })?
+                }
+                _ => view.make(dir, name.as_bytes(), New::Mode(0o100644))?,
             };
-            view.write(file.id, 0, &content, false)
+            view.write_at(file.id, 0, &content)
         };
         if write().is_ok() {
             self.written.insert(name, content);
@@ -56,7 +65,7 @@ impl Program<'_> {
     }
 
     fn fsync(&self) {
-        if self.view.checkpoint(true).is_ok() {
+        if self.view.write_checkpoint(Durability::Synced).is_ok() {
             for (name, content) in &self.written {
                 self.disk.promise(name, content);
             }
@@ -77,7 +86,7 @@ fn work(disk: &FaultyDisk, store: Store) {
     // The daemon makes unsynced checkpoints of its own, which leave the next `fsync` nothing new to record.
     for (name, len) in [("later small", SMALL), ("later large", LARGE)] {
         program.write(name, 3, len);
-        let _ = program.view.checkpoint(false);
+        let _ = program.view.write_checkpoint(Durability::Lazy);
         program.fsync();
     }
     program.write("large", 4, LARGE);
@@ -107,12 +116,12 @@ fn a_view_knows_whether_its_daemon_ended_with_writes_that_no_checkpoint_had() {
     let store = Arc::new(Store::open(home.path()).unwrap());
     let has_lost_writes = || open_view(&store).unwrap().has_lost_writes();
     let create = |view: &View, name: &[u8]| {
-        let dir = view.lookup(NodeId::ROOT, PROJECT.as_bytes()).unwrap().unwrap().id;
+        let dir = project_node(view).unwrap();
         view.make(dir, name, New::Mode(0o100644)).unwrap();
     };
     let view = begin_turn(&store, project.path()).unwrap();
     create(&view, b"a");
-    view.checkpoint(false).unwrap();
+    view.write_checkpoint(Durability::Lazy).unwrap();
     assert!(!has_lost_writes());
     create(&view, b"b");
     drop(view);

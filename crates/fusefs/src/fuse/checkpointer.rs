@@ -6,11 +6,12 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use crate::View;
+use crate::view::checkpoint::Durability;
+use crate::view::state::View;
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(2);
 
-/// Its thread ends when this is dropped.
+/// Owns the thread that checkpoints a view. The thread ends when this is dropped.
 pub struct Checkpointer {
     wanted: Arc<AtomicBool>,
     thread: Thread,
@@ -23,7 +24,7 @@ impl Checkpointer {
         let handle = thread::Builder::new().name("checkpoint".into()).spawn(move || {
             thread::park_timeout(CHECKPOINT_INTERVAL);
             while still_wanted.load(SeqCst) {
-                if let Err(fault) = checkpointed.checkpoint(true) {
+                if let Err(fault) = checkpointed.write_checkpoint(Durability::Synced) {
                     tracing::warn!("{fault}");
                 }
                 thread::park_timeout(CHECKPOINT_INTERVAL);

@@ -1,4 +1,4 @@
-//! Makes nodes out of what lies below a directory, when they are first wanted.
+//! Makes nodes out of a directory's lower layer, when they are first wanted.
 
 use std::sync::Arc;
 
@@ -7,23 +7,23 @@ use neuron_worktree::{Listing, Seen, Stamp, coarse_now};
 use rustix::fs::{FileType, readlink};
 use rustix::io::Result;
 
-use crate::View;
-use crate::graph::Graph;
-use crate::host::join;
-use crate::node::{Attr, Body, Cover, Dir, File, Lower, Node, NodeId, Source};
-use crate::view::fault_errno;
+use crate::graph::node::{Attr, Body, Dir, File, HostEntry, Lower, Node, NodeId, Source};
+use crate::graph::table::Graph;
+use crate::view::errors::fault_errno;
+use crate::view::host::{is_same_directory, join};
+use crate::view::state::View;
 
 /// One entry of a lower layer.
 #[derive(Clone)]
-pub struct Below {
+pub struct LowerEntry {
     pub entry: Entry,
     pub stamp: Stamp,
     pub listing: Option<Arc<Listing>>,
-    /// Where it is on the host.
+    /// Where the entry is on the host.
     pub path: Bytes,
 }
 
-impl Below {
+impl LowerEntry {
     pub fn seen(origin: &Bytes, seen: &Seen) -> Self {
         Self {
             entry: seen.entry.clone(),
@@ -33,7 +33,7 @@ impl Below {
         }
     }
 
-    /// The attributes of a frozen entry: its content's from the tree, the rest from the person's file.
+    /// The attributes of a frozen entry: type, mode and size from the tree, and the rest from the person's file.
     pub fn attr(&self) -> Attr {
         let (kind, mode, size) = match &self.entry {
             &Entry::File { size, mode, .. } => (FileType::RegularFile, mode, size),
@@ -62,14 +62,17 @@ impl View {
     pub(crate) fn load(&self, graph: &mut Graph, id: NodeId) -> Result<()> {
         let node = graph.node(id)?;
         let dir = graph.dir(id)?;
-        let (Lower::Tree(tree), false, false) = (dir.lower, dir.loaded, node.links.is_empty()) else { return Ok(()) };
-        let entries: Vec<(Bytes, Below)> = match &dir.listing {
+        let Lower::Tree(tree) = dir.lower else { return Ok(()) };
+        if dir.loaded || node.links.is_empty() {
+            return Ok(());
+        }
+        let entries: Vec<(Bytes, LowerEntry)> = match &dir.listing {
             Some(listing) => {
-                listing.entries.iter().map(|seen| (seen.name.clone(), Below::seen(&dir.origin, seen))).collect()
+                listing.entries.iter().map(|seen| (seen.name.clone(), LowerEntry::seen(&dir.origin, seen))).collect()
             }
             None => {
                 let tree = self.store.tree(tree).map_err(fault_errno)?;
-                let bare = |name, entry| Below {
+                let bare = |name, entry| LowerEntry {
                     entry,
                     stamp: Stamp::default(),
                     listing: None,
@@ -78,28 +81,28 @@ impl View {
                 tree.entries().iter().map(|(name, entry)| (name.clone(), bare(name, entry.clone()))).collect()
             }
         };
-        for (name, below) in entries {
+        for (name, lower) in entries {
             if graph.dir(id)?.slot(&name).is_none() {
-                self.show(graph, id, &name, below)?;
+                self.show(graph, id, &name, lower)?;
             }
         }
         graph.dir_mut(id)?.loaded = true;
         Ok(())
     }
 
-    /// Fills an empty slot from below.
-    pub(crate) fn show(&self, graph: &mut Graph, id: NodeId, name: &[u8], below: Below) -> Result<()> {
-        let (attr, ino) = (below.attr(), below.stamp.ino);
+    /// Fills an empty slot from the lower layer.
+    pub(crate) fn show(&self, graph: &mut Graph, id: NodeId, name: &[u8], lower: LowerEntry) -> Result<()> {
+        let (attr, ino) = (lower.attr(), lower.stamp.ino);
         let slot = graph.dir_mut(id)?.slot_mut(name);
         slot.shadows = true;
-        let body = match below.entry {
+        let body = match lower.entry {
             Entry::File { blob, size, .. } => file(Source::Blob(blob), size),
             Entry::Symlink { target } => Body::Symlink(target),
-            Entry::Dir { tree, .. } => dir(Lower::Tree(tree), below.path, below.listing),
-            Entry::Unreadable if attr.kind() == FileType::Directory => dir(Lower::Host, below.path, None),
-            Entry::Unreadable => file(Source::Host { path: below.path, ino }, attr.size),
+            Entry::Dir { tree, .. } => dir(Lower::Tree(tree), lower.path, lower.listing),
+            Entry::Unreadable if attr.kind() == FileType::Directory => dir(Lower::Host, lower.path, None),
+            Entry::Unreadable => file(Source::Host { path: lower.path, ino }, attr.size),
             Entry::Borrowed => {
-                slot.cover = Some(Box::new(Cover { path: below.path, stamp: None, seen: coarse_now() }));
+                slot.host_entry = Some(Box::new(HostEntry { path: lower.path, stamp: None, seen: coarse_now() }));
                 // One entry that cannot be read must not take its directory with it.
                 let _ = self.refresh(graph, id, name);
                 return Ok(());
@@ -114,8 +117,8 @@ impl View {
         let parent = graph.dir(id)?;
         let (path, was, node) = match parent.slot(name) {
             Some(slot) if slot.owned => return Ok(()),
-            Some(slot) => match &slot.cover {
-                Some(cover) => (cover.path.clone(), cover.stamp, slot.node),
+            Some(slot) => match &slot.host_entry {
+                Some(host_entry) => (host_entry.path.clone(), host_entry.stamp, slot.node),
                 None => return Ok(()),
             },
             None if parent.lower == Lower::Host && !graph.node(id)?.links.is_empty() => {
@@ -124,21 +127,25 @@ impl View {
             None => return Ok(()),
         };
         let (seen, stamp) = (coarse_now(), self.host.stamp(path.as_path())?);
-        graph.loans.note(id, name, stamp.is_some_and(|stamp| !stamp.is_settled_at(seen)));
+        graph.borrowed.note_lookup(id, name);
+        if stamp.is_some_and(|stamp| !stamp.is_settled_at(seen)) {
+            graph.borrowed.racy.insert((id, name.into()));
+        }
         match (was.zip(node), stamp) {
             (None, None) => return Ok(()),
-            (Some((was, node)), Some(now))
-                if was == now || (was.ino == now.ino && [was, now].map(|s| s.kind()) == [FileType::Directory; 2]) =>
-            {
+            (Some((was, node)), Some(now)) if was == now || is_same_directory(was, now) => {
                 graph.node_mut(node)?.attr = now.into();
             }
             _ => {
                 let new = stamp.map(|stamp| Ok(graph.add(borrow(&path, stamp)?, Some(stamp.ino)))).transpose()?;
-                graph.point(id, name, new)?.map_or(Ok(()), |old| graph.release(old, true))?;
+                if let Some(old) = graph.point(id, name, new)? {
+                    graph.release_replaced(old)?;
+                }
             }
         }
         let slot = graph.dir_mut(id)?.slot_mut(name);
-        (slot.shadows, slot.cover) = (true, Some(Box::new(Cover { path, stamp, seen })));
+        slot.shadows = true;
+        slot.host_entry = Some(Box::new(HostEntry { path, stamp, seen }));
         Ok(())
     }
 
@@ -155,7 +162,9 @@ impl View {
         let dir = graph.dir(id)?;
         let mut names = if dir.lower == Lower::Host { self.host.names(dir.origin.as_path())? } else { Vec::new() };
         names.retain(|name| dir.slot(name).is_none());
-        names.extend(dir.slots().filter(|(_, slot)| !slot.owned && slot.cover.is_some()).map(|(name, _)| name.clone()));
+        names.extend(
+            dir.slots().filter(|(_, slot)| !slot.owned && slot.host_entry.is_some()).map(|(name, _)| name.clone()),
+        );
         names.iter().try_for_each(|name| self.refresh(graph, id, name))
     }
 }

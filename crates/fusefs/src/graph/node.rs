@@ -10,7 +10,7 @@ use rangemap::RangeSet;
 use rustix::fs::FileType;
 use serde::{Deserialize, Serialize};
 
-/// Also the inode number. The high half counts up; the low half is that of the person's inode, which is all that
+/// A node's id, which is also its inode number. The high half counts up; the low half is that of the person's inode, which is all that
 /// git's index compares, so the first `git status` in a view trusts the index as it does outside.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct NodeId(pub u64);
@@ -27,20 +27,21 @@ pub struct Node {
     pub attr: Attr,
     pub body: Body,
     pub xattrs: Vec<(Bytes, Bytes)>,
-    /// The last turn in which it, or anything below it, was written.
+    /// The last turn in which the node, or anything below it, was written.
     pub written: Epoch,
+    /// Whether the node has stopped following the lower layer, so that checkpoints keep it.
     #[serde(skip)]
     pub owned: bool,
-    /// Every name that it has.
+    /// Every name that the node has, each with its directory.
     #[serde(skip)]
     pub links: Vec<(NodeId, Bytes)>,
     /// References that the kernel holds. A nameless node lives until they are gone.
     #[serde(skip)]
     pub lookups: u64,
-    /// Something else has taken its place, so writing to it would be writing to nowhere.
+    /// Whether something else has taken the node's place, so that a write to it would be lost.
     #[serde(skip)]
     pub stale: bool,
-    /// A link of the host's, which may be replaced at any time.
+    /// Whether the node is a symbolic link of the host's, which may be replaced at any time.
     #[serde(skip)]
     pub borrowed_link: bool,
 }
@@ -80,7 +81,7 @@ pub struct Status {
     pub links: u32,
     /// The size, less what is known to be holes.
     pub filled: u64,
-    /// It follows the host, so the kernel may cache it only briefly.
+    /// Whether the node follows the host, so that the kernel may cache it only briefly.
     pub borrowed: bool,
 }
 
@@ -99,14 +100,14 @@ pub struct File {
     pub source: Source,
     pub source_len: u64,
     pub upper: Option<Box<Upper>>,
-    /// Instead of all that, the whole of a small new file, until a checkpoint makes a blob of it.
+    /// The whole content of a small new file, until a checkpoint makes a blob of it. The other fields are then unused.
     #[serde(skip)]
-    pub held: Option<Arc<Vec<u8>>>,
+    pub buffered: Option<Arc<Vec<u8>>>,
 }
 
 impl File {
     pub fn of(source: Source, source_len: u64) -> Self {
-        Self { source, source_len, upper: None, held: None }
+        Self { source, source_len, upper: None, buffered: None }
     }
 }
 
@@ -115,19 +116,21 @@ pub enum Source {
     #[default]
     Empty,
     Blob(BlobId),
-    /// Not frozen, so never mixed with an upper: it is copied whole before a write.
+    /// A borrowed file. The person may change it, so it is copied whole before a write and never lies under an upper.
     Host {
         path: Bytes,
         ino: u64,
     },
 }
 
-/// A sparse data file, as long as the node.
+/// What was written to a file. It is kept in a sparse data file of the same length.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Upper {
+    /// The number of the data file.
     pub data: u64,
+    /// The written ranges within the length of the source.
     pub ranges: RangeSet<u64>,
-    /// Never less than the bytes that are not holes, which is the side on which `tar` and `cp` can bear an error.
+    /// An upper bound on the bytes that are not holes. With too low a count, `tar` and `cp` would skip data.
     pub filled: u64,
 }
 
@@ -148,6 +151,7 @@ pub struct Dir {
     slots: BTreeMap<(u64, Bytes), Slot>,
 }
 
+/// Where a directory's unwritten entries come from.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub enum Lower {
     #[default]
@@ -159,23 +163,24 @@ pub enum Lower {
 /// A name in a directory.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Slot {
-    /// `None` hides what lies below.
+    /// `None` hides the lower layer's entry of this name.
     pub node: Option<NodeId>,
-    /// Something lies below under this name.
+    /// Whether the lower layer has an entry of this name.
     pub shadows: bool,
     /// The last turn in which something was put here or taken away.
     pub placed: Epoch,
-    /// What is here and below is the thread's scratch, and outlives the turn.
+    /// Whether what is here and below is the thread's scratch, which outlives the turn.
     pub scratch: bool,
-    /// Set when what lies below is borrowed.
-    pub cover: Option<Box<Cover>>,
+    /// Set when the lower layer's entry is borrowed.
+    pub host_entry: Option<Box<HostEntry>>,
+    /// Whether checkpoints keep the slot.
     #[serde(skip)]
     pub owned: bool,
 }
 
 /// The host's file under a slot, as last seen. Once the slot is owned this stays as it was at the first write.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Cover {
+pub struct HostEntry {
     pub path: Bytes,
     pub stamp: Option<Stamp>,
     pub seen: Time,
@@ -209,12 +214,17 @@ impl Dir {
         self.slots.iter().map(|((_, name), slot)| (name, slot))
     }
 
+    /// Whether any entry of the directory is scratch.
+    pub fn has_scratch(&self) -> bool {
+        self.slots.values().any(|slot| slot.scratch)
+    }
+
     /// The slots that pass `wanted`, copied so that the graph can change while they are gone through.
     pub fn copy_slots(&self, wanted: impl Fn(&Slot) -> bool) -> Vec<(Bytes, Slot)> {
         self.slots().filter(|(_, slot)| wanted(slot)).map(|(name, slot)| (name.clone(), slot.clone())).collect()
     }
 
-    /// The visible entries after `offset`, each with its own.
+    /// The visible entries after `offset`, each with its own offset.
     pub fn after(&self, offset: u64) -> impl Iterator<Item = (u64, &Bytes, NodeId)> {
         let rest = self.slots.range((offset.saturating_add(1), Bytes::default())..);
         rest.filter_map(|((offset, name), slot)| Some((*offset, name, slot.node?)))
@@ -223,8 +233,17 @@ impl Dir {
 
 impl Node {
     pub fn new(attr: Attr, body: Body) -> Self {
-        let (xattrs, links) = Default::default();
-        Self { attr, body, xattrs, written: 0, owned: false, links, lookups: 0, stale: false, borrowed_link: false }
+        Self {
+            attr,
+            body,
+            xattrs: Vec::new(),
+            written: 0,
+            owned: false,
+            links: Vec::new(),
+            lookups: 0,
+            stale: false,
+            borrowed_link: false,
+        }
     }
 
     pub fn dir(&self) -> Option<&Dir> {

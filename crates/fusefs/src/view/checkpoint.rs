@@ -1,6 +1,6 @@
 //! Keeps the owned part of a view in the store, so that a crash leaves a draft and scratch outlives the daemon.
 //!
-//! A checkpoint stores the files held in memory as blobs, syncs the data files that were written, then changes the
+//! A checkpoint stores the files buffered in memory as blobs, syncs the data files that were written, then changes the
 //! records of what changed in one batch, and only then removes the data files that the previous checkpoint needed. If it
 //! fails, the next one does all of its work too. Data files are written in place, so after a crash a file may hold later
 //! bytes than its record knows of, as on a disk.
@@ -15,25 +15,38 @@ use rayon::prelude::*;
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
-use crate::View;
-use crate::graph::Graph;
-use crate::node::{Body, Epoch, File, Node, NodeId, Slot, Source};
-use crate::unsaved::UnsavedMark;
+use crate::graph::node::{Body, Epoch, File, Node, NodeId, Slot, Source};
+use crate::graph::table::Graph;
+use crate::graph::unsaved::UnsavedMark;
+use crate::view::state::View;
 
+/// Beyond this many records, storing their buffers is worth several threads.
+const MANY_RECORDS: usize = 64;
+
+/// What a checkpoint survives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Durability {
+    /// The end of the process, but perhaps not a power cut.
+    Lazy,
+    /// A power cut too.
+    Synced,
+}
+
+/// One record of a checkpoint.
 #[derive(Serialize, Deserialize)]
-enum Piece {
+enum Saved {
     Epoch(Epoch),
     Node(NodeId, Node),
     Slot(NodeId, Bytes, Slot),
 }
 
 /// A key, and what it is to hold from now on.
-type Change = (Vec<u8>, Option<Piece>);
+type RecordChange = (Vec<u8>, Option<Saved>);
 
-/// A file that was held in memory, the bytes that it had, and their blob.
-type Stored = (NodeId, Arc<Vec<u8>>, BlobId);
+/// A file that was buffered in memory, the bytes that it had, and their blob.
+type StoredBuffer = (NodeId, Arc<Vec<u8>>, BlobId);
 
-impl Record for Piece {
+impl Record for Saved {
     const TABLE: Table = Table::Views;
     const COMPACT: bool = true;
     type Key = [u8];
@@ -41,56 +54,70 @@ impl Record for Piece {
 
 impl View {
     /// A node's key has no name. The root has no record, so the epoch takes its key.
-    fn piece_key(&self, id: NodeId, name: &[u8]) -> Vec<u8> {
+    fn record_key(&self, id: NodeId, name: &[u8]) -> Vec<u8> {
         [&self.key.to_be_bytes()[..], &id.0.to_be_bytes(), name].concat()
     }
 
-    /// Records everything written so far. Without `sync` it survives the daemon, but perhaps not a power cut.
-    pub fn checkpoint(&self, sync: bool) -> Result<()> {
+    /// Records everything written so far.
+    pub fn write_checkpoint(&self, durability: Durability) -> Result<()> {
+        let sync = durability == Durability::Synced;
         let _one_at_a_time = self.checkpointing.lock();
         let mut graph = self.graph.lock();
         let (nodes, slots) = (take(&mut graph.dirty_nodes), take(&mut graph.dirty_slots));
         let mut records = self.changed_records(&graph, nodes.iter().copied(), slots.iter());
-        let in_parallel = !graph.open;
+        // While a turn runs, the other cores are the turn's.
+        let in_parallel = !graph.takes_writes && records.len() > MANY_RECORDS;
         let unsynced = if sync { take(&mut graph.data.unsynced) } else { HashSet::new() };
         let (last, last_synced_name) = (graph.data.last, graph.data.last_synced_name);
         let owes_sync = sync && graph.data.has_unsynced_records;
-        (graph.data.checkpointed, graph.data.held) = (last, 0);
+        graph.data.checkpointed = last;
+        graph.data.buffered = 0;
         graph.data.unsaved.checkpoint_began();
         let (dead, mut retired) = (take(&mut graph.data.dead), take(&mut graph.data.retired));
         drop(graph);
 
         self.files.remove(dead);
-        let saved = self.store_held(&mut records, in_parallel).and_then(|stored| {
-            self.files.sync(&unsynced).inspect_err(|_| self.graph.lock().data.failed_to_sync.extend(&unsynced))?;
+        let written = self.store_buffers(&mut records, in_parallel).and_then(|stored| {
+            if let Err(fault) = self.files.sync(&unsynced) {
+                self.graph.lock().data.failed_to_sync.extend(&unsynced);
+                return Err(fault);
+            }
             if sync && last > last_synced_name {
-                self.files.sync_names(last_synced_name == 0)?;
+                self.files.sync_names()?;
+                if last_synced_name == 0 {
+                    self.files.sync_parents()?;
+                }
             }
             if !records.is_empty() || owes_sync {
-                self.write_records(&records, sync)?;
+                self.write_records(&records, durability)?;
             }
             Ok(stored)
         });
 
-        let roomy = saved.is_ok() && self.files.has_ample_room();
+        let disk_has_room = written.is_ok() && self.files.has_ample_room();
         let mut graph = self.graph.lock();
-        graph.data.roomy = roomy;
-        let stored = saved.inspect_err(|_| {
-            graph.dirty_nodes.extend(nodes);
-            graph.dirty_slots.extend(slots);
-            graph.data.unsynced.extend(unsynced);
-            graph.data.retired.append(&mut retired);
-        })?;
+        graph.data.disk_has_room = disk_has_room;
+        let stored = match written {
+            Ok(stored) => stored,
+            Err(fault) => {
+                graph.dirty_nodes.extend(nodes);
+                graph.dirty_slots.extend(slots);
+                graph.data.unsynced.extend(unsynced);
+                graph.data.retired.append(&mut retired);
+                return Err(fault);
+            }
+        };
         graph.data.unsaved.checkpoint_ended();
         if sync {
-            (graph.data.last_synced_name, graph.data.has_unsynced_records) = (last, false);
+            graph.data.last_synced_name = last;
+            graph.data.has_unsynced_records = false;
         } else {
             graph.data.has_unsynced_records |= !records.is_empty();
             // A power cut would bring back the last synced checkpoint, which needs these.
             graph.data.retired.append(&mut retired);
         }
         for (id, bytes, blob) in &stored {
-            let unchanged = |file: &&mut File| file.held.as_ref().is_some_and(|now| Arc::ptr_eq(now, bytes));
+            let unchanged = |file: &&mut File| file.buffered.as_ref().is_some_and(|now| Arc::ptr_eq(now, bytes));
             if let Some(file) = graph.file_mut(*id).ok().filter(unchanged) {
                 *file = File::of(Source::Blob(*blob), bytes.len() as u64);
             }
@@ -101,28 +128,41 @@ impl View {
         if is_in_doubt { Err(Errno::IO).at("sync", self.files.directory()) } else { Ok(()) }
     }
 
-    fn write_records(&self, records: &[Change], sync: bool) -> Result<()> {
-        let mut batch = Batch::default();
-        for (key, piece) in records {
-            match piece {
-                Some(piece) => batch.put(self.project, &key[..], piece),
-                None => batch.delete::<Piece>(self.project, key),
-            }
-        }
-        if sync { self.store.commit(batch) } else { self.store.commit_lazily(batch) }
+    /// Leaves the view to whoever opens it next. A mount that lingers answers only `ESTALE` from now on.
+    pub fn abandon(&self) -> Result<()> {
+        self.stop_writes();
+        let saved = self.write_checkpoint(Durability::Synced);
+        let _one_at_a_time = self.checkpointing.lock();
+        *self.graph.lock() = Graph::new();
+        self.files.close_all();
+        saved
     }
 
-    /// Makes each record of a file held in memory name a blob instead. While a turn runs, it has the other cores.
-    fn store_held(&self, records: &mut [Change], in_parallel: bool) -> Result<Vec<Stored>> {
-        let store = |(_, piece): &mut Change| {
-            let Some(Piece::Node(id, Node { body: Body::File(file), .. })) = piece else { return None };
-            let bytes = file.held.take()?;
+    fn write_records(&self, records: &[RecordChange], durability: Durability) -> Result<()> {
+        let mut batch = Batch::default();
+        for (key, saved) in records {
+            match saved {
+                Some(saved) => batch.put(self.project, &key[..], saved),
+                None => batch.delete::<Saved>(self.project, key),
+            }
+        }
+        match durability {
+            Durability::Lazy => self.store.commit_lazily(batch),
+            Durability::Synced => self.store.commit(batch),
+        }
+    }
+
+    /// Makes each record of a buffered file name a blob instead.
+    fn store_buffers(&self, records: &mut [RecordChange], in_parallel: bool) -> Result<Vec<StoredBuffer>> {
+        let store = |(_, saved): &mut RecordChange| {
+            let Some(Saved::Node(id, Node { body: Body::File(file), .. })) = saved else { return None };
+            let bytes = file.buffered.take()?;
             Some(self.store.put(&bytes).map(|blob| {
                 *file = File::of(Source::Blob(blob), bytes.len() as u64);
                 (*id, bytes, blob)
             }))
         };
-        if in_parallel && records.len() > 64 {
+        if in_parallel {
             records.par_iter_mut().filter_map(store).collect()
         } else {
             records.iter_mut().filter_map(store).collect()
@@ -134,15 +174,19 @@ impl View {
         graph: &Graph,
         nodes: impl Iterator<Item = NodeId>,
         slots: impl Iterator<Item = &'a (NodeId, Bytes)>,
-    ) -> Vec<Change> {
+    ) -> Vec<RecordChange> {
         let nodes = nodes.map(|id| {
             let kept = graph.node(id).ok().filter(|node| node.owned && !node.links.is_empty());
-            let epoch = (id == NodeId::ROOT).then_some(Piece::Epoch(graph.epoch));
-            (self.piece_key(id, b""), epoch.or_else(|| Some(Piece::Node(id, kept?.without_slots()))))
+            let saved = if id == NodeId::ROOT {
+                Some(Saved::Epoch(graph.epoch))
+            } else {
+                kept.map(|node| Saved::Node(id, node.without_slots()))
+            };
+            (self.record_key(id, b""), saved)
         });
         let slots = slots.map(|(dir, name)| {
             let kept = graph.dir(*dir).ok().and_then(|dir| dir.slot(name)).filter(|slot| slot.owned);
-            (self.piece_key(*dir, name), kept.map(|slot| Piece::Slot(*dir, name.clone(), slot.clone())))
+            (self.record_key(*dir, name), kept.map(|slot| Saved::Slot(*dir, name.clone(), slot.clone())))
         });
         nodes.chain(slots).collect()
     }
@@ -154,9 +198,9 @@ impl View {
 
     /// The blobs that the last checkpoint needs. Since then the view may have let go of them.
     pub fn checkpointed_references(&self) -> Result<Vec<Entry>> {
-        let records = self.store.descending::<Piece>(self.project, &self.key.to_be_bytes());
-        let entry = |(_, piece)| match piece {
-            Piece::Node(_, Node { body: Body::File(File { source: Source::Blob(blob), .. }), attr, .. }) => {
+        let records = self.store.descending::<Saved>(self.project, &self.key.to_be_bytes());
+        let entry = |(_, saved)| match saved {
+            Saved::Node(_, Node { body: Body::File(File { source: Source::Blob(blob), .. }), attr, .. }) => {
                 Some(Entry::File { blob, size: attr.size, mode: 0 })
             }
             _ => None,
@@ -170,25 +214,28 @@ impl View {
         let mut lengths: HashMap<u64, u64> = self.files.list()?.into_iter().collect();
         let mut slots = Vec::new();
         graph.data.unsaved = UnsavedMark::open(self.files.directory());
-        for record in self.store.descending::<Piece>(self.project, &self.key.to_be_bytes()) {
+        for record in self.store.descending::<Saved>(self.project, &self.key.to_be_bytes()) {
             match record?.1 {
-                Piece::Epoch(epoch) => graph.epoch = epoch,
-                Piece::Slot(dir, name, slot) => slots.push((dir, name, slot)),
-                Piece::Node(id, mut node) => {
+                Saved::Epoch(epoch) => graph.epoch = epoch,
+                Saved::Slot(dir, name, slot) => slots.push((dir, name, slot)),
+                Saved::Node(id, mut node) => {
                     if let Body::File(file) = &mut node.body
                         && let Some(data) = file.upper.as_ref().map(|upper| upper.data)
                     {
                         // The data file knows of a later truncation or append. If a power cut took it, it is empty.
-                        node.attr.size = lengths.remove(&data).unwrap_or_else(|| {
+                        let length = lengths.remove(&data);
+                        if length.is_none() {
                             file.upper = None;
-                            0
-                        });
+                        }
+                        node.attr.size = length.unwrap_or(0);
                         file.source_len = file.source_len.min(node.attr.size);
-                        file.upper.iter_mut().for_each(|upper| upper.filled = u64::MAX);
+                        if let Some(upper) = &mut file.upper {
+                            upper.filled = u64::MAX;
+                        }
                         graph.data.last = graph.data.last.max(data);
                     }
                     graph.serial = graph.serial.max((id.0 >> 32) as u32);
-                    graph.floor = graph.floor.max(node.attr.ctime.min(neuron_worktree::coarse_now()));
+                    graph.earliest_time = graph.earliest_time.max(node.attr.ctime.min(neuron_worktree::coarse_now()));
                     graph.nodes.insert(id, Box::new(Node { owned: true, ..node }));
                 }
             }

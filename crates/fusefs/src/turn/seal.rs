@@ -10,12 +10,12 @@ use neuron_workspace::{Capture, Checkout, Class, Kind, Observed, Written, holds_
 use neuron_worktree::{GIT, IGNORE_FILES, JJ, LARGEST_IGNORE_FILE, Rules};
 use rustix::io::Errno;
 
-use crate::View;
-use crate::capture::Draft;
-use crate::graph::Graph;
-use crate::host::join;
-use crate::node::{NodeId, Slot, Source};
-use crate::view::fault_errno;
+use crate::graph::node::{NodeId, Slot, Source};
+use crate::graph::table::Graph;
+use crate::turn::storing::Pending;
+use crate::view::errors::fault_errno;
+use crate::view::host::join;
+use crate::view::state::View;
 
 /// What a pass over the written paths has found so far.
 struct Findings {
@@ -24,58 +24,62 @@ struct Findings {
     over_limit: HashSet<NodeId>,
 }
 
-/// A directory being sealed.
+/// A directory that is being captured.
 struct Visit {
     id: NodeId,
     path: RelPath,
-    /// Where it is, or would be, on the host.
+    /// Where the directory is, or would be, on the host.
     host: Bytes,
     base: Option<TreeId>,
+    /// Whether the rules ignore the directory, although the base tracks it.
     ignored: bool,
-    /// It, or a directory above it, was put here in this turn.
+    /// Whether this directory, or one above it, was put here in this turn.
     moved: bool,
 }
 
-enum Fate {
-    Tracked(Draft),
+/// What the result holds under one name.
+enum Outcome {
+    Tracked(Pending),
     Scratch,
-    Nothing,
+    /// Deleted, or something that is neither tracked nor scratch.
+    Omitted,
 }
 
 impl View {
-    /// Closes the view and captures the turn that began at `base`. The content is durable with the store's next
+    /// Stops writes, and captures the turn that began at `base`. The content is durable with the store's next
     /// commit. Sealing again gives the same result.
     pub fn seal(&self, base: TreeId) -> Result<Capture> {
-        self.close();
+        self.stop_writes();
         let graph = &mut *self.graph.lock();
         let blank = |over_limit| Findings { capture: Capture::unchanged(base), over_limit };
         let id = self.fault(self.project_node(graph))?;
-        let mut sealed = blank(HashSet::new());
-        let mut draft = self.fault(self.draft_project(graph, id, &mut sealed))?;
-        let over_limit = draft.as_ref().map(|draft| self.over_limit(graph, draft)).unwrap_or_default();
+        let mut findings = blank(HashSet::new());
+        let mut pending = self.fault(self.pending_project(graph, id, &mut findings))?;
+        let over_limit = pending.as_ref().map(|pending| self.over_limit(graph, pending)).unwrap_or_default();
         if !over_limit.is_empty() {
-            sealed = blank(over_limit);
-            draft = self.fault(self.draft_project(graph, id, &mut sealed))?;
+            findings = blank(over_limit);
+            pending = self.fault(self.pending_project(graph, id, &mut findings))?;
         }
-        let Some(draft) = draft else { return Ok(sealed.capture) };
-        let (result, stored) = self.store_draft(graph, draft)?;
+        let Some(pending) = pending else { return Ok(findings.capture) };
+        let (result, stored) = self.store_pending(graph, pending)?;
         for (id, (blob, size)) in stored.into_iter().filter_map(|(id, stored)| Some((id, stored?))) {
             if graph.node(id).is_ok_and(|node| node.owned) {
                 self.fault(graph.set_source(id, Source::Blob(blob), size))?;
             }
         }
-        sealed.capture.sort();
-        Ok(Capture { result, ..sealed.capture })
+        findings.capture.sort();
+        Ok(Capture { result, ..findings.capture })
     }
 
     /// As [`Self::seal`], and the turn goes on. Its writers must be stopped meanwhile.
     pub fn peek(&self, base: TreeId) -> Result<Capture> {
-        let was_open = self.graph.lock().open;
-        let sealed = self.seal(base);
+        let took_writes = self.graph.lock().takes_writes;
+        let capture = self.seal(base);
         let mut graph = self.graph.lock();
-        // So that any later write shows in `written`, however coarse the clock.
-        (graph.open, graph.floor) = (was_open, Time(graph.floor.0 + 1));
-        sealed
+        graph.takes_writes = took_writes;
+        // Any later write must show in `written`, however coarse the clock.
+        graph.earliest_time = Time(graph.earliest_time.0 + 1);
+        capture
     }
 
     /// Whether the latest turn wrote `path`, or something below it.
@@ -84,13 +88,20 @@ impl View {
         let (mut dir, mut written) = (self.project_node(&graph).ok(), false);
         for name in path.components() {
             let Some(slot) = dir.and_then(|id| graph.dir(id).ok()?.slot(name)) else { return false };
-            (dir, written) = (slot.node, graph.is_written(slot));
+            dir = slot.node;
+            written = graph.is_written(slot);
         }
         written
     }
 
-    fn draft_project(&self, graph: &mut Graph, id: NodeId, sealed: &mut Findings) -> rustix::io::Result<Option<Draft>> {
-        for (name, slot) in graph.dir(NodeId::ROOT)?.copy_slots(|slot| slot.cover.is_some()) {
+    /// `None` if the turn wrote nothing in the project. Each cache that it wrote is marked as scratch.
+    fn pending_project(
+        &self,
+        graph: &mut Graph,
+        id: NodeId,
+        findings: &mut Findings,
+    ) -> rustix::io::Result<Option<Pending>> {
+        for (name, slot) in graph.dir(NodeId::ROOT)?.copy_slots(|slot| slot.host_entry.is_some()) {
             if graph.is_written(&slot) {
                 graph.own_slot(NodeId::ROOT, &name)?.scratch = true;
             }
@@ -99,19 +110,19 @@ impl View {
             return Ok(None);
         }
         let (path, host) = (RelPath::root(), graph.dir(id)?.origin.clone());
-        let visit = Visit { id, path, host, base: Some(sealed.capture.result), ignored: false, moved: false };
-        let (entries, _) = self.draft_dir(graph, &visit, &Rules::default(), sealed)?;
-        Ok(Some(Draft::Dir { mode: 0, entries }))
+        let visit = Visit { id, path, host, base: Some(findings.capture.result), ignored: false, moved: false };
+        let (entries, _) = self.pending_dir(graph, &visit, &Rules::default(), findings)?;
+        Ok(Some(Pending::Dir { mode: 0, entries }))
     }
 
     /// Returns the tracked entries, and the number of untracked entries beside them.
-    fn draft_dir(
+    fn pending_dir(
         &self,
         graph: &mut Graph,
         visit: &Visit,
         outer: &Rules,
-        sealed: &mut Findings,
-    ) -> rustix::io::Result<(Vec<(Bytes, Draft)>, usize)> {
+        findings: &mut Findings,
+    ) -> rustix::io::Result<(Vec<(Bytes, Pending)>, usize)> {
         if visit.moved { self.fill(graph, visit.id) } else { self.load(graph, visit.id) }?;
         let base = self.store.tree_or_empty(visit.base).map_err(fault_errno)?;
         let rules = self.rules(graph, visit, outer)?;
@@ -121,33 +132,33 @@ impl View {
         if in_place {
             let owned: HashSet<_> = slots.iter().map(|(name, _)| name).collect();
             let untouched = base.entries().iter().filter(|(name, _)| !owned.contains(name));
-            entries.extend(untouched.map(|(name, entry)| (name.clone(), Draft::Known(entry.clone()))));
+            entries.extend(untouched.map(|(name, entry)| (name.clone(), Pending::Known(entry.clone()))));
         }
         for (name, slot) in slots {
-            let fate = self.fate(graph, visit, (&name, &slot), &base, &rules, sealed)?;
-            let is_scratch = matches!(fate, Fate::Scratch);
+            let outcome = self.outcome(graph, visit, (&name, &slot), &base, &rules, findings)?;
+            let is_scratch = matches!(outcome, Outcome::Scratch);
             untracked += usize::from(is_scratch && slot.node.is_some());
             if slot.owned && slot.scratch != is_scratch {
                 graph.own_slot(visit.id, &name)?.scratch = is_scratch;
             }
-            match fate {
-                Fate::Tracked(draft) => entries.push((name, draft)),
-                _ if base.get(&name) == Some(&Entry::Borrowed) => entries.push((name, Draft::Known(Entry::Borrowed))),
+            match outcome {
+                Outcome::Tracked(pending) => entries.push((name, pending)),
+                _ if base.get(&name) == Some(&Entry::Borrowed) => entries.push((name, Pending::Known(Entry::Borrowed))),
                 _ => {}
             }
         }
         Ok((entries, untracked))
     }
 
-    fn fate(
+    fn outcome(
         &self,
         graph: &mut Graph,
         visit: &Visit,
         (name, slot): (&Bytes, &Slot),
         base: &Tree,
         rules: &Rules,
-        sealed: &mut Findings,
-    ) -> rustix::io::Result<Fate> {
+        findings: &mut Findings,
+    ) -> rustix::io::Result<Outcome> {
         let path = visit.path.join(name);
         let is_replaced = slot.placed == graph.epoch;
         let scanned = graph.dir(visit.id)?.listing.as_ref().and_then(|listing| listing.get(name));
@@ -169,28 +180,30 @@ impl View {
             is_private: scanned.is_some_and(|seen| seen.private),
         };
         let class = observed.classify(rules);
-        sealed.capture.note(&observed, class);
+        findings.capture.note(&observed, class);
         let was = base.get(name);
         Ok(match (class, slot.node) {
-            (Class::Unchanged(entry), _) => Fate::Tracked(Draft::Known(entry.clone())),
-            (Class::Untracked | Class::Scratch, _) => Fate::Scratch,
-            (Class::Metadata | Class::NewRepository | Class::Deleted, _) | (_, None) => Fate::Nothing,
-            (Class::File, Some(id)) if sealed.over_limit.contains(&id) => {
-                sealed.capture.leave_out(&observed);
-                was.map_or(Fate::Scratch, |entry| Fate::Tracked(Draft::Known(entry.clone())))
+            (Class::Unchanged(entry), _) => Outcome::Tracked(Pending::Known(entry.clone())),
+            (Class::Untracked | Class::Scratch, _) => Outcome::Scratch,
+            (Class::Metadata | Class::NewRepository | Class::Deleted, _) | (_, None) => Outcome::Omitted,
+            (Class::File, Some(id)) if findings.over_limit.contains(&id) => {
+                findings.capture.leave_out(&observed);
+                was.map_or(Outcome::Scratch, |entry| Outcome::Tracked(Pending::Known(entry.clone())))
             }
             (Class::File, Some(id)) => {
-                sealed.capture.written = sealed.capture.written.max(graph.node(id)?.attr.ctime);
-                Draft::leaf(graph, id).map_or(Fate::Nothing, Fate::Tracked)
+                findings.capture.written = findings.capture.written.max(graph.node(id)?.attr.ctime);
+                Pending::leaf(graph, id).map_or(Outcome::Omitted, Outcome::Tracked)
             }
             (Class::Directory { ignored }, Some(id)) => {
                 let (host, moved) = (join(&visit.host, name), visit.moved || is_replaced);
                 let inner = Visit { id, path, host, base: was.and_then(Entry::tree), ignored, moved };
-                match self.draft_dir(graph, &inner, rules, sealed) {
-                    Ok((entries, untracked)) if holds_only_scratch(was, entries.len(), untracked) => Fate::Scratch,
-                    Ok((entries, _)) => Fate::Tracked(Draft::Dir { mode: graph.node(id)?.attr.permissions(), entries }),
+                match self.pending_dir(graph, &inner, rules, findings) {
+                    Ok((entries, untracked)) if holds_only_scratch(was, entries.len(), untracked) => Outcome::Scratch,
+                    Ok((entries, _)) => {
+                        Outcome::Tracked(Pending::Dir { mode: graph.node(id)?.attr.permissions(), entries })
+                    }
                     Err(Errno::ACCESS) if graph.node(id)?.follows_host() => {
-                        Fate::Tracked(Draft::Known(Entry::Unreadable))
+                        Outcome::Tracked(Pending::Known(Entry::Unreadable))
                     }
                     Err(errno) => return Err(errno),
                 }
@@ -204,9 +217,9 @@ impl View {
         for (text, name) in files.iter_mut().zip(IGNORE_FILES) {
             if let Some(id) = self.find(graph, visit.id, name)?.filter(|&id| graph.file(id).is_ok()) {
                 *text = self
-                    .recipe(graph, id, 0..LARGEST_IGNORE_FILE)
+                    .plan_read(graph, id, 0..LARGEST_IGNORE_FILE)
                     .ok()
-                    .map(|recipe| self.read_all(recipe))
+                    .map(|plan| self.read_all(plan))
                     .transpose()?;
             }
         }

@@ -2,15 +2,16 @@
 
 use neuron_model::{Bytes, Time};
 use neuron_workspace::HostFiles;
+use neuron_worktree::Stamp;
 use rustix::fs::FileType;
-use rustix::io::Errno;
-
-pub fn errno(error: std::io::Error) -> Errno {
-    Errno::from_io_error(&error).unwrap_or(Errno::IO)
-}
 
 pub fn join(dir: &Bytes, name: &[u8]) -> Bytes {
     [&dir[..], b"/", name].concat().into()
+}
+
+/// Whether two stamps are of one directory, whatever has changed in it.
+pub fn is_same_directory(was: Stamp, now: Stamp) -> bool {
+    was.ino == now.ino && was.kind() == FileType::Directory && now.kind() == FileType::Directory
 }
 
 /// Whether anything at or below `path` has changed since `moment`. What cannot be read counts as changed.

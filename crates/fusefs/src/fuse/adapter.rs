@@ -20,21 +20,24 @@ use fuser::{
 use rustix::fs::{FallocateFlags, XattrFlags};
 use rustix::io::Result;
 
-use crate::loans::LIFETIME;
-use crate::namespace::NAME_MAX;
-use crate::pace::Pace;
-use crate::view::fault_errno;
-use crate::writeback::{PROGRESS_ATTRIBUTE, Writeback, numbered_node};
-use crate::{Change, New, NodeId, Rename, Status, View, When};
-
-pub const FROZEN: Duration = Duration::from_secs(365 * 24 * 3600);
+use crate::fuse::busy_poll::BusyPoll;
+use crate::fuse::replies::{FROZEN_TTL, answer};
+use crate::fuse::writeback::{PROGRESS_ATTRIBUTE, Writeback, numbered_node};
+use crate::graph::borrowed::BORROWED_TTL;
+use crate::graph::node::{NodeId, Status};
+use crate::view::attributes::{Change, When};
+use crate::view::checkpoint::Durability;
+use crate::view::errors::fault_errno;
+use crate::view::namespace::{Lookup, Lookups, NAME_MAX, New, Rename};
+use crate::view::reading::Seek;
+use crate::view::state::View;
 
 pub struct Adapter {
     pub view: Arc<View>,
     /// Everything in a view is the user's own.
     pub uid: u32,
     pub supported: InitFlags,
-    pub pace: Arc<Pace>,
+    pub busy_poll: Arc<BusyPoll>,
     pub writeback: Writeback,
 }
 
@@ -42,20 +45,10 @@ fn node(ino: INodeNo) -> NodeId {
     NodeId(ino.0)
 }
 
-fn lifetime(borrowed: bool) -> &'static Duration {
-    if borrowed { &LIFETIME } else { &FROZEN }
+/// How long the kernel may cache a name or a node's attributes.
+fn ttl(status: Status) -> &'static Duration {
+    if status.borrowed { &BORROWED_TTL } else { &FROZEN_TTL }
 }
-
-/// Replies with `$ok` on success, else with the error.
-macro_rules! answer {
-    ($reply:ident, $result:expr, $value:pat => $ok:expr) => {
-        match $result {
-            Ok($value) => $ok,
-            Err(errno) => $reply.error(Errno::from_i32(rustix::io::Errno::raw_os_error(errno))),
-        }
-    };
-}
-pub(crate) use answer;
 
 impl Adapter {
     fn attr(&self, Status { id, attr, links, filled, .. }: Status) -> FileAttr {
@@ -88,11 +81,11 @@ impl Adapter {
     }
 
     fn entry(&self, result: Result<Status>, reply: ReplyEntry) {
-        answer!(reply, result, status => reply.entry(lifetime(status.borrowed), &self.attr(status), Generation(0)));
+        answer!(reply, result, status => reply.entry(ttl(status), &self.attr(status), Generation(0)));
     }
 
     fn attributes(&self, result: Result<Status>, reply: ReplyAttr) {
-        answer!(reply, result, status => reply.attr(lifetime(status.borrowed), &self.attr(status)));
+        answer!(reply, result, status => reply.attr(ttl(status), &self.attr(status)));
     }
 
     /// `ENOSYS` ends such requests for good, on a kernel that can do without them.
@@ -101,11 +94,12 @@ impl Adapter {
     }
 
     fn sync(&self, reply: ReplyEmpty) {
-        self.pace.step_aside();
-        answer!(reply, self.view.checkpoint(true).map_err(fault_errno), () => reply.ok());
+        self.busy_poll.give_up_lead();
+        answer!(reply, self.view.write_checkpoint(Durability::Synced).map_err(fault_errno), () => reply.ok());
     }
 }
 
+/// Replies with an extended attribute's bytes, or with their length if the caller gave no room.
 fn sized(bytes: &[u8], room: u32, reply: ReplyXattr) {
     match room {
         0 => reply.size(bytes.len() as u32),
@@ -121,41 +115,43 @@ impl Filesystem for Adapter {
             | InitFlags::FUSE_PARALLEL_DIROPS | InitFlags::FUSE_CACHE_SYMLINKS | InitFlags::FUSE_HANDLE_KILLPRIV_V2;
         self.supported = wanted & config.capabilities();
         // Each of these only tunes, so a kernel that refuses one still works.
-        let _ = (config.add_capabilities(self.supported), config.set_max_write(1 << 20), config.set_max_background(256));
+        let _ = config.add_capabilities(self.supported);
+        let _ = config.set_max_write(1 << 20);
+        let _ = config.set_max_background(256);
         Ok(())
     }
 
     fn lookup(&self, _: &Request, dir: INodeNo, name: &OsStr, reply: ReplyEntry) {
-        let _serving = self.pace.serving();
+        let _serving = self.busy_poll.serving();
         if let Some(id) = numbered_node(node(dir), name.as_bytes()) {
             // No rebase tells the kernel to forget such a name, so the kernel must ask each time.
             return answer!(reply, self.view.lookup_file(id), status => {
                 reply.entry(&Duration::ZERO, &self.attr(status), Generation(0));
             });
         }
-        match self.view.lookup(node(dir), name.as_bytes()) {
-            Ok(Err(borrowed)) => {
-                // Node 0 is an absence that the kernel may remember.
-                let attr = self.view.status(NodeId::ROOT).map(|root| Status { id: NodeId(0), borrowed, ..root });
-                self.entry(attr, reply);
-            }
-            Ok(Ok(status)) => self.entry(Ok(status), reply),
-            Err(errno) => self.entry(Err(errno), reply),
-        }
+        // Node 0 is an absence that the kernel may remember.
+        let absence = |borrowed| self.view.status(NodeId::ROOT).map(|root| Status { id: NodeId(0), borrowed, ..root });
+        let status = self.view.resolve(node(dir), name.as_bytes()).and_then(|lookup| match lookup {
+            Lookup::Found(status) => Ok(status),
+            Lookup::Absent | Lookup::AbsentOnHost => absence(matches!(lookup, Lookup::AbsentOnHost)),
+        });
+        self.entry(status, reply);
     }
 
     fn forget(&self, _: &Request, ino: INodeNo, count: u64) {
-        let _serving = self.pace.serving();
+        let _serving = self.busy_poll.serving();
         self.view.forget(node(ino), count);
     }
 
     fn batch_forget(&self, _: &Request, nodes: &[Forget]) {
-        let _serving = self.pace.serving();
-        nodes.iter().for_each(|one| self.view.forget(node(one.ino()), one.nlookup()));
+        let _serving = self.busy_poll.serving();
+        for one in nodes {
+            self.view.forget(node(one.ino()), one.nlookup());
+        }
     }
 
     fn getattr(&self, _: &Request, ino: INodeNo, _: Option<FileHandle>, reply: ReplyAttr) {
-        let _serving = self.pace.serving();
+        let _serving = self.busy_poll.serving();
         self.attributes(self.view.status(node(ino)), reply);
     }
 
@@ -169,7 +165,7 @@ impl Filesystem for Adapter {
         _: Option<SystemTime>, _: Option<SystemTime>, _: Option<SystemTime>, _: Option<BsdFileFlags>, drop_set_id: bool,
         reply: ReplyAttr,
     ) {
-        let _serving = self.pace.serving();
+        let _serving = self.busy_poll.serving();
         if uid.is_some_and(|uid| uid != self.uid) {
             return reply.error(Errno::EPERM);
         }
@@ -179,23 +175,23 @@ impl Filesystem for Adapter {
     }
 
     fn readlink(&self, _: &Request, ino: INodeNo, reply: ReplyData) {
-        let _serving = self.pace.serving();
+        let _serving = self.busy_poll.serving();
         answer!(reply, self.view.link_target(node(ino)), target => reply.data(&target));
     }
 
     fn mknod(&self, _: &Request, dir: INodeNo, name: &OsStr, mode: u32, _: u32, _: u32, _: Owner, reply: ReplyEntry) {
-        let _serving = self.pace.serving();
+        let _serving = self.busy_poll.serving();
         self.entry(self.view.make(node(dir), name.as_bytes(), New::Mode(mode)), reply);
     }
 
     fn mkdir(&self, _: &Request, dir: INodeNo, name: &OsStr, mode: u32, _: u32, _: Owner, reply: ReplyEntry) {
-        let _serving = self.pace.serving();
+        let _serving = self.busy_poll.serving();
         let mode = mode | rustix::fs::FileType::Directory.as_raw_mode();
         self.entry(self.view.make(node(dir), name.as_bytes(), New::Mode(mode)), reply);
     }
 
     fn symlink(&self, _: &Request, dir: INodeNo, name: &OsStr, target: &Path, _: Owner, reply: ReplyEntry) {
-        let _serving = self.pace.serving();
+        let _serving = self.busy_poll.serving();
         self.entry(self.view.make(node(dir), name.as_bytes(), New::Symlink(target.as_os_str().as_bytes())), reply);
     }
 
@@ -207,30 +203,30 @@ impl Filesystem for Adapter {
     fn tmpfile(&self, _: &Request, dir: INodeNo, mode: u32, _: u32, _: i32, _: bool, _: Owner, reply: ReplyCreate) {
         // The kernel takes the one link away itself.
         answer!(reply, self.view.make_nameless(node(dir), mode), status => {
-            reply.created(&FROZEN, &self.attr(Status { links: 1, ..status }), Generation(0), FileHandle(0), FopenFlags::empty());
+            reply.created(&FROZEN_TTL, &self.attr(Status { links: 1, ..status }), Generation(0), FileHandle(0), FopenFlags::empty());
         });
     }
 
     fn link(&self, _: &Request, ino: INodeNo, dir: INodeNo, name: &OsStr, reply: ReplyEntry) {
-        let _serving = self.pace.serving();
+        let _serving = self.busy_poll.serving();
         self.entry(self.view.link(node(ino), node(dir), name.as_bytes()), reply);
     }
 
     fn unlink(&self, _: &Request, dir: INodeNo, name: &OsStr, reply: ReplyEmpty) {
-        let _serving = self.pace.serving();
-        answer!(reply, self.view.remove(node(dir), name.as_bytes(), false), () => reply.ok());
+        let _serving = self.busy_poll.serving();
+        answer!(reply, self.view.unlink(node(dir), name.as_bytes()), () => reply.ok());
     }
 
     fn rmdir(&self, _: &Request, dir: INodeNo, name: &OsStr, reply: ReplyEmpty) {
-        let _serving = self.pace.serving();
-        answer!(reply, self.view.remove(node(dir), name.as_bytes(), true), () => reply.ok());
+        let _serving = self.busy_poll.serving();
+        answer!(reply, self.view.remove_dir(node(dir), name.as_bytes()), () => reply.ok());
     }
 
     fn rename(
         &self, _: &Request, dir: INodeNo, name: &OsStr, to_dir: INodeNo, to_name: &OsStr, flags: RenameFlags,
         _: Option<Owner>, reply: ReplyEmpty,
     ) {
-        let _serving = self.pace.serving();
+        let _serving = self.busy_poll.serving();
         let how = match flags {
             RenameFlags::RENAME_NOREPLACE => Rename::NoReplace,
             RenameFlags::RENAME_EXCHANGE => Rename::Exchange,
@@ -253,7 +249,7 @@ impl Filesystem for Adapter {
     }
 
     fn read(&self, _: &Request, ino: INodeNo, _: FileHandle, offset: u64, len: u32, _: OpenFlags, _: Option<LockOwner>, reply: ReplyData) {
-        self.pace.step_aside();
+        self.busy_poll.give_up_lead();
         answer!(reply, self.view.read(node(ino), offset, len as usize), bytes => reply.data(&bytes));
     }
 
@@ -261,11 +257,14 @@ impl Filesystem for Adapter {
         &self, _: &Request, ino: INodeNo, _: FileHandle, offset: u64, bytes: &[u8], flags: WriteFlags, _: OpenFlags,
         _: Option<LockOwner>, reply: ReplyWrite,
     ) {
-        let _serving = self.pace.serving();
-        let drop_set_id = flags.contains(WriteFlags::FUSE_WRITE_KILL_SUIDGID);
-        let serve = || {
-            answer!(reply, self.view.write(node(ino), offset, bytes, drop_set_id), () => reply.written(bytes.len() as u32));
+        let _serving = self.busy_poll.serving();
+        let write = || -> Result<()> {
+            if flags.contains(WriteFlags::FUSE_WRITE_KILL_SUIDGID) {
+                self.view.change_attributes(node(ino), Change { drop_set_id: true, ..Change::default() })?;
+            }
+            self.view.write_at(node(ino), offset, bytes)
         };
+        let serve = || answer!(reply, write(), () => reply.written(bytes.len() as u32));
         if flags.contains(WriteFlags::FUSE_WRITE_CACHE) { self.writeback.count(serve) } else { serve() }
     }
 
@@ -275,7 +274,8 @@ impl Filesystem for Adapter {
 
     fn lseek(&self, _: &Request, ino: INodeNo, _: FileHandle, offset: i64, whence: i32, reply: ReplyLseek) {
         const SEEK_HOLE: i32 = 4;
-        answer!(reply, self.view.seek(node(ino), offset as u64, whence == SEEK_HOLE), found => reply.offset(found as i64));
+        let wanted = if whence == SEEK_HOLE { Seek::Hole } else { Seek::Data };
+        answer!(reply, self.view.seek_to(node(ino), offset as u64, wanted), found => reply.offset(found as i64));
     }
 
     fn fsync(&self, _: &Request, _: INodeNo, _: FileHandle, _: bool, reply: ReplyEmpty) {
@@ -287,17 +287,17 @@ impl Filesystem for Adapter {
     }
 
     fn readdir(&self, _: &Request, dir: INodeNo, _: FileHandle, offset: u64, mut reply: ReplyDirectory) {
-        let listed = self.view.list(node(dir), offset, false, |offset, name, status| {
+        let listed = self.view.read_dir(node(dir), offset, Lookups::NotCounted, |offset, name, status| {
             !reply.add(INodeNo(status.id.0), offset, self.attr(status).kind, OsStr::from_bytes(name))
         });
         answer!(reply, listed, () => reply.ok());
     }
 
     fn readdirplus(&self, _: &Request, dir: INodeNo, _: FileHandle, offset: u64, mut reply: ReplyDirectoryPlus) {
-        let _serving = self.pace.serving();
-        let listed = self.view.list(node(dir), offset, true, |offset, name, status| {
+        let _serving = self.busy_poll.serving();
+        let listed = self.view.read_dir(node(dir), offset, Lookups::Counted, |offset, name, status| {
             let (name, attr) = (OsStr::from_bytes(name), self.attr(status));
-            !reply.add(attr.ino, offset, name, lifetime(status.borrowed), &attr, Generation(0))
+            !reply.add(attr.ino, offset, name, ttl(status), &attr, Generation(0))
         });
         answer!(reply, listed, () => reply.ok());
     }
@@ -311,7 +311,7 @@ impl Filesystem for Adapter {
     }
 
     fn getxattr(&self, _: &Request, ino: INodeNo, name: &OsStr, room: u32, reply: ReplyXattr) {
-        let _serving = self.pace.serving();
+        let _serving = self.busy_poll.serving();
         if name == PROGRESS_ATTRIBUTE {
             return sized(&self.writeback.progress(), room, reply);
         }

@@ -4,8 +4,8 @@ use neuron_model::{Bytes, Time};
 use rustix::fs::XattrFlags;
 use rustix::io::{Errno, Result};
 
-use crate::View;
-use crate::node::{Body, NodeId, Status};
+use crate::graph::node::{Body, NodeId, Status};
+use crate::view::state::View;
 
 /// As much as the kernel lets one `listxattr` return, here for names and values together.
 const XATTR_ROOM: usize = 64 << 10;
@@ -82,7 +82,7 @@ impl View {
             .ok_or(Errno::NODATA)
     }
 
-    /// Each name, ended by a NUL.
+    /// The names of a node's extended attributes, each ended by a NUL.
     pub fn xattr_names(&self, id: NodeId) -> Result<Vec<u8>> {
         Ok(self.graph.lock().node(id)?.xattrs.iter().flat_map(|(name, _)| name.iter().copied().chain([0])).collect())
     }

@@ -7,23 +7,24 @@ use neuron_model::{Bytes, Time};
 use neuron_worktree::coarse_now;
 use rustix::io::{Errno, Result};
 
-use crate::data::Ledger;
-use crate::loans::Loans;
-use crate::node::{Attr, Body, Dir, Epoch, File, Node, NodeId, Slot, Status};
+use crate::graph::borrowed::BorrowedNames;
+use crate::graph::data_state::DataState;
+use crate::graph::node::{Attr, Body, Dir, Epoch, File, Node, NodeId, Slot, Source, Status};
 
 pub struct Graph {
     pub nodes: HashMap<NodeId, Box<Node>>,
+    /// The high half of the newest node's id.
     pub serial: u32,
     pub epoch: Epoch,
     /// Whether a turn is running. Between turns nothing can be written.
-    pub open: bool,
-    /// No write gets an earlier time.
-    pub floor: Time,
+    pub takes_writes: bool,
+    /// The earliest time that a write can get.
+    pub earliest_time: Time,
     /// What the next checkpoint must write or delete.
     pub dirty_nodes: HashSet<NodeId>,
     pub dirty_slots: HashSet<(NodeId, Bytes)>,
-    pub data: Ledger,
-    pub loans: Loans,
+    pub data: DataState,
+    pub borrowed: BorrowedNames,
 }
 
 impl Graph {
@@ -34,12 +35,12 @@ impl Graph {
             nodes: HashMap::from([(NodeId::ROOT, Box::new(root))]),
             serial: 0,
             epoch: 0,
-            open: false,
-            floor: Time(0),
+            takes_writes: false,
+            earliest_time: Time(0),
             dirty_nodes: HashSet::new(),
             dirty_slots: HashSet::new(),
-            data: Ledger::default(),
-            loans: Loans::default(),
+            data: DataState::default(),
+            borrowed: BorrowedNames::default(),
         }
     }
 
@@ -59,6 +60,22 @@ impl Graph {
         if let Body::Dir(dir) = &mut self.node_mut(id)?.body { Ok(dir) } else { Err(Errno::NOTDIR) }
     }
 
+    pub fn file(&self, id: NodeId) -> Result<&File> {
+        if let Body::File(file) = &self.node(id)?.body { Ok(file) } else { Err(Errno::INVAL) }
+    }
+
+    pub fn file_mut(&mut self, id: NodeId) -> Result<&mut File> {
+        if let Body::File(file) = &mut self.node_mut(id)?.body { Ok(file) } else { Err(Errno::INVAL) }
+    }
+
+    /// Makes a file's content that of `source` alone.
+    pub fn set_source(&mut self, id: NodeId, source: Source, source_len: u64) -> Result<()> {
+        let old = std::mem::replace(self.file_mut(id)?, File::of(source, source_len));
+        self.data.retire(old.upper);
+        self.dirty_nodes.insert(id);
+        Ok(())
+    }
+
     pub fn status(&self, id: NodeId) -> Result<Status> {
         let node = self.node(id)?;
         // A directory says 1, which tools take for "subdirectories are not counted".
@@ -74,8 +91,8 @@ impl Graph {
 
     /// Times come from the clock that stamps files outside the view, so that the two can be compared.
     pub fn now(&mut self) -> Time {
-        self.floor = self.floor.max(coarse_now());
-        self.floor
+        self.earliest_time = self.earliest_time.max(coarse_now());
+        self.earliest_time
     }
 
     /// Adds a nameless node. `ino` is the inode that it stands for, if any.
@@ -99,28 +116,42 @@ impl Graph {
         }
         if let Some(new) = new {
             let links = &mut self.node_mut(new)?.links;
-            links.reserve_exact(usize::from(links.is_empty()));
+            if links.is_empty() {
+                // Most nodes have one name, and a first push would make room for four.
+                links.reserve_exact(1);
+            }
             links.push((dir, name.into()));
         }
         Ok(old)
     }
 
-    /// Forgets a name altogether, so that what lies below can show again. Writers of what was there get `ESTALE`.
+    /// Forgets a name altogether, so that the lower layer can show again. Writers of what was there get `ESTALE`.
     pub fn discard(&mut self, dir: NodeId, name: &[u8]) -> Result<()> {
         let old = self.point(dir, name, None)?;
         if self.dir_mut(dir)?.remove(name).is_some_and(|slot| slot.owned) {
             self.dirty_slots.insert((dir, name.into()));
         }
-        old.map_or(Ok(()), |old| self.release(old, true))
+        if let Some(old) = old {
+            self.release_replaced(old)?;
+        }
+        Ok(())
+    }
+
+    /// As [`Self::release`], for a node that a rebase or the host has replaced. Its writers get `ESTALE`.
+    pub fn release_replaced(&mut self, id: NodeId) -> Result<()> {
+        let node = self.node_mut(id)?;
+        node.stale |= node.links.is_empty() && id != NodeId::ROOT;
+        self.release(id)
     }
 
     /// Lets go of a node that has lost a name, if that was its last.
-    pub fn release(&mut self, id: NodeId, stale: bool) -> Result<()> {
-        let node = self.node_mut(id)?;
+    pub fn release(&mut self, id: NodeId) -> Result<()> {
+        let node = self.node(id)?;
         let nameless = node.links.is_empty() && id != NodeId::ROOT;
-        node.stale |= stale && nameless;
-        let names: Vec<_> =
-            node.dir().filter(|_| nameless).iter().flat_map(|dir| dir.slots()).map(|s| s.0.clone()).collect();
+        let names: Vec<_> = match node.dir() {
+            Some(dir) if nameless => dir.slots().map(|(name, _)| name.clone()).collect(),
+            _ => Vec::new(),
+        };
         if node.owned {
             self.dirty_nodes.insert(id);
         }
@@ -138,7 +169,7 @@ impl Graph {
     pub fn check_writable(&self, id: NodeId) -> Result<()> {
         match self.node(id)? {
             node if node.stale => Err(Errno::STALE),
-            _ if !self.open || id == NodeId::ROOT => Err(Errno::ROFS),
+            _ if !self.takes_writes || id == NodeId::ROOT => Err(Errno::ROFS),
             _ => Ok(()),
         }
     }
@@ -160,7 +191,8 @@ impl Graph {
             if node.owned && node.written >= epoch {
                 continue;
             }
-            (node.owned, node.written) = (true, node.written.max(epoch));
+            node.owned = true;
+            node.written = node.written.max(epoch);
             for (dir, name) in node.links.clone() {
                 self.own_slot(dir, &name)?;
                 waiting.push(dir);
@@ -177,7 +209,7 @@ impl Graph {
         Ok(slot)
     }
 
-    /// As [`Self::point`], done by the turn.
+    /// Points a name at `new` as [`Self::point`] does, and records that as a write of the turn.
     pub fn place(&mut self, dir: NodeId, name: &[u8], new: Option<NodeId>) -> Result<Option<NodeId>> {
         let (old, epoch, now) = (self.point(dir, name, new)?, self.epoch, self.now());
         let slot = self.own_slot(dir, name)?;
@@ -190,7 +222,9 @@ impl Graph {
         for id in old.into_iter().chain(new) {
             self.node_mut(id)?.attr.ctime = now;
         }
-        new.map_or(Ok(()), |new| self.touch(new).map(drop))?;
+        if let Some(new) = new {
+            self.touch(new)?;
+        }
         Ok(old)
     }
 

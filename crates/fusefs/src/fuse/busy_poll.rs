@@ -1,7 +1,7 @@
 //! Keeps a serving thread awake between the requests of a busy program.
 //!
 //! Waking a sleeping thread on another core costs more than serving a request. So the thread that has just replied
-//! watches for the next request a short while before it sleeps, as long as there is a core that nobody else wants.
+//! polls for the next request a short while before it sleeps, as long as there is a core that nobody else wants.
 //! Meanwhile the other threads wait here rather than in the kernel, which would wake one of them for every request.
 
 use std::fs::File;
@@ -15,10 +15,10 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-/// How long to watch for the next request.
-const WATCH: Duration = Duration::from_micros(60);
+/// How long to poll for the next request.
+const POLL_TIME: Duration = Duration::from_micros(60);
 /// The longest that a request waits for another thread while the leader is stuck in one.
-const STAND_BY: Duration = Duration::from_millis(2);
+const TAKEOVER_DELAY: Duration = Duration::from_millis(2);
 /// After this many requests in a row that were already waiting, there is work for more than one thread.
 const BACKLOG: u32 = 8;
 
@@ -26,25 +26,29 @@ static LOAD: LazyLock<Option<File>> = LazyLock::new(|| File::open("/proc/loadavg
 static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
 
 #[derive(Default)]
-pub struct Pace {
+pub struct BusyPoll {
+    /// The FUSE connection, once it is mounted.
     pub device: OnceLock<OwnedFd>,
     leader: Mutex<Option<Leader>>,
-    vacancy: Condvar,
+    /// Wakes the waiting threads when there is no leader.
+    no_leader: Condvar,
     /// Counts the leader's requests.
     served: AtomicU64,
 }
 
+/// The one thread that polls for requests.
 struct Leader {
     thread: ThreadId,
+    /// Counts the requests in a row that were already waiting when the leader looked.
     found_waiting: u32,
 }
 
-/// Dropped once the reply has been sent.
-pub struct Serving<'a>(&'a Pace);
+/// Held while a request is served. Dropping it, after the reply has been sent, waits for the next request.
+pub struct Serving<'a>(&'a BusyPoll);
 
 impl Drop for Serving<'_> {
     fn drop(&mut self) {
-        self.0.linger();
+        self.0.wait_for_request();
     }
 }
 
@@ -56,15 +60,15 @@ fn is_core_to_spare() -> bool {
     runnable.and_then(|digits| str::from_utf8(digits).ok()?.parse().ok()).is_some_and(|count: usize| count <= *CORES)
 }
 
-impl Pace {
+impl BusyPoll {
     pub fn serving(&self) -> Serving<'_> {
         Serving(self)
     }
 
     /// Lets the other threads take requests, before work that may be slow.
-    pub fn step_aside(&self) {
+    pub fn give_up_lead(&self) {
         if self.leader.lock().take().is_some() {
-            self.vacancy.notify_all();
+            self.no_leader.notify_all();
         }
     }
 
@@ -73,13 +77,13 @@ impl Pace {
         self.device.get().is_none_or(ready)
     }
 
-    fn linger(&self) {
+    fn wait_for_request(&self) {
         let (me, mut leader) = (thread::current().id(), self.leader.lock());
         let own = leader.get_or_insert(Leader { thread: me, found_waiting: 0 });
         if own.thread != me {
             while leader.is_some() {
                 let served = self.served.load(Relaxed);
-                if !self.vacancy.wait_for(&mut leader, STAND_BY).timed_out() {
+                if !self.no_leader.wait_for(&mut leader, TAKEOVER_DELAY).timed_out() {
                     return;
                 } else if self.served.load(Relaxed) == served {
                     *leader = None;
@@ -92,10 +96,10 @@ impl Pace {
         let found_waiting = own.found_waiting;
         drop(leader);
         if found_waiting > BACKLOG {
-            self.step_aside();
+            self.give_up_lead();
         } else if found_waiting == 0 && is_core_to_spare() {
             let began = Instant::now();
-            while !self.has_request() && began.elapsed() < WATCH {}
+            while !self.has_request() && began.elapsed() < POLL_TIME {}
         }
     }
 }

@@ -8,11 +8,11 @@ use neuron_workspace::Included;
 use neuron_worktree::{Taking, is_metadata_name, look_at};
 use rustix::fs::{CWD, FileType};
 
-use crate::View;
-use crate::capture::Draft;
-use crate::graph::Graph;
-use crate::host::join;
-use crate::node::{Lower, NodeId, Slot};
+use crate::graph::node::{Lower, NodeId, Slot};
+use crate::graph::table::Graph;
+use crate::turn::storing::Pending;
+use crate::view::host::join;
+use crate::view::state::View;
 
 /// A directory of the view, of the host, or of both.
 struct Visit {
@@ -25,12 +25,8 @@ struct Visit {
 }
 
 impl View {
-    /// The scratch at and below `scopes`, with the directories that lead to it. The view is closed.
-    pub fn included(&self, scopes: &[RelPath]) -> Result<Vec<Included>> {
-        self.included_until(scopes, &Cancellation::default())
-    }
-
-    /// As [`Self::included`], and fails once the work has been cancelled.
+    /// Stores the scratch at and below `scopes`, and returns it with the directories that lead to it. Writes must have
+    /// been stopped.
     pub fn included_until(&self, scopes: &[RelPath], cancellation: &Cancellation) -> Result<Vec<Included>> {
         let graph = &mut *self.graph.lock();
         let Ok(id) = self.project_node(graph) else { return Ok(Vec::new()) };
@@ -48,8 +44,11 @@ impl View {
                 let (host, scratch) = (join(&visit.host, &name), visit.scratch || slot.scratch);
                 let dir = slot.node.and_then(|id| Some((id, graph.dir(id).ok()?)));
                 let shows_through = dir.is_some_and(|(_, dir)| dir.lower == Lower::Host && dir.origin == host);
-                let hides = slot.cover.as_ref().filter(|cover| scratch && !shows_through && cover.stamp.is_some());
-                let hidden_since = visit.hidden_since.or(hides.map(|cover| cover.seen));
+                let hides = slot
+                    .host_entry
+                    .as_ref()
+                    .filter(|host_entry| scratch && !shows_through && host_entry.stamp.is_some());
+                let hidden_since = visit.hidden_since.or(hides.map(|host_entry| host_entry.seen));
                 let id = dir.map(|(id, _)| id);
                 let mut descend = id.is_some();
                 if scratch && (inside || descend) {
@@ -86,6 +85,7 @@ impl View {
         Ok(names)
     }
 
+    /// The person's file at `host`, if it is still as it was when the thread first wrote there.
     fn before(
         &self,
         host: &Bytes,
@@ -94,7 +94,11 @@ impl View {
         cancellation: &Cancellation,
     ) -> Result<Found> {
         let Ok(now) = self.host.stamp(host.as_path()) else { return Ok(Found::Opaque) };
-        let was = slot.cover.as_ref().filter(|cover| cover.path == *host).and_then(|cover| cover.stamp);
+        let was = slot
+            .host_entry
+            .as_ref()
+            .filter(|host_entry| host_entry.path == *host)
+            .and_then(|host_entry| host_entry.stamp);
         let Some(stamp) = now else { return Ok(if was.is_some() { Found::Opaque } else { Found::Absent }) };
         if stamp.kind() != FileType::Directory
             && was != now
@@ -107,12 +111,13 @@ impl View {
         Ok(if found.is_dir() || self.host.stamp(host.as_path()) == Ok(now) { found } else { Found::Opaque })
     }
 
+    /// What the thread has in `slot`.
     fn after(&self, graph: &Graph, slot: &Slot, cancellation: &Cancellation) -> Result<Found> {
         let Some(id) = slot.node else { return Ok(Found::Absent) };
         let node = self.fault(graph.node(id))?;
         let mode = node.attr.permissions();
-        let entry = match Draft::leaf(graph, id) {
-            Some(Draft::Known(entry)) => entry,
+        let entry = match Pending::leaf(graph, id) {
+            Some(Pending::Known(entry)) => entry,
             Some(_) => {
                 let stored = self.store_file(graph, id, cancellation)?;
                 stored.map_or(Entry::Unreadable, |(blob, size)| Entry::File { blob, size, mode })

@@ -6,7 +6,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
-use crate::NodeId;
+use crate::graph::node::NodeId;
 
 /// Every node has this extended attribute, which is not listed. Its value is [`Writeback::progress`].
 pub const PROGRESS_ATTRIBUTE: &str = "system.neuron-store.writeback";

@@ -4,17 +4,17 @@
 use rustix::fs::FileType;
 use rustix::io::{Errno, Result};
 
-use crate::View;
-use crate::graph::Graph;
-use crate::node::{Attr, Body, File, Lower, Node, NodeId, Source, Status};
+use crate::graph::node::{Attr, Body, File, Lower, Node, NodeId, Source, Status};
+use crate::graph::table::Graph;
+use crate::view::state::View;
 
 /// What every Linux filesystem that a project may be on allows.
 pub const NAME_MAX: usize = 255;
 const SETGID: u32 = 0o2000;
 
-/// Something to make.
+/// What [`View::make`] makes.
 pub enum New<'a> {
-    /// The mode holds its type: a file, directory, socket or FIFO.
+    /// The mode holds the type: a file, directory, socket or FIFO.
     Mode(u32),
     Symlink(&'a [u8]),
 }
@@ -26,9 +26,33 @@ pub enum Rename {
     Exchange,
 }
 
+/// What a name in a directory leads to.
+#[derive(Clone, Copy, Debug)]
+pub enum Lookup {
+    Found(Status),
+    /// Only a write in the view or a rebase can make the name appear.
+    Absent,
+    /// The name is borrowed, so it appears as soon as the person makes it.
+    AbsentOnHost,
+}
+
+/// Whether the entries that a listing gives out count as looked up, as they do for `readdirplus`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lookups {
+    Counted,
+    NotCounted,
+}
+
+/// What a caller means to remove or replace.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Removal {
+    Directory,
+    Other,
+}
+
 impl Graph {
-    /// Hands a node to the kernel, which keeps it until it says otherwise.
-    fn lend(&mut self, id: NodeId) -> Result<Status> {
+    /// Counts a reference that the kernel is given. The node lives until the kernel has forgotten them all.
+    fn count_lookup(&mut self, id: NodeId) -> Result<Status> {
         self.node_mut(id)?.lookups += 1;
         self.status(id)
     }
@@ -62,20 +86,22 @@ impl View {
         if name.len() > NAME_MAX { Err(Errno::NAMETOOLONG) } else { self.find(graph, dir, name) }
     }
 
-    /// If there is no such name, tells instead whether the host could make one appear.
-    pub fn lookup(&self, dir: NodeId, name: &[u8]) -> Result<std::result::Result<Status, bool>> {
+    /// A node that is found counts as looked up.
+    pub fn resolve(&self, dir: NodeId, name: &[u8]) -> Result<Lookup> {
         let mut graph = self.graph.lock();
-        match self.child(&mut graph, dir, name)? {
-            Some(id) => graph.lend(id).map(Ok),
-            None => graph.dir(dir).map(|dir| Err(dir.lower == Lower::Host || dir.slot(name).is_some_and(|s| !s.owned))),
+        if let Some(id) = self.child(&mut graph, dir, name)? {
+            return graph.count_lookup(id).map(Lookup::Found);
         }
+        let dir = graph.dir(dir)?;
+        let follows_host = dir.lower == Lower::Host || dir.slot(name).is_some_and(|slot| !slot.owned);
+        Ok(if follows_host { Lookup::AbsentOnHost } else { Lookup::Absent })
     }
 
     /// Looks up a regular file by its node, if it still has a name.
     pub(crate) fn lookup_file(&self, id: NodeId) -> Result<Status> {
         let mut graph = self.graph.lock();
         match graph.node(id) {
-            Ok(Node { body: Body::File(_), links, .. }) if !links.is_empty() => graph.lend(id),
+            Ok(Node { body: Body::File(_), links, .. }) if !links.is_empty() => graph.count_lookup(id),
             _ => Err(Errno::NOENT),
         }
     }
@@ -84,20 +110,19 @@ impl View {
         let mut graph = self.graph.lock();
         let Ok(node) = graph.node_mut(id) else { return };
         node.lookups = node.lookups.saturating_sub(count);
-        if node.links.is_empty() && graph.release(id, false).is_ok() {
+        if node.links.is_empty() && graph.release(id).is_ok() {
             let dead = std::mem::take(&mut graph.data.dead);
             drop(graph);
             self.files.remove(dead);
         }
     }
 
-    /// Gives `take` each entry after `offset`, with its own offset, until it returns false. With `lend`, each entry
-    /// that it takes counts as looked up.
-    pub fn list(
+    /// Gives `take` each entry after `offset`, with its own offset, until it returns false.
+    pub fn read_dir(
         &self,
         dir: NodeId,
         offset: u64,
-        lend: bool,
+        lookups: Lookups,
         mut take: impl FnMut(u64, &[u8], Status) -> bool,
     ) -> Result<()> {
         let mut graph = self.graph.lock();
@@ -112,7 +137,12 @@ impl View {
         let taken =
             entries.take_while(|&(offset, name, id)| graph.status(id).is_ok_and(|status| take(offset, name, status)));
         let taken: Vec<_> = taken.map(|(_, _, id)| id).collect();
-        taken.into_iter().filter(|_| lend).try_for_each(|id| graph.lend(id).map(drop))
+        if lookups == Lookups::Counted {
+            for id in taken {
+                graph.count_lookup(id)?;
+            }
+        }
+        Ok(())
     }
 
     pub fn make(&self, dir: NodeId, name: &[u8], new: New<'_>) -> Result<Status> {
@@ -120,58 +150,66 @@ impl View {
         self.check_free(&mut graph, dir, name)?;
         let id = graph.make(dir, new)?;
         graph.place(dir, name, Some(id))?;
-        graph.lend(id)
+        graph.count_lookup(id)
     }
 
-    /// For `O_TMPFILE`.
+    /// Makes a file with no name, for `O_TMPFILE`.
     pub fn make_nameless(&self, dir: NodeId, mode: u32) -> Result<Status> {
         let mut graph = self.graph.lock();
         graph.check_changeable(dir)?;
         let id = graph.make(dir, New::Mode(mode))?;
-        graph.lend(id)
+        graph.count_lookup(id)
     }
 
     fn check_free(&self, graph: &mut Graph, dir: NodeId, name: &[u8]) -> Result<()> {
         graph.check_changeable(dir)?;
-        self.child(graph, dir, name)?.map_or(Ok(()), |_| Err(Errno::EXIST))
+        if self.child(graph, dir, name)?.is_some() { Err(Errno::EXIST) } else { Ok(()) }
     }
 
     pub fn link(&self, id: NodeId, dir: NodeId, name: &[u8]) -> Result<Status> {
         let mut graph = self.graph.lock();
         graph.check_writable(id)?;
         self.check_free(&mut graph, dir, name)?;
-        self.detach(&mut graph, id)?;
+        self.copy_if_borrowed(&mut graph, id)?;
         graph.touch(id)?;
         graph.place(dir, name, Some(id))?;
-        graph.lend(id)
+        graph.count_lookup(id)
     }
 
     /// Copies a borrowed file that is about to get another name, since nothing would notice the original change.
-    fn detach(&self, graph: &mut Graph, id: NodeId) -> Result<()> {
+    fn copy_if_borrowed(&self, graph: &mut Graph, id: NodeId) -> Result<()> {
         let borrowed = graph.file(id).is_ok_and(|file| matches!(file.source, Source::Host { .. }));
         if borrowed { self.upper(graph, id).map(drop) } else { Ok(()) }
     }
 
-    /// Checks that `id` can go, or be replaced, on behalf of a directory or of something else.
-    fn check_removable(&self, graph: &mut Graph, id: NodeId, as_dir: bool) -> Result<()> {
-        match (graph.node(id)?.dir().is_some(), as_dir) {
-            (true, false) => Err(Errno::ISDIR),
-            (false, true) => Err(Errno::NOTDIR),
-            (false, false) => Ok(()),
-            (true, true) => {
+    /// Checks that `id` can be removed or replaced.
+    fn check_removable(&self, graph: &mut Graph, id: NodeId, removal: Removal) -> Result<()> {
+        match (graph.node(id)?.dir(), removal) {
+            (Some(_), Removal::Other) => Err(Errno::ISDIR),
+            (None, Removal::Directory) => Err(Errno::NOTDIR),
+            (None, Removal::Other) => Ok(()),
+            (Some(_), Removal::Directory) => {
                 self.fill(graph, id)?;
-                graph.dir(id)?.after(0).next().map_or(Ok(()), |_| Err(Errno::NOTEMPTY))
+                if graph.dir(id)?.after(0).next().is_some() { Err(Errno::NOTEMPTY) } else { Ok(()) }
             }
         }
     }
 
-    pub fn remove(&self, dir: NodeId, name: &[u8], as_dir: bool) -> Result<()> {
+    pub fn unlink(&self, dir: NodeId, name: &[u8]) -> Result<()> {
+        self.remove_name(dir, name, Removal::Other)
+    }
+
+    pub fn remove_dir(&self, dir: NodeId, name: &[u8]) -> Result<()> {
+        self.remove_name(dir, name, Removal::Directory)
+    }
+
+    fn remove_name(&self, dir: NodeId, name: &[u8], removal: Removal) -> Result<()> {
         let mut graph = self.graph.lock();
         graph.check_changeable(dir)?;
         let id = self.child(&mut graph, dir, name)?.ok_or(Errno::NOENT)?;
-        self.check_removable(&mut graph, id, as_dir)?;
+        self.check_removable(&mut graph, id, removal)?;
         graph.place(dir, name, None)?;
-        graph.release(id, false)
+        graph.release(id)
     }
 
     pub fn rename(&self, (dir, name): (NodeId, &[u8]), (to_dir, to_name): (NodeId, &[u8]), how: Rename) -> Result<()> {
@@ -184,14 +222,20 @@ impl View {
             (Rename::NoReplace, Some(_)) => return Err(Errno::EXIST),
             (Rename::Exchange, None) => return Err(Errno::NOENT),
             (_, Some(other)) if other == moving => return Ok(()),
-            (Rename::Exchange, Some(other)) => self.detach(graph, other)?,
-            (_, Some(other)) => self.check_removable(graph, other, graph.node(moving)?.dir().is_some())?,
+            (Rename::Exchange, Some(other)) => self.copy_if_borrowed(graph, other)?,
+            (_, Some(other)) => {
+                let removal = if graph.node(moving)?.dir().is_some() { Removal::Directory } else { Removal::Other };
+                self.check_removable(graph, other, removal)?;
+            }
             (_, None) => {}
         }
-        self.detach(graph, moving)?;
+        self.copy_if_borrowed(graph, moving)?;
         let returning = other.filter(|_| how == Rename::Exchange);
         graph.place(to_dir, to_name, Some(moving))?;
         graph.place(dir, name, returning)?;
-        other.map_or(Ok(()), |other| graph.release(other, false))
+        if let Some(other) = other {
+            graph.release(other)?;
+        }
+        Ok(())
     }
 }

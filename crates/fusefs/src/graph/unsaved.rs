@@ -1,6 +1,6 @@
 //! A small file that tells the next daemon whether a view had writes that no checkpoint has.
 //!
-//! It holds this boot's id while the last checkpoint has every write, and something else from the next write on. It is
+//! The file holds this boot's id while the last checkpoint has every write, and something else from the next write on. It is
 //! never synced: the page cache outlives a killed daemon, and after a power cut the boot's id is another.
 
 use std::fs::{self, File};
@@ -20,12 +20,12 @@ pub struct UnsavedMark {
     file: Option<File>,
     /// Whether there has been a write since the latest checkpoint began.
     has_new_writes: bool,
-    /// The daemon that last had the view ended with such writes. This lasts until the next turn begins.
+    /// Whether the daemon that last had the view ended with such writes. This lasts until the next turn begins.
     pub were_writes_lost: bool,
 }
 
 impl UnsavedMark {
-    /// `directory` is that of the view's data files.
+    /// `directory` holds the view's data files.
     pub fn open(directory: &Path) -> Self {
         let path = directory.join(NAME);
         let were_writes_lost = match fs::read(&path) {
@@ -49,7 +49,7 @@ impl UnsavedMark {
         self.has_new_writes = false;
     }
 
-    /// For a checkpoint that succeeded.
+    /// Notes that a checkpoint has succeeded.
     pub fn checkpoint_ended(&mut self) {
         if !self.has_new_writes && !self.were_writes_lost {
             self.write(&BOOT_ID);

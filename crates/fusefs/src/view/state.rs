@@ -1,21 +1,20 @@
-//! A view as a whole.
+//! A view's state, and opening, listing and erasing views.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::thread::Thread;
 
-use neuron_model::{At, BlobId, Bytes, Entry, Fault, ProjectId, Result, ThreadName};
+use neuron_model::{At, BlobId, Bytes, Entry, ProjectId, Result, ThreadName};
 use neuron_store_db::{Batch, Record, Store, Table};
-use neuron_workspace::HostFiles;
+use neuron_workspace::{CaptureLimit, HostFiles};
 use parking_lot::{Mutex, RwLock};
 use rustix::io::Errno;
 
-use crate::CaptureLimit;
-use crate::data::DataFiles;
-use crate::graph::Graph;
-use crate::node::{Body, File, Lower, NodeId, Source};
+use crate::graph::node::{Body, File, Lower, NodeId, Source};
+use crate::graph::table::Graph;
+use crate::view::data_files::DataFiles;
 
-/// The project's name in the view's root. Its siblings stand in for directories outside the project.
+/// The project's name in the view's root. The other names there stand for directories outside the project.
 pub const PROJECT: &str = "project";
 
 /// The name in the view's root of a directory outside the project.
@@ -23,6 +22,7 @@ pub fn outside_name(path: &Path) -> String {
     format!("{:.16}", BlobId::of(&Bytes::from(path)))
 }
 
+/// Starts the keys of the records of the thread's view, and names its directory.
 fn key_of(thread: &ThreadName) -> u64 {
     BlobId::of(thread.as_str().as_bytes()).0.first_chunk().map_or(0, |&bytes| u64::from_be_bytes(bytes))
 }
@@ -36,6 +36,7 @@ impl Record for Owner {
     type Key = str;
 }
 
+/// One thread's copy-on-write filesystem over a snapshot.
 pub struct View {
     pub(crate) store: Arc<Store>,
     pub(crate) project: ProjectId,
@@ -44,7 +45,7 @@ pub struct View {
     pub(crate) graph: Mutex<Graph>,
     pub(crate) files: DataFiles,
     pub(crate) host: HostFiles,
-    /// Shared by writes, whose I/O happens outside the graph's lock; the barrier takes it alone.
+    /// Shared by writes, whose I/O happens outside the graph's lock; [`Self::stop_writes`] takes it alone.
     pub(crate) writing: RwLock<()>,
     pub(crate) capture_limit: Mutex<CaptureLimit>,
     pub(crate) checkpointing: Mutex<()>,
@@ -53,7 +54,7 @@ pub struct View {
 }
 
 impl View {
-    /// The thread's view as its last checkpoint left it, closed to writes. Nothing in `left_out` is ever touched.
+    /// The thread's view as its last checkpoint left it. It takes no writes until a rebase. Nothing in `left_out` is ever touched.
     pub fn open(store: Arc<Store>, project: ProjectId, thread: &ThreadName, left_out: Vec<PathBuf>) -> Result<Self> {
         if store.get::<Owner>(project, thread.as_str())?.is_none() {
             let mut batch = Batch::default();
@@ -62,14 +63,13 @@ impl View {
         }
         let key = key_of(thread);
         let files = DataFiles::open(Self::directory(&store, project, thread), store.disk().clone())?;
-        let (graph, host) = (Mutex::new(Graph::new()), HostFiles::new(left_out));
         let view = Self {
             store,
             project,
             key,
-            graph,
+            graph: Mutex::new(Graph::new()),
             files,
-            host,
+            host: HostFiles::new(left_out),
             writing: RwLock::default(),
             capture_limit: Mutex::default(),
             checkpointing: Mutex::default(),
@@ -105,7 +105,7 @@ impl View {
         batch.delete_all(Table::Views, project, &key_of(thread).to_be_bytes());
         store.commit(batch)?;
         std::fs::remove_dir_all(&directory).at("remove", &directory)?;
-        // Last, so that a kill in between leaves something for the next collection to find.
+        // The owner goes last, so that a kill in between leaves something for the next collection to find.
         let mut batch = Batch::default();
         batch.delete::<Owner>(project, thread.as_str());
         store.commit_lazily(batch)
@@ -129,20 +129,10 @@ impl View {
         entries.collect()
     }
 
-    /// The write barrier: waits for writes under way, and refuses any more until the next rebase.
-    pub fn close(&self) {
+    /// Waits for writes under way, and refuses any more until the next rebase.
+    pub fn stop_writes(&self) {
         let _no_writers = self.writing.write();
-        self.graph.lock().open = false;
-    }
-
-    /// Leaves the view to whoever opens it next. A mount that lingers answers only `ESTALE` from now on.
-    pub fn abandon(&self) -> Result<()> {
-        self.close();
-        let saved = self.checkpoint(true);
-        let _one_at_a_time = self.checkpointing.lock();
-        *self.graph.lock() = Graph::new();
-        self.files.close_all();
-        saved
+        self.graph.lock().takes_writes = false;
     }
 
     pub(crate) fn project_node(&self, graph: &Graph) -> rustix::io::Result<NodeId> {
@@ -152,14 +142,5 @@ impl View {
     /// Says which view a failure of the graph concerns.
     pub(crate) fn fault<T>(&self, result: rustix::io::Result<T>) -> Result<T> {
         result.at("read the view kept in", self.files.directory())
-    }
-}
-
-/// A program in the view is told only an error number, so the cause goes to the log.
-pub(crate) fn fault_errno(fault: Fault) -> Errno {
-    tracing::warn!("{fault}");
-    match fault {
-        Fault::Io { source, .. } => crate::host::errno(source),
-        _ => Errno::IO,
     }
 }

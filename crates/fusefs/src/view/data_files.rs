@@ -14,58 +14,13 @@ use quick_cache::sync::Cache;
 use rustix::fs::CWD;
 use rustix::io::Errno;
 
-use crate::node::{NodeId, Upper};
-use crate::unsaved::UnsavedMark;
+use crate::graph::data_state::MOST_BUFFERED;
+use crate::graph::node::NodeId;
 
 /// Beyond this many files, one `syncfs` is faster than syncing each.
 const FEW: usize = 16;
-/// How far below the store's own directory that of the data files is: `views/PROJECT/THREAD`.
+/// How deep the data files' directory is in the store: `views/PROJECT/THREAD`.
 const DEPTH: usize = 3;
-const MOST_HELD: u64 = 16 << 20;
-
-/// Which data files exist, and what the next checkpoint owes them.
-#[derive(Default)]
-pub struct Ledger {
-    pub last: u64,
-    /// No checkpoint names a later file.
-    pub checkpointed: u64,
-    pub unsynced: HashSet<u64>,
-    /// The files whose sync has failed in this turn. The kernel reports that once and then forgets their pages, so a
-    /// later sync of them that succeeds proves nothing.
-    pub failed_to_sync: HashSet<u64>,
-    /// The name of no later file is durable.
-    pub last_synced_name: u64,
-    /// Whether a checkpoint has written records since the last one that was synced.
-    pub has_unsynced_records: bool,
-    pub unsaved: UnsavedMark,
-    /// No longer used, and named by no checkpoint.
-    pub dead: Vec<u64>,
-    /// No longer used, but a crash now would bring back a checkpoint that needs them.
-    pub retired: Vec<u64>,
-    /// Bytes written to memory since the last checkpoint began.
-    pub held: u64,
-    /// Whether the disk had ample room at the last checkpoint. Otherwise each write goes there at once, so that it is
-    /// the writer who learns of a full disk.
-    pub roomy: bool,
-}
-
-impl Ledger {
-    pub fn may_hold(&self) -> bool {
-        self.roomy && self.held < MOST_HELD
-    }
-
-    /// Whether a checkpoint is due before its time.
-    pub fn holds_much(&self) -> bool {
-        self.held > MOST_HELD / 4
-    }
-
-    pub fn retire(&mut self, upper: Option<Box<Upper>>) {
-        let Some(Upper { data, .. }) = upper.map(|upper| *upper) else { return };
-        self.unsynced.remove(&data);
-        self.failed_to_sync.remove(&data);
-        if data > self.checkpointed { &mut self.dead } else { &mut self.retired }.push(data);
-    }
-}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Opened {
@@ -112,7 +67,7 @@ impl DataFiles {
         self.disk.run(|| DiskStep::Write(self.path(data)), change)
     }
 
-    /// The borrowed file that `node` stands for. Another file that has taken its path is not it.
+    /// The borrowed file that `node` stands for. Fails with `ESTALE` if another file has taken its path.
     pub fn host(&self, node: NodeId, path: &Bytes, ino: u64) -> io::Result<Arc<File>> {
         self.open.get_or_insert_with(&Opened::Host(node), || {
             let file = open_to_read(CWD, path)?;
@@ -122,7 +77,7 @@ impl DataFiles {
 
     pub fn has_ample_room(&self) -> bool {
         rustix::fs::statvfs(&self.directory)
-            .is_ok_and(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) > 16 * MOST_HELD)
+            .is_ok_and(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) > 16 * MOST_BUFFERED)
     }
 
     pub fn close_all(&self) {
@@ -158,13 +113,17 @@ impl DataFiles {
         synced.at("sync", &self.directory)
     }
 
-    /// Makes the files' names durable. With `parents`, also those of the directories that [`Self::open`] may have made.
-    pub fn sync_names(&self, parents: bool) -> Result<()> {
-        for dir in self.directory.ancestors().take(if parents { 1 + DEPTH } else { 1 }) {
-            self.disk
-                .run(|| DiskStep::SyncDirectory(dir.to_owned()), || File::open(dir)?.sync_all())
-                .at("sync", dir)?;
-        }
-        Ok(())
+    /// Makes the files' names durable.
+    pub fn sync_names(&self) -> Result<()> {
+        self.sync_directory(&self.directory)
+    }
+
+    /// Makes durable the names of the directories that [`Self::open`] may have made.
+    pub fn sync_parents(&self) -> Result<()> {
+        self.directory.ancestors().skip(1).take(DEPTH).try_for_each(|dir| self.sync_directory(dir))
+    }
+
+    fn sync_directory(&self, dir: &Path) -> Result<()> {
+        self.disk.run(|| DiskStep::SyncDirectory(dir.to_owned()), || File::open(dir)?.sync_all()).at("sync", dir)
     }
 }

@@ -1,0 +1,7 @@
+//! The nodes of a view in memory, and the record of what has been written to them.
+
+pub mod borrowed;
+pub mod data_state;
+pub mod node;
+pub mod table;
+pub mod unsaved;

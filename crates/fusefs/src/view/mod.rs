@@ -1,0 +1,12 @@
+//! A view as a filesystem that works without a mount: its operations, its data files and its checkpoints.
+
+pub mod attributes;
+pub mod checkpoint;
+pub mod data_files;
+pub mod errors;
+pub mod host;
+pub mod lower;
+pub mod namespace;
+pub mod reading;
+pub mod state;
+mod writing;

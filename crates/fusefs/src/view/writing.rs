@@ -1,0 +1,195 @@
+//! Writing files. A write to a stored file costs only what is written, however large the file.
+
+use std::fs::File as HostFile;
+use std::io;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+use rustix::fs::{FallocateFlags, SeekFrom, copy_file_range, fallocate, seek};
+use rustix::io::{Errno, Result};
+
+use crate::graph::node::{File, NodeId, Source, Upper};
+use crate::graph::table::Graph;
+use crate::view::errors::errno;
+use crate::view::state::View;
+
+/// A new file of up to this size is buffered in memory until the next checkpoint.
+const LARGEST_BUFFERED: u64 = 256 << 10;
+
+impl Graph {
+    /// Records that `range` of a file's upper now counts, that the file reaches at least to `size`, and that up to
+    /// `filled` more bytes of it are not holes.
+    fn note_written(&mut self, id: NodeId, range: Range<u64>, size: u64, filled: u64) -> Result<()> {
+        let file = self.file_mut(id)?;
+        let range = range.start..range.end.min(file.source_len);
+        let upper = file.upper.as_mut().ok_or(Errno::IO)?;
+        if !range.is_empty() {
+            upper.ranges.insert(range);
+        }
+        upper.filled = upper.filled.saturating_add(filled);
+        let data = upper.data;
+        self.data.unsynced.insert(data);
+        self.mark_modified(id, size)
+    }
+
+    /// Whether a write that ends at `end` can go to memory, because the file is new and stays small. Most files that
+    /// programs write are such, and making a data file for each would cost as much as all the requests.
+    fn can_buffer(&self, id: NodeId, end: u64) -> Result<bool> {
+        let (size, file) = (self.node(id)?.attr.size, self.file(id)?);
+        let is_new = size == 0 && file.upper.is_none() && file.source == Source::Empty;
+        Ok(end <= LARGEST_BUFFERED && (file.buffered.is_some() || (is_new && self.data.has_room_to_buffer())))
+    }
+
+    fn buffer(&mut self, id: NodeId, offset: u64, bytes: &[u8]) -> Result<()> {
+        let (end, size) = (offset + bytes.len() as u64, self.node(id)?.attr.size);
+        let buffered = Arc::make_mut(self.file_mut(id)?.buffered.get_or_insert_default());
+        buffered.resize(size.max(end) as usize, 0);
+        buffered[offset as usize..end as usize].copy_from_slice(bytes);
+        self.data.buffered += end.saturating_sub(size);
+        self.mark_modified(id, end)
+    }
+
+    fn mark_modified(&mut self, id: NodeId, size: u64) -> Result<()> {
+        let now = self.now();
+        let attr = &mut self.touch(id)?.attr;
+        attr.size = attr.size.max(size);
+        (attr.mtime, attr.ctime) = (now, now);
+        Ok(())
+    }
+}
+
+impl View {
+    /// The file's upper, made if it has none.
+    pub(crate) fn upper(&self, graph: &mut Graph, id: NodeId) -> Result<Arc<HostFile>> {
+        let (file, size) = (graph.file(id)?, graph.node(id)?.attr.size);
+        if let Some(upper) = &file.upper {
+            return self.files.get(upper.data).map_err(errno);
+        }
+        let data = graph.data.last + 1;
+        let fill = || {
+            let upper = self.files.create(data)?;
+            if let Source::Host { path, ino } = &file.source {
+                copy(&*self.files.host(id, path, *ino)?, &upper, file.source_len)?;
+            }
+            match &file.buffered {
+                Some(bytes) => upper.write_all_at(bytes, 0)?,
+                None if size > 0 => upper.set_len(size)?,
+                None => {}
+            }
+            Ok(upper)
+        };
+        let upper = match fill() {
+            Ok(upper) => upper,
+            Err(error) => {
+                self.files.remove([data]);
+                return Err(errno(error));
+            }
+        };
+        graph.data.last = data;
+        graph.data.unsynced.insert(data);
+        graph.dirty_nodes.insert(id);
+        let file = graph.file_mut(id)?;
+        let is_copied = matches!(file.source, Source::Host { .. }) || file.buffered.is_some();
+        if is_copied {
+            *file = File::default();
+        }
+        let filled = if is_copied { size } else { 0 };
+        file.upper = Some(Box::new(Upper { data, ranges: Default::default(), filled }));
+        Ok(upper)
+    }
+
+    /// Runs `change` on the file's upper without the graph's lock, then records it with [`Graph::note_written`].
+    fn change(
+        &self,
+        id: NodeId,
+        range: Range<u64>,
+        (size, filled): (u64, u64),
+        change: impl FnOnce(&HostFile) -> Result<()>,
+    ) -> Result<()> {
+        let _writing = self.writing.read();
+        let (upper, data) = {
+            let mut graph = self.graph.lock();
+            graph.check_writable(id)?;
+            (self.upper(&mut graph, id)?, graph.file(id)?.upper.as_ref().ok_or(Errno::IO)?.data)
+        };
+        let changed = self.files.write(data, || Ok(change(&upper)?)).map_err(errno);
+        let mut graph = self.graph.lock();
+        if changed.is_err() {
+            // A write cut short by a full disk must not show when the file is extended later.
+            let _ = upper.set_len(graph.node(id)?.attr.size);
+        }
+        changed.and_then(|()| graph.note_written(id, range, size, filled))
+    }
+
+    pub fn write_at(&self, id: NodeId, offset: u64, bytes: &[u8]) -> Result<()> {
+        let end = offset.checked_add(bytes.len() as u64).ok_or(Errno::FBIG)?;
+        let mut graph = self.graph.lock();
+        graph.check_writable(id)?;
+        if graph.can_buffer(id, end)? {
+            graph.buffer(id, offset, bytes)?;
+            if graph.data.needs_early_checkpoint()
+                && let Some(checkpointer) = self.checkpointer.get()
+            {
+                checkpointer.unpark();
+            }
+            return Ok(());
+        }
+        drop(graph);
+        self.change(id, offset..end, (end, bytes.len() as u64), |upper| {
+            upper.write_all_at(bytes, offset).map_err(errno)
+        })
+    }
+
+    pub fn allocate(&self, id: NodeId, offset: u64, len: u64, flags: FallocateFlags) -> Result<()> {
+        let zeroing = FallocateFlags::PUNCH_HOLE | FallocateFlags::ZERO_RANGE;
+        if !(zeroing | FallocateFlags::KEEP_SIZE).contains(flags) {
+            return Err(Errno::OPNOTSUPP);
+        }
+        let end = offset.checked_add(len).ok_or(Errno::FBIG)?;
+        let zeroed = if flags.intersects(zeroing) { offset..end } else { 0..0 };
+        let size = if flags.contains(FallocateFlags::KEEP_SIZE) { 0 } else { end };
+        self.change(id, zeroed, (size, len), |upper| fallocate(upper, flags, offset, len))
+    }
+
+    pub(crate) fn truncate(&self, graph: &mut Graph, id: NodeId, size: u64) -> Result<()> {
+        if size == 0 {
+            // A new data file, because the last checkpoint may need the old one.
+            graph.set_source(id, Source::Empty, 0)?;
+        } else {
+            self.upper(graph, id)?.set_len(size).map_err(errno)?;
+            let file = graph.file_mut(id)?;
+            file.source_len = file.source_len.min(size);
+            graph.note_written(id, 0..0, 0, 0)?;
+        }
+        graph.touch(id)?.attr.size = size;
+        Ok(())
+    }
+}
+
+/// Lets the filesystem share or copy the blocks if it can, and leaves holes as they are. Offsets are explicit because
+/// both descriptors are shared.
+fn copy(from: &HostFile, to: &HostFile, len: u64) -> io::Result<()> {
+    let (mut read, mut buffer) = (0, Vec::new());
+    while read < len {
+        match seek(from, SeekFrom::Data(read)) {
+            Ok(data) => read = data.min(len),
+            // No data follows.
+            Err(Errno::NXIO) => break,
+            // The filesystem cannot tell.
+            Err(_) => {}
+        }
+        let (most, mut written) = ((len - read).min(1 << 20) as usize, read);
+        let count = copy_file_range(from, Some(&mut read), to, Some(&mut written), most).or_else(|_| {
+            buffer.resize(most, 0);
+            let count = from.read_at(&mut buffer, read)?;
+            to.write_all_at(&buffer[..count], read)?;
+            read += count as u64;
+            Ok::<_, io::Error>(count)
+        })?;
+        if count == 0 {
+            break;
+        }
+    }
+    Ok(())
+}
