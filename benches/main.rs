@@ -12,6 +12,7 @@ mod history;
 mod page;
 mod reading;
 mod report;
+mod results;
 mod scale;
 mod snapshots;
 mod trees;
@@ -55,18 +56,19 @@ fn main() {
     let names: Vec<_> = known().map(|(name, _)| *name).collect();
     assert!(only.iter().all(|word| names.contains(&&**word)), "the measurements are: {}", names.join(" "));
 
-    let (bench, results) = (Bench::linux(), bench::workplace().join("results"));
+    let bench = Bench::linux();
+    let json = bench::workplace().join("results.json");
+    let chart = json.with_extension("svg");
     for (name, measure) in known().filter(|(name, _)| only.is_empty() || only.iter().any(|word| word == name)) {
         let mut report = Report::default();
         measure(&bench, &mut report);
-        println!("{name}\n\n{}", table(&report.0));
+        let table = table(&report.0);
+        println!("{name}\n\n{table}");
+        results::record(name, &table);
 
-        let all = report.keep(name, &results.with_extension("json"));
-        let rows = |part: &[(&str, Measurement)]| {
-            part.iter().filter_map(|(name, _)| all.get(*name)).flatten().collect::<Vec<_>>()
-        };
-        std::fs::write(results.with_extension("md"), table(rows(ON_LINUX)) + "\n" + &table(rows(AT_SCALE))).unwrap();
-        std::fs::write(results.with_extension("svg"), chart::svg(rows(ON_LINUX).into_iter())).unwrap();
+        let all = report.keep(name, &json);
+        let charted = ON_LINUX.iter().filter_map(|(name, _)| all.get(*name)).flatten();
+        std::fs::write(&chart, chart::svg(charted)).unwrap();
     }
-    println!("The latest figures of every measurement: {}.md, .json and .svg", results.display());
+    println!("Wrote docs/benchmarks.md, {} and {}", json.display(), chart.display());
 }
