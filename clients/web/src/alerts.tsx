@@ -10,7 +10,7 @@ import type { Operation, Results } from "./types";
 import { count, several, turnsOf } from "./words";
 
 function Recovery({ operation }: { operation: Operation }) {
-  const settle = (verb: string, title: string) => () =>
+  const settle = (verb: "finish" | "rollback", title: string) => () =>
     propose(`${title} ${operation.id}`, { verb, operation: operation.id });
   const actions = (
     <>

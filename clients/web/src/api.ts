@@ -1,14 +1,25 @@
 /** The page's way to the daemon, and whether it is open. */
 import { signal } from "@preact/signals";
 import { keyOf } from "./bytes";
-import type { Bytes, Failure, Results } from "./types";
+import type { ApiError, Bytes, Results } from "./types";
+
+/** An error of the daemon's, or one with a code that only the page uses. */
+export type Failure = Omit<ApiError, "code"> & { code: string };
+
+/** What the page's server says about itself. The daemon has no such method. */
+interface Session {
+  project: Bytes;
+  key: string;
+  providers: string[];
+}
+type Replies = Results & { session: Session };
 
 export const connection = signal<"live" | "lost" | "refused">("live");
 /** Grows whenever something may have changed. */
 export const news = signal(0);
 /** A save in another program is no event, so what a save can outdate is looked at again this often, in milliseconds. */
 export const RECHECK = 1500;
-export const session = signal<Results["session"] | null>(null);
+export const session = signal<Session | null>(null);
 
 // It arrives after the #, which no request carries, and is then taken out of the address.
 const offered = /^#token=(\w+)$/.exec(location.hash)?.[1];
@@ -51,11 +62,11 @@ async function request<T>(address: string, options: RequestInit, read: (reply: R
   }
 }
 
-export const call = <M extends keyof Results>(method: M, params: object = {}, signal?: AbortSignal) =>
+export const call = <M extends keyof Replies>(method: M, params: object = {}, signal?: AbortSignal) =>
   request(
     `/api/${method}`,
     { method: "POST", headers, body: JSON.stringify(params), signal },
-    (reply) => reply.json() as Promise<Results[M]>,
+    (reply) => reply.json() as Promise<Replies[M]>,
   );
 
 /** The project's file, its version in a revision, or one side of it in a review. */

@@ -50,13 +50,13 @@ export function useAction(): { busy: boolean; error?: Problem; run: (work: () =>
 }
 
 /** `value`, once it has stopped changing. */
-export function useSettled<T>(value: T, milliseconds = 200): T {
-  const [settled, setSettled] = useState(value);
+export function useDebounced<T>(value: T, milliseconds = 200): T {
+  const [debounced, setDebounced] = useState(value);
   useEffect(() => {
-    const timer = setTimeout(() => setSettled(value), milliseconds);
+    const timer = setTimeout(() => setDebounced(value), milliseconds);
     return () => clearTimeout(timer);
   }, [value]);
-  return settled;
+  return debounced;
 }
 
 /** Grows every so many milliseconds while `isWanted` holds and the tab can be seen. */

@@ -1,8 +1,9 @@
 /** The small pieces that every screen uses. */
 import type { ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import type { Failure } from "./api";
 import type { Loaded } from "./hooks";
-import type { Failure, Kind, Lines, Reason, Turn, Warning } from "./types";
+import type { ChangeKind, Lines, Reason, Turn, Warning } from "./types";
 import { BLOCKING, capital, phaseOf, REASONS, several } from "./words";
 
 type Tone = "good" | "warn" | "bad" | "info" | "quiet";
@@ -70,7 +71,7 @@ export function Await<T>({ from, children }: { from: Loaded<T>; children: (data:
 const LETTERS = { create: "A", modify: "M", delete: "D", rename: "R" };
 export const KINDS = { create: "Added", modify: "Modified", delete: "Deleted", rename: "Renamed" };
 
-export const KindMark = ({ kind }: { kind: Kind }) => (
+export const KindMark = ({ kind }: { kind: ChangeKind }) => (
   <span class={`kind ${kind}`} role="img" aria-label={KINDS[kind]} title={KINDS[kind]}>
     {LETTERS[kind]}
   </span>

@@ -1,221 +1,775 @@
-/** The daemon's documents, as far as the page reads them. `neuron-store rpc --schema` has them whole. */
+/** The daemon's documents. Generated from `neuron-store rpc --schema` by `npm run types`: do not edit. */
 
-export type Bytes = string | { base64: string };
-export type Kind = "create" | "modify" | "delete" | "rename";
+export type Bytes =
+  | string
+  | {
+      base64: string;
+    };
+export type TurnId = string;
+export type ThreadName = string;
+export type TurnState =
+  "running" | "applied" | "no_change" | "held" | "draft" | "rejected" | "reverted" | "partial" | "superseded";
+export type RelPath =
+  | string
+  | {
+      base64: string;
+    };
+export type ChangeKind = "create" | "modify" | "delete" | "rename";
+export type ReasonCode =
+  | (
+      | "conflict"
+      | "changed"
+      | "busy"
+      | "requested"
+      | "delete"
+      | "rename"
+      | "mode"
+      | "symlink"
+      | "hardlink"
+      | "binary"
+      | "encoding"
+      | "large"
+      | "submodule"
+      | "sensitive"
+      | "head_changed"
+      | "discards_work"
+      | "editor"
+      | "git_failed"
+      | "other_branch"
+    )
+  | "filesystem";
+export type WarningCode =
+  | "git_failed"
+  | "head_changed"
+  | "other_branch"
+  | "no_longer_ignored"
+  | "now_stored"
+  | "lost_writes"
+  | "limit"
+  | "capture_cancelled";
+export type OpId = string;
+export type Stage =
+  | "running"
+  | "repairing"
+  | "capturing"
+  | "merging"
+  | "applying"
+  | "waiting_for_review"
+  | "waiting_for_save"
+  | "waiting_for_editor"
+  | "waiting_for_workspace"
+  | "waiting_for_repair"
+  | "continued"
+  | "draft"
+  | "partial"
+  | "applied"
+  | "reverted"
+  | "no_change"
+  | "rejected"
+  | "superseded";
+export type BranchId = string;
+export type MessageId = string;
+export type RevisionCause = "retry" | "resolve" | "exclude";
+export type TreeId = string;
+export type Unmergeable = "not_a_file" | "no_base" | "large" | "binary" | "too_different";
+export type Side = "mine" | "theirs";
+export type ErrorCode =
+  | "io"
+  | "disk_full"
+  | "corrupt"
+  | "expired"
+  | "store_format"
+  | "daemon"
+  | "no_fuse"
+  | "no_sandbox"
+  | "limit"
+  | "usage"
+  | "settings"
+  | "not_found"
+  | "invalid_state"
+  | "unsuitable_project"
+  | "inside_turn"
+  | "idempotency_key_conflict"
+  | "stale"
+  | "thread_busy"
+  | "restless"
+  | "recovery_required"
+  | "branch_mismatch"
+  | "stale_snapshot"
+  | "api_version"
+  | "cancelled";
+export type MergeRegion =
+  | {
+      kind: "merged";
+      text: Bytes;
+    }
+  | {
+      kind: "conflict";
+      base: Bytes;
+      mine: Bytes;
+      theirs: Bytes;
+    };
+export type BlobId = string;
+export type Document = Operation | Plan | Turn | Snapshot | Message;
+export type PlanId = string;
+export type Verb =
+  ("accept" | "undo" | "redo" | "revert" | "reapply" | "rewind" | "restore" | "finish" | "rollback") | "align" | "save";
+export type OperationState = ("committed" | "rolled_back" | "recovery_required") | "applying";
+export type Fate = "saved" | "unsaved" | "unconfirmed";
+export type PlanState = "ready" | "empty" | "blocked";
+export type ActionKind = "create" | "modify" | "delete";
+export type EntryType = "file" | "symlink" | "directory";
+export type SnapshotId = string;
+export type MessageState = "queued" | "started" | "cancelled";
+export type ThreadState = "idle" | "running" | "held" | "needs_recovery" | "needs_choice" | "stalled" | "needs_sender";
+export type Presence = ("unbound" | "connected") | "unresponsive" | "lost";
+export type WriteState = ("saved" | "unsaved" | "unknown") | "new";
+export type Private2 = string;
+export type Outcome =
+  ("applied" | "rolled_back" | "recovery_required" | "stale" | "expired" | "blocked" | "empty") | "unclaimed";
+export type ProjectId = string;
+export type PlanRequest =
+  | {
+      verb: "accept";
+      turn?: TurnId | null;
+      thread?: ThreadName;
+      exclude?: Bytes[];
+      exclude_hunks?: HunkName[];
+      include?: Bytes[];
+    }
+  | {
+      verb: "undo";
+      thread: ThreadName;
+      merge: boolean;
+    }
+  | {
+      verb: "redo";
+      thread: ThreadName;
+      merge: boolean;
+    }
+  | {
+      verb: "revert";
+      id: string;
+      merge: boolean;
+    }
+  | {
+      verb: "reapply";
+      turn: TurnId;
+      merge: boolean;
+    }
+  | {
+      verb: "rewind";
+      turn: TurnId;
+      after: boolean;
+      merge: boolean;
+      mode?: RewindMode;
+    }
+  | {
+      verb: "align";
+      thread?: ThreadName;
+      merge?: boolean;
+    }
+  | {
+      verb: "restore";
+      rev: string;
+      paths: Bytes[];
+      thread: ThreadName;
+    }
+  | {
+      verb: "save";
+      path: Bytes;
+      base?: Bytes | null;
+      content: Bytes;
+      thread?: ThreadName;
+      merge?: boolean;
+    }
+  | {
+      verb: "finish";
+      operation: OpId;
+    }
+  | {
+      verb: "rollback";
+      operation: OpId;
+    };
+export type RewindMode = ("code" | "conversation") | "both";
+export type Scope =
+  | {
+      of: "turn";
+      turn: TurnId;
+      revision?: number | null;
+    }
+  | {
+      of: "branch";
+      thread?: ThreadName;
+      branch?: BranchId | null;
+    }
+  | {
+      of: "workspace";
+    }
+  | {
+      of: "plan";
+      plan: PlanId;
+    };
 
-export interface Failure {
-  code: string;
-  message: string;
-  hint?: string;
-  paths?: Bytes[];
+export interface Api {
+  results: Results;
+  error: ApiError;
+  PlanRequest: PlanRequest;
+  Scope: Scope;
 }
-
+export interface Results {
+  initialize: Greeting;
+  "daemon.status": Daemon;
+  "daemon.stop": boolean;
+  "turn.begin": Workspace;
+  "turn.workspace": Workspace;
+  "turn.end": Turn;
+  "turn.abandon": null;
+  "turn.annotate": null;
+  "turn.brief": Briefing;
+  "turn.peek": Peek;
+  "turn.checked": Turn;
+  "session.open": null;
+  "session.step": Step;
+  "turn.reject": Turn;
+  "turn.bundle": null;
+  "turn.retry": Turn;
+  "turn.conflict": Conflict;
+  "turn.resolve": Turn;
+  "turn.resolutions": Resolutions;
+  "text.merge": Merge;
+  "turn.instruct": Turn;
+  cancel: Document;
+  "turn.output": Output;
+  "check.begin": Workspace;
+  "check.end": Turn;
+  "thread.send": Message;
+  "threads.list": Threads;
+  "threads.resume": Threads;
+  "branch.list": Branches;
+  "branch.change": Branches;
+  "editor.bind": null;
+  "editor.attach": Attachment;
+  "editor.update": null;
+  "editor.answer": null;
+  "editor.claim": boolean;
+  "editor.release": boolean;
+  "editor.context": Editor;
+  "events.subscribe": Subscription;
+  "review.open": FilePage;
+  "review.files": FilePage;
+  "review.diff": DiffPage;
+  "review.content": null;
+  "turn.cards": Cards;
+  "files.list": Files;
+  "files.search": Matches;
+  "files.read": null;
+  "notes.list": {
+    [k: string]: Private2;
+  };
+  "notes.changes": {
+    [k: string]: Note | null;
+  };
+  "notes.replace": Replacement;
+  "notes.put": null;
+  approveAndApply: Approval;
+  "plan.status": Approval;
+  "scratch.list": Scratch;
+  "scratch.clear": Scratch;
+  plan: Plan;
+  apply: Document;
+  perform: Document;
+  verify: Operation;
+  dismiss: Operation;
+  snapshot: Snapshot;
+  status: Status;
+  log: Log;
+  show: Document;
+  diff: null;
+  cat: null;
+  export: null;
+  mount: null;
+  unmount: boolean;
+  watch: Project;
+  gc: Collection;
+  pin: Document;
+  du: Usage;
+  fsck: Check;
+  purge: Purge;
+  "projects.list": Projects;
+  "projects.find": Project;
+  "projects.attach": Project;
+  "projects.forget": Project;
+}
+export interface Greeting {
+  api_version: number;
+  build: Build;
+  methods: string[];
+}
+export interface Build {
+  /**
+   * @minItems 3
+   * @maxItems 3
+   */
+  version: [number, number, number];
+  modified: number;
+}
+export interface Daemon {
+  running: boolean;
+  pid?: number | null;
+  socket?: Bytes | null;
+  build?: Build | null;
+  git?: Bytes | null;
+}
+export interface Workspace {
+  turn: Turn;
+  project: Bytes;
+  view: Bytes;
+  borrowed: [unknown, unknown][];
+  private: Bytes[];
+  unreadable: RelPath[];
+  prompt?: string | null;
+}
+export interface Turn {
+  id: TurnId;
+  thread: ThreadName;
+  state: TurnState;
+  message: string;
+  started: string;
+  exit_code?: number | null;
+  restorable: boolean;
+  pinned: boolean;
+  changes: Change[];
+  reasons: Reason[];
+  warnings?: Warning[];
+  scratch: RelPath[];
+  git: GitWork[];
+  operation?: OpId | null;
+  phase: Stage;
+  branch: BranchId;
+  answers?: MessageId | null;
+  parent?: TurnId | null;
+  continues?: TurnId | null;
+  continued_by?: TurnId | null;
+  repairs: number;
+  revisions: Revision[];
+  tested: boolean;
+  checks: TestRun[];
+  unsaved?: RelPath[];
+  whole_files?: WholeFile[];
+  agent?: string | null;
+  answer?: string;
+  rescued?: [unknown, unknown][];
+  path?: Bytes | null;
+  failure?: ApiError | null;
+}
+export interface Change {
+  path: RelPath;
+  kind: ChangeKind;
+  from?: RelPath | null;
+}
 export interface Reason {
-  code: string;
-  path?: Bytes;
+  code: ReasonCode;
+  path?: RelPath | null;
 }
-
 export interface Warning {
+  code: WarningCode;
   message: string;
-  paths?: Bytes[];
+  paths?: RelPath[];
 }
-
+export interface GitWork {
+  repository: RelPath;
+  refs: RefChange[];
+  commits: [unknown, unknown][];
+}
+export interface RefChange {
+  name: string;
+  before?: string | null;
+  after: string;
+}
+export interface Revision {
+  rev: string;
+  cause: RevisionCause;
+  paths: RelPath[];
+  manifest: TreeId;
+  made: string;
+}
+export interface TestRun {
+  command: string[];
+  manifest: TreeId;
+  exit_code: number;
+  changed_inputs: boolean;
+  current: boolean;
+  ended: string;
+}
+export interface WholeFile {
+  path: RelPath;
+  cause: Unmergeable;
+  taken?: Side | null;
+}
+export interface ApiError {
+  code: ErrorCode;
+  message: string;
+  hint?: string | null;
+  paths?: RelPath[];
+}
+export interface Briefing {
+  resume?: string | null;
+  news: string;
+  recap: string;
+}
+export interface Peek {
+  glimpse: Glimpse;
+  changes: Change[];
+  patch: string;
+}
+export interface Glimpse {
+  manifest: TreeId;
+  mark: number;
+}
+export interface Step {
+  ended?: Turn | null;
+  begun?: Turn | null;
+  refusal?: ApiError | null;
+}
+export interface Conflict {
+  path: RelPath;
+  base?: Bytes | null;
+  mine?: Bytes | null;
+  theirs?: Bytes | null;
+  marked?: Bytes | null;
+  regions: MergeRegion[] | null;
+  unmergeable: Unmergeable | null;
+  seen: BlobId;
+  unsaved: boolean;
+  resolved: Bytes | null;
+  outdated: OutdatedResolution | null;
+}
+export interface OutdatedResolution {
+  mine?: Bytes | null;
+  resolved: Bytes;
+}
+export interface Resolutions {
+  current: RelPath[];
+  outdated: RelPath[];
+}
+export interface Merge {
+  regions?: MergeRegion[] | null;
+}
+export interface Operation {
+  id: OpId;
+  plan: PlanId;
+  verb: Verb;
+  state: OperationState;
+  thread: ThreadName;
+  started: string;
+  turns: Mark[];
+  branch?: BranchId | null;
+  paths: RelPath[];
+  deleted: RelPath[];
+  buffers?: BufferOutcome[];
+  rescued: RelPath[];
+  skipped: RelPath[];
+  reasons: Reason[];
+  warnings?: Warning[];
+  failure?: string | null;
+  verified?: boolean | null;
+  verified_at?: string | null;
+  mismatched: RelPath[];
+  restorable: boolean;
+  replayed: boolean;
+}
+export interface Mark {
+  turn: TurnId;
+  applied: boolean;
+}
+export interface BufferOutcome {
+  path: RelPath;
+  outcome: Fate;
+}
+export interface Plan {
+  id: PlanId;
+  verb: Verb;
+  state: PlanState;
+  thread: ThreadName;
+  actions: Action[];
+  reasons: Reason[];
+  warnings?: Warning[];
+  skipped: RelPath[];
+  turns: Mark[];
+  operation?: OpId | null;
+  branch?: BranchId | null;
+}
+export interface Action {
+  path: RelPath;
+  kind: ActionKind;
+  expected?: Entry | null;
+  target?: Entry | null;
+  lines?: Lines | null;
+}
+export interface Entry {
+  type: EntryType;
+  mode: number;
+  hash?: BlobId | null;
+}
 export interface Lines {
   added: number;
   removed: number;
 }
-
-export interface Mark {
-  turn: string;
-  applied: boolean;
-}
-
-export interface Entry {
-  type: "file" | "symlink" | "directory";
-  mode: number;
-  hash: string | null;
-}
-
-export interface Turn {
-  id: string;
-  thread: string;
-  state: "running" | "applied" | "no_change" | "held" | "draft" | "rejected" | "reverted" | "partial" | "superseded";
-  phase: string;
+export interface Snapshot {
+  id: SnapshotId;
+  manifest: TreeId;
+  files: number;
+  bytes: number;
   message: string;
-  started: string;
-  exit_code: number | null;
+  taken: string;
   restorable: boolean;
-  changes: { path: Bytes; kind: Kind; from?: Bytes }[];
-  reasons: Reason[];
+  pinned: boolean;
+  unreadable?: RelPath[];
   warnings?: Warning[];
-  answers: string | null;
-  continued_by: string | null;
-  revisions: { cause: string; paths: Bytes[] }[];
-  tested: boolean;
-  unsaved?: Bytes[];
-  whole_files?: { path: Bytes; cause: Unmergeable; taken: "mine" | "theirs" | null }[];
-  agent?: string;
-  answer?: string;
 }
-
+export interface Message {
+  id: MessageId;
+  thread: ThreadName;
+  state: MessageState;
+  text: string;
+  provider: string;
+  delivery?: string | null;
+  sent: string;
+  turn?: TurnId | null;
+  replayed: boolean;
+}
+export interface Output {
+  turn?: TurnId | null;
+  start: number;
+  output: Bytes;
+  next: number;
+  done: boolean;
+}
+export interface Threads {
+  threads: Thread[];
+}
+export interface Thread {
+  name: ThreadName;
+  state: ThreadState;
+  provider?: string | null;
+  branch: BranchId;
+  turn?: Turn | null;
+  queued: Message[];
+  failure?: ApiError | null;
+}
+export interface Branches {
+  thread: ThreadName;
+  branches: Branch[];
+  needs_choice: boolean;
+  surplus: TurnId[];
+  missing: TurnId[];
+}
+export interface Branch {
+  id: BranchId;
+  parent?: BranchId | null;
+  active: boolean;
+  archived: boolean;
+  turns: TurnId[];
+}
+export interface Attachment {
+  project: Bytes;
+  generation: string;
+  owner: boolean;
+}
+export interface Editor {
+  bound: boolean;
+  presence: Presence;
+  editor?: string | null;
+  unsaved: RelPath[];
+  active?: Focus | null;
+  outside_project: boolean;
+  buffers: BufferNote2[];
+}
+export interface Focus {
+  buffer: number;
+  /**
+   * @minItems 2
+   * @maxItems 2
+   */
+  cursor: [number, number];
+  /**
+   * @minItems 2
+   * @maxItems 2
+   */
+  anchor?: [number, number] | null;
+}
+export interface BufferNote2 {
+  path?: RelPath | null;
+  state: WriteState;
+  buffer?: number | null;
+  revision?: number | null;
+  filetype?: string | null;
+}
+export interface Subscription {
+  after: number;
+  missed: boolean;
+}
+export interface FilePage {
+  snapshot: string;
+  total: Tally;
+  files: ReviewFile[];
+  next?: string | null;
+}
+export interface Tally {
+  files: number;
+  created: number;
+  modified: number;
+  deleted: number;
+  renamed: number;
+}
+export interface ReviewFile {
+  path: RelPath;
+  kind: ChangeKind;
+  from?: RelPath | null;
+  before?: Entry | null;
+  after?: Entry | null;
+  lines?: Lines | null;
+  turns: TurnId[];
+  mixed: boolean;
+}
+export interface DiffPage {
+  text: Bytes;
+  binary: boolean;
+  next?: string | null;
+}
+export interface Cards {
+  cards: Card[];
+  more: boolean;
+  undo?: StackStep | null;
+  redo?: StackStep | null;
+}
 export interface Card {
   turn: Turn;
   count: number;
   lines: (Lines | null)[];
 }
-
-export interface Step {
-  operation: string;
-  verb: string;
+export interface StackStep {
+  operation: OpId;
+  verb: Verb;
   turns: Mark[];
 }
-
-export interface Cards {
-  cards: Card[];
+export interface Files {
+  entries: ListedFile[];
   more: boolean;
-  undo: Step | null;
-  redo: Step | null;
 }
-
-export interface Thread {
-  name: string;
-  state: string;
-  provider: string | null;
-  turn: Turn | null;
-  queued: { id: string; text: string }[];
-  failure: Failure | null;
+export interface ListedFile {
+  path: RelPath;
+  type?: EntryType | null;
 }
-
-export interface Branches {
-  branches: { id: string; active: boolean; turns: string[] }[];
-  needs_choice: boolean;
-  surplus: string[];
-  missing: string[];
+export interface Matches {
+  matches: FileMatch[];
+  more: boolean;
 }
-
-export interface Plan {
-  id: string;
-  verb: string;
-  state: "ready" | "empty" | "blocked";
-  thread: string;
-  actions: { path: Bytes }[];
-  reasons: Reason[];
-  warnings?: Warning[];
-  skipped: Bytes[];
-  turns: Mark[];
-  branch: string | null;
+export interface FileMatch {
+  path: RelPath;
+  line?: number | null;
+  text: string;
 }
-
-export interface Operation {
-  id: string;
-  verb: string;
-  turns: Mark[];
-  paths: Bytes[];
-  rescued: Bytes[];
-  skipped: Bytes[];
-  reasons: Reason[];
-  warnings?: Warning[];
-  failure: string | null;
-  verified: boolean | null;
-  mismatched: Bytes[];
-  buffers?: { path: Bytes; outcome: string }[];
+export interface Note {
+  text: Private2;
+  version: BlobId;
 }
-
+export interface Replacement {
+  replaced: boolean;
+  note?: Note | null;
+}
 export interface Approval {
-  outcome: "unclaimed" | "applied" | "rolled_back" | "recovery_required" | "stale" | "expired" | "blocked" | "empty";
-  operation: Operation | null;
-  refusal: Failure | null;
+  plan: PlanId;
+  outcome: Outcome;
+  replayed: boolean;
+  operation?: Operation | null;
+  reasons: Reason[];
+  refusal?: ApiError | null;
 }
-
-export type Wish = { verb: string; merge?: boolean } & Record<string, unknown>;
-
-export type Scope =
-  | { of: "turn"; turn: string; revision?: number }
-  | { of: "branch"; thread: string }
-  | { of: "workspace" }
-  | { of: "plan"; plan: string };
-
-export interface ReviewFile {
+export interface Scratch {
+  scratch: ScratchEntry[];
+  caches: ScratchEntry[];
+}
+export interface ScratchEntry {
   path: Bytes;
-  kind: Kind;
-  from: Bytes | null;
-  before: Entry | null;
-  after: Entry | null;
-  lines: Lines | null;
-  mixed: boolean;
+  bytes: number;
 }
-
-export interface FilePage {
-  snapshot: string;
-  total: { files: number };
-  files: ReviewFile[];
-  next: string | null;
+export interface Status {
+  project: Bytes;
+  pending: Turn[];
+  recovery: Operation[];
+  rescued: Operation[];
+  stuck?: Thread[];
 }
-
-export type Region = { kind: "merged"; text: Bytes } | { kind: "conflict"; base: Bytes; mine: Bytes; theirs: Bytes };
-
-export type Unmergeable = "not_a_file" | "no_base" | "large" | "binary" | "too_different";
-
-export interface Conflict {
-  base: Bytes | null;
-  mine: Bytes | null;
-  theirs: Bytes | null;
-  regions: Region[] | null;
-  unmergeable: Unmergeable | null;
-  resolved: Bytes | null;
-  outdated: { mine: Bytes | null; resolved: Bytes } | null;
-  seen: string;
-  unsaved: boolean;
+export interface Log {
+  turns: Turn[];
+  operations: Operation[];
+  snapshots: Snapshot[];
+  versions: Version[];
 }
-
 export interface Version {
   rev: string;
   seen: string;
-  operation: string | null;
-  turn: string | null;
-  entry: Entry | null;
+  operation?: OpId | null;
+  turn?: TurnId | null;
+  entry?: Entry | null;
 }
-
-export interface Listed {
+export interface Project {
+  id: ProjectId;
   path: Bytes;
-  type: Entry["type"] | null;
+  present: boolean;
+  watched: boolean;
+  turns: number;
+  snapshots: number;
 }
-
-export interface Note {
-  text: string;
-  version: string;
+export interface Collection {
+  expired: number;
+  freed_bytes: number;
+  store_bytes: number;
+  dry_run: boolean;
 }
-
-/** Each method that the page may call, with its result. */
-export interface Results {
-  session: { project: Bytes; key: string; providers: string[] };
-  status: { pending: Turn[]; recovery: Operation[]; rescued: Operation[] };
-  show: Turn | Plan;
-  log: { versions: Version[] };
-  plan: Plan;
-  "plan.status": Approval;
-  approveAndApply: Approval;
-  verify: Operation;
-  dismiss: Operation;
-  cancel: unknown;
-  "threads.list": { threads: Thread[] };
-  "threads.resume": unknown;
-  "thread.send": unknown;
-  "turn.cards": Cards;
-  "turn.output": { output: Bytes; next: number; done: boolean };
-  "turn.conflict": Conflict;
-  "turn.resolve": Turn;
-  "turn.resolutions": { current: Bytes[]; outdated: Bytes[] };
-  "text.merge": { regions: Region[] | null };
-  "turn.instruct": Turn;
-  "turn.reject": Turn;
-  "branch.list": Branches;
-  "branch.change": Branches;
-  "review.open": FilePage;
-  "review.files": FilePage;
-  "review.diff": { text: Bytes; binary: boolean; next: string | null };
-  "files.list": { entries: Listed[]; more: boolean };
-  "files.search": { matches: { path: Bytes; line: number | null; text: string }[]; more: boolean };
-  "notes.changes": Record<string, Note | null>;
-  "notes.replace": { replaced: boolean; note: Note | null };
+export interface Usage {
+  store: Bytes;
+  store_bytes: number;
+  live_bytes: number;
+  pack_bytes: number;
+  projects: ProjectUsage[];
+}
+export interface ProjectUsage {
+  id: ProjectId;
+  path: Bytes;
+  present: boolean;
+  watched: boolean;
+  turns: number;
+  snapshots: number;
+  bytes: number;
+  pinned_bytes: number;
+  scratch_bytes: number;
+}
+export interface Check {
+  ok: boolean;
+  problems: Problem[];
+  objects: number;
+  repaired: number;
+}
+export interface Problem {
+  message: string;
+  hash?: BlobId | null;
+  project?: Bytes | null;
+  path?: RelPath | null;
+  affects: string[];
+}
+export interface Purge {
+  path: RelPath;
+  versions: number;
+  still_present: boolean;
+  dry_run: boolean;
+}
+export interface Projects {
+  projects: Project[];
+}
+export interface HunkName {
+  path: Bytes;
+  number: number;
 }

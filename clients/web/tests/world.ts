@@ -2,13 +2,12 @@
 import { type ChildProcess, execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { test as plain, expect, type Locator, type Page } from "@playwright/test";
+import { BINARY } from "./binary.js";
 
 export { expect };
-
-const BINARY = resolve(process.env.NEURON_STORE_BIN ?? join(import.meta.dirname, "../../../target/debug/neuron-store"));
 
 /** Thirty numbered lines, some replaced. */
 export const lines = (replaced: Record<number, string> = {}): string =>

@@ -20,9 +20,9 @@ function M.refusal(document)
 end
 
 ---@async
----@param wish table
-local function perform(wish)
-  local outcome = session.call("perform", { wish = wish })
+---@param request table
+local function perform(request)
+  local outcome = session.call("perform", { wish = request })
   if outcome.state ~= "committed" and outcome.state ~= "recovery_required" then
     task.fail(M.refusal(outcome))
   end

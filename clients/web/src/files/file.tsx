@@ -75,10 +75,11 @@ export function FileView({ path }: { path: Bytes }) {
   const edit = (text: string, edits: Edit[]) => change({ text, open: afterEdits(open, edits) });
   const canSave = !!draft && open.length === 0;
   const save = () =>
-    canSave && propose(`Save ${nameOf(path)}`, { verb: "save", path, thread, merge: false }, { draft: key });
+    canSave &&
+    propose(`Save ${nameOf(path)}`, { verb: "save", path, content: "", thread, merge: false }, { draft: key });
   const discard = () =>
     askToDiscard(key, "Discard the draft", `What you have written in ${nameOf(path)} and not saved is lost.`);
-  const restore = () => propose(`Restore ${nameOf(path)}`, { verb: "restore", rev, paths: [path], thread });
+  const restore = (rev: string) => propose(`Restore ${nameOf(path)}`, { verb: "restore", rev, paths: [path], thread });
   const isPreviewed = hasPreview(path) && (mode === "preview" || text === null);
   return (
     <section class="file" aria-label="File">
@@ -92,7 +93,7 @@ export function FileView({ path }: { path: Bytes }) {
         <button aria-pressed={showsVersions} onClick={() => setShowsVersions(!showsVersions)}>
           Versions
         </button>
-        {rev && <button onClick={restore}>Restore this version…</button>}
+        {rev && <button onClick={() => restore(rev)}>Restore this version…</button>}
         {draft && <button onClick={discard}>Discard…</button>}
         {isEditable && (
           <button class="primary" disabled={!canSave} onClick={save}>

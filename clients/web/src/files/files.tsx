@@ -2,11 +2,11 @@
 import { useEffect, useState } from "preact/hooks";
 import { call, news } from "../api";
 import { keyOf, lastName, nameOf, pathOf, visible } from "../bytes";
-import { moveFocus, useKeys, useLoad, useSettled } from "../hooks";
+import { moveFocus, useKeys, useLoad, useDebounced } from "../hooks";
 import { noteKeys } from "../notes";
 import { Await, Badge, Empty, More } from "../parts";
 import { href, route } from "../route";
-import type { Bytes, Listed } from "../types";
+import type { Bytes, ListedFile } from "../types";
 import { DRAFT } from "./draft";
 import { FileView } from "./file";
 
@@ -37,7 +37,7 @@ function Folder({ path }: { path: Bytes }) {
 function Directory({ dir }: { dir: Bytes }) {
   const [pages, setPages] = useState(1);
   const load = async () => {
-    const all = { entries: [] as Listed[], more: true };
+    const all = { entries: [] as ListedFile[], more: true };
     for (let page = 0; page < pages && all.more; page++) {
       const { entries, more } = await call("files.list", { dir, after: all.entries.at(-1)?.path });
       Object.assign(all, { entries: [...all.entries, ...entries], more });
@@ -108,7 +108,7 @@ const Found = ({ query }: { query: string }) => (
 
 export function Files() {
   const [typed, setTyped] = useState("");
-  const [query, { path }, drafts] = [useSettled(typed.trim(), 300), route.value, noteKeys(DRAFT)];
+  const [query, { path }, drafts] = [useDebounced(typed.trim(), 300), route.value, noteKeys(DRAFT)];
   const step = (by: number) => () => moveFocus(document, ".tree a.row", by)?.click();
   useKeys({ j: step(1), k: step(-1) });
   return (

@@ -4,7 +4,7 @@
  */
 import { call, Problem } from "../api";
 import type { Edit } from "../code/editor";
-import type { Region } from "../types";
+import type { MergeRegion } from "../types";
 
 /** Invariant: the merge's text has exactly `mine` at the offset `from`. */
 export interface OpenConflict {
@@ -21,7 +21,7 @@ export interface Merge {
 }
 
 /** Null if there are no regions, or one is not UTF-8. */
-export function mergeOf(regions: Region[] | null): Merge | null {
+export function mergeOf(regions?: MergeRegion[] | null): Merge | null {
   if (!regions) return null;
   const merge: Merge = { text: "", open: [] };
   for (const region of regions) {

@@ -59,7 +59,7 @@ async function send(key: string, change: Change): Promise<void> {
   // The person may have typed on while the request was under way.
   const { text } = unsent.peek().get(key) ?? change;
   batch(() => {
-    kept.value = withEntry(kept.peek(), key, note);
+    kept.value = withEntry(kept.peek(), key, note ?? null);
     if (text === (note?.text ?? null)) {
       setUnsent(key, null);
     } else if (replaced || !note || unanswered.includes(fingerprint(note.text))) {
@@ -159,16 +159,16 @@ export function noteKeys(start: string): string[] {
 /** The keys of the notes whose newest text is only in this browser. */
 export const unsentKeys = (): string[] => [...unsent.value.keys()];
 
-/** Some notes' keys, each with a fingerprint of what the note held at one moment. */
-export type Held = Record<string, string>;
+/** Some notes' keys, each with a fingerprint of the note's text at one moment. */
+export type Fingerprints = Record<string, string>;
 
-export const holding = (keys: string[]): Held =>
+export const fingerprintsOf = (keys: string[]): Fingerprints =>
   Object.fromEntries(keys.map((key) => [key, fingerprint(textAt(key) ?? "")]));
 
-/** Removes the notes that still hold what they held. Returns whether all of them are gone. */
-export function removeUnchanged(held: Held): boolean {
+/** Removes the notes whose text is still the same. Returns whether all of them are gone. */
+export function removeUnchanged(fingerprints: Fingerprints): boolean {
   let areAllGone = true;
-  for (const [key, earlier] of Object.entries(held)) {
+  for (const [key, earlier] of Object.entries(fingerprints)) {
     const text = textAt(key);
     if (text === null) continue;
     if (fingerprint(text) === earlier) setNote(key, undefined);

@@ -5,9 +5,9 @@ import { useEffect, useState } from "preact/hooks";
 import { addressOf, call } from "../api";
 import { keyOf, lastName, nameOf, pathOf, textOf } from "../bytes";
 import { isImage } from "../files/preview";
-import { moveFocus, useAction, useKeys, useLoad, useSettled } from "../hooks";
+import { moveFocus, useAction, useKeys, useLoad, useDebounced } from "../hooks";
 import { Await, Badge, Choice, Counts, Empty, KindMark, KINDS, More, Trouble } from "../parts";
-import type { Entry, FilePage, Kind, ReviewFile, Scope } from "../types";
+import type { Entry, FilePage, ChangeKind, ReviewFile, Scope } from "../types";
 import { count } from "../words";
 import { Diff, type Tools } from "./diff";
 
@@ -149,8 +149,8 @@ function File({
 export function Changes(props: Props) {
   const { scope, exclusions } = props;
   const [query, setQuery] = useState("");
-  const [kind, setKind] = useState<Kind | "">("");
-  const filter = { query: useSettled(query), kinds: kind ? [kind] : [] };
+  const [kind, setKind] = useState<ChangeKind | "">("");
+  const filter = { query: useDebounced(query), kinds: kind ? [kind] : [] };
   const first = useLoad(() => call("review.open", { scope, filter }), [scope, filter], props.version);
 
   const [later, setLater] = useState<FilePage[]>([]);
@@ -216,7 +216,7 @@ export function Changes(props: Props) {
           <select
             aria-label="Kind of change"
             value={kind}
-            onChange={({ currentTarget }) => setKind(currentTarget.value as Kind)}
+            onChange={({ currentTarget }) => setKind(currentTarget.value as ChangeKind)}
           >
             <option value="">All</option>
             {Object.entries(KINDS).map(([value, text]) => (

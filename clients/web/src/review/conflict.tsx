@@ -35,9 +35,9 @@ function Resolver(props: Props & { conflict: Conflict; mine: string; merge: Merg
   const change = (merge: Merge) => setNote(key, { ...result, ...merge });
 
   const isOutdated = result.seen !== conflict.seen;
-  const isSettled = isUsable(result, conflict) && result.text === conflict.resolved;
+  const isResolved = isUsable(result, conflict) && result.text === conflict.resolved;
   // The draft is removed only once the daemon is seen to have the same text, so typing after the click is kept.
-  useEffect(() => void (isSettled && draftedResult(turn.id, path)?.text === result.text && setNote(key, undefined)));
+  useEffect(() => void (isResolved && draftedResult(turn.id, path)?.text === result.text && setNote(key, undefined)));
 
   const startAgain = () =>
     ask({
@@ -67,7 +67,7 @@ function Resolver(props: Props & { conflict: Conflict; mine: string; merge: Merg
           What you wrote is still below. It lacks that change, so it cannot be used as it is.
         </Banner>
       )}
-      {isSettled && <Banner tone="good" title="Resolved. Accept the turn to write it." />}
+      {isResolved && <Banner tone="good" title="Resolved. Accept the turn to write it." />}
       <OpenConflicts merge={result} names={names} change={change} />
       <Trouble error={action.error} />
       <div class="region">
@@ -77,7 +77,7 @@ function Resolver(props: Props & { conflict: Conflict; mine: string; merge: Merg
           {result !== fresh && <button onClick={startAgain}>Start again…</button>}
           <button
             class="primary"
-            disabled={!isUsable(result, conflict) || isSettled || action.busy}
+            disabled={!isUsable(result, conflict) || isResolved || action.busy}
             onClick={() => action.run(() => submit(turn.id, path, result))}
           >
             Use this result

@@ -116,7 +116,7 @@ function Rows({ block, showsEnd, file, isSplit, comments, exclusions }: Props & 
 /** Give it a new key for each file and snapshot. */
 export function Diff(props: Props) {
   const { snapshot, file, isSplit } = props;
-  const [state, setState] = useState<{ blocks: Block[]; next: string | null; binary: boolean }>();
+  const [state, setState] = useState<{ blocks: Block[]; next?: string | null; binary: boolean }>();
   const [position, action] = [useRef(start()).current, useAction()];
   const language = useMemo(() => languageOf(file.path), []);
   const load = () =>

@@ -22,7 +22,7 @@ export function exclusionsOf(turn: string) {
       }
       setNote(keyOf(path, hunk), has(path, hunk) ? undefined : true);
     },
-    /** As the wish `accept` and `turn.instruct` take them. */
+    /** As the verb `accept` and `turn.instruct` take them. */
     parameters: () => ({
       exclude: all.flatMap(([path, hunk]) => (hunk === WHOLE_FILE ? [pathOf(path)] : [])),
       exclude_hunks: all.flatMap(([path, hunk]) => (has(path) ? [] : [{ path: pathOf(path), number: hunk }])),

@@ -2,7 +2,7 @@
 import { asProblem, call, Problem, refresh } from "../api";
 import { keyOf, nameOf, pathOf } from "../bytes";
 import type { Merge } from "../merge/merge";
-import { holding, note, noteKeys, removeUnchanged } from "../notes";
+import { fingerprintsOf, note, noteKeys, removeUnchanged } from "../notes";
 import type { Bytes, Conflict } from "../types";
 import { exclusionsOf } from "./exclusions";
 
@@ -38,7 +38,7 @@ export const submit = (turn: string, path: Bytes, { text, seen }: Result) =>
  */
 export async function submitResults(turn: string): Promise<void> {
   for (const path of noteKeys(resultKey(turn, "")).map(pathOf)) {
-    const [result, held] = [draftedResult(turn, path), holding([resultKey(turn, path)])];
+    const [result, fingerprints] = [draftedResult(turn, path), fingerprintsOf([resultKey(turn, path)])];
     if (!result || exclusionsOf(turn).has(keyOf(path))) continue;
     const conflict = await call("turn.conflict", { turn, path }).catch((error) => {
       // The file is no longer one that the page can edit, so the result is not on show.
@@ -48,7 +48,7 @@ export async function submitResults(turn: string): Promise<void> {
     if (!conflict) continue;
     if (isUsable(result, conflict)) {
       await submit(turn, path, result);
-      removeUnchanged(held);
+      removeUnchanged(fingerprints);
     } else if (conflict.resolved !== null) {
       const message = `you have begun another result for ${nameOf(path)}, and it is not finished`;
       throw new Problem({ code: "page", message, hint: "Decide its conflicts, or start it again." });

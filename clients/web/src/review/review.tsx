@@ -2,7 +2,7 @@
 import { call, news, RECHECK } from "../api";
 import { keyOf, visible } from "../bytes";
 import { useAction, useLoad, useTicks } from "../hooks";
-import { holding } from "../notes";
+import { fingerprintsOf } from "../notes";
 import { Await, Badge, Choice, Empty, Reasons, State, Trouble, Warnings } from "../parts";
 import { currentThread, go, route, type Route } from "../route";
 import { propose } from "../sheet/state";
@@ -47,7 +47,7 @@ function useConflicts(turn: Turn): { conflicts: string[]; resolved: string[] } {
   const load = async () => (revisions.length > 0 ? call("turn.resolutions", { turn: turn.id }) : null);
   const resolutions = useLoad(load, turn.id, `${news.value} ${revisions.length} ${ticks}`).data;
   if (!isPending(turn)) return { conflicts: [], resolved: [] };
-  const open = turn.reasons.flatMap(({ code, path }) => (code === "conflict" && path !== undefined ? [path] : []));
+  const open = turn.reasons.flatMap(({ code, path }) => (code === "conflict" && path != null ? [path] : []));
   const paths = [...open, ...revisions.flatMap(({ paths }) => paths)];
   return { conflicts: paths.map(keyOf), resolved: resolutions?.current.map(keyOf) ?? [] };
 }
@@ -62,7 +62,7 @@ function TurnReview({ turn }: { turn: Turn }) {
     action.run(async () => {
       await submitResults(turn.id);
       const { parameters, keys } = exclusionsOf(turn.id);
-      propose(`Accept ${turn.id}`, { verb: "accept", turn: turn.id, ...parameters() }, { spent: holding(keys) });
+      propose(`Accept ${turn.id}`, { verb: "accept", turn: turn.id, ...parameters() }, { spent: fingerprintsOf(keys) });
     });
   return (
     <>

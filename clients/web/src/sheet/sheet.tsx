@@ -1,14 +1,14 @@
 /** The impact sheet: what a plan would write, and the one button that has it written. */
 import { useEffect, useRef, useState } from "preact/hooks";
-import { asProblem, call, isUnanswered, news, pause, RECHECK, refresh } from "../api";
+import { asProblem, call, type Failure, isUnanswered, news, pause, RECHECK, refresh } from "../api";
 import { useAction, useLoad } from "../hooks";
 import { removeUnchanged } from "../notes";
 import { Banner, Choice, Dialog, Empty, Loading, Reasons, Trouble, Warnings } from "../parts";
 import { Changes } from "../review/changes";
-import type { Approval, Failure, Plan, Wish } from "../types";
+import type { Approval, Plan, PlanRequest, RewindMode } from "../types";
 import { count, several, turnsOf } from "../words";
 import { Outcome } from "./outcome";
-import { type Proposal, proposal, propose, type Question, question, wholeWish } from "./state";
+import { type Proposal, proposal, propose, type Question, question, completeRequest } from "./state";
 import { alternativeTo, checkSubject, MOVED_ON, type Subject } from "./subject";
 
 const MODES = { both: "Files and conversation", code: "Files only", conversation: "Conversation only" };
@@ -40,7 +40,7 @@ function Summary({ plan }: { plan: Plan }) {
 
 function MovedOn({ subject, why }: { subject: Subject; why: string }) {
   const other = alternativeTo(subject);
-  const actions = other && <button onClick={() => propose(other.title, other.wish)}>{other.title} instead…</button>;
+  const actions = other && <button onClick={() => propose(other.title, other.request)}>{other.title} instead…</button>;
   return (
     <Banner tone="warn" title="The thread has moved on" actions={actions}>
       Nothing was written: {why}.
@@ -56,10 +56,10 @@ function PlanSheet({ open }: { open: Proposal }) {
 
   const plan = useLoad(async () => {
     if (open.plan) return (await call("show", { id: open.plan })) as Plan;
-    const { wish, spent } = wholeWish(open);
-    const made = await call("plan", { wish });
+    const { request, spent } = completeRequest(open);
+    const made = await call("plan", { wish: request });
     if (open.subject) await checkSubject(open.subject);
-    if (proposal.peek()?.wish === open.wish) proposal.value = { ...open, plan: made.id, spent };
+    if (proposal.peek()?.request === open.request) proposal.value = { ...open, plan: made.id, spent };
     // The screen behind the sheet may not know yet of the save that stands in the way.
     if (made.state === "blocked") refresh();
     return made;
@@ -101,8 +101,12 @@ function PlanSheet({ open }: { open: Proposal }) {
   };
 
   const close = () => (proposal.value = null);
-  const replan = (change: Partial<Wish> = {}) =>
-    propose(open.title, { ...open.wish, ...change }, { draft: open.draft, spent: open.spent, subject: open.subject });
+  const replan = (change: { mode?: RewindMode; merge?: boolean } = {}) =>
+    propose(
+      open.title,
+      { ...open.request, ...change },
+      { draft: open.draft, spent: open.spent, subject: open.subject },
+    );
   if (approval?.operation) {
     return (
       <Dialog key="outcome" title={open.title} close={close}>
@@ -113,13 +117,14 @@ function PlanSheet({ open }: { open: Proposal }) {
 
   const refusal = approval && approval.outcome !== "unclaimed" ? approval : undefined;
   const isUnknown = isApplying || (open.approved && !approval && !failure);
-  const mayMerge = open.wish.merge === false && plan.data?.reasons.some((reason) => reason.code === "changed");
+  const mayMerge =
+    "merge" in open.request && !open.request.merge && plan.data?.reasons.some((reason) => reason.code === "changed");
   return (
     <Dialog title={open.title} wide={!!plan.data?.actions.length} close={close}>
-      {open.wish.verb === "rewind" && (
+      {open.request.verb === "rewind" && (
         <Choice
           label="What goes back"
-          value={open.wish.mode as keyof typeof MODES}
+          value={open.request.mode as keyof typeof MODES}
           options={MODES}
           choose={(mode) => replan({ mode })}
         />
@@ -147,7 +152,7 @@ function PlanSheet({ open }: { open: Proposal }) {
           actions={mayMerge && <button onClick={() => replan({ merge: true })}>Merge with those changes</button>}
         >
           <Reasons reasons={plan.data.reasons} />
-          {open.wish.verb === "save" &&
+          {open.request.verb === "save" &&
             "Your draft is kept. Close this sheet to see the saved file, and to merge it by hand."}
         </Banner>
       )}
@@ -193,13 +198,13 @@ function QuestionSheet({ title, impact, answer, act }: Question) {
   );
 }
 
-const identities = new WeakMap<Wish, number>();
-let wishes = 0;
+const identities = new WeakMap<PlanRequest, number>();
+let requests = 0;
 
 export function Sheets() {
   const open = proposal.value;
   if (!open) return question.value && <QuestionSheet {...question.value} />;
-  // Each time that something is wished for, it is planned afresh.
-  if (!identities.has(open.wish)) identities.set(open.wish, ++wishes);
-  return <PlanSheet key={identities.get(open.wish)} open={open} />;
+  // Each new request gets a new key, so that it is planned afresh.
+  if (!identities.has(open.request)) identities.set(open.request, ++requests);
+  return <PlanSheet key={identities.get(open.request)} open={open} />;
 }

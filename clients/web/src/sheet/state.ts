@@ -2,18 +2,18 @@
 import { signal } from "@preact/signals";
 import { Problem } from "../api";
 import type { FileDraft } from "../files/draft";
-import { type Held, holding, note, removeUnchanged } from "../notes";
-import type { Step, Wish } from "../types";
+import { type Fingerprints, fingerprintsOf, note, removeUnchanged } from "../notes";
+import type { StackStep, PlanRequest } from "../types";
 import { capital } from "../words";
 import { nameOfStep, type Subject } from "./subject";
 
 export interface Proposal {
   title: string;
-  /** A save's text is not in it, but in the note that `draft` names. */
-  wish: Wish;
+  /** For a save, `content` is empty here. The text is in the note that `draft` names. */
+  request: PlanRequest;
   draft?: string;
   /** The notes that the plan was made from. Once it is applied they are removed, unless they have changed since. */
-  spent?: Held;
+  spent?: Fingerprints;
   subject?: Subject;
   plan?: string;
   /** The approval has been sent. */
@@ -28,17 +28,21 @@ export interface Question {
   act: () => Promise<unknown>;
 }
 
-export const proposal = signal(JSON.parse(sessionStorage.getItem("sheet") ?? "null") as Proposal | null);
+export const proposal = signal(JSON.parse(sessionStorage.getItem("proposal") ?? "null") as Proposal | null);
 export const question = signal<Question | null>(null);
 
-proposal.subscribe((open) => sessionStorage.setItem("sheet", JSON.stringify(open)));
+proposal.subscribe((open) => sessionStorage.setItem("proposal", JSON.stringify(open)));
 
-export function propose(title: string, wish: Wish, more: Pick<Proposal, "draft" | "spent" | "subject"> = {}): void {
-  proposal.value = { title, wish, ...more };
+export function propose(
+  title: string,
+  request: PlanRequest,
+  more: Pick<Proposal, "draft" | "spent" | "subject"> = {},
+): void {
+  proposal.value = { title, request, ...more };
 }
 
 /** Opens the sheet that undoes or redoes `step`, and no other. */
-export function proposeStep(verb: "undo" | "redo", thread: string, step: Step): void {
+export function proposeStep(verb: "undo" | "redo", thread: string, step: StackStep): void {
   propose(
     `${capital(verb)} ${nameOfStep(step)}`,
     { verb, thread, merge: false },
@@ -52,17 +56,20 @@ export function ask(asked: Question): void {
 
 /** Asks whether to remove a note as it is now. If another tab changes it meanwhile, it stays. */
 export function askToDiscard(key: string, title: string, impact: string): void {
-  const held = holding([key]);
+  const fingerprints = fingerprintsOf([key]);
   const refusal = { code: "page", message: "it has been changed in another tab, so it was not discarded" };
-  const act = () => (removeUnchanged(held) ? Promise.resolve() : Promise.reject(new Problem(refusal)));
+  const act = () => (removeUnchanged(fingerprints) ? Promise.resolve() : Promise.reject(new Problem(refusal)));
   ask({ title, impact, answer: "Discard it", act });
 }
 
-/** The wish with the text that it saves, and the notes that a plan made from it uses up. */
-export function wholeWish({ wish, draft: key, spent }: Proposal): { wish: Wish; spent?: Held } {
-  if (!key) return { wish, spent };
+/** The request with the text that it saves, and the notes that a plan made from it uses up. */
+export function completeRequest({ request, draft: key, spent }: Proposal): {
+  request: PlanRequest;
+  spent?: Fingerprints;
+} {
+  if (!key || request.verb !== "save") return { request, spent };
   const draft = note<FileDraft>(key);
   if (!draft) throw new Problem({ code: "page", message: "the draft has been saved or discarded in another tab" });
   if (draft.open?.length) throw new Problem({ code: "page", message: "the draft has conflicts that are not decided" });
-  return { wish: { ...wish, base: draft.base, content: draft.text }, spent: holding([key]) };
+  return { request: { ...request, base: draft.base, content: draft.text }, spent: fingerprintsOf([key]) };
 }

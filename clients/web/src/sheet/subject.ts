@@ -1,18 +1,18 @@
 /**
- * What a sheet was opened for. Some wishes name only a thread, and so mean something else once that thread has moved on.
+ * What a sheet was opened for. Some requests name only a thread, and so mean something else once that thread has moved on.
  *
  * The subject is checked after the plan is made. If the thread moves after the check, the daemon finds the plan stale.
  */
 import { call, Problem } from "../api";
-import type { Step, Wish } from "../types";
+import type { StackStep, PlanRequest } from "../types";
 import { turnsOf } from "../words";
 
 export type Subject =
-  { of: "undo" | "redo"; thread: string; step: Step } | { of: "branch"; thread: string; branch: string };
+  { of: "undo" | "redo"; thread: string; step: StackStep } | { of: "branch"; thread: string; branch: string };
 
 export const MOVED_ON = "moved_on";
 
-export const nameOfStep = (step: Step): string => turnsOf(step.turns) || `${step.operation} (${step.verb})`;
+export const nameOfStep = (step: StackStep): string => turnsOf(step.turns) || `${step.operation} (${step.verb})`;
 
 /** Fails with the code `MOVED_ON` unless the thread is still where the subject has it. */
 export async function checkSubject(subject: Subject): Promise<void> {
@@ -30,11 +30,11 @@ export async function checkSubject(subject: Subject): Promise<void> {
   });
 }
 
-/** A wish that does to the subject's one turn what undo or redo would have done, wherever the thread is now. */
-export function alternativeTo(subject: Subject): { title: string; wish: Wish } | undefined {
+/** A request that does to the subject's one turn what undo or redo would have done, wherever the thread is now. */
+export function alternativeTo(subject: Subject): { title: string; request: PlanRequest } | undefined {
   const [mark, ...others] = subject.of === "branch" ? [] : subject.step.turns;
   if (!mark || others.length > 0) return undefined;
   return mark.applied
-    ? { title: `Revert ${mark.turn}`, wish: { verb: "revert", id: mark.turn, merge: false } }
-    : { title: `Reapply ${mark.turn}`, wish: { verb: "reapply", turn: mark.turn, merge: false } };
+    ? { title: `Revert ${mark.turn}`, request: { verb: "revert", id: mark.turn, merge: false } }
+    : { title: `Reapply ${mark.turn}`, request: { verb: "reapply", turn: mark.turn, merge: false } };
 }

@@ -4,7 +4,7 @@ import { keyOf, nameOf } from "../bytes";
 import { Badge, Counts, KindMark, Reasons, State, Warnings } from "../parts";
 import { href } from "../route";
 import { ask, propose, proposeStep } from "../sheet/state";
-import type { Card, Step, Turn } from "../types";
+import type { Card, PlanRequest, StackStep, Turn } from "../types";
 import { capital, count, isPending, when } from "../words";
 import { Output } from "./output";
 
@@ -18,15 +18,15 @@ export const askToReject = ({ id }: Turn): void =>
     act: () => call("turn.reject", { turn: id }),
   });
 
-function Actions({ turn, undo, redo }: { turn: Turn; undo: Step | null; redo: Step | null }) {
+function Actions({ turn, undo, redo }: { turn: Turn; undo: StackStep | null; redo: StackStep | null }) {
   const { id, thread, state } = turn;
   /** The button for undo or redo, if that would move this turn and no other. */
-  const offerStep = (verb: "undo" | "redo", step: Step | null) =>
+  const offerStep = (verb: "undo" | "redo", step: StackStep | null) =>
     step?.turns.length === 1 && step.turns[0]?.turn === id ? (
       <button onClick={() => proposeStep(verb, thread, step)}>{capital(verb)}…</button>
     ) : null;
-  const offer = (verb: string, rest: object) => (
-    <button onClick={() => propose(`${capital(verb)} ${id}`, { verb, merge: false, ...rest })}>{capital(verb)}…</button>
+  const offer = (request: PlanRequest) => (
+    <button onClick={() => propose(`${capital(request.verb)} ${id}`, request)}>{capital(request.verb)}…</button>
   );
   const stop = () =>
     ask({
@@ -41,8 +41,12 @@ function Actions({ turn, undo, redo }: { turn: Turn; undo: Step | null; redo: St
   if (isPending(turn)) return <button onClick={() => askToReject(turn)}>Reject…</button>;
   return (
     <>
-      {turn.restorable && state === "applied" && (offerStep("undo", undo) ?? offer("revert", { id }))}
-      {turn.restorable && state === "reverted" && (offerStep("redo", redo) ?? offer("reapply", { turn: id }))}
+      {turn.restorable &&
+        state === "applied" &&
+        (offerStep("undo", undo) ?? offer({ verb: "revert", id, merge: false }))}
+      {turn.restorable &&
+        state === "reverted" &&
+        (offerStep("redo", redo) ?? offer({ verb: "reapply", turn: id, merge: false }))}
       <button onClick={rewind}>Rewind…</button>
     </>
   );
@@ -53,8 +57,8 @@ export function TurnCard({
   ...steps
 }: {
   card: Card;
-  undo: Step | null;
-  redo: Step | null;
+  undo: StackStep | null;
+  redo: StackStep | null;
 }) {
   const [wantsOutput, setWantsOutput] = useState(turn.state === "running");
   const review = { view: "review", of: "turn", turn: turn.id } as const;

@@ -117,7 +117,7 @@ export function Timeline({ thread: name }: { thread: string }) {
                     </Empty>
                   )}
                   {cards.toReversed().map((card) => (
-                    <TurnCard key={card.turn.id} card={card} undo={undo} redo={redo} />
+                    <TurnCard key={card.turn.id} card={card} undo={undo ?? null} redo={redo ?? null} />
                   ))}
                 </>
               )}

@@ -81,7 +81,7 @@ function M.toggle(turn, change, side, line)
   kept.write(key_of(turn), all)
 end
 
---- Adds the turn's exclusions to the wish `accept`, or to the parameters of `turn.instruct`.
+--- Adds the turn's exclusions to a request with the verb `accept`, or to the parameters of `turn.instruct`.
 ---@param turn neuron.Turn
 ---@param request table
 ---@return table

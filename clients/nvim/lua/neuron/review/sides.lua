@@ -132,7 +132,7 @@ function M.of(turn, change)
   return fixed("before", rpc.text(change.from or change.path), old, "Before"), fixed("after", path, new, turn.id), nil
 end
 
---- The exact bytes that the person has settled on.
+--- The exact bytes that the person has chosen.
 ---@param conflict neuron.Conflict
 ---@return string
 function M.resolution(conflict)
