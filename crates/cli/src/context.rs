@@ -1,24 +1,23 @@
-//! What a command takes from its surroundings.
+//! What a command takes from its environment and the global options.
 
 use std::env;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use neuron_daemon::{Layout, Settings};
-use neuron_model::api::{ApiError, ErrorCode, Place, Sender};
+use neuron_model::api::{ApiError, ErrorCode, Method, Place, Sender};
 use neuron_model::{Bytes, ThreadName};
-
 use rustix::fs::Mode;
 
-use crate::Answer;
 use crate::client::Client;
-use crate::render::Output;
+use crate::render::{Output, Show};
+use crate::{Answer, exit};
 
 pub struct Context {
     pub layout: Layout,
     pub home: Option<PathBuf>,
     pub cwd: PathBuf,
-    /// As given; see [`Self::thread`].
+    /// The thread that `--thread` named. [`Self::thread`] falls back to the default thread.
     pub named_thread: Option<ThreadName>,
     pub out: Output,
 }
@@ -27,6 +26,7 @@ fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
+/// The canonical home directory, if there is one.
 pub fn real_home() -> Option<PathBuf> {
     env::home_dir()
         .filter(|home| home.is_absolute())
@@ -48,8 +48,11 @@ pub fn bytes(paths: &[PathBuf]) -> Vec<Bytes> {
 }
 
 impl Context {
-    pub fn new(directory: Option<&Path>, named_thread: Option<ThreadName>, json: bool) -> Answer<Self> {
-        let entered = directory.map_or(Ok(()), env::set_current_dir).and_then(|()| env::current_dir());
+    pub fn new(directory: Option<&Path>, named_thread: Option<ThreadName>, out: Output) -> Answer<Self> {
+        let entered = match directory {
+            Some(directory) => env::set_current_dir(directory).and_then(|()| env::current_dir()),
+            None => env::current_dir(),
+        };
         let directory = directory.unwrap_or(Path::new("."));
         let cwd = entered.map_err(|error| {
             ApiError::new(ErrorCode::Usage, format!("cannot enter {}: {error}", Bytes::from(directory)))
@@ -69,7 +72,7 @@ impl Context {
             home: real_home(),
             cwd,
             named_thread,
-            out: Output { json },
+            out,
         })
     }
 
@@ -85,14 +88,23 @@ impl Context {
         Settings::load(self.layout.settings.as_deref())
     }
 
-    /// For a command that asks first: refuses when the answer has not been given and cannot be.
-    pub fn require_consent(&self, given: bool) -> Answer<()> {
-        let error =
-            ApiError::new(ErrorCode::Usage, "this command asks first, and there is nobody to ask").hint("add --yes");
-        if given || (!self.out.json && std::io::stdin().is_terminal()) { Ok(()) } else { Err(error) }
+    /// Fails unless there is a person at a terminal who can confirm what a command is about to do.
+    pub fn require_person(&self) -> Answer<()> {
+        if self.out.json || !std::io::stdin().is_terminal() {
+            return Err(ApiError::new(ErrorCode::Usage, "this command asks first, and there is nobody to ask")
+                .hint("add --yes"));
+        }
+        Ok(())
     }
 
+    /// Opens a new connection to the daemon, and starts the daemon if need be.
     pub fn client(&self) -> Answer<Client> {
-        Client::start(&self.layout, !self.out.json)
+        Ok(Client { connection: neuron_client::start(&self.layout)?, shows_progress: !self.out.json })
+    }
+
+    /// Makes one request and prints its reply. Returns the exit status.
+    pub fn print_reply<M: Method<Reply: Show>>(&self, request: M) -> Answer<u8> {
+        self.out.print(&self.client()?.call(request)?);
+        Ok(exit::DONE)
     }
 }

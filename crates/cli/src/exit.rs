@@ -4,12 +4,13 @@ use neuron_model::api::{Document, ErrorCode, OperationDoc, TurnDoc};
 use neuron_model::{OperationState, PlanState, ReasonCode, TurnState};
 
 pub const DONE: u8 = 0;
-/// The project is as it was.
+/// The command failed, and the project is unchanged.
 pub const FAILED: u8 = 1;
 pub const USAGE: u8 = 2;
-/// The project is as it was.
+/// Something is held, blocked, stale or busy, and the project is unchanged.
 pub const NEEDS_DECISION: u8 = 3;
 pub const PARTLY_WRITTEN: u8 = 4;
+/// `run`, `shell`, `check` or `workspace exec` did not start its command.
 pub const NOT_STARTED: u8 = 125;
 
 pub fn for_error(code: ErrorCode) -> u8 {
@@ -41,15 +42,20 @@ pub fn next_step(code: ErrorCode) -> Option<&'static str> {
     })
 }
 
-/// For a turn that has just ended.
+/// The exit status for a turn that has just ended.
 pub fn for_turn(turn: &TurnDoc) -> u8 {
-    let has = |wanted: fn(ReasonCode) -> bool| turn.reasons.iter().any(|reason| wanted(reason.code));
-    match (turn.exit_code, &turn.failure, turn.state) {
-        (Some(status @ 1..), ..) => status as u8,
-        (_, Some(failure), _) if failure.code != ErrorCode::RecoveryRequired => FAILED,
-        (_, Some(_), _) | (.., TurnState::Partial) => PARTLY_WRITTEN,
-        (.., TurnState::Held) if has(|code| code == ReasonCode::Requested) && !has(ReasonCode::blocks) => DONE,
-        (.., TurnState::Held | TurnState::Draft) => NEEDS_DECISION,
+    if let Some(status @ 1..) = turn.exit_code {
+        return status as u8;
+    }
+    if let Some(failure) = &turn.failure {
+        return if failure.code == ErrorCode::RecoveryRequired { PARTLY_WRITTEN } else { FAILED };
+    }
+    let asked_for_review = turn.reasons.iter().any(|reason| reason.code == ReasonCode::Requested);
+    let is_blocked = turn.reasons.iter().any(|reason| reason.code.blocks());
+    match turn.state {
+        TurnState::Partial => PARTLY_WRITTEN,
+        TurnState::Held if asked_for_review && !is_blocked => DONE,
+        TurnState::Held | TurnState::Draft => NEEDS_DECISION,
         _ => DONE,
     }
 }
@@ -63,7 +69,7 @@ pub fn for_operation(operation: &OperationDoc) -> u8 {
     }
 }
 
-/// For what a verb, `plan` or `apply` gave.
+/// The exit status for the reply to a verb, `plan` or `apply`.
 pub fn for_outcome(document: &Document) -> u8 {
     match document {
         Document::Operation(operation) => for_operation(operation),

@@ -9,7 +9,6 @@ mod moment;
 mod render;
 mod requirements;
 mod supervise;
-mod ui;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -17,7 +16,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use neuron_model::api::{ApiError, ErrorCode};
 
-use crate::args::Cli;
+use crate::args::{Cli, Intent};
 use crate::context::Context;
 use crate::render::Output;
 
@@ -26,49 +25,62 @@ type Answer<T> = Result<T, ApiError>;
 fn main() -> ExitCode {
     neuron_sandbox::reset_child_signal();
     let words: Vec<OsString> = std::env::args_os().collect();
-    if words.get(1).is_some_and(|word| word == neuron_sandbox::INIT_ARGUMENT) {
-        let status = neuron_sandbox::init(&words[2..]).unwrap_or_else(|error| {
-            render::to_stderr(&format!("{error}\n"));
-            exit::NOT_STARTED
-        });
+    let arguments = words.get(1..).unwrap_or_default();
+    if let Some(status) = run_as_child_process(arguments) {
         return status.into();
     }
-    if let [_, first, view] = &words[..]
-        && first == neuron_sandbox::FLUSH_ARGUMENT
-    {
-        if let Err(error) = neuron_sandbox::flush_mappings(view.as_ref(), "/proc".as_ref()) {
-            render::to_stderr(&format!("{error}\n"));
-            return exit::FAILED.into();
-        }
-        return exit::DONE.into();
-    }
-    if words.get(1).is_some_and(|word| word == neuron_daemon::JOB_ARGUMENT) {
-        return commands::provide().into();
-    }
     commands::complete();
-    let (json, starts_turn, outcome) = match Cli::try_parse_from(&words) {
-        Ok(cli) => (
-            cli.json,
-            cli.command.starts_turn(),
-            Context::new(cli.directory.as_deref(), cli.thread, cli.json)
-                .and_then(|context| commands::run(&context, cli.command)),
-        ),
-        Err(error) => {
-            let (json, starts_turn) = args::skim(&words[1.min(words.len())..]);
-            if !(json && error.use_stderr()) {
-                render::usage(&error, &words);
-                return if error.use_stderr() && starts_turn { exit::NOT_STARTED } else { error.exit_code() as u8 }
-                    .into();
-            }
-            let message = error.to_string();
-            let message = message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-            (json, starts_turn, Err(ApiError::new(ErrorCode::Usage, message).hint("see `neuron-store --help`")))
-        }
+    let status = match Cli::try_parse_from(&words) {
+        Ok(cli) => run(cli),
+        Err(error) => report_usage(&error, &words, Intent::guess(arguments)),
     };
-    let status = outcome.unwrap_or_else(|error| {
-        let status = if starts_turn { exit::NOT_STARTED } else { exit::for_error(error.code) };
-        Output { json }.error(error);
-        status
-    });
     status.into()
+}
+
+/// The daemon and the sandbox start this binary for three internal jobs, each with a first argument of its own. Does
+/// such a job and returns its exit status, or returns `None` for an ordinary command line.
+fn run_as_child_process(arguments: &[OsString]) -> Option<u8> {
+    let fail = |error: &dyn std::fmt::Display, status| {
+        render::to_stderr(&format!("{error}\n"));
+        status
+    };
+    match arguments {
+        [first, rest @ ..] if first == neuron_sandbox::INIT_ARGUMENT => {
+            Some(neuron_sandbox::init(rest).unwrap_or_else(|error| fail(&error, exit::NOT_STARTED)))
+        }
+        [first, view] if first == neuron_sandbox::FLUSH_ARGUMENT => {
+            match neuron_sandbox::flush_mappings(view.as_ref(), "/proc".as_ref()) {
+                Ok(_) => Some(exit::DONE),
+                Err(error) => Some(fail(&error, exit::FAILED)),
+            }
+        }
+        [first, ..] if first == neuron_daemon::JOB_ARGUMENT => Some(commands::run_provider()),
+        _ => None,
+    }
+}
+
+fn run(cli: Cli) -> u8 {
+    let intent = cli.intent();
+    let out = Output { json: cli.json };
+    Context::new(cli.directory.as_deref(), cli.thread, out)
+        .and_then(|context| commands::run(&context, cli.command))
+        .unwrap_or_else(|error| report_error(error, intent))
+}
+
+/// Prints what clap has to say instead of a parsed command line: the help, the version or a usage error.
+fn report_usage(error: &clap::Error, words: &[OsString], intent: Intent) -> u8 {
+    let is_mistake = error.use_stderr();
+    if is_mistake && intent.json {
+        let text = error.to_string();
+        let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+        return report_error(ApiError::new(ErrorCode::Usage, message).hint("see `neuron-store --help`"), intent);
+    }
+    render::usage(error, words);
+    if is_mistake && intent.runs_command { exit::NOT_STARTED } else { error.exit_code() as u8 }
+}
+
+fn report_error(error: ApiError, intent: Intent) -> u8 {
+    let status = if intent.runs_command { exit::NOT_STARTED } else { exit::for_error(error.code) };
+    Output { json: intent.json }.error(error);
+    status
 }

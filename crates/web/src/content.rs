@@ -1,4 +1,4 @@
-//! Files' contents, for previews and downloads. The gate gives each a policy under which it can run nothing.
+//! Files' contents, for previews and downloads. `gate` sends each with a policy under which it can run nothing.
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -11,25 +11,25 @@ use neuron_model::api::{ApiError, Cat, ErrorCode, ReadFile, ReviewContent};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Site;
-use super::gate::{is_secret, refuse};
-use super::relay::{Refusal, ask};
+use crate::refusal::{Refusal, deny};
+use crate::secret;
+use crate::site::Site;
 
 const LARGEST: usize = 64 << 20;
 
 #[derive(Deserialize)]
-pub struct Wanted {
+pub struct ContentQuery {
     #[serde(default)]
     key: String,
-    /// One that is not UTF-8 is a NUL and its base64.
+    /// A path that is not UTF-8 is sent as a NUL followed by the path in base64.
     path: String,
     rev: Option<String>,
     snapshot: Option<String>,
     side: Option<String>,
 }
 
-/// No script and no style sheet is among these, so the page cannot be made to load a project's.
-fn kind_of(path: &RelPath) -> &'static str {
+/// No type of script or style sheet is among these, so the page cannot be made to load one from the project.
+fn media_type(path: &RelPath) -> &'static str {
     match &*path.as_path().extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase() {
         "avif" => "image/avif",
         "bmp" => "image/bmp",
@@ -44,6 +44,7 @@ fn kind_of(path: &RelPath) -> &'static str {
     }
 }
 
+/// A buffer that refuses to grow past [`LARGEST`].
 struct Bounded(Vec<u8>);
 
 impl Write for Bounded {
@@ -60,24 +61,25 @@ impl Write for Bounded {
     }
 }
 
-pub async fn serve(State(site): State<Arc<Site>>, Query(wanted): Query<Wanted>) -> Result<Response, Refusal> {
-    let Wanted { key, path, rev, snapshot, side } = wanted;
-    if !is_secret(&key, &site.key) {
-        return Ok(refuse(StatusCode::UNAUTHORIZED, ErrorCode::Usage, "the address does not have this launch's key"));
+pub async fn serve(State(site): State<Arc<Site>>, Query(query): Query<ContentQuery>) -> Result<Response, Refusal> {
+    let ContentQuery { key, path, rev, snapshot, side } = query;
+    if !secret::matches(&key, &site.key) {
+        return Ok(deny(StatusCode::UNAUTHORIZED, ErrorCode::Usage, "the address does not have this launch's key"));
     }
     let path = path.strip_prefix('\0').map_or(json!(path), |base64| json!({ "base64": base64 }));
     let path: RelPath =
         serde_json::from_value(path).map_err(|error| ApiError::new(ErrorCode::Usage, error.to_string()))?;
-    let kind = kind_of(&path);
-    let content = ask(site, move |site, mut client| {
-        let (place, mut out) = (site.place.clone(), Bounded(Vec::new()));
-        match (snapshot, rev) {
-            (Some(snapshot), _) => {
-                client.stream(ReviewContent { snapshot, path, after: side.as_deref() == Some("after") }, &mut out)
-            }
-            (_, Some(rev)) => client.stream(Cat { place, rev, path: path.into() }, &mut out),
-            _ => client.stream(ReadFile { place, path }, &mut out),
-        }?;
+    let kind = media_type(&path);
+    let content = site.with_daemon(move |site, mut daemon| {
+        let place = site.place.clone();
+        let mut out = Bounded(Vec::new());
+        if let Some(snapshot) = snapshot {
+            daemon.stream(ReviewContent { snapshot, path, after: side.as_deref() == Some("after") }, &mut out)?;
+        } else if let Some(rev) = rev {
+            daemon.stream(Cat { place, rev, path: path.into() }, &mut out)?;
+        } else {
+            daemon.stream(ReadFile { place, path }, &mut out)?;
+        }
         Ok(out.0)
     });
     Ok(([(header::CONTENT_TYPE, kind)], content.await?).into_response())

@@ -1,28 +1,27 @@
-//! Who may use the page, and the headers that keep what it shows from acting.
+//! Decides who may use the page, and adds the headers that keep a project's content from running in it.
 //!
-//! A turn shares the network and can read a browser's profile, so it may well have the token. It is known by its process.
-//! Other sites are kept out by the token and by `Origin`, and a name that is made to resolve to loopback by `Host`.
+//! A turn shares the network and can read a browser's profile, so it may well have the token. Turns are therefore kept
+//! out by tracing each connection to its process. The token and `Origin` keep other sites out. `Host` keeps out a site
+//! whose name has been made to resolve to loopback.
 
-use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use axum::Json;
 use axum::extract::connect_info::Connected;
 use axum::extract::{ConnectInfo, Request, State};
 use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use axum::serve::IncomingStream;
-use neuron_model::BlobId;
-use neuron_model::api::{ApiError, ErrorCode};
-use rustix::rand::{GetRandomFlags, getrandom};
+use neuron_model::api::ErrorCode;
 use tokio::net::TcpListener;
 use tokio::sync::OnceCell;
 
-use super::Site;
+use crate::refusal::deny;
+use crate::secret;
+use crate::site::Site;
 
-/// For all but the page itself, which has its own.
+/// The content security policy of every response that does not set its own.
 const INERT: &str = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'";
 
 const ALWAYS: [(&str, &str); 5] = [
@@ -33,18 +32,7 @@ const ALWAYS: [(&str, &str); 5] = [
     ("x-content-type-options", "nosniff"),
 ];
 
-pub fn secret() -> io::Result<String> {
-    let mut bytes = [0; 32];
-    getrandom(&mut bytes, GetRandomFlags::empty())?;
-    Ok(BlobId(bytes).to_string())
-}
-
-/// Comparing hashes, the time taken says nothing of the secret.
-pub fn is_secret(given: &str, secret: &str) -> bool {
-    BlobId::of(given.as_bytes()) == BlobId::of(secret.as_bytes())
-}
-
-/// One connection. Whose it is, is found out once.
+/// The other end of one connection. Its process is looked up once, at the first request.
 #[derive(Clone)]
 pub struct Peer {
     ends: Option<(SocketAddr, SocketAddr)>,
@@ -65,10 +53,6 @@ impl Peer {
     }
 }
 
-pub fn refuse(status: StatusCode, code: ErrorCode, why: &str) -> Response {
-    (status, [(header::CONNECTION, "close")], Json(ApiError::new(code, why))).into_response()
-}
-
 pub async fn guard(
     State(site): State<Arc<Site>>,
     ConnectInfo(peer): ConnectInfo<Peer>,
@@ -79,15 +63,15 @@ pub async fn guard(
         .map(|name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default().to_owned()));
     let host = host.unwrap_or_default();
     let is_ours = ["127.0.0.1", "localhost"].iter().any(|name| host == format!("{name}:{}", site.port));
-    let has_token = token.is_some_and(|token| is_secret(&token, &format!("Bearer {}", site.token)));
+    let has_token = token.is_some_and(|token| secret::matches(&token, &format!("Bearer {}", site.token)));
 
     let mut response = if !peer.is_trusted().await {
         let why = "the caller is inside a turn, is another user's, or cannot be told from one that is";
-        refuse(StatusCode::FORBIDDEN, ErrorCode::InsideTurn, why)
+        deny(StatusCode::FORBIDDEN, ErrorCode::InsideTurn, why)
     } else if !is_ours || origin.is_some_and(|origin| origin != format!("http://{host}")) {
-        refuse(StatusCode::FORBIDDEN, ErrorCode::Usage, "the request is for another host, or from another site")
+        deny(StatusCode::FORBIDDEN, ErrorCode::Usage, "the request is for another host, or from another site")
     } else if request.uri().path().starts_with("/api") && !has_token {
-        refuse(StatusCode::UNAUTHORIZED, ErrorCode::Usage, "the request does not have this launch's token")
+        deny(StatusCode::UNAUTHORIZED, ErrorCode::Usage, "the request does not have this launch's token")
     } else {
         next.run(request).await
     };

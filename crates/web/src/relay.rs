@@ -1,5 +1,5 @@
-//! The page's requests, passed on to the daemon. It can reach only these methods and only this project, and the one way
-//! in which it can write is to approve a plan.
+//! Passes the page's requests on to the daemon. The page can reach only the methods listed here and only this project,
+//! and the only way in which it can write the project is to approve a plan.
 
 use std::io;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use std::sync::Arc;
 use axum::Json;
 use axum::body::Body;
 use axum::extract::{Path, State};
-use axum::http::{StatusCode, header};
+use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use neuron_daemon::Settings;
 use neuron_model::api::{ApiError, ErrorCode, Subscribe};
@@ -15,14 +15,15 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use tokio::io::AsyncReadExt;
 
-use super::Site;
-use crate::Answer;
-use crate::client::Client;
+use crate::refusal::Refusal;
+use crate::site::{Site, unreachable_daemon};
 
-/// These concern no project, or name a plan or a review by a hash that only this project's answers give.
+/// Methods that take no `place`. They concern no project, or name a plan or a review by a hash that the page can only
+/// have got from this project.
 const PLACELESS: [&str; 5] = ["approveAndApply", "plan.status", "review.files", "review.diff", "text.merge"];
-/// These run a provider, in the environment of `ui`.
+/// Methods that run a provider. They get the server's `sender`, as well as its `place`.
 const SENDING: [&str; 3] = ["thread.send", "threads.resume", "turn.instruct"];
+/// Methods that get the server's `place`.
 const OTHERS: [&str; 23] = [
     "branch.change",
     "branch.list",
@@ -49,48 +50,14 @@ const OTHERS: [&str; 23] = [
     "verify",
 ];
 
-pub struct Refusal(ApiError);
-
-impl From<ApiError> for Refusal {
-    fn from(error: ApiError) -> Self {
-        Self(error)
-    }
-}
-
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        let status = match self.0.code {
-            ErrorCode::NotFound => StatusCode::NOT_FOUND,
-            ErrorCode::Usage => StatusCode::BAD_REQUEST,
-            ErrorCode::Daemon => StatusCode::SERVICE_UNAVAILABLE,
-            _ => StatusCode::CONFLICT,
-        };
-        (status, Json(self.0)).into_response()
-    }
-}
-
-fn gone(why: impl ToString) -> ApiError {
-    ApiError::new(ErrorCode::Daemon, why.to_string())
-}
-
-/// On a thread and a connection of its own. It starts no daemon: one that is gone may have been stopped on purpose.
-pub async fn ask<T: Send + 'static>(
-    site: Arc<Site>,
-    work: impl FnOnce(&Site, Client) -> Answer<T> + Send + 'static,
-) -> Answer<T> {
-    let connected =
-        move || work(&site, Client::find(&site.layout, false).ok_or_else(|| gone("the daemon is not running"))?.0);
-    tokio::task::spawn_blocking(connected).await.map_err(gone)?
-}
-
-/// For a page that has just been loaded, or whose person asks to reconnect. This does start the daemon.
+/// Describes the project to a page that has just been loaded or is reconnecting. Only this request starts the daemon.
 pub async fn session(State(site): State<Arc<Site>>) -> Result<Json<Value>, Refusal> {
     let describe = move || {
-        Client::start(&site.layout, false)?;
+        neuron_client::start(&site.layout)?;
         let providers = Settings::load(site.layout.settings.as_deref()).unwrap_or_default().provider_names();
         Ok(Json(json!({ "project": site.project, "key": site.key, "providers": providers })))
     };
-    tokio::task::spawn_blocking(describe).await.map_err(gone)?
+    tokio::task::spawn_blocking(describe).await.map_err(unreachable_daemon)?
 }
 
 pub async fn call(
@@ -98,23 +65,30 @@ pub async fn call(
     Path(method): Path<String>,
     Json(mut params): Json<Map<String, Value>>,
 ) -> Result<Json<Box<RawValue>>, Refusal> {
-    let [is_placeless, is_sending, is_other] = [&PLACELESS[..], &SENDING, &OTHERS].map(|list| list.contains(&&*method));
-    if !(is_placeless || is_sending || is_other) {
+    let is_placeless = PLACELESS.contains(&&*method);
+    let is_sending = SENDING.contains(&&*method);
+    if !(is_placeless || is_sending || OTHERS.contains(&&*method)) {
         return Err(ApiError::new(ErrorCode::NotFound, format!("the page has no method {method:?}")).into());
     }
-    params.extend((!is_placeless).then(|| ("place".into(), json!(site.place))));
-    params.extend(is_sending.then(|| ("sender".into(), json!(site.sender))));
-    Ok(Json(ask(site, move |_, mut client| client.exchange(&method, params, &mut io::sink())).await?))
+    if !is_placeless {
+        params.insert("place".into(), json!(site.place));
+    }
+    if is_sending {
+        params.insert("sender".into(), json!(site.sender));
+    }
+    Ok(Json(site.with_daemon(move |_, mut daemon| daemon.exchange(&method, params, |_| Ok(()))).await?))
 }
 
-/// A line at once, and more whenever there are events, until the daemon goes.
+/// Sends one empty line at once, and another whenever the project has events, until the daemon exits.
 pub async fn events(State(site): State<Arc<Site>>) -> Result<Response, Refusal> {
-    let subscribe = |site: &Site, mut client: Client| {
-        client.call(Subscribe { place: site.place.clone(), after: None }).map(|_| client.into_stream())
-    };
-    let stream = ask(site, subscribe).await?;
-    let stream = stream.set_nonblocking(true).and_then(|()| tokio::net::UnixStream::from_std(stream)).map_err(gone)?;
-    // The page reads what it shows afresh, so it need not be told what they were.
+    let subscribed = site.with_daemon(|site, mut daemon| {
+        daemon.call(Subscribe { place: site.place.clone(), after: None })?;
+        Ok(daemon.into_stream())
+    });
+    let stream = subscribed.await?;
+    stream.set_nonblocking(true).map_err(unreachable_daemon)?;
+    let stream = tokio::net::UnixStream::from_std(stream).map_err(unreachable_daemon)?;
+    // After any event the page reloads all that it shows, so the events themselves are not passed on.
     let lines = futures_util::stream::unfold((stream, true), async |(mut stream, is_first)| {
         let goes_on = is_first || stream.read(&mut [0; 1 << 14]).await.is_ok_and(|len| len > 0);
         goes_on.then_some((Ok::<_, io::Error>("\n"), (stream, false)))

@@ -1,95 +1,91 @@
-//! `ui`: serves the review page on loopback, and passes its requests to the daemon.
+//! Binds the port and routes the requests.
 
-mod assets;
-mod content;
-mod gate;
-mod port;
-mod relay;
-
-use std::io::IsTerminal;
-use std::process::{Command, Stdio};
+use std::io;
+use std::net::TcpListener;
 use std::sync::Arc;
 
 use axum::extract::DefaultBodyLimit;
 use axum::routing::{get, post};
 use axum::{Router, middleware};
 use neuron_daemon::Layout;
-use neuron_model::Bytes;
-use neuron_model::api::{ApiError, ErrorCode, Place, Sender, Status, Subscribe};
+use neuron_model::api::{ApiError, Place, Sender, Status, Subscribe};
 
-use self::gate::{Peer, secret};
-use crate::context::{Context, sender};
-use crate::{Answer, exit};
+use crate::gate::{self, Peer};
+use crate::port::RecentPorts;
+use crate::site::Site;
+use crate::{assets, content, relay, secret};
 
-/// What the daemon takes, less room for what is added here.
+/// The daemon's limit of 16 MiB, less room for the fields that the relay adds.
 const LARGEST_REQUEST: usize = 15 << 20;
 
-/// One launch.
-struct Site {
-    layout: Layout,
-    /// At the project's top, so that the page's paths are relative to that.
-    place: Place,
-    project: Bytes,
-    sender: Sender,
-    port: u16,
-    token: String,
-    /// For addresses of content, which images and frames load without a header. It can only read.
-    key: String,
+pub struct Options {
+    pub layout: Layout,
+    /// A directory in the project to serve.
+    pub place: Place,
+    /// The environment in which providers run for the page's messages.
+    pub sender: Sender,
+    /// With 0, the server takes a port that it has had for this project before, or else any free port.
+    pub port: u16,
 }
 
-pub fn serve(context: &Context, port: u16, opens: bool) -> Answer<u8> {
-    let failed = |error| {
-        ApiError::new(ErrorCode::Io, format!("cannot serve on 127.0.0.1:{port}: {error}"))
-            .hint("choose another --port, or none")
-    };
-    context.settings()?;
-    // Which makes the directory a project.
-    context.client()?.call(Subscribe { place: context.place(), after: None })?;
-    let project = context.client()?.call(Status { place: context.place() })?.project;
-    let recent = port::Recent::load(context)?;
-    let listener = recent.listen(port).map_err(failed)?;
-    let site = Arc::new(Site {
-        layout: context.layout.clone(),
-        place: Place { cwd: project.clone(), ..context.place() },
-        project,
-        sender: sender(),
-        port: listener.local_addr().map_err(failed)?.port(),
-        token: secret().map_err(failed)?,
-        key: secret().map_err(failed)?,
-    });
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("{}", .0.message)]
+    Daemon(ApiError),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
 
-    recent.remember(context, site.port);
+impl From<ApiError> for StartError {
+    fn from(error: ApiError) -> Self {
+        Self::Daemon(error)
+    }
+}
 
-    let url = format!("http://127.0.0.1:{}/#token={}", site.port, site.token);
-    context.out.tell(serde_json::json!({ "url": url }), &url);
-    let has_desktop = ["DISPLAY", "WAYLAND_DISPLAY"].into_iter().any(|name| std::env::var_os(name).is_some());
-    if !context.out.json && std::io::stdout().is_terminal() {
-        crate::render::to_stderr("The page is served until you press Ctrl-C.\n");
-        if opens && has_desktop {
-            // If there is no such program, the address is there to be clicked.
-            let _ = Command::new("xdg-open")
-                .arg(&url)
-                .stdin(Stdio::null())
-                .stdout(Stdio::null())
-                .stderr(Stdio::null())
-                .spawn();
-        }
+/// A server that has its port, and answers once [`Self::serve`] is called.
+pub struct Server {
+    listener: TcpListener,
+    site: Arc<Site>,
+}
+
+impl Server {
+    /// Starts the daemon if need be, makes the directory a project, and listens on 127.0.0.1.
+    pub fn bind(Options { layout, place, sender, port }: Options) -> Result<Self, StartError> {
+        // Subscribing makes the directory a project. It has its own connection, because events follow on that.
+        neuron_client::start(&layout)?.call(Subscribe { place: place.clone(), after: None })?;
+        let mut daemon = neuron_client::start(&layout)?;
+        let project = daemon.call(Status { place: place.clone() })?.project;
+
+        let recent = RecentPorts::load(&mut daemon, &place)?;
+        let listener = recent.listen(port)?;
+        let port = listener.local_addr()?.port();
+        recent.remember(&mut daemon, &place, port);
+
+        let place = Place { cwd: project.clone(), ..place };
+        let site = Site { layout, place, project, sender, port, token: secret::generate()?, key: secret::generate()? };
+        Ok(Self { listener, site: Arc::new(site) })
     }
 
-    let routes = Router::new()
-        .route("/api/events", get(relay::events))
-        .route("/api/session", post(relay::session))
-        .route("/api/{method}", post(relay::call))
-        .route("/content", get(content::serve))
-        .fallback(get(assets::serve))
-        .layer(DefaultBodyLimit::max(LARGEST_REQUEST))
-        .layer(middleware::from_fn_with_state(site.clone(), gate::guard))
-        .with_state(site);
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?;
-    let served = runtime.block_on(async {
-        listener.set_nonblocking(true)?;
-        axum::serve(tokio::net::TcpListener::from_std(listener)?, routes.into_make_service_with_connect_info::<Peer>())
-            .await
-    });
-    served.map(|()| exit::DONE).map_err(failed)
+    /// The address to open in a browser. It contains the token.
+    pub fn url(&self) -> String {
+        format!("http://127.0.0.1:{}/#token={}", self.site.port, self.site.token)
+    }
+
+    /// Serves the page on the calling thread. Returns only if serving fails.
+    pub fn serve(self) -> io::Result<()> {
+        let routes = Router::new()
+            .route("/api/events", get(relay::events))
+            .route("/api/session", post(relay::session))
+            .route("/api/{method}", post(relay::call))
+            .route("/content", get(content::serve))
+            .fallback(get(assets::serve))
+            .layer(DefaultBodyLimit::max(LARGEST_REQUEST))
+            .layer(middleware::from_fn_with_state(self.site.clone(), gate::guard))
+            .with_state(self.site);
+        self.listener.set_nonblocking(true)?;
+        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+            let listener = tokio::net::TcpListener::from_std(self.listener)?;
+            axum::serve(listener, routes.into_make_service_with_connect_info::<Peer>()).await
+        })
+    }
 }

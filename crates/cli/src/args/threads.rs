@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 
-use super::{Approval, Confinement, TakingBack};
+use super::turns::{Approval, Confinement};
+use super::verbs::TakingBack;
 
 #[derive(Subcommand)]
 pub enum ThreadCommand {

@@ -1,9 +1,4 @@
-//! The command line. Parsing has no side effects.
-
-mod threads;
-mod turns;
-mod upkeep;
-mod verbs;
+//! The global options and the list of commands.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -11,10 +6,10 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 use neuron_model::ThreadName;
 
-pub use self::threads::{Branch, Resolution, ThreadCommand, Threads};
-pub use self::turns::{Approval, Confinement, Execution, HookEvent, Publishing, Start, Workspace};
-pub use self::upkeep::{Daemon, Projects, Scratch};
-pub use self::verbs::{Consent, RewindMode, TakingBack, Verb};
+use super::threads::ThreadCommand;
+use super::turns::{Confinement, Execution, HookEvent, Publishing, Start, Workspace};
+use super::upkeep::{Daemon, Projects, Scratch};
+use super::verbs::{Consent, Verb};
 
 /// Run agents and scripts in a copy-on-write view of your project, merge what they did with your own edits, and take
 /// it back whenever you like.
@@ -281,29 +276,4 @@ pub enum Command {
     /// Look at or stop the background process, which starts by itself
     #[command(subcommand, after_help = "Example:\n  neuron-store daemon status")]
     Daemon(Daemon),
-}
-
-impl Command {
-    /// Such a command's own statuses must not be mistaken for those of the command that it runs.
-    pub fn starts_turn(&self) -> bool {
-        matches!(
-            self,
-            Self::Run { .. }
-                | Self::Shell { .. }
-                | Self::Thread(ThreadCommand::Check { .. })
-                | Self::Workspace(Workspace::Exec { .. })
-        )
-    }
-}
-
-/// From words that did not parse: whether they ask for JSON, and whether they try to start a turn.
-pub fn skim(words: &[OsString]) -> (bool, bool) {
-    let ours: Vec<_> = words.iter().take_while(|word| *word != "--").map(|word| word.to_string_lossy()).collect();
-    let is_value = |at: usize| at > 0 && matches!(&*ours[at - 1], "-C" | "--thread");
-    let names: Vec<_> =
-        (0..ours.len()).filter(|&at| !ours[at].starts_with('-') && !is_value(at)).map(|at| &*ours[at]).collect();
-    (
-        ours.iter().any(|word| word == "--json"),
-        matches!(names[..], ["run" | "shell" | "check", ..] | ["workspace", "exec", ..]),
-    )
 }

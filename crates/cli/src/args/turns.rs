@@ -1,4 +1,4 @@
-//! What the commands that start and end turns take.
+//! The arguments of the commands that start and end turns.
 
 use std::ffi::OsString;
 use std::path::PathBuf;

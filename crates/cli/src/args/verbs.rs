@@ -1,4 +1,4 @@
-//! The verbs, which are commands of their own and of `plan`.
+//! The verbs. Each is both a command and a subcommand of `plan`.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -107,6 +107,17 @@ pub enum Verb {
         #[command(flatten)]
         consent: Consent,
     },
+}
+
+impl Verb {
+    /// Whether the person must confirm the plan before it is applied.
+    pub fn asks_first(&self) -> bool {
+        match self {
+            Self::Rewind { how, .. } => !how.consent.yes,
+            Self::Restore { consent, .. } => !consent.yes,
+            _ => false,
+        }
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]

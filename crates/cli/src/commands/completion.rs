@@ -10,30 +10,31 @@ use neuron_model::api::{Log, LogDoc};
 use neuron_model::{At, printable};
 
 use crate::args::Cli;
-use crate::client::Client;
 use crate::context::Context;
+use crate::render::{self, Output};
 use crate::{Answer, exit};
 
 const PROGRAM: &str = "neuron-store";
-/// Set by a shell that wants completions.
+/// The variable that a shell sets when it wants completions.
 const VARIABLE: &str = "NEURON_STORE_COMPLETE";
-/// Of each kind of record.
+/// How many turns, operations and snapshots are offered, of each.
 const NEWEST: usize = 50;
 
 pub fn print_completions(shell: &str) -> Answer<u8> {
-    let shells = Shells::builtins();
-    let write = |shell: &dyn clap_complete::env::EnvCompleter| {
-        shell.write_registration(VARIABLE, PROGRAM, PROGRAM, PROGRAM, &mut std::io::stdout())
-    };
-    shells.completer(shell).map(write).transpose().at("write to", "the output")?;
+    if let Some(shell) = Shells::builtins().completer(shell) {
+        shell
+            .write_registration(VARIABLE, PROGRAM, PROGRAM, PROGRAM, &mut std::io::stdout())
+            .at("write to", "the output")?;
+    }
     Ok(exit::DONE)
 }
 
-/// If a shell is asking, answers it and exits.
+/// If a shell started this process to get completions, prints them and exits.
 pub fn complete() {
     CompleteEnv::with_factory(|| with_ids(Cli::command())).var(VARIABLE).complete();
 }
 
+/// Adds the project's ids as completions to each argument whose value name is that of an id, such as `TURN|OP`.
 fn with_ids(command: Command) -> Command {
     command.mut_subcommands(with_ids).mut_args(|arg: Arg| {
         let name = arg.get_value_names().map_or(arg.get_id().as_str(), |names| names[0].as_str());
@@ -52,31 +53,44 @@ fn with_ids(command: Command) -> Command {
 
 fn history() -> Option<LogDoc> {
     let directory = std::env::args_os().skip_while(|word| word != "-C").nth(1);
-    let context = Context::new(directory.as_deref().map(Path::new), None, true).ok()?;
-    // Pressing Tab makes no store.
-    let mut client = context.layout.store.exists().then(|| Client::start(&context.layout, false))?.ok()?;
-    client.call(Log { place: context.place(), thread: None, limit: Some(NEWEST), path: None }).ok()
+    let context = Context::new(directory.as_deref().map(Path::new), None, Output { json: true }).ok()?;
+    // Pressing Tab must not create a store.
+    if !context.layout.store.exists() {
+        return None;
+    }
+    context.client().ok()?.call(Log { place: context.place(), thread: None, limit: Some(NEWEST), path: None }).ok()
 }
 
-/// Each with a line about it.
+/// The ids that fit any of the value names in `kinds`, each with a one-line description.
 fn candidates(log: &LogDoc, kinds: &[String]) -> Vec<(String, String)> {
     let wants = |names: &[&str]| kinds.iter().any(|kind| names.contains(&&**kind));
     let mut found = Vec::new();
-    let mut offer = |is_wanted: bool, id: &dyn std::fmt::Display, suffixes: &[&str], about: &str| {
-        let about: String = about.lines().next().unwrap_or_default().chars().take(60).collect();
-        found.extend(suffixes.iter().filter(|_| is_wanted).map(|suffix| (format!("{id}{suffix}"), about.clone())));
+    let mut offer = |id: String, about: &str| {
+        found.push((id, about.lines().next().unwrap_or_default().chars().take(60).collect()));
     };
     for turn in &log.turns {
-        offer(wants(&["TURN", "ID"]), &turn.id, &[""], &turn.message);
-        offer(wants(&["REV"]), &turn.id, &[".base", ".result"], &turn.message);
+        if wants(&["TURN", "ID"]) {
+            offer(turn.id.to_string(), &turn.message);
+        }
+        if wants(&["REV"]) {
+            offer(format!("{}.base", turn.id), &turn.message);
+            offer(format!("{}.result", turn.id), &turn.message);
+        }
     }
     for operation in &log.operations {
-        let verb = crate::render::name(operation.verb);
-        offer(wants(&["OP", "OPERATION", "ID"]), &operation.id, &[""], &verb);
-        offer(wants(&["REV"]), &operation.id, &[".before", ".after"], &verb);
+        let verb = render::name(operation.verb);
+        if wants(&["OP", "OPERATION", "ID"]) {
+            offer(operation.id.to_string(), &verb);
+        }
+        if wants(&["REV"]) {
+            offer(format!("{}.before", operation.id), &verb);
+            offer(format!("{}.after", operation.id), &verb);
+        }
     }
-    for snapshot in &log.snapshots {
-        offer(wants(&["REV", "ID"]), &snapshot.id, &[""], &snapshot.message);
+    if wants(&["REV", "ID"]) {
+        for snapshot in &log.snapshots {
+            offer(snapshot.id.to_string(), &snapshot.message);
+        }
     }
     found
 }

@@ -1,107 +1,113 @@
 //! The commands. Each returns its exit status, or an error for `main` to report.
 
-mod browse;
 mod completion;
 mod daemon;
 mod doctor;
+mod history;
 mod inside;
-mod looking;
-mod manual;
-mod mcp;
-mod merge_tool;
-mod provider;
+mod man_pages;
 mod rpc;
 mod threads;
-mod turn;
+mod turns;
+mod ui;
 mod upkeep;
 mod verbs;
 
-use neuron_model::api::{self, ClearScratch, ListScratch};
+use neuron_model::api;
 
 pub use self::completion::complete;
-pub use self::provider::provide;
-use crate::args::{Command, Execution, Projects, Scratch, Workspace};
+use self::history::{content, directories};
+pub use self::turns::provider::run_provider;
+use self::turns::workspace;
+use crate::args::{Command, Projects, Scratch, Workspace};
 use crate::context::{Context, bytes};
 use crate::moment::pin_down;
-use crate::{Answer, exit};
+use crate::{Answer, exit, render};
 
 pub fn run(context: &Context, command: Command) -> Answer<u8> {
-    let (place, thread) = (context.place(), context.thread());
+    let place = context.place();
+    let thread = context.thread();
     match command {
-        Command::Run { start, publishing, execution } => turn::run(context, start, &publishing, &execution, false),
-        Command::Shell { start, publishing, confinement, mut command } => {
-            let shell = std::env::var_os("SHELL").filter(|shell| !shell.is_empty()).unwrap_or("sh".into());
-            command.extend(command.is_empty().then_some(shell));
-            turn::run(context, start, &publishing, &Execution { confinement, command }, true)
+        Command::Run { start, publishing, execution } => turns::run::run(context, start, &publishing, &execution),
+        Command::Shell { start, publishing, confinement, command } => {
+            turns::run::shell(context, start, &publishing, confinement, command)
         }
-        Command::Checkpoint { message } => inside::checkpoint(context, message),
-        Command::Hook { event } => inside::hook(event),
-        Command::Mcp { skill } => mcp::serve(skill),
-        Command::Workspace(Workspace::Open(start)) => turn::open(context, start),
-        Command::Workspace(Workspace::Exec { turn, execution }) => turn::exec(context, turn.parse()?, &execution),
+        Command::Checkpoint { message } => inside::checkpoint::run(context, message),
+        Command::Hook { event } => inside::hook::run(event),
+        Command::Mcp { skill: true } => print(neuron_agents::SKILL),
+        Command::Mcp { skill: false } => inside::mcp::serve(),
+        Command::Workspace(Workspace::Open(start)) => workspace::open(context, start),
+        Command::Workspace(Workspace::Exec { turn, execution }) => workspace::exec(context, turn.parse()?, &execution),
         Command::Workspace(Workspace::Capture { turn, publishing }) => {
-            turn::close(context, turn.parse()?, Some(&publishing))
+            workspace::capture(context, turn.parse()?, &publishing)
         }
-        Command::Workspace(Workspace::Discard { turn }) => turn::close(context, turn.parse()?, None),
-        Command::Reject { turn } => ask(context, api::Reject { place, turn: turn.parse()? }),
+        Command::Workspace(Workspace::Discard { turn }) => workspace::discard(context, turn.parse()?),
+        Command::Reject { turn } => context.print_reply(api::Reject { place, turn: turn.parse()? }),
         Command::Thread(command) => threads::run(context, command),
-        Command::Rpc { schema } => rpc::run(context, schema),
+        Command::Rpc { schema: true } => print(&format!("{:#}\n", api::schema())),
+        Command::Rpc { schema: false } => rpc::run(context),
         Command::Verb(verb) => verbs::perform(context, verb),
         Command::Plan(verb) => verbs::plan(context, verb),
         Command::Apply { plan, key } => verbs::apply(context, &mut context.client()?, plan, key),
         Command::Verify { operation } => verbs::verify(context, operation.parse()?),
-        Command::Dismiss { operation } => ask(context, api::Dismiss { place, operation: operation.parse()? }),
-        Command::Status => ask(context, api::Status { place }),
-        Command::Log { limit, path } => ask(
-            context,
-            api::Log { place, thread: context.named_thread.clone(), limit, path: path.as_deref().map(Into::into) },
-        ),
-        Command::Show { id } => ask(context, api::Show { place, id: looking::or_newest_turn(context, id)? }),
-        Command::Snapshot { message } => {
-            ask(context, api::TakeSnapshot { place, message: message.unwrap_or_default() })
+        Command::Dismiss { operation } => context.print_reply(api::Dismiss { place, operation: operation.parse()? }),
+        Command::Status => context.print_reply(api::Status { place }),
+        Command::Log { limit, path } => {
+            let path = path.as_deref().map(Into::into);
+            context.print_reply(api::Log { place, thread: context.named_thread.clone(), limit, path })
         }
-        Command::Scratch(Scratch::List) => ask(context, ListScratch { place, thread }),
+        Command::Show { id } => context.print_reply(api::Show { place, id: content::or_newest_turn(context, id)? }),
+        Command::Snapshot { message } => {
+            context.print_reply(api::TakeSnapshot { place, message: message.unwrap_or_default() })
+        }
+        Command::Scratch(Scratch::List) => context.print_reply(api::ListScratch { place, thread }),
         Command::Scratch(Scratch::Clear { paths }) => {
-            ask(context, ClearScratch { place, thread, paths: bytes(&paths) })
+            context.print_reply(api::ClearScratch { place, thread, paths: bytes(&paths) })
         }
         Command::Diff { from, to } => {
-            looking::diff(context, pin_down(looking::or_newest_turn(context, from)?)?, to.map(pin_down).transpose()?)
+            let from = pin_down(content::or_newest_turn(context, from)?)?;
+            content::diff(context, from, to.map(pin_down).transpose()?)
         }
-        Command::Cat { rev, path } => looking::cat(context, pin_down(rev)?, &path),
+        Command::Cat { rev, path } => content::cat(context, pin_down(rev)?, &path),
         Command::Export { what, bundle: Some(bundle), repository, .. } => {
-            looking::bundle(context, what.parse()?, &bundle, repository.as_deref())
+            content::bundle(context, what.parse()?, &bundle, repository.as_deref())
         }
-        Command::Export { what, dir, .. } => browse::export(context, what, &dir.unwrap_or_default()),
-        Command::Ui { port, no_open } => crate::ui::serve(context, port.unwrap_or(0), !no_open),
+        Command::Export { what, dir, .. } => directories::export(context, what, &dir.unwrap_or_default()),
+        Command::Ui { port, no_open } => {
+            let browser = if no_open { ui::Browser::LeaveClosed } else { ui::Browser::Open };
+            ui::serve(context, port.unwrap_or(0), browser)
+        }
         Command::Editor { action } => {
-            action
-                .map(|_| context.client()?.call(api::ReleaseProject { place: context.place(), editor: None }))
-                .transpose()?;
-            ask(context, api::ReadEditor { place })
+            // The only action is `release`.
+            if action.is_some() {
+                context.client()?.call(api::ReleaseProject { place: place.clone(), editor: None })?;
+            }
+            context.print_reply(api::ReadEditor { place })
         }
-        Command::Mount { dir, rev } => browse::mount(context, &dir, rev),
-        Command::Unmount { dir } => browse::unmount(context, &dir),
+        Command::Mount { dir, rev } => directories::mount(context, &dir, rev),
+        Command::Unmount { dir } => directories::unmount(context, &dir),
         Command::Watch { state } => {
-            context.settings().and_then(|_| ask(context, api::Watch { place, on: state.map(|state| state == "on") }))
+            // Watching depends on the settings, so a mistake in them is reported now.
+            context.settings()?;
+            context.print_reply(api::Watch { place, on: state.map(|state| state == "on") })
         }
         Command::Gc { keep_days, keep_last, dry_run } => upkeep::collect(context, keep_days, keep_last, dry_run),
-        Command::Pin { id } => ask(context, api::Pin { place, id, pinned: true }),
-        Command::Unpin { id } => ask(context, api::Pin { place, id, pinned: false }),
-        Command::Du => ask(context, api::Usage {}),
-        Command::Projects { action: None } => ask(context, api::ListProjects {}),
+        Command::Pin { id } => context.print_reply(api::Pin { place, id, pinned: true }),
+        Command::Unpin { id } => context.print_reply(api::Pin { place, id, pinned: false }),
+        Command::Du => context.print_reply(api::Usage {}),
+        Command::Projects { action: None } => context.print_reply(api::ListProjects {}),
         Command::Projects { action: Some(Projects::Attach { project }) } => upkeep::attach(context, &project),
-        Command::Forget { project, consent } => upkeep::forget(context, project.as_deref(), consent.yes),
-        Command::Purge { path, consent } => upkeep::purge(context, &path, consent.yes),
-        Command::Fsck { repair } => upkeep::check(context, repair),
+        Command::Forget { project, consent } => upkeep::forget(context, project.as_deref(), &consent),
+        Command::Purge { path, consent } => upkeep::purge(context, &path, &consent),
+        Command::Fsck { repair } => upkeep::fsck(context, api::Fsck { repair }),
         Command::Completions { shell } => completion::print_completions(&shell),
-        Command::ManPages { dir } => manual::write_man_pages(&dir),
+        Command::ManPages { dir } => man_pages::write(&dir),
         Command::Doctor => Ok(doctor::run(context)),
         Command::Daemon(command) => daemon::run(context, &command),
     }
 }
 
-/// Makes one request and prints its reply.
-fn ask<M: api::Method<Reply: crate::render::Show>>(context: &Context, request: M) -> Answer<u8> {
-    context.out.print(&context.client()?.call(request)?);
+fn print(text: &str) -> Answer<u8> {
+    render::to_stdout(text);
     Ok(exit::DONE)
 }

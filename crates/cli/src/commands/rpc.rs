@@ -7,9 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use neuron_model::At;
 
-use crate::client::Client;
 use crate::context::Context;
-use crate::{Answer, exit, render};
+use crate::{Answer, exit};
 
 /// Passes on each piece as it comes, until either side ends.
 fn relay(mut from: impl Read, mut to: impl Write) -> io::Result<()> {
@@ -20,15 +19,11 @@ fn relay(mut from: impl Read, mut to: impl Write) -> io::Result<()> {
     Ok(())
 }
 
-/// Ends well once the input has ended and all of it is answered.
-pub fn run(context: &Context, schema: bool) -> Answer<u8> {
-    if schema {
-        render::to_stdout(&format!("{:#}\n", neuron_model::api::schema()));
-        return Ok(exit::DONE);
-    }
-    let daemon = Client::start(&context.layout, false)?.into_stream();
-    let (requests, input_ended) =
-        (daemon.try_clone().at("use", context.layout.socket())?, Arc::new(AtomicBool::new(false)));
+/// Succeeds once standard input has ended and every request is answered. Fails if the daemon closes first.
+pub fn run(context: &Context) -> Answer<u8> {
+    let daemon = neuron_client::start(&context.layout)?.into_stream();
+    let requests = daemon.try_clone().at("use", context.layout.socket())?;
+    let input_ended = Arc::new(AtomicBool::new(false));
     let ended = input_ended.clone();
     std::thread::spawn(move || {
         ended.store(relay(io::stdin(), &requests).is_ok(), SeqCst);

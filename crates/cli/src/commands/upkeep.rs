@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use neuron_model::api::{Attach, Collect, ErrorCode, FindProject, Forget, Fsck, Purge, Retention};
+use neuron_model::api::{Attach, Collect, ErrorCode, FindProject, Forget, Fsck, FsckDoc, Problem, Purge, Retention};
 
-use super::ask;
-use crate::client::Client;
+use crate::args::Consent;
 use crate::context::Context;
 use crate::render::{self, Forgotten};
 use crate::{Answer, exit};
@@ -17,47 +16,44 @@ pub fn collect(context: &Context, keep_days: Option<u64>, keep_last: Option<u64>
         keep_last: keep_last.unwrap_or(rules.keep_last),
         ..rules
     };
-    ask(context, Collect { retention, dry_run })
+    context.print_reply(Collect { retention, dry_run })
 }
 
-pub fn check(context: &Context, repair: bool) -> Answer<u8> {
+pub fn fsck(context: &Context, request: Fsck) -> Answer<u8> {
     let report = match context.client() {
-        Err(error) if error.code == ErrorCode::Corrupt && repair => {
-            Client::start_salvaging(&context.layout)?.call(Fsck { repair })?
+        Ok(mut client) => client.call(request)?,
+        Err(error) if error.code != ErrorCode::Corrupt => return Err(error),
+        Err(_) if request.repair => neuron_client::start_salvaging(&context.layout)?.call(request)?,
+        // The daemon cannot open the store, so that is the one problem to report.
+        Err(error) => {
+            let problem =
+                Problem { message: error.message, hash: None, project: None, path: None, affects: Vec::new() };
+            FsckDoc { ok: false, problems: vec![problem], objects: 0, repaired: 0 }
         }
-        Err(error) if error.code == ErrorCode::Corrupt => {
-            let problem = neuron_model::api::Problem {
-                message: error.message,
-                hash: None,
-                project: None,
-                path: None,
-                affects: Vec::new(),
-            };
-            neuron_model::api::FsckDoc { ok: false, problems: vec![problem], objects: 0, repaired: 0 }
-        }
-        client => client?.call(Fsck { repair })?,
     };
     context.out.print(&report);
     Ok(if report.ok { exit::DONE } else { exit::FAILED })
 }
 
-pub fn purge(context: &Context, path: &Path, yes: bool) -> Answer<u8> {
-    context.require_consent(yes)?;
-    let request = |dry_run| Purge { place: context.place(), path: path.into(), dry_run };
-    if !yes {
-        context.out.note(&context.client()?.call(request(true))?);
+pub fn purge(context: &Context, path: &Path, consent: &Consent) -> Answer<u8> {
+    let request = Purge { place: context.place(), path: path.into(), dry_run: false };
+    if !consent.yes {
+        context.require_person()?;
+        context.out.note(&context.client()?.call(Purge { dry_run: true, ..request.clone() })?);
         if !render::confirm() {
             return Ok(exit::NEEDS_DECISION);
         }
     }
-    ask(context, request(false))
+    context.print_reply(request)
 }
 
-pub fn forget(context: &Context, project: Option<&Path>, yes: bool) -> Answer<u8> {
-    context.require_consent(yes)?;
+pub fn forget(context: &Context, project: Option<&Path>, consent: &Consent) -> Answer<u8> {
+    if !consent.yes {
+        context.require_person()?;
+    }
     let mut client = context.client()?;
     let project = client.call(FindProject { place: context.place(), project: project.map(Into::into) })?;
-    if !yes {
+    if !consent.yes {
         context.out.note(&project);
         render::to_stderr("All of its history will be erased, for good. Its files stay as they are.\n");
         if !render::confirm() {
@@ -70,5 +66,5 @@ pub fn forget(context: &Context, project: Option<&Path>, yes: bool) -> Answer<u8
 
 pub fn attach(context: &Context, project: &Path) -> Answer<u8> {
     let project = context.client()?.call(FindProject { place: context.place(), project: Some(project.into()) })?.id;
-    ask(context, Attach { place: context.place(), project })
+    context.print_reply(Attach { place: context.place(), project })
 }

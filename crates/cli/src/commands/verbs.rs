@@ -6,10 +6,11 @@ use neuron_model::{OpId, PlanState};
 use crate::args::{RewindMode, Verb};
 use crate::client::Client;
 use crate::context::{Context, bytes};
+use crate::moment::pin_down;
 use crate::render::{self, Impact};
 use crate::{Answer, exit};
 
-fn wish(context: &Context, verb: Verb) -> Answer<PlanRequest> {
+fn plan_request(context: &Context, verb: Verb) -> Answer<PlanRequest> {
     let thread = context.thread();
     Ok(match verb {
         Verb::Accept { turn, exclude, exclude_hunk, include, .. } => PlanRequest::Accept {
@@ -32,33 +33,35 @@ fn wish(context: &Context, verb: Verb) -> Answer<PlanRequest> {
             PlanRequest::Rewind { turn: turn.parse()?, after, merge: how.merge, mode }
         }
         Verb::Align(how) => PlanRequest::Align { thread, merge: how.merge },
-        Verb::Restore { rev, paths, .. } => {
-            PlanRequest::Restore { rev: crate::moment::pin_down(rev)?, paths: bytes(&paths), thread }
-        }
+        Verb::Restore { rev, paths, .. } => PlanRequest::Restore { rev: pin_down(rev)?, paths: bytes(&paths), thread },
         Verb::Finish { operation, .. } => PlanRequest::Finish { operation: operation.parse()? },
         Verb::Rollback { operation, .. } => PlanRequest::Rollback { operation: operation.parse()? },
     })
 }
 
+/// Prints a plan or an operation, and returns the exit status for it.
 fn conclude(context: &Context, outcome: &Document) -> u8 {
     context.out.print(outcome);
     exit::for_outcome(outcome)
 }
 
 pub fn plan(context: &Context, verb: Verb) -> Answer<u8> {
-    let request = MakePlan { place: context.place(), wish: wish(context, verb)? };
+    let request = MakePlan { place: context.place(), wish: plan_request(context, verb)? };
     Ok(conclude(context, &Document::Plan(context.client()?.call(request)?)))
 }
 
 pub fn perform(context: &Context, verb: Verb) -> Answer<u8> {
-    let asks = matches!(&verb, Verb::Rewind { how: crate::args::TakingBack { consent, .. }, .. } | Verb::Restore { consent, .. } if !consent.yes);
-    context.require_consent(!asks)?;
-    let (place, wish) = (context.place(), wish(context, verb)?);
-    let mut client = context.client()?;
-    if !asks {
-        return Ok(conclude(context, &call_perform(&mut client, Perform { place, wish })?));
+    let asks_first = verb.asks_first();
+    if asks_first {
+        context.require_person()?;
     }
-    let plan = client.call(MakePlan { place, wish })?;
+    let place = context.place();
+    let request = plan_request(context, verb)?;
+    let mut client = context.client()?;
+    if !asks_first {
+        return Ok(conclude(context, &call_perform(&mut client, Perform { place, wish: request })?));
+    }
+    let plan = client.call(MakePlan { place, wish: request })?;
     if plan.state != PlanState::Ready {
         return Ok(conclude(context, &Document::Plan(plan)));
     }
@@ -71,14 +74,15 @@ fn outcome_unknown() -> ApiError {
         .hint("`neuron-store log -n 1` settles the operation and shows how it ended")
 }
 
+/// Plans and applies in one request. If the connection breaks meanwhile, the error says that the outcome is unknown.
 pub fn call_perform(client: &mut Client, request: Perform) -> Answer<Document> {
-    client.call(request).map_err(|error| if client.lost { outcome_unknown() } else { error })
+    client.call(request).map_err(|error| if client.is_lost() { outcome_unknown() } else { error })
 }
 
 pub fn apply(context: &Context, client: &mut Client, plan: String, key: Option<String>) -> Answer<u8> {
     let outcome = match client.call(ApplyPlan { place: context.place(), plan: plan.clone(), key }) {
         // The next daemon settles the operation before it answers, so asking is enough.
-        Err(lost) if client.lost => {
+        Err(lost) if client.is_lost() => {
             let show = |id| context.client()?.call(Show { place: context.place(), id });
             match show(plan).map_err(|_| outcome_unknown())? {
                 Document::Plan(plan) => show(plan.operation.ok_or(lost)?.to_string()).map_err(|_| outcome_unknown())?,

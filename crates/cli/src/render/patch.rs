@@ -1,15 +1,15 @@
-//! Passes a patch on: exactly to a file or pipe, coloured and made harmless to a terminal.
+//! Writes a patch: byte for byte to a file or pipe, and with colour and escaped control characters to a terminal.
 
 use std::io::{self, IsTerminal, Write};
 
 use neuron_model::printable;
 
-use super::{Page, Tone};
+use super::printer::{Printer, Tone};
 
 pub struct PatchWriter<W> {
     out: W,
-    /// Set for a terminal.
-    page: Option<Page>,
+    /// `None` unless `out` is a terminal.
+    printer: Option<Printer>,
     /// The start of a line whose end has not come yet.
     partial: Vec<u8>,
     in_header: bool,
@@ -17,23 +17,28 @@ pub struct PatchWriter<W> {
 
 impl<W: Write + IsTerminal> PatchWriter<W> {
     pub fn new(out: W) -> Self {
-        Self { page: out.is_terminal().then(|| Page::for_stream(&out)), out, partial: Vec::new(), in_header: false }
+        Self {
+            printer: out.is_terminal().then(|| Printer::for_stream(&out)),
+            out,
+            partial: Vec::new(),
+            in_header: false,
+        }
     }
 }
 
 impl<W: Write> Write for PatchWriter<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let Some(page) = &self.page else { return self.out.write(bytes) };
+        let Some(printer) = &self.printer else { return self.out.write(bytes) };
         for piece in bytes.split_inclusive(|&b| b == b'\n') {
             self.partial.extend(piece);
             let Some(line) = self.partial.strip_suffix(b"\n") else { break };
             self.in_header = line.starts_with(b"diff ") || (self.in_header && !line.starts_with(b"@@"));
             let text = line.split(|&b| b == b'\t').map(printable).collect::<Vec<_>>().join("\t");
             let text = match line.first() {
-                _ if self.in_header => page.paint(Tone::Strong, text),
-                Some(b'@') => page.paint(Tone::Command, text),
-                Some(b'+') => page.paint(Tone::Good, text),
-                Some(b'-') => page.paint(Tone::Bad, text),
+                _ if self.in_header => printer.paint(Tone::Strong, text),
+                Some(b'@') => printer.paint(Tone::Command, text),
+                Some(b'+') => printer.paint(Tone::Good, text),
+                Some(b'-') => printer.paint(Tone::Bad, text),
                 _ => text,
             };
             writeln!(self.out, "{text}")?;

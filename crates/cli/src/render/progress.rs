@@ -4,21 +4,14 @@ use indicatif::{ProgressFinish, ProgressStyle};
 
 use super::words::size;
 
+#[derive(Default)]
 pub struct ProgressBar {
-    wanted: bool,
     /// Made at the first report, which the daemon sends only when a snapshot is slow.
     bar: Option<indicatif::ProgressBar>,
 }
 
 impl ProgressBar {
-    pub fn new(wanted: bool) -> Self {
-        Self { wanted, bar: None }
-    }
-
     pub fn update(&mut self, files: u64, bytes: u64, expected: Option<u64>) {
-        if !self.wanted {
-            return;
-        }
         let bar = self.bar.get_or_insert_with(|| {
             let template = match expected {
                 Some(_) => "Taking a snapshot {bar:30} {human_pos} files, {msg} read",

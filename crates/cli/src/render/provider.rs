@@ -4,20 +4,20 @@ use std::io::{self, IsTerminal, Write};
 
 use neuron_model::printable;
 
-pub struct OutputWriter<W> {
+pub struct ProviderWriter<W> {
     out: W,
     is_terminal: bool,
-    /// The start of a character that the next piece ends.
+    /// The first bytes of a UTF-8 character whose other bytes have not been written yet.
     partial: Vec<u8>,
 }
 
-impl<W: IsTerminal> OutputWriter<W> {
+impl<W: IsTerminal> ProviderWriter<W> {
     pub fn new(out: W) -> Self {
         Self { is_terminal: out.is_terminal(), out, partial: Vec::new() }
     }
 }
 
-impl<W: Write> Write for OutputWriter<W> {
+impl<W: Write> Write for ProviderWriter<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if !self.is_terminal {
             return self.out.write(bytes);

@@ -1,10 +1,12 @@
-//! The process that stands outside a turn's boundary for as long as its command runs.
+//! Runs a turn's command in the sandbox, and stays outside it to serve the command's hooks until it exits.
 
-mod attendant;
-mod confined;
-mod endpoint;
-mod protocol;
+pub mod endpoint;
+mod excerpt;
+mod outside;
+pub mod protocol;
+mod sandbox;
+mod supervisor;
 
-pub use attendant::{Attendant, Mode, editor_presence};
-pub use confined::{Confined, beginning, execute, hold_signals, refuse_unless_confinable, surroundings, try_boundary};
-pub use protocol::{Checked, Marked, Request, ask, connect, converse};
+pub use outside::{OutsidePaths, begin_request};
+pub use sandbox::{Sandbox, hold_signals, require_sandbox, try_sandbox};
+pub use supervisor::{Supervisor, TurnLength};

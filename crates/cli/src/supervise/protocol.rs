@@ -1,7 +1,7 @@
 //! What a process in a turn may ask of its run's endpoint: one line of JSON each way.
 //!
-//! Anything in the turn can call, so this is all that it can do. No request names a policy, a thread or a project, and
-//! none accepts, rejects or takes back a turn.
+//! Any process in the turn can call the endpoint, so the requests are few. None names a policy, a thread or a project,
+//! and none accepts, rejects or takes back a turn.
 
 use std::io::{Read, Write};
 use std::os::unix::net::UnixStream;
@@ -44,17 +44,18 @@ pub enum Request {
 
 /// The reply to `Start` and `Stop`.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Marked {
+pub struct HookReply {
     pub for_person: String,
     pub for_agent: String,
 }
 
+/// The reply to `Check`.
 #[derive(Serialize, Deserialize)]
-pub struct Checked {
+pub struct CheckReply {
     pub exit_code: u8,
-    /// If so, it does not count.
+    /// Whether the command changed tracked files. If it did, the check does not count.
     pub changed_files: bool,
-    /// The end of it.
+    /// The end of what the command printed.
     pub output: String,
 }
 
@@ -68,14 +69,17 @@ pub fn connect() -> Answer<UnixStream> {
     })
 }
 
-pub fn converse<T: DeserializeOwned>(mut stream: &UnixStream, request: &Request) -> Answer<T> {
+/// Sends one request on a connection to the endpoint, and reads the reply.
+pub fn call_on<T: DeserializeOwned>(mut stream: &UnixStream, request: &Request) -> Answer<T> {
     let lost = |why: String| ApiError::new(ErrorCode::Daemon, format!("the run's endpoint gave no answer: {why}"));
-    let (line, mut reply) = (format!("{}\n", serde_json::json!(request)), Vec::new());
-    // If this fails, the reply says why.
+    let line = format!("{}\n", serde_json::json!(request));
+    let mut reply = Vec::new();
+    // The reply is read even if the write fails, because it then says why.
     let _ = stream.write_all(line.as_bytes()).and(stream.read_to_end(&mut reply));
     serde_json::from_slice(&reply).map_err(|error| lost(error.to_string()))?
 }
 
-pub fn ask<T: DeserializeOwned>(request: &Request) -> Answer<T> {
-    converse(&connect()?, request)
+/// Connects to the endpoint and makes one request.
+pub fn call<T: DeserializeOwned>(request: &Request) -> Answer<T> {
+    call_on(&connect()?, request)
 }

@@ -1,80 +1,46 @@
-//! Putting a command behind the boundary, in a view that the daemon has readied.
+//! Builds the sandbox around a workspace that the daemon has prepared, and runs a command in it.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use neuron_agents::{Guard, Launch, Profile};
-use neuron_daemon::{HostPath, Settings};
-use neuron_model::api::{ApiError, Begin, ErrorCode, WorkspaceDoc};
+use neuron_daemon::Settings;
+use neuron_model::api::{ApiError, ErrorCode, WorkspaceDoc};
 use neuron_model::{At, Bytes, RelPath, printable};
-use neuron_sandbox::{Boundary, Ending, Fittings, SandboxError, Signals, check_allowed, run_attended};
+use neuron_sandbox::{Boundary, Ending, Endpoint, Fittings, SandboxError, Signals, check_allowed, run_attended};
 
-use super::Attendant;
-use crate::Answer;
-use crate::args::{Confinement, Start};
-use crate::context::{Context, bytes};
-use crate::render;
+use super::outside::{OutsidePaths, existing, hidden};
+use crate::args::Confinement;
+use crate::context::Context;
+use crate::{Answer, render};
 
 fn sandbox_error(error: SandboxError) -> ApiError {
     let code = if matches!(error, SandboxError::Allow { .. }) { ErrorCode::Usage } else { ErrorCode::NoSandbox };
     ApiError::new(code, error.to_string())
 }
 
-/// Those of the paths in a setting that exist, made canonical.
-fn existing(paths: &[HostPath]) -> impl Iterator<Item = PathBuf> {
-    paths.iter().filter_map(|path| path.0.canonicalize().ok())
-}
-
-fn hidden(context: &Context, settings: &Settings) -> Vec<PathBuf> {
-    let editors = context.home.as_deref().map(neuron_sandbox::editors_private).unwrap_or_default();
-    editors.into_iter().chain(existing(&settings.sandbox.hide)).collect()
-}
-
-/// The directories outside the project to borrow, and those to leave out of them.
-pub fn surroundings(context: &Context) -> Answer<(Vec<Bytes>, Vec<Bytes>)> {
-    let settings = context.settings()?;
-    let caches = context.home.as_deref().map(|home| neuron_sandbox::caches(home, existing(&settings.sandbox.caches)));
-    Ok((bytes(&caches.unwrap_or_default()), bytes(&hidden(context, &settings))))
-}
-
-/// The request for a leased turn.
-pub fn beginning(context: &Context, Start { message, rescan, on, parent }: Start) -> Answer<Begin> {
-    let (caches, hidden) = surroundings(context)?;
-    let [on, parent] = [on, parent].map(|id| id.map(|id| id.parse()).transpose());
-    Ok(Begin {
-        place: context.place(),
-        thread: context.thread(),
-        message: message.unwrap_or_default(),
-        leased: true,
-        caches,
-        hidden,
-        include: Vec::new(),
-        rescan,
-        on: on?,
-        parent: parent?,
-        ticket: None,
-    })
-}
-
-/// A boundary that is ready for its command.
-pub struct Confined {
+/// A sandbox that is ready for its command.
+pub struct Sandbox {
     boundary: Boundary,
     stdout_to_stderr: bool,
+    /// The name and profile of the agent that the command is, if it is one.
     pub agent: Option<(String, Profile)>,
+    /// Keeps the agent's settings read-only inside its writable state.
     pub guard: Guard,
 }
 
-/// The directories that a boundary is built around.
+/// The directories that a sandbox is built around.
 struct Directories {
     project: PathBuf,
     view: PathBuf,
-    /// Each directory outside the project with its stand-in.
+    /// Each borrowed directory outside the project, with the copy-on-write directory that is mounted over it.
     borrowed: Vec<(PathBuf, PathBuf)>,
-    /// The daemon's own, and those of a bound editor.
+    /// The directories to hide: the daemon's own, and a bound editor's.
     private: Vec<PathBuf>,
 }
 
+/// The agent that `--agent` named, or else the one whose program the command runs.
 fn choose_agent(settings: &Settings, name: Option<&str>, command: &[OsString]) -> Answer<Option<(String, Profile)>> {
     match name {
         None => Ok(command.first().and_then(|program| settings.agents.for_program(program))),
@@ -87,7 +53,7 @@ fn choose_agent(settings: &Settings, name: Option<&str>, command: &[OsString]) -
     }
 }
 
-impl Confined {
+impl Sandbox {
     pub fn new(
         context: &Context,
         workspace: &WorkspaceDoc,
@@ -117,15 +83,16 @@ impl Confined {
             private.iter().chain([&project]).map(PathBuf::as_path).chain(settings_dir).collect();
         let wanted = confinement.allow.iter().cloned().chain(existing(&settings.sandbox.allow));
         let allowed = wanted.map(|path| check_allowed(&path, &protected)).collect::<Result<Vec<_>, _>>();
-        let (allowed, mut guard) = (allowed.map_err(sandbox_error)?, Guard::default());
+        let allowed = allowed.map_err(sandbox_error)?;
 
         let agent = choose_agent(&settings, confinement.agent.as_deref(), command)?;
+        let mut guard = Guard::default();
         for state in agent.iter().flat_map(|(_, profile)| profile.state.values()) {
             let Some(dir) = state.path.as_ref().and_then(|path| path.resolve(context.home.as_deref())) else {
                 continue;
             };
             let nearest = dir.ancestors().find_map(|dir| dir.canonicalize().ok()).unwrap_or_default();
-            // The view has it, or the person has asked for all of it to be writable.
+            // State needs no guard if it is in the project, or the person has asked for all of it to be writable.
             if !allowed.iter().chain([&project]).any(|other| nearest.starts_with(other)) {
                 Guard::make(&dir)?;
                 let refuse =
@@ -147,6 +114,7 @@ impl Confined {
         Ok(Self { boundary, stdout_to_stderr: context.out.json, agent, guard })
     }
 
+    /// The current directory, relative to the project.
     fn below_project(&self) -> &Path {
         self.boundary.cwd.strip_prefix(&self.boundary.project).unwrap_or(Path::new(""))
     }
@@ -158,20 +126,29 @@ impl Confined {
         BTreeSet::from_iter(names.flat_map(|name| [Some(name.clone()), here(name)]).flatten()).into_iter().collect()
     }
 
-    pub fn run(&self, command: &[OsString], signals: &Signals, attendant: Option<&Attendant<'_>>) -> Answer<Ending> {
+    /// Runs `command` until it exits. With `serve`, the command gets an endpoint, which `serve` is called with.
+    pub fn run(
+        &self,
+        command: &[OsString],
+        signals: &Signals,
+        serve: Option<&(dyn Fn(Endpoint) + Sync)>,
+    ) -> Answer<Ending> {
         let Boundary { project, cwd, hidden, .. } = &self.boundary;
         let shown: PathBuf = self.boundary.workdir().join(self.below_project()).components().collect();
-        // Without an endpoint, its hooks would refuse every prompt.
-        let profile = self.agent.as_ref().filter(|_| attendant.is_some()).map(|(_, profile)| profile.clone());
+        // Without an endpoint the agent's hooks would refuse every prompt, so its profile is not used.
+        let profile = match &self.agent {
+            Some((_, profile)) if serve.is_some() => profile.clone(),
+            _ => Profile::default(),
+        };
         let Launch { command, environment, files } =
-            profile.unwrap_or_default().launch(command, project, (cwd, &shown), &self.guard.settings);
+            profile.launch(command, project, (cwd, &shown), &self.guard.settings);
         let is_shown = |path: &&PathBuf| !hidden.iter().any(|hidden| path.starts_with(hidden));
         let fittings =
             Fittings { read_only: self.guard.read_only.iter().filter(is_shown).cloned().collect(), files, environment };
-        let attend = attendant.map(|attendant| move |endpoint| attendant.attend(&endpoint));
-        let attend = attend.as_ref().map(|attend| attend as _);
-        let ending = run_attended(&self.boundary, &fittings, &command, self.stdout_to_stderr, signals, attend);
-        self.guard.inspect().iter().for_each(|warning| render::to_stderr(&format!("neuron-store: {warning}\n")));
+        let ending = run_attended(&self.boundary, &fittings, &command, self.stdout_to_stderr, signals, serve);
+        for warning in self.guard.inspect() {
+            render::to_stderr(&format!("neuron-store: {warning}\n"));
+        }
         let ending = ending.map_err(sandbox_error)?;
         if let (Some(error), [program, ..]) = (&ending.not_started, &command[..]) {
             render::to_stderr(&format!(
@@ -186,28 +163,18 @@ impl Confined {
     }
 }
 
-/// Runs a command that gets no endpoint.
-pub fn execute(
-    context: &Context,
-    workspace: &WorkspaceDoc,
-    confinement: &Confinement,
-    command: &[OsString],
-    signals: &Signals,
-) -> Answer<Ending> {
-    Confined::new(context, workspace, confinement, command)?.run(command, signals, None)
-}
-
-/// Sets up the boundary as a turn does, with these settings and this environment, and runs an empty script in it. An
+/// Sets up the sandbox as a turn does, with these settings and this environment, and runs an empty script in it. An
 /// empty directory stands for the project and its view, so no daemon is needed.
-pub fn try_boundary(context: &Context) -> Answer<()> {
+pub fn try_sandbox(context: &Context) -> Answer<()> {
     let parent = &context.layout.runtime;
     let empty = tempfile::Builder::new().prefix("trial-").tempdir_in(parent).at("create a directory in", parent)?;
-    let (project, (caches, _)) = (empty.path().to_owned(), surroundings(context)?);
+    let project = empty.path().to_owned();
+    let caches = OutsidePaths::of(context)?.caches;
     let borrowed = caches.iter().map(|cache| (cache.as_path().to_owned(), project.clone())).collect();
     let directories = Directories { view: project.clone(), project, borrowed, private: context.layout.private() };
     let command = ["/bin/sh", "-c", ":"].map(OsString::from);
-    let confined = Confined::around(context, directories, &Confinement::default(), &command)?;
-    match confined.run(&command, &hold_signals()?, None)?.status {
+    let sandbox = Sandbox::around(context, directories, &Confinement::default(), &command)?;
+    match sandbox.run(&command, &hold_signals()?, None)?.status {
         0 => Ok(()),
         status => {
             Err(ApiError::new(ErrorCode::NoSandbox, format!("/bin/sh ended with status {status} in the sandbox")))
@@ -215,12 +182,13 @@ pub fn try_boundary(context: &Context) -> Answer<()> {
     }
 }
 
-/// Before anything is begun.
-pub fn refuse_unless_confinable() -> Answer<()> {
-    crate::client::refuse_inside_turn()?;
+/// Fails if no sandbox could be started from here. Call this before beginning a turn.
+pub fn require_sandbox() -> Answer<()> {
+    neuron_client::refuse_inside_turn()?;
     neuron_sandbox::find_bubblewrap().map(drop).map_err(sandbox_error)
 }
 
+/// Keeps signals such as Ctrl-C from ending this process until the result is dropped.
 pub fn hold_signals() -> Answer<Signals> {
     Signals::hold().map_err(|error| sandbox_error(error.into()))
 }

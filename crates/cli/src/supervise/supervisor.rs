@@ -1,59 +1,69 @@
 //! Ends and begins a run's turns when its hooks or its `checkpoint` say so.
 
 use neuron_model::api::{
-    Annotate, ApiError, Brief, ErrorCode, Place, Presence, ReadEditor, Sequel, StepDoc, StepSession, TurnDoc,
+    Annotate, ApiError, Brief, ErrorCode, Method, Place, Presence, ReadEditor, Sequel, StepDoc, StepSession, TurnDoc,
     TurnEnding,
 };
 use neuron_model::{Bytes, ThreadName, TurnId, TurnState};
 use neuron_sandbox::{Endpoint, Frozen};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
-use super::{Confined, Marked};
+use super::protocol::HookReply;
+use super::sandbox::Sandbox;
 use crate::Answer;
 use crate::client::Client;
 use crate::render::{self, Notice};
 
 /// Claude Code begins a prompt of its own like this, to tell the model that a background task has ended.
 const TASK_NOTIFICATION: &str = "<task-notification>";
+const EDITOR_IS_CONNECTED: &str =
+    "The person's editor is connected. The `editor` tool says which file they are in, and which are unsaved.\n";
 
+/// How much of a run makes one turn.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Mode {
-    /// The whole run is one turn. Hooks only say which conversation it is in.
-    Whole,
-    /// A turn for each prompt.
-    Prompts,
-    /// A turn up to each checkpoint, or for each prompt.
-    Shell,
+pub enum TurnLength {
+    /// The whole run is one turn. Hooks only report which conversation the agent is in.
+    WholeRun,
+    /// Each prompt with its answer is a turn.
+    OnePrompt,
+    /// A turn lasts until the next `checkpoint`. An agent that is started in the shell still gets a turn for each prompt.
+    UntilCheckpoint,
 }
 
-pub struct Attendant<'a> {
+pub struct Supervisor<'a> {
     pub place: Place,
     pub thread: ThreadName,
-    mode: Mode,
-    confined: &'a Confined,
-    pub state: Mutex<State<'a>>,
+    pub sandbox: &'a Sandbox,
+    length: TurnLength,
+    /// The message of the run's first turn. A turn that begins after a checkpoint gets the same.
+    first_message: String,
+    state: Mutex<State<'a>>,
 }
 
-pub struct State<'a> {
+/// What the endpoint's threads share. One request at a time uses the connection and moves the session on.
+pub(super) struct State<'a> {
     pub client: &'a mut Client,
-    /// `None` in an interlude.
-    pub turn: Option<TurnId>,
-    /// The turn is a prompt's, whose answer has not ended. This holds the agent's name for the two, if it has one.
-    pub prompted: Option<Option<String>>,
+    /// The running turn. `None` between two turns of a session.
+    turn: Option<TurnId>,
+    /// The prompt that the running turn is for. `None` if no hook has reported one since the turn began.
+    prompt: Option<Prompt>,
     /// Set while the turn is kept open for subagents that work in the background.
-    waiting: Option<Waiting>,
-    /// Oldest first.
-    pub ended: Vec<TurnDoc>,
-    /// For the first prompt's turn, instead of the prompt.
-    pub title: Option<String>,
-    /// That of the turn which the run began with.
-    message: String,
+    subagent_wait: Option<SubagentWait>,
+    /// The session's turns that have ended, oldest first.
+    ended: Vec<TurnDoc>,
+    /// The message given with `-m`. The first prompt's turn gets it instead of the prompt.
+    title: Option<String>,
+}
+
+struct Prompt {
+    /// The agent's id for the prompt and its answer, if the agent has such ids.
+    exchange: Option<String>,
 }
 
 /// What has happened since an answer ended while its subagents went on. Later prompts join the same turn, because a
 /// new turn would take the files away from under the subagents.
 #[derive(Default)]
-struct Waiting {
+struct SubagentWait {
     /// A later prompt's answer is under way.
     is_answering: bool,
     /// A later prompt's answer was interrupted, so the turn must not be published.
@@ -61,191 +71,256 @@ struct Waiting {
 }
 
 impl State<'_> {
-    pub fn running(&self) -> Answer<TurnId> {
+    pub fn running_turn(&self) -> Answer<TurnId> {
         self.turn
             .ok_or_else(|| ApiError::new(ErrorCode::InvalidState, "no turn is running; the next prompt starts one"))
     }
+
+    fn editor_presence(&mut self, place: &Place) -> Answer<&'static str> {
+        let editor = self.client.call(ReadEditor { place: place.clone() })?;
+        Ok(if editor.presence == Presence::Connected { EDITOR_IS_CONNECTED } else { "" })
+    }
 }
 
-pub fn frozen(endpoint: &Endpoint) -> Answer<Frozen<'_>> {
+/// Pauses every process in the sandbox and flushes its writes. The processes continue when the result is dropped.
+pub(super) fn freeze(endpoint: &Endpoint) -> Answer<Frozen<'_>> {
     endpoint.freeze().map_err(|error| {
         ApiError::new(ErrorCode::Restless, format!("the turn's processes could not be stopped and flushed: {error}"))
             .hint("the turn goes on; end that process and try again")
     })
 }
 
-/// A line for the agent, if an editor is bound.
-pub fn editor_presence(client: &mut Client, place: &Place) -> Answer<&'static str> {
-    let line =
-        "The person's editor is connected. The `editor` tool says which file they are in, and which are unsaved.\n";
-    Ok(if client.call(ReadEditor { place: place.clone() })?.presence == Presence::Connected { line } else { "" })
+/// Whether a conversation's id is safe to pass to the agent as an argument later. The id comes from inside the turn.
+fn is_plain_id(id: &str) -> bool {
+    let is_word = id.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b));
+    is_word && id.len() <= 128 && id.starts_with(|c: char| c.is_ascii_alphanumeric())
 }
 
-impl<'a> Attendant<'a> {
+impl<'a> Supervisor<'a> {
+    /// `first` is the run's first turn, which has begun.
     pub fn new(
         client: &'a mut Client,
         place: Place,
-        turn: &TurnDoc,
-        confined: &'a Confined,
-        mode: Mode,
+        first: &TurnDoc,
+        sandbox: &'a Sandbox,
+        length: TurnLength,
+        title: Option<String>,
     ) -> Answer<Self> {
-        let placeholders = confined.placeholders();
+        let placeholders = sandbox.placeholders();
         if !placeholders.is_empty() {
-            client.call(Annotate { place: place.clone(), turn: turn.id, placeholders, more: None, answer: None })?;
+            client.call(Annotate { place: place.clone(), turn: first.id, placeholders, more: None, answer: None })?;
         }
-        let (message, ended) = (turn.message.clone(), Vec::new());
-        let state = Mutex::new(State {
-            client,
-            turn: Some(turn.id),
-            prompted: None,
-            waiting: None,
-            ended,
-            title: None,
-            message,
-        });
-        Ok(Self { place, thread: turn.thread.clone(), mode, confined, state })
+        let state = State { client, turn: Some(first.id), prompt: None, subagent_wait: None, ended: Vec::new(), title };
+        Ok(Self {
+            place,
+            thread: first.thread.clone(),
+            sandbox,
+            length,
+            first_message: first.message.clone(),
+            state: Mutex::new(state),
+        })
+    }
+
+    pub(super) fn lock(&self) -> MutexGuard<'_, State<'a>> {
+        self.state.lock()
+    }
+
+    /// Makes a request on the connection to which the run's turns are leased.
+    pub fn call<M: Method>(&self, request: M) -> Answer<M::Reply> {
+        self.lock().client.call(request)
+    }
+
+    /// A line that tells the agent that an editor is connected, or an empty string if none is.
+    pub fn editor_presence(&self) -> Answer<&'static str> {
+        self.lock().editor_presence(&self.place)
     }
 
     /// Whether the agent's last answer left subagents working, so that its files may be half written.
     pub fn awaits_subagents(&self) -> bool {
-        self.state.lock().waiting.is_some()
+        self.lock().subagent_wait.is_some()
     }
 
-    fn annotate(&self, state: &mut State<'_>, more: Option<String>, answer: Option<String>) -> Answer<()> {
-        let (place, turn) = (self.place.clone(), state.running()?);
-        state.client.call(Annotate { place, turn, placeholders: Vec::new(), more, answer })
+    /// Whether a hook has reported a prompt in the running turn.
+    pub fn has_prompt(&self) -> bool {
+        self.lock().prompt.is_some()
     }
 
-    /// The writers are stopped or gone.
-    fn step(&self, state: &mut State<'_>, parting: TurnEnding, sequel: Sequel) -> Answer<StepDoc> {
-        let (place, thread) = (self.place.clone(), self.thread.clone());
-        let step = state.client.call(StepSession { place, thread, parting, sequel }).map_err(|error| {
+    /// The running turn, or else the last one that ended.
+    pub fn newest_turn(&self) -> Option<TurnId> {
+        let state = self.lock();
+        state.turn.or(state.ended.last().map(|turn| turn.id))
+    }
+
+    /// Ends the running turn or interlude, and begins `sequel`. The sandbox's processes must be paused or gone.
+    fn step(&self, state: &mut State<'_>, ending: TurnEnding, sequel: Sequel) -> Answer<StepDoc> {
+        let request = StepSession { place: self.place.clone(), thread: self.thread.clone(), parting: ending, sequel };
+        let step = state.client.call(request).map_err(|error| {
             let hint = "leave this run and start it again; `neuron-store status` then shows what was kept";
-            if state.client.lost { error.hint(hint) } else { error }
+            if state.client.is_lost() { error.hint(hint) } else { error }
         })?;
-        (state.turn, state.prompted) = (step.begun.as_ref().map(|turn| turn.id), None);
-        state.waiting = None;
+        state.turn = step.begun.as_ref().map(|turn| turn.id);
+        state.prompt = None;
+        state.subagent_wait = None;
         state.ended.extend(step.ended.clone());
         Ok(step)
     }
 
-    /// What the person should hear about the agent's settings, and about how a turn ended.
+    /// Text for the person: how the step's turn ended, and any warnings about the agent's settings.
     fn notices(&self, step: &StepDoc) -> String {
-        let warnings: String = self.confined.guard.inspect().iter().map(|warning| format!("{warning}\n")).collect();
-        let ended = step
-            .ended
-            .iter()
-            .filter(|turn| turn.state != TurnState::NoChange || !turn.git.is_empty() || !turn.warnings.is_empty());
-        ended.map(|turn| render::plain(&Notice(turn))).chain([warnings]).collect()
-    }
-
-    /// Adds a prompt to the message of the turn that is under way.
-    fn join(&self, state: &mut State<'_>, prompt: String) -> Answer<()> {
-        if state.turn.is_none() || prompt.starts_with(TASK_NOTIFICATION) {
-            return Ok(());
+        let mut text = String::new();
+        if let Some(turn) = &step.ended
+            && (turn.state != TurnState::NoChange || !turn.git.is_empty() || !turn.warnings.is_empty())
+        {
+            text += &render::plain(&Notice(turn));
         }
-        self.annotate(state, Some(prompt), None)
+        for warning in self.sandbox.guard.inspect() {
+            text += &format!("{warning}\n");
+        }
+        text
     }
 
-    pub fn start(
+    /// Adds a prompt to the message of the running turn.
+    fn join_turn(&self, state: &mut State<'_>, prompt: String) -> Answer<HookReply> {
+        if let Some(turn) = state.turn
+            && !prompt.starts_with(TASK_NOTIFICATION)
+        {
+            let place = self.place.clone();
+            state.client.call(Annotate { place, turn, placeholders: Vec::new(), more: Some(prompt), answer: None })?;
+        }
+        Ok(HookReply::default())
+    }
+
+    /// Begins a turn for a prompt that the agent has just got, or adds the prompt to the running turn.
+    pub(super) fn start_prompt(
         &self,
         endpoint: &Endpoint,
         prompt: String,
         conversation: Option<String>,
         exchange: Option<String>,
-    ) -> Answer<Marked> {
-        let (mut state, mut marked) = (self.state.lock(), Marked::default());
-        if exchange.is_some() && state.prompted.as_ref() == Some(&exchange) {
-            return self.join(&mut state, prompt).map(|()| marked);
-        } else if let Some(path) = self.confined.guard.breach() {
+    ) -> Answer<HookReply> {
+        let mut state = self.lock();
+        if exchange.is_some() && state.prompt.as_ref().is_some_and(|open| open.exchange == exchange) {
+            return self.join_turn(&mut state, prompt);
+        }
+        if let Some(path) = self.sandbox.guard.breach() {
             let message =
                 format!("{} was replaced outside this run, and is no longer read-only here", Bytes::from(path));
             return Err(ApiError::new(ErrorCode::NoSandbox, message).hint("leave the agent and start it again"));
         }
-        if let Some(waiting) = &mut state.waiting {
-            waiting.was_interrupted |= waiting.is_answering;
-            waiting.is_answering = true;
-            state.prompted = Some(exchange);
-            return self.join(&mut state, prompt).map(|()| marked);
-        }
-        if self.mode != Mode::Whole {
-            // An answer that is still open has been interrupted.
-            let was_prompted = state.prompted.is_some();
-            let parting = TurnEnding { succeeded: !was_prompted, keep: was_prompted, message: None, exit_code: None };
-            let sequel = Sequel::Turn { message: state.title.take().unwrap_or(prompt) };
-            let step = frozen(endpoint).and_then(|_frozen| self.step(&mut state, parting, sequel))?;
-            marked.for_person = self.notices(&step);
-            step.refusal.map_or(Ok(()), Err)?;
-            if let Some(TurnDoc { id, continues: Some(earlier), .. }) = step.begun {
-                marked.for_person += &format!("{earlier} is not published, so {id} continues on top of it.\n");
+        if let Some(wait) = &mut state.subagent_wait {
+            if wait.is_answering {
+                wait.was_interrupted = true;
             }
+            wait.is_answering = true;
+            state.prompt = Some(Prompt { exchange });
+            return self.join_turn(&mut state, prompt);
         }
-        state.prompted = Some(exchange);
-        // It will be an argument of the agent's, and the turn has chosen it.
-        let is_plain = |id: &String| {
-            let is_word = id.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b));
-            is_word && id.len() <= 128 && id.starts_with(|c: char| c.is_ascii_alphanumeric())
-        };
-        let agent = self.confined.agent.as_ref().map_or("shell", |(name, _)| name).into();
+
+        let mut reply = HookReply::default();
+        if self.length != TurnLength::WholeRun {
+            reply.for_person = self.begin_turn(&mut state, endpoint, prompt)?;
+        }
+        state.prompt = Some(Prompt { exchange });
         let brief = Brief {
             place: self.place.clone(),
-            turn: state.running()?,
-            agent,
-            conversation: conversation.filter(is_plain),
+            turn: state.running_turn()?,
+            agent: self.sandbox.agent.as_ref().map_or("shell", |(name, _)| name).into(),
+            conversation: conversation.filter(|id| is_plain_id(id)),
         };
         let news = state.client.call(brief)?.news;
-        // Otherwise its prompt has told it.
-        if self.mode != Mode::Whole {
-            marked.for_agent = news + editor_presence(state.client, &self.place)?;
+        // A provider, whose whole run is one turn, already has the news in its prompt.
+        if self.length != TurnLength::WholeRun {
+            reply.for_agent = news + state.editor_presence(&self.place)?;
         }
-        Ok(marked)
+        Ok(reply)
+    }
+
+    /// Ends whatever is running, and begins a turn for `prompt`. Returns the text for the person.
+    fn begin_turn(&self, state: &mut State<'_>, endpoint: &Endpoint, prompt: String) -> Answer<String> {
+        // If the previous prompt is still open, its answer was interrupted.
+        let was_interrupted = state.prompt.is_some();
+        let ending = TurnEnding { succeeded: !was_interrupted, keep: was_interrupted, message: None, exit_code: None };
+        let sequel = Sequel::Turn { message: state.title.take().unwrap_or(prompt) };
+        let frozen = freeze(endpoint)?;
+        let step = self.step(state, ending, sequel)?;
+        drop(frozen);
+
+        let mut text = self.notices(&step);
+        if let Some(refusal) = step.refusal {
+            return Err(refusal);
+        }
+        if let Some(TurnDoc { id, continues: Some(earlier), .. }) = step.begun {
+            text += &format!("{earlier} is not published, so {id} continues on top of it.\n");
+        }
+        Ok(text)
     }
 
     /// Ends the turn of the answer that has just ended, unless `subagents` are still working for it.
-    pub fn stop(&self, endpoint: &Endpoint, answer: Option<String>, subagents: usize) -> Answer<Marked> {
-        let mut state = self.state.lock();
-        let keep = state.prompted.is_some();
-        if keep && answer.is_some() && state.turn.is_some() {
-            self.annotate(&mut state, None, answer)?;
+    pub(super) fn end_answer(
+        &self,
+        endpoint: &Endpoint,
+        answer: Option<String>,
+        subagents: usize,
+    ) -> Answer<HookReply> {
+        let mut state = self.lock();
+        let had_prompt = state.prompt.is_some();
+        if let Some(turn) = state.turn
+            && had_prompt
+            && answer.is_some()
+        {
+            let place = self.place.clone();
+            state.client.call(Annotate { place, turn, placeholders: Vec::new(), more: None, answer })?;
         }
         if subagents > 0 {
-            state.waiting.get_or_insert_default().is_answering = false;
+            state.subagent_wait.get_or_insert_default().is_answering = false;
             let for_person = format!("The turn stays open until its background tasks end ({subagents} running).\n");
-            return Ok(Marked { for_person, ..Marked::default() });
+            return Ok(HookReply { for_person, ..HookReply::default() });
         }
-        if self.mode == Mode::Whole {
-            state.waiting = None;
-            return Ok(Marked::default());
+        if self.length == TurnLength::WholeRun {
+            state.subagent_wait = None;
+            return Ok(HookReply::default());
         }
-        let succeeded = !state.waiting.as_ref().is_some_and(|waiting| waiting.was_interrupted);
-        let parting = TurnEnding { succeeded, keep, message: None, exit_code: None };
-        let step = frozen(endpoint).and_then(|_frozen| self.step(&mut state, parting, Sequel::Interlude {}))?;
-        let trouble = step.refusal.as_ref().map(render::plain).unwrap_or_default();
-        Ok(Marked { for_person: self.notices(&step) + &trouble, ..Marked::default() })
+        let succeeded = !state.subagent_wait.as_ref().is_some_and(|wait| wait.was_interrupted);
+        let ending = TurnEnding { succeeded, keep: had_prompt, message: None, exit_code: None };
+        let frozen = freeze(endpoint)?;
+        let step = self.step(&mut state, ending, Sequel::Interlude {})?;
+        drop(frozen);
+
+        let refusal = step.refusal.as_ref().map(render::plain).unwrap_or_default();
+        Ok(HookReply { for_person: self.notices(&step) + &refusal, ..HookReply::default() })
     }
 
-    pub fn checkpoint(&self, endpoint: &Endpoint, message: Option<String>) -> Answer<StepDoc> {
-        if self.mode != Mode::Shell {
+    /// Ends a shell's turn, and begins the next unless the ended turn is held.
+    pub(super) fn checkpoint(&self, endpoint: &Endpoint, message: Option<String>) -> Answer<StepDoc> {
+        if self.length != TurnLength::UntilCheckpoint {
             return Err(ApiError::new(ErrorCode::Usage, "this run's turns end with the agent's answers")
                 .hint("`checkpoint` is for `neuron-store shell`"));
         }
-        let (mut state, _frozen) = (self.state.lock(), frozen(endpoint)?);
-        let parting = |keep, message| TurnEnding { succeeded: true, keep, message, exit_code: None };
-        let step = self.step(&mut state, parting(true, message), Sequel::Interlude {})?;
-        // A turn on top of a held one would keep the person from accepting that.
+        let mut state = self.lock();
+        let _frozen = freeze(endpoint)?;
+        let end_turn = TurnEnding { succeeded: true, keep: true, message, exit_code: None };
+        let step = self.step(&mut state, end_turn, Sequel::Interlude {})?;
+        // A new turn would continue the held one, and the person could then no longer accept that.
         if step.refusal.is_some() || step.ended.as_ref().is_some_and(|turn| turn.state == TurnState::Held) {
             return Ok(step);
         }
-        let sequel = Sequel::Turn { message: state.message.clone() };
-        Ok(StepDoc { ended: step.ended, ..self.step(&mut state, parting(false, None), sequel)? })
+        let end_interlude = TurnEnding { succeeded: true, keep: false, message: None, exit_code: None };
+        let next = self.step(&mut state, end_interlude, Sequel::Turn { message: self.first_message.clone() })?;
+        Ok(StepDoc { ended: step.ended, ..next })
     }
 
-    /// Ends the session, whose command has. Returns its turns.
+    /// Ends the session after its command has exited. Returns the session's turns, oldest first.
     pub fn close(&self, succeeded: bool, exit_code: i32) -> Answer<Vec<TurnDoc>> {
-        let mut state = self.state.lock();
-        let (was_prompted, exit_code) = (state.prompted.is_some(), Some(exit_code));
-        let (succeeded, keep) = (succeeded && !was_prompted, was_prompted || state.ended.is_empty());
-        self.step(&mut state, TurnEnding { succeeded, keep, message: None, exit_code }, Sequel::Close {})?;
+        let mut state = self.lock();
+        let was_interrupted = state.prompt.is_some();
+        let ending = TurnEnding {
+            succeeded: succeeded && !was_interrupted,
+            // A run always has at least one turn to report.
+            keep: was_interrupted || state.ended.is_empty(),
+            message: None,
+            exit_code: Some(exit_code),
+        };
+        self.step(&mut state, ending, Sequel::Close {})?;
         Ok(std::mem::take(&mut state.ended))
     }
 }

@@ -1,18 +1,18 @@
-//! Checks the git that turns run, and the one with which the daemon looks for discarded work and lists commits.
+//! Tests the git that turns run, and the git with which the daemon looks for discarded work and lists commits.
 
 use std::io::ErrorKind;
 use std::path::Path;
 
-use neuron_worktree::git::{Repository, check_program};
+use neuron_client::Connection;
+use neuron_git::{Repository, check_program};
 
-use super::Finding;
-use crate::client::Client;
+use super::finding::Finding;
 use crate::context::Context;
 use crate::requirements::install_command;
 
 const CONSEQUENCE: &str = "turns in a git repository are held with git_failed";
 
-pub fn check(context: &Context) -> Finding {
+pub fn diagnose(context: &Context) -> Finding {
     let found = context.cwd.ancestors().find_map(|dir| Some((dir, Repository::of_checkout(dir)?)));
     let repository = found.as_ref().map(|(_, repository)| repository);
 
@@ -24,7 +24,7 @@ pub fn check(context: &Context) -> Finding {
     })?;
 
     // The daemon has the PATH of whichever command started it.
-    if let Some((_, daemon)) = Client::find(&context.layout, false) {
+    if let Some((_, daemon)) = Connection::find(&context.layout) {
         let restart = |trouble: String| format!("{trouble}, so {CONSEQUENCE}: neuron-store daemon stop");
         let program = daemon.git.ok_or_else(|| restart("the daemon finds no git".into()))?;
         check_program(program.as_path(), repository)

@@ -1,12 +1,14 @@
-//! `doctor`'s account of what the filesystem of the current directory gets. `docs/recovery.md` has the details.
+//! Tests which guarantees hold on the current directory's filesystem. `docs/recovery.md` has the details.
 
 use std::path::Path;
 
 use neuron_daemon::{Abilities, FilesystemKind, Replacing, Root};
 use rustix::fs::StatVfsMountFlags;
 
+use super::finding::Finding;
+
 /// The error lists what is weaker than on a local Linux filesystem.
-pub fn check(dir: &Path) -> Result<(), String> {
+pub fn diagnose(dir: &Path) -> Finding {
     let mount = rustix::fs::statvfs(dir).map_err(|error| error.to_string())?;
     if mount.f_flag.contains(StatVfsMountFlags::RDONLY) {
         return Err(

@@ -1,4 +1,4 @@
-//! The commands whose output is content rather than a document.
+//! `diff`, `cat` and `export --bundle`, which stream bytes rather than print a document.
 
 use std::fs::{self, File};
 use std::io::{Write, stdout};
@@ -12,6 +12,7 @@ use crate::context::Context;
 use crate::render::{self, PatchWriter};
 use crate::{Answer, exit};
 
+/// The id that the person named, or else the id of the thread's newest turn.
 pub fn or_newest_turn(context: &Context, named: Option<String>) -> Answer<String> {
     if let Some(named) = named {
         return Ok(named);
@@ -24,7 +25,8 @@ pub fn or_newest_turn(context: &Context, named: Option<String>) -> Answer<String
 }
 
 pub fn diff(context: &Context, from: String, to: Option<String>) -> Answer<u8> {
-    let (mut client, request) = (context.client()?, Diff { place: context.place(), from, to });
+    let mut client = context.client()?;
+    let request = Diff { place: context.place(), from, to };
     if context.out.json {
         let mut patch = Vec::new();
         client.stream(request, &mut patch)?;
@@ -43,7 +45,8 @@ pub fn cat(context: &Context, rev: String, path: &Path) -> Answer<u8> {
 }
 
 pub fn bundle(context: &Context, turn: TurnId, path: &Path, repository: Option<&Path>) -> Answer<u8> {
-    let (mut client, name) = (context.client()?, Bytes::from(path));
+    let mut client = context.client()?;
+    let name = Bytes::from(path);
     let mut file = match File::create_new(path) {
         Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {
             return Err(ApiError::new(ErrorCode::Usage, format!("{name} already exists")).hint("name a new file"));
@@ -51,7 +54,10 @@ pub fn bundle(context: &Context, turn: TurnId, path: &Path, repository: Option<&
         created => created.at("create", path)?,
     };
     let request = Bundle { place: context.place(), turn, repository: repository.map(Into::into) };
-    client.stream(request, &mut file).inspect_err(|_| drop(fs::remove_file(path)))?;
+    if let Err(error) = client.stream(request, &mut file) {
+        let _ = fs::remove_file(path);
+        return Err(error);
+    }
     context.out.tell(
         json!({ "turn": turn, "bundle": name }),
         &format!("Wrote {name}. `git bundle list-heads` shows what can be fetched from it."),

@@ -12,9 +12,8 @@ use rmcp::{RoleServer, ServerHandler, ServiceExt, tool, tool_handler, tool_route
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::render;
-use crate::supervise::{Request, connect, converse};
-use crate::{Answer, exit};
+use crate::supervise::protocol::{Request, call_on, connect};
+use crate::{Answer, exit, render};
 
 struct Server;
 
@@ -36,8 +35,8 @@ type Reply = Result<String, String>;
 async fn relay(request: Request, call: Call) -> Reply {
     let stream = Arc::new(connect().map_err(|error| render::plain(&error))?);
     let own = stream.clone();
-    let reply = call.ct.run_until_cancelled(tokio::task::spawn_blocking(move || converse(&own, &request))).await;
-    // Hanging up ends a check.
+    let reply = call.ct.run_until_cancelled(tokio::task::spawn_blocking(move || call_on(&own, &request))).await;
+    // If the agent has cancelled the call, closing the socket ends a check that is still running.
     let _ = stream.shutdown(Shutdown::Both);
     let mut reply = reply.and_then(Result::ok).ok_or("cancelled")?.map_err(|error| render::plain(&error))?;
     plain_paths(&mut reply);
@@ -81,7 +80,7 @@ impl Server {
 
 #[tool_handler]
 impl ServerHandler for Server {
-    /// An agent that cannot be given a skill for one run gets it here.
+    /// The instructions are the skill without its front matter, for agents that cannot be given a skill for one run.
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("neuron-store", env!("CARGO_PKG_VERSION")))
@@ -89,11 +88,7 @@ impl ServerHandler for Server {
     }
 }
 
-pub fn serve(only_skill: bool) -> Answer<u8> {
-    if only_skill {
-        render::to_stdout(SKILL);
-        return Ok(exit::DONE);
-    }
+pub fn serve() -> Answer<u8> {
     let failed = |why: String| ApiError::new(ErrorCode::Io, format!("cannot serve MCP: {why}"));
     connect()?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();

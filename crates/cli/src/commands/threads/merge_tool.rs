@@ -4,21 +4,21 @@ use std::fs::{self, File, Permissions};
 use std::io::{self, IsTerminal, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 
 use neuron_model::api::{ApiError, Choice, ConflictDoc, ErrorCode, ReadConflict, Resolve};
 use neuron_model::{At, Bytes, TurnId};
 
-use super::ask;
-use super::threads::read_input;
+use super::input::read_input;
 use crate::Answer;
 use crate::context::Context;
 use crate::render::to_stderr;
 
+/// The versions of one conflicted file, as files in a temporary directory.
 struct Copies {
     dir: PathBuf,
-    /// With its dot, so that the tool knows the language. The rest of the name is left out, since tools put it in
-    /// shell commands.
+    /// The file's extension with its dot, so that the tool knows the language. The rest of the file's name is not used,
+    /// since tools put names in shell commands.
     extension: String,
 }
 
@@ -50,34 +50,43 @@ pub fn resolve(context: &Context, turn: TurnId, path: Bytes) -> Answer<u8> {
         ));
     }
 
-    let (mut tool, merged) = (copies.tool(context)?, copies.path("merged"));
+    let merged = copies.path("merged");
+    let mut tool = copies.tool(context)?;
     if context.out.json {
         tool.stdout(io::stderr());
     }
     let status = tool.status().at("run", tool.get_program())?;
     let content = read_input(File::open(&merged), &merged);
     let is_edited = content.as_ref().map_or(merged.exists(), |content| content[..] != first[..]);
-    let unsettled =
-        |why: &str| Err(ApiError::new(ErrorCode::Stale, format!("{} is not resolved: {why}", conflict.path)));
-    let markers = |text: &[u8]| {
-        text.split(|&b| b == b'\n')
-            .filter(|line| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> "))
-            .count()
-    };
-    let outcome = content.and_then(|content| match () {
-        () if !status.success() => unsettled(&format!("the merge tool ended with {status}")),
-        () if markers(&content) > [mine, theirs].into_iter().flatten().map(|side| markers(side)).sum() => {
-            unsettled("conflict markers are left")
+    let outcome = content.and_then(|content| {
+        if let Some(why) = why_unresolved(&conflict, status, &content) {
+            return Err(ApiError::new(ErrorCode::Stale, format!("{} is not resolved: {why}", conflict.path)));
         }
-        () => ask(
-            context,
-            Resolve { place: context.place(), turn, path, choice: Choice::Content(content.into()), seen: Some(*seen) },
-        ),
+        let choice = Choice::Content(content.into());
+        context.print_reply(Resolve { place: context.place(), turn, path, choice, seen: Some(*seen) })
     });
-    outcome.map_err(|error| match is_edited.then(|| dir.keep()) {
-        Some(_) => error.hint(format!("your edit is kept in {}; `resolve --from` takes it", merged.display())),
-        None => error,
-    })
+    match outcome {
+        Err(error) if is_edited => {
+            let _ = dir.keep();
+            Err(error.hint(format!("your edit is kept in {}; `resolve --from` takes it", merged.display())))
+        }
+        outcome => outcome,
+    }
+}
+
+/// Why `content`, which the tool left, cannot be the resolution. `None` if it can.
+fn why_unresolved(conflict: &ConflictDoc, status: ExitStatus, content: &[u8]) -> Option<String> {
+    if !status.success() {
+        return Some(format!("the merge tool ended with {status}"));
+    }
+    // The two sides may have lines of their own that look like markers.
+    let in_sides: usize =
+        [&conflict.mine, &conflict.theirs].into_iter().flatten().map(|side| count_markers(side)).sum();
+    (count_markers(content) > in_sides).then(|| "conflict markers are left".into())
+}
+
+fn count_markers(text: &[u8]) -> usize {
+    text.split(|&b| b == b'\n').filter(|line| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> ")).count()
 }
 
 impl Copies {
@@ -85,7 +94,7 @@ impl Copies {
         self.dir.join(format!("{side}{}", self.extension))
     }
 
-    /// That of the settings, else git's, else the person's editor.
+    /// The command to run: the merge tool in the settings, else git's merge tool, else the person's editor.
     fn tool(&self, context: &Context) -> Answer<Command> {
         if let Some([program, arguments @ ..]) = context.settings()?.merge.tool.as_ref().map(|template| &template.0[..])
         {
@@ -99,7 +108,7 @@ impl Copies {
             tool.args(arguments.iter().map(fill));
             return Ok(tool);
         }
-        if self.stage().is_ok_and(|has_tool| has_tool) {
+        if self.git_succeeds(&["config", "merge.tool"]) && self.stage_conflict().is_ok() {
             return Ok(self.git(&["mergetool", "--no-prompt"]));
         }
         let editor = ["VISUAL", "EDITOR"]
@@ -115,7 +124,7 @@ impl Copies {
         Ok(tool)
     }
 
-    /// Git with the person's own settings, and none of the project's.
+    /// A git command in the temporary directory. It has the person's own settings, and none of the project's.
     fn git(&self, arguments: &[&str]) -> Command {
         let mut git = Command::new("git");
         git.args(arguments)
@@ -128,11 +137,14 @@ impl Copies {
         git
     }
 
-    /// Makes the directory a repository with this conflict in it, if git has a merge tool.
-    fn stage(&self) -> io::Result<bool> {
-        let succeeds = |arguments: &[&str]| self.git(arguments).output().map(|output| output.status.success());
-        if !succeeds(&["config", "merge.tool"])? || !succeeds(&["init", "-q"])? {
-            return Ok(false);
+    fn git_succeeds(&self, arguments: &[&str]) -> bool {
+        self.git(arguments).output().is_ok_and(|output| output.status.success())
+    }
+
+    /// Makes the directory a repository whose index has this conflict, which is what `git mergetool` works on.
+    fn stage_conflict(&self) -> io::Result<()> {
+        if !self.git_succeeds(&["init", "-q"]) {
+            return Err(io::Error::other("git init failed"));
         }
         let mut index = self.git(&["update-index", "--index-info"]).stdin(Stdio::piped()).spawn()?;
         let mut entries = index.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
@@ -146,6 +158,6 @@ impl Copies {
             )?;
         }
         drop(entries);
-        Ok(index.wait()?.success())
+        if index.wait()?.success() { Ok(()) } else { Err(io::Error::other("git update-index failed")) }
     }
 }

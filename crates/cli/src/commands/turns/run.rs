@@ -1,105 +1,160 @@
-//! `run`, `shell` and `workspace`: the commands that put a process in a view.
+//! `run` and `shell`: run a command in the sandbox, as one turn or as a session of turns.
 
 use std::ffi::OsString;
-use std::io::{IsTerminal, stderr, stdin};
 
-use neuron_model::api::{
-    Abandon, Begin, Diff, Document, End, FindWorkspace, OpenSession, Perform, PlanRequest, Show, TurnDoc, WorkspaceDoc,
-};
+use neuron_model::api::{Abandon, ApiError, Begin, Document, End, OpenSession, Show, TurnDoc, WorkspaceDoc};
+use neuron_model::lifecycle::Policy;
 use neuron_model::{TurnId, TurnState};
 
-use crate::args::{Execution, Publishing, Start};
+use super::report::report;
+use crate::Answer;
+use crate::args::{Confinement, Execution, Publishing, Start};
 use crate::client::Client;
 use crate::context::{Context, bytes};
-use crate::render::{self, Headline, PatchWriter, Summary};
-use crate::supervise::{Attendant, Confined, Mode, beginning, execute, hold_signals, refuse_unless_confinable};
-use crate::{Answer, exit};
+use crate::render::{self, Headline, Unreadable};
+use crate::supervise::{Sandbox, Supervisor, TurnLength, begin_request, endpoint, hold_signals, require_sandbox};
 
-fn begin(context: &Context, client: &mut Client, request: Begin) -> Answer<WorkspaceDoc> {
-    let workspace = client.call(request)?;
-    context.out.note(&render::Unreadable(&workspace.unreadable));
-    Ok(workspace)
+/// How many characters of the command become the turn's message.
+const LONGEST_DESCRIPTION: usize = 200;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Subcommand {
+    Run,
+    Shell,
 }
 
-/// The command as one might type it.
-fn describe(command: &[OsString]) -> String {
-    let is_plain =
-        |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=:,@+%".contains(c));
-    let words = command.iter().map(|word| word.to_string_lossy());
-    let words: Vec<_> = words
-        .map(|word| if is_plain(&word) { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) })
-        .collect();
-    words.join(" ").chars().take(200).collect()
+/// A run whose first turn has begun.
+struct Run<'a> {
+    subcommand: Subcommand,
+    execution: &'a Execution,
+    /// The request that began the first turn. A session's later turns begin the same way.
+    begin: Begin,
+    workspace: WorkspaceDoc,
+    policy: Policy,
+    /// The message given with `-m`.
+    title: Option<String>,
 }
 
-/// `is_shell` gives the command checkpoints. An agent with hooks gets a turn for each prompt in any case.
-pub fn run(
+/// What is known once the command has exited.
+struct Exited {
+    exit_code: i32,
+    /// The run's turns, oldest first, or the reason why the last one could not be ended.
+    turns: Answer<Vec<TurnDoc>>,
+    /// The turn to look up if `turns` is an error.
+    newest_turn: TurnId,
+}
+
+pub fn run(context: &Context, start: Start, publishing: &Publishing, execution: &Execution) -> Answer<u8> {
+    run_and_report(context, Subcommand::Run, start, publishing, execution)
+}
+
+pub fn shell(
     context: &Context,
+    start: Start,
+    publishing: &Publishing,
+    confinement: Confinement,
+    mut command: Vec<OsString>,
+) -> Answer<u8> {
+    if command.is_empty() {
+        command.push(std::env::var_os("SHELL").filter(|shell| !shell.is_empty()).unwrap_or("sh".into()));
+    }
+    run_and_report(context, Subcommand::Shell, start, publishing, &Execution { confinement, command })
+}
+
+fn run_and_report(
+    context: &Context,
+    subcommand: Subcommand,
     mut start: Start,
     publishing: &Publishing,
     execution: &Execution,
-    is_shell: bool,
 ) -> Answer<u8> {
-    refuse_unless_confinable()?;
-    let (mut client, title) = (context.client()?, start.message.clone());
-    start.message.get_or_insert_with(|| describe(&execution.command));
-    let request = Begin { include: bytes(&publishing.include), ..beginning(context, start)? };
-    let workspace = begin(context, &mut client, request.clone())?;
-    let (place, first, policy) = (context.place(), workspace.turn.id, publishing.approval.policy());
-
-    let run = || -> Answer<_> {
-        // Held until the turn is captured, so that a second Ctrl-C does not cut the report off.
-        let signals = hold_signals()?;
-        let confined = Confined::new(context, &workspace, &execution.confinement, &execution.command)?;
-        let has_hooks = confined.agent.as_ref().is_some_and(|(_, profile)| profile.has_hooks());
-        let mode = if is_shell {
-            Mode::Shell
-        } else if has_hooks {
-            Mode::Prompts
-        } else {
-            Mode::Whole
-        };
-        let attendant = Attendant::new(&mut client, place.clone(), &workspace.turn, &confined, mode)?;
-        attendant.state.lock().title = title;
-        if mode != Mode::Whole {
-            attendant.state.lock().client.call(OpenSession { turn: first, begin: request.into(), policy })?;
-        }
-        let has_endpoint = is_shell || confined.agent.is_some();
-        let ending = confined.run(&execution.command, &signals, has_endpoint.then_some(&attendant))?;
-        let (succeeded, exit_code) =
-            (ending.status == 0 && !ending.cut_off && !attendant.awaits_subagents(), Some(ending.status));
-        let (policy, include) = (succeeded.then_some(policy), bytes(&publishing.include));
-        let ended = if mode == Mode::Whole {
-            let end = End { place: place.clone(), turn: first, exit_code, policy, include };
-            attendant.state.lock().client.call(end).map(|turn| vec![turn])
-        } else {
-            attendant.close(succeeded, ending.status)
-        };
-        let state = attendant.state.lock();
-        Ok((exit_code, ended, state.turn.or(state.ended.last().map(|turn| turn.id))))
-    };
-    let (exit_code, ended, newest) = run().map_err(|error| match client.call(Abandon { place, turn: first }) {
-        // The view went with the daemon, which is no fault of the sandbox's.
-        Err(gone) if client.lost => gone,
-        _ => error,
-    })?;
-
-    let mut turns = ended.unwrap_or_else(|failure| {
-        // The turn did start, so the answer is the turn, as a fresh daemon finds it.
-        let found = context.client().ok().and_then(|mut client| look_up(context, &mut client, newest.unwrap_or(first)));
-        let turn = found.unwrap_or_else(|| workspace.turn.clone());
-        let is_settled = matches!(turn.state, TurnState::Applied | TurnState::Held | TurnState::Partial);
-        vec![TurnDoc { failure: (!is_settled).then_some(failure), ..turn }]
-    });
-    // The person may have decided about those that ended before the command did.
-    for turn in turns.iter_mut().filter(|turn| turn.exit_code.is_none() && turn.failure.is_none()) {
-        look_up(context, &mut client, turn.id)
-            .into_iter()
-            .for_each(|now| *turn = TurnDoc { rescued: turn.rescued.clone(), ..now });
+    require_sandbox()?;
+    let mut client = context.client()?;
+    let title = start.message.clone();
+    if title.is_none() {
+        start.message = Some(render::command_line(&execution.command).chars().take(LONGEST_DESCRIPTION).collect());
     }
-    let last = TurnDoc { exit_code, ..turns.pop().unwrap_or(workspace.turn) };
-    turns.iter().filter(|turn| turn.state != TurnState::NoChange).for_each(|turn| context.out.note(&Headline(turn)));
+    let begin = Begin { include: bytes(&publishing.include), ..begin_request(context, start)? };
+    let workspace = client.call(begin.clone())?;
+    context.out.note(&Unreadable(&workspace.unreadable));
+    let run = Run { subcommand, execution, begin, workspace, policy: publishing.approval.policy(), title };
+
+    let exited = run.execute(context, &mut client);
+    let first = run.workspace.turn;
+    let exited = exited.map_err(|error| abandon(context, &mut client, first.id, error))?;
+    let mut turns =
+        exited.turns.unwrap_or_else(|failure| vec![after_failure(context, exited.newest_turn, &first, failure)]);
+    // The person may since have accepted or rejected the turns that ended before the command did.
+    for turn in turns.iter_mut().filter(|turn| turn.exit_code.is_none() && turn.failure.is_none()) {
+        if let Some(current) = look_up(context, &mut client, turn.id) {
+            *turn = TurnDoc { rescued: turn.rescued.clone(), ..current };
+        }
+    }
+    let last = TurnDoc { exit_code: Some(exited.exit_code), ..turns.pop().unwrap_or(first) };
+    for turn in turns.iter().filter(|turn| turn.state != TurnState::NoChange) {
+        context.out.note(&Headline(turn));
+    }
     Ok(report(context, &mut client, &last))
+}
+
+impl Run<'_> {
+    /// Runs the command and ends its last turn. An error means that the command never started.
+    fn execute(&self, context: &Context, client: &mut Client) -> Answer<Exited> {
+        let Execution { confinement, command } = self.execution;
+        let first = self.workspace.turn.id;
+        // Signals stay blocked until the turn is captured, so that a second Ctrl-C does not cut the report off.
+        let signals = hold_signals()?;
+        let sandbox = Sandbox::new(context, &self.workspace, confinement, command)?;
+        let has_hooks = sandbox.agent.as_ref().is_some_and(|(_, profile)| profile.has_hooks());
+        let length = match self.subcommand {
+            Subcommand::Shell => TurnLength::UntilCheckpoint,
+            Subcommand::Run if has_hooks => TurnLength::OnePrompt,
+            Subcommand::Run => TurnLength::WholeRun,
+        };
+        let supervisor =
+            Supervisor::new(client, context.place(), &self.workspace.turn, &sandbox, length, self.title.clone())?;
+        if length != TurnLength::WholeRun {
+            supervisor.call(OpenSession { turn: first, begin: self.begin.clone().into(), policy: self.policy })?;
+        }
+
+        let ending = if self.subcommand == Subcommand::Shell || sandbox.agent.is_some() {
+            endpoint::run_and_serve(&supervisor, command, &signals)?
+        } else {
+            sandbox.run(command, &signals, None)?
+        };
+        let succeeded = ending.status == 0 && !ending.cut_off && !supervisor.awaits_subagents();
+        let turns = if length == TurnLength::WholeRun {
+            let end = End {
+                place: context.place(),
+                turn: first,
+                exit_code: Some(ending.status),
+                policy: succeeded.then_some(self.policy),
+                include: self.begin.include.clone(),
+            };
+            supervisor.call(end).map(|turn| vec![turn])
+        } else {
+            supervisor.close(succeeded, ending.status)
+        };
+        Ok(Exited { exit_code: ending.status, turns, newest_turn: supervisor.newest_turn().unwrap_or(first) })
+    }
+}
+
+/// Drops a turn whose command never started because of `error`. Returns the error to report.
+fn abandon(context: &Context, client: &mut Client, turn: TurnId, error: ApiError) -> ApiError {
+    match client.call(Abandon { place: context.place(), turn }) {
+        // The daemon took the view with it, which is why the sandbox failed.
+        Err(daemon_gone) if client.is_lost() => daemon_gone,
+        _ => error,
+    }
+}
+
+/// The turn to report when the command ran but ending its turn failed. The daemon may have died, so the turn is looked
+/// up on a new connection. `failure` is left out if the turn was published or held all the same.
+fn after_failure(context: &Context, id: TurnId, first: &TurnDoc, failure: ApiError) -> TurnDoc {
+    let found = context.client().ok().and_then(|mut client| look_up(context, &mut client, id));
+    let turn = found.unwrap_or_else(|| first.clone());
+    let was_merged = matches!(turn.state, TurnState::Applied | TurnState::Held | TurnState::Partial);
+    TurnDoc { failure: if was_merged { None } else { Some(failure) }, ..turn }
 }
 
 fn look_up(context: &Context, client: &mut Client, id: TurnId) -> Option<TurnDoc> {
@@ -107,79 +162,4 @@ fn look_up(context: &Context, client: &mut Client, id: TurnId) -> Option<TurnDoc
         Ok(Document::Turn(turn)) => Some(turn),
         _ => None,
     }
-}
-
-/// Tells how a turn ended and, on a terminal, lets the person decide about a held one.
-fn report(context: &Context, client: &mut Client, turn: &TurnDoc) -> u8 {
-    context.out.summarise(turn, &Summary(turn));
-    let asks = turn.state == TurnState::Held && !context.out.json && stdin().is_terminal() && stderr().is_terminal();
-    let decided = if asks { offer(context, client, turn) } else { Ok(None) };
-    let decided = decided.unwrap_or_else(|error| {
-        let status = exit::for_error(error.code);
-        context.out.error(error);
-        Some(status)
-    });
-    decided.unwrap_or_else(|| exit::for_turn(turn))
-}
-
-/// The exit status, if the person chose to apply.
-fn offer(context: &Context, client: &mut Client, turn: &TurnDoc) -> Answer<Option<u8>> {
-    // What was typed for the command is no answer to this.
-    let _ = rustix::termios::tcflush(stdin(), rustix::termios::QueueSelector::IFlush);
-    loop {
-        match render::prompt("[a]pply, see the [d]iff, or [l]eave it held? ").as_deref() {
-            Some("a" | "apply") => {
-                let wish = PlanRequest::Accept {
-                    turn: Some(turn.id),
-                    thread: turn.thread.clone(),
-                    exclude: Vec::new(),
-                    exclude_hunks: Vec::new(),
-                    include: Vec::new(),
-                };
-                let outcome = super::verbs::call_perform(client, Perform { place: context.place(), wish })?;
-                context.out.note(&outcome);
-                return Ok(Some(exit::for_outcome(&outcome)));
-            }
-            Some("d" | "diff") => {
-                client.stream(
-                    Diff { place: context.place(), from: turn.id.to_string(), to: None },
-                    &mut PatchWriter::new(stderr()),
-                )?;
-            }
-            Some("l" | "leave" | "") | None => return Ok(None),
-            Some(_) => {}
-        }
-    }
-}
-
-pub fn open(context: &Context, start: Start) -> Answer<u8> {
-    let workspace = begin(context, &mut context.client()?, Begin { leased: false, ..beginning(context, start)? })?;
-    context.out.print(&workspace.turn);
-    Ok(exit::DONE)
-}
-
-pub fn exec(context: &Context, turn: TurnId, execution: &Execution) -> Answer<u8> {
-    let workspace = context.client()?.call(FindWorkspace { place: context.place(), turn })?;
-    let ending = execute(context, &workspace, &execution.confinement, &execution.command, &hold_signals()?)?;
-    if context.out.json {
-        context.out.print(&TurnDoc { exit_code: Some(ending.status), ..workspace.turn });
-    }
-    Ok(ending.status as u8)
-}
-
-/// Captures an open workspace, and without `publishing` leaves it a draft.
-pub fn close(context: &Context, turn: TurnId, publishing: Option<&Publishing>) -> Answer<u8> {
-    let (mut client, place) = (context.client()?, context.place());
-    // This refuses a turn that belongs to a running command.
-    client.call(FindWorkspace { place: place.clone(), turn })?;
-    let include = publishing.map(|publishing| bytes(&publishing.include)).unwrap_or_default();
-    let turn = client.call(End {
-        place,
-        turn,
-        exit_code: None,
-        policy: publishing.map(|publishing| publishing.approval.policy()),
-        include,
-    })?;
-    let status = report(context, &mut client, &turn);
-    Ok(if publishing.is_none() && turn.failure.is_none() { exit::DONE } else { status })
 }

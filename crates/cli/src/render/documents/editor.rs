@@ -3,25 +3,25 @@
 use neuron_model::api::{EditorDoc, Presence};
 use neuron_model::printable;
 
-use super::words::{FEW, several};
-use super::{Page, Show};
+use crate::render::printer::{Printer, Show};
+use crate::render::words::{FEW, several};
 
 impl Show for EditorDoc {
-    fn show(&self, page: &mut Page) {
+    fn show(&self, out: &mut Printer) {
         let name = self.editor.as_ref().map_or("An editor".into(), |name| printable(name.as_bytes()));
         match self.presence {
-            Presence::Unbound => page.line("No editor has this project."),
-            Presence::Connected => page.line(format!("{name} has this project.")),
-            Presence::Unresponsive => page.line(format!("{name} has this project, and does not answer.")),
+            Presence::Unbound => out.line("No editor has this project."),
+            Presence::Connected => out.line(format!("{name} has this project.")),
+            Presence::Unresponsive => out.line(format!("{name} has this project, and does not answer.")),
             Presence::Lost => {
-                page.line(format!(
+                out.line(format!(
                     "{name} has this project, and has lost its connection. Nothing is published meanwhile."
                 ));
-                page.next("If it is gone", "editor release");
+                out.suggest("If it is gone", "editor release");
             }
         }
         if !self.unsaved.is_empty() {
-            page.line(format!("Unsaved: {}", several(&self.unsaved, FEW)));
+            out.line(format!("Unsaved: {}", several(&self.unsaved, FEW)));
         }
     }
 }

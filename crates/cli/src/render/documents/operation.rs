@@ -3,8 +3,9 @@
 use neuron_model::api::{Fate, OperationDoc};
 use neuron_model::{OpId, OperationState, RelPath, Verb, printable};
 
-use super::words::{self, FEW, count, several};
-use super::{Page, Show, Tone};
+use crate::render::printer::{Printer, Show, Tone};
+use crate::render::shell::quoted;
+use crate::render::words::{self, FEW, count, several};
 
 pub fn tone(state: OperationState) -> Tone {
     match state {
@@ -14,7 +15,7 @@ pub fn tone(state: OperationState) -> Tone {
     }
 }
 
-/// "undo t3: 2 paths".
+/// A few words about an operation, such as "undo t3: 2 paths".
 pub fn gist(operation: &OperationDoc) -> String {
     let subject = [words::name(operation.verb), words::turns(&operation.turns)].join(" ");
     let deleted =
@@ -22,44 +23,47 @@ pub fn gist(operation: &OperationDoc) -> String {
     format!("{}: {}{deleted}", subject.trim(), count(operation.paths.len(), "path"))
 }
 
-impl Page {
-    pub(super) fn rescued(&mut self, operation: OpId, path: &RelPath) {
+impl Printer {
+    pub fn rescued(&mut self, operation: OpId, path: &RelPath) {
         self.line(format!(
             "{} a save of {path} raced {operation}, and is kept in the store.",
             self.paint(Tone::Bad, "Rescued:")
         ));
-        self.next(
+        self.suggest(
             "  To read it, from the project's top",
-            format!("cat {operation}.rescued -- {}", words::quoted(path.as_bytes())),
+            format!("cat {operation}.rescued -- {}", quoted(path.as_bytes())),
         );
     }
 
-    pub(super) fn next_for_torn(&mut self, operation: OpId) {
-        self.next("To complete it", format!("finish {operation}"));
-        self.next("To take it back", format!("rollback {operation}"));
+    pub fn next_for_interrupted(&mut self, operation: OpId) {
+        self.suggest("To complete it", format!("finish {operation}"));
+        self.suggest("To take it back", format!("rollback {operation}"));
     }
 }
 
 impl Show for OperationDoc {
-    fn show(&self, page: &mut Page) {
-        let (id, state) = (page.paint(Tone::Strong, self.id), page.paint(tone(self.state), words::name(self.state)));
+    fn show(&self, out: &mut Printer) {
+        let id = out.paint(Tone::Strong, self.id);
+        let state = out.paint(tone(self.state), words::name(self.state));
         let verified = if self.verified == Some(true) { " and verified" } else { "" };
-        page.line(format!("{id} {state}{verified}, {}", gist(self)));
+        out.line(format!("{id} {state}{verified}, {}", gist(self)));
         if self.replayed {
-            page.line("This is the outcome of an earlier request. Nothing was written now.");
+            out.line("This is the outcome of an earlier request. Nothing was written now.");
         }
         if self.state != OperationState::RolledBack {
             let others: Vec<_> = self.paths.iter().filter(|path| self.deleted.binary_search(path).is_err()).collect();
-            page.list(others.iter().map(|path| format!("  {path}")), FEW, "");
-            let letter = page.paint(Tone::Bad, "D");
-            page.list(self.deleted.iter().map(|path| format!("{letter} {path}")), FEW, " deleted");
+            out.list(others.iter().map(|path| format!("  {path}")), FEW, "");
+            let letter = out.paint(Tone::Bad, "D");
+            out.list(self.deleted.iter().map(|path| format!("{letter} {path}")), FEW, " deleted");
         }
-        if let Some(branch) = self.branch.filter(|_| self.state == OperationState::Committed) {
-            page.line(format!("Thread {} goes on in branch {branch}.", self.thread));
+        if let Some(branch) = self.branch
+            && self.state == OperationState::Committed
+        {
+            out.line(format!("Thread {} goes on in branch {branch}.", self.thread));
         }
-        page.reasons(&self.reasons, FEW);
+        out.reasons(&self.reasons, FEW);
         if self.state != OperationState::RolledBack {
-            page.warnings(&self.warnings);
+            out.warnings(&self.warnings);
         }
         let buffers = |wanted| -> Vec<_> {
             let buffers = self.buffers.iter().filter(|_| self.state != OperationState::RolledBack);
@@ -73,22 +77,24 @@ impl Show for OperationDoc {
             ("No longer as it was written", &self.mismatched),
         ] {
             if !paths.is_empty() {
-                page.line(format!("{}: {}", page.paint(Tone::Caution, label), several(paths, FEW)));
+                out.line(format!("{}: {}", out.paint(Tone::Caution, label), several(paths, FEW)));
             }
         }
-        self.failure.iter().for_each(|failure| {
-            page.line(format!("{} {}", page.paint(Tone::Bad, "error:"), printable(failure.as_bytes())))
-        });
-        self.rescued.iter().for_each(|path| page.rescued(self.id, path));
+        if let Some(failure) = &self.failure {
+            out.line(format!("{} {}", out.paint(Tone::Bad, "error:"), printable(failure.as_bytes())));
+        }
+        for path in &self.rescued {
+            out.rescued(self.id, path);
+        }
         match (self.state, self.verb) {
-            (OperationState::RecoveryRequired, _) => page.next_for_torn(self.id),
-            (OperationState::RolledBack, _) if self.skipped.is_empty() => page.line("The project has none of it."),
-            (OperationState::RolledBack, _) => page.line("All but that was put back."),
+            (OperationState::RecoveryRequired, _) => out.next_for_interrupted(self.id),
+            (OperationState::RolledBack, _) if self.skipped.is_empty() => out.line("The project has none of it."),
+            (OperationState::RolledBack, _) => out.line("All but that was put back."),
             (_, Verb::Finish | Verb::Rollback) => {}
             (_, Verb::Rewind) if self.branch.is_some() => {
-                page.next("To take it back", format!("undo{}", words::thread_option(&self.thread)))
+                out.suggest("To take it back", format!("undo{}", words::thread_option(&self.thread)))
             }
-            _ => page.next("To take it back", format!("revert {}", self.id)),
+            _ => out.suggest("To take it back", format!("revert {}", self.id)),
         }
     }
 }

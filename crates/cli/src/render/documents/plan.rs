@@ -1,19 +1,19 @@
-//! A plan as an impact sheet: files, lines, what blocks it, and what would unblock it.
+//! A plan: the files and lines that it would write, what blocks it, and what would unblock it.
 
 use neuron_model::api::{ActionDoc, EntryDoc, EntryType, PlanDoc};
 use neuron_model::{ActionKind, PlanState, Reason, ReasonCode, Verb};
 
-use super::words::{self, FEW, count};
-use super::{Page, Show, Tone};
+use crate::render::printer::{Printer, Show, Tone};
+use crate::render::words::{self, FEW, count};
 
-/// The sheet without the command that applies it.
+/// A plan without the suggestion to `apply` it, for when the person is about to be asked.
 pub struct Impact<'a>(pub &'a PlanDoc);
 
 fn is_dir(side: &Option<EntryDoc>) -> bool {
     side.as_ref().is_some_and(|entry| entry.r#type == EntryType::Directory)
 }
 
-impl Page {
+impl Printer {
     fn action(&self, action: &ActionDoc) -> String {
         let (tone, letter) = match action.kind {
             ActionKind::Create => (Tone::Good, "A"),
@@ -33,6 +33,7 @@ impl Page {
         format!("{} {}{slash}{}", self.paint(tone, letter), action.path, self.paint(Tone::Faint, lines + &shape))
     }
 
+    /// Says what would unblock a blocked plan.
     fn unblocking(&mut self, plan: &PlanDoc) {
         let has = |code| plan.reasons.iter().any(|reason| reason.code == code);
         if has(ReasonCode::Changed) {
@@ -46,7 +47,7 @@ impl Page {
             );
         }
         if plan.reasons.contains(&Reason::general(ReasonCode::Editor)) {
-            self.next("The project's editor has lost its connection. If it is gone", "editor release");
+            self.suggest("The project's editor has lost its connection. If it is gone", "editor release");
         } else if has(ReasonCode::Editor) {
             self.line("Save or discard that text first.");
         }
@@ -60,49 +61,50 @@ impl Page {
 }
 
 impl Show for Impact<'_> {
-    fn show(&self, page: &mut Page) {
+    fn show(&self, out: &mut Printer) {
         let Self(plan) = self;
         let verb = words::name(plan.verb);
         if plan.state == PlanState::Empty {
-            return page.line(format!("Nothing to {}.", verb.replace("rollback", "roll back")));
+            return out.line(format!("Nothing to {}.", verb.replace("rollback", "roll back")));
         }
-        let lines = plan.actions.iter().filter_map(|action| action.lines);
-        let (added, removed) =
-            lines.fold((0, 0), |(a, r), lines| (a + u64::from(lines.added), r + u64::from(lines.removed)));
+        let lines = || plan.actions.iter().filter_map(|action| action.lines);
+        let added: u64 = lines().map(|lines| u64::from(lines.added)).sum();
+        let removed: u64 = lines().map(|lines| u64::from(lines.removed)).sum();
         let deleted = plan.actions.iter().filter(|action| action.kind == ActionKind::Delete).count();
         let deleted = if deleted > 0 { format!(" ({deleted} deleted)") } else { String::new() };
         let blocked = plan.reasons.iter().filter(|reason| reason.path.is_some()).count();
         let blocked = if blocked > 0 { format!("; {blocked} more blocked") } else { String::new() };
         let subject = [verb, words::turns(&plan.turns)].join(" ");
-        let title = page.paint(Tone::Strong, format!("Plan {:.12}", plan.id));
-        page.line(format!(
+        let title = out.paint(Tone::Strong, format!("Plan {:.12}", plan.id));
+        out.line(format!(
             "{title} {}: {}{deleted}, +{added} -{removed} lines{blocked}",
             subject.trim(),
             count(plan.actions.len(), "path")
         ));
-        plan.actions.iter().for_each(|action| page.line(format!("  {}", page.action(action))));
-        plan.branch.iter().for_each(|branch| page.line(format!("Thread {} goes on in branch {branch}.", plan.thread)));
+        for action in &plan.actions {
+            out.line(format!("  {}", out.action(action)));
+        }
+        if let Some(branch) = plan.branch {
+            out.line(format!("Thread {} goes on in branch {branch}.", plan.thread));
+        }
         if !plan.skipped.is_empty() {
-            page.line(format!(
-                "Left alone, because somebody else changed them: {}",
-                words::several(&plan.skipped, FEW)
-            ));
+            out.line(format!("Left alone, because somebody else changed them: {}", words::several(&plan.skipped, FEW)));
         }
         if plan.state == PlanState::Blocked {
-            page.line(format!("{} Nothing was written.", page.paint(Tone::Bad, "Blocked.")));
-            page.reasons(&plan.reasons, FEW);
-            page.unblocking(plan);
+            out.line(format!("{} Nothing was written.", out.paint(Tone::Bad, "Blocked.")));
+            out.reasons(&plan.reasons, FEW);
+            out.unblocking(plan);
         }
-        page.warnings(&plan.warnings);
+        out.warnings(&plan.warnings);
     }
 }
 
 impl Show for PlanDoc {
-    fn show(&self, page: &mut Page) {
-        Impact(self).show(page);
+    fn show(&self, out: &mut Printer) {
+        Impact(self).show(out);
         match self.operation {
-            Some(operation) => page.next("To see how applying it ended", format!("show {operation}")),
-            None if self.state == PlanState::Ready => page.next("To carry it out", format!("apply {:.12}", self.id)),
+            Some(operation) => out.suggest("To see how applying it ended", format!("show {operation}")),
+            None if self.state == PlanState::Ready => out.suggest("To carry it out", format!("apply {:.12}", self.id)),
             None => {}
         }
     }

@@ -4,16 +4,16 @@ use neuron_model::api::TurnDoc;
 use neuron_model::lifecycle::Stage;
 use neuron_model::{Change, ChangeKind, ReasonCode, Side, TurnState, Unmergeable, WholeFile, printable};
 
-use super::words::{self, FEW, count, several};
-use super::{Page, Show, Tone};
+use crate::render::printer::{Printer, Show, Tone};
+use crate::render::words::{self, FEW, count, several};
 
-/// The few lines after a turn.
+/// The summary that is printed when a turn has ended.
 pub struct Summary<'a>(pub &'a TurnDoc);
 
-/// As few as will do, for an agent's screen.
+/// A shorter summary, for an agent's own screen.
 pub struct Notice<'a>(pub &'a TurnDoc);
 
-/// One line.
+/// A turn's id, state and number of changes, on one line.
 pub struct Headline<'a>(pub &'a TurnDoc);
 
 pub fn tone(state: TurnState) -> Tone {
@@ -25,7 +25,7 @@ pub fn tone(state: TurnState) -> Tone {
     }
 }
 
-/// "2 modified, 1 deleted".
+/// Counts changes by kind, such as "2 modified, 1 deleted".
 pub fn tally(changes: &[Change]) -> String {
     let kinds = [
         (ChangeKind::Create, "created"),
@@ -59,7 +59,7 @@ fn whole_file(WholeFile { path, cause, taken }: &WholeFile) -> String {
     format!("{path} cannot be merged ({cause}): {effect}")
 }
 
-impl Page {
+impl Printer {
     fn change(&self, change: &Change) -> String {
         let (tone, letter) = match change.kind {
             ChangeKind::Create => (Tone::Good, "A"),
@@ -79,6 +79,7 @@ impl Page {
         self.line(format!("{} {state}{}{tally}", self.paint(Tone::Strong, turn.id), failed.unwrap_or_default()));
     }
 
+    /// Everything that a turn changed or ran into. `most` limits how many paths each list has.
     fn body(&mut self, turn: &TurnDoc, most: usize) {
         // Deletions have a list of their own, so that no number of other changes can push them out of sight.
         let (deleted, others): (Vec<_>, Vec<_>) =
@@ -111,7 +112,7 @@ impl Page {
             );
         }
         if turn.git.iter().any(|work| !work.commits.is_empty()) {
-            self.next("To get the commits", format!("export {0} --bundle {0}.bundle", turn.id));
+            self.suggest("To get the commits", format!("export {0} --bundle {0}.bundle", turn.id));
         }
         if matches!(turn.state, TurnState::Held | TurnState::Draft) && !turn.reasons.is_empty() {
             self.line("Nothing was written, because:");
@@ -126,77 +127,85 @@ impl Page {
         if !turn.checks.is_empty() {
             self.checks(turn);
         }
-        turn.rescued.iter().for_each(|(operation, path)| self.rescued(*operation, path));
-        turn.failure.iter().for_each(|failure| failure.show(self));
+        for (operation, path) in &turn.rescued {
+            self.rescued(*operation, path);
+        }
+        if let Some(failure) = &turn.failure {
+            failure.show(self);
+        }
     }
 
-    pub(super) fn next_for_turn(&mut self, turn: &TurnDoc) {
+    pub fn next_for_turn(&mut self, turn: &TurnDoc) {
         let id = turn.id;
+        if let Some(next) = turn.continued_by {
+            return self.suggest("To see the turn that continues it", format!("show {next}"));
+        }
+        if turn.phase == Stage::WaitingForRepair {
+            return self.suggest("A repair is due. To see how it stands", "threads");
+        }
         match (turn.state, turn.operation) {
-            _ if let Some(next) = turn.continued_by => {
-                self.next("To see the turn that continues it", format!("show {next}"))
-            }
-            _ if turn.phase == Stage::WaitingForRepair => self.next("A repair is due. To see how it stands", "threads"),
             (TurnState::Held | TurnState::Draft, _) => {
                 let blocked = turn.reasons.iter().any(|reason| reason.code.blocks());
-                self.next("To see it", format!("diff {id}"));
+                self.suggest("To see it", format!("diff {id}"));
                 if turn.reasons.iter().any(|reason| reason.code == ReasonCode::Conflict) {
-                    self.next("To settle a conflict", format!("resolve {id} PATH --mine|--theirs|--tool"));
+                    self.suggest("To settle a conflict", format!("resolve {id} PATH --mine|--theirs|--tool"));
                 }
-                self.next(
+                self.suggest(
                     if blocked { "To publish it once that is settled" } else { "To publish it" },
                     format!("accept {id}"),
                 );
-                self.next("To give it up", format!("reject {id}"));
+                self.suggest("To give it up", format!("reject {id}"));
             }
-            (TurnState::Partial, Some(operation)) => self.next_for_torn(operation),
-            (TurnState::Running, _) if turn.path.is_some() => self.next("To end it", format!("workspace capture {id}")),
+            (TurnState::Partial, Some(operation)) => self.next_for_interrupted(operation),
+            (TurnState::Running, _) if turn.path.is_some() => {
+                self.suggest("To end it", format!("workspace capture {id}"))
+            }
             _ => {}
         }
     }
 }
 
 impl Show for Summary<'_> {
-    fn show(&self, page: &mut Page) {
+    fn show(&self, out: &mut Printer) {
         let Self(turn) = self;
-        page.heading(turn);
-        page.body(turn, FEW);
-        page.next_for_turn(turn);
+        out.heading(turn);
+        out.body(turn, FEW);
+        out.next_for_turn(turn);
         if turn.state == TurnState::Applied {
-            page.next("To take it back", format!("undo{}", words::thread_option(&turn.thread)));
+            out.suggest("To take it back", format!("undo{}", words::thread_option(&turn.thread)));
         }
     }
 }
 
 impl Show for Headline<'_> {
-    fn show(&self, page: &mut Page) {
-        page.heading(self.0);
+    fn show(&self, out: &mut Printer) {
+        out.heading(self.0);
     }
 }
 
 impl Show for Notice<'_> {
-    fn show(&self, page: &mut Page) {
+    fn show(&self, out: &mut Printer) {
         let Self(turn) = self;
-        page.heading(turn);
-        page.body(turn, 6);
+        out.heading(turn);
+        out.body(turn, 6);
         let id = turn.id;
         match turn.state {
-            TurnState::Held => page.line(format!(
+            TurnState::Held => out.line(format!(
                 "The next prompt continues on top of it. In another terminal: neuron-store diff|accept|reject {id}"
             )),
-            TurnState::Draft => page.line(format!(
+            TurnState::Draft => out.line(format!(
                 "It was interrupted, so its changes are set aside. In another terminal: neuron-store diff|accept|reject {id}"
             )),
-            _ => page.next_for_turn(turn),
+            _ => out.next_for_turn(turn),
         }
     }
 }
 
 impl Show for TurnDoc {
-    fn show(&self, page: &mut Page) {
-        page.heading(self);
+    fn show(&self, out: &mut Printer) {
+        out.heading(self);
         let by = self.operation.map(|operation| format!(", published by {operation}")).unwrap_or_default()
-            + words::keeping(self.pinned, self.restorable);
+            + words::retention_remark(self.pinned, self.restorable);
         let relations = [
             ("answers", self.answers.map(|id| id.to_string())),
             ("continues", self.continues.map(|id| id.to_string())),
@@ -204,19 +213,21 @@ impl Show for TurnDoc {
         ];
         let relations: String =
             relations.into_iter().filter_map(|(relation, id)| Some(format!(", {relation} {}", id?))).collect();
-        let phase = Some(words::name(self.phase))
-            .filter(|phase| *phase != words::name(self.state))
-            .map(|phase| format!(", {phase}"))
-            .unwrap_or_default();
-        page.line(page.paint(
+        let phase = words::name(self.phase);
+        let phase = if phase == words::name(self.state) { String::new() } else { format!(", {phase}") };
+        out.line(out.paint(
             Tone::Faint,
             format!("thread {}, {}{relations}{by}{phase}", self.thread, words::local_time(&self.started)),
         ));
-        self.message.lines().for_each(|line| page.line(format!("    {}", printable(line.as_bytes()))));
-        self.path.iter().for_each(|path| page.line(format!("Mounted at {path}")));
-        page.body(self, usize::MAX);
+        for line in self.message.lines() {
+            out.line(format!("    {}", printable(line.as_bytes())));
+        }
+        if let Some(path) = &self.path {
+            out.line(format!("Mounted at {path}"));
+        }
+        out.body(self, usize::MAX);
         for revision in &self.revisions {
-            page.line(format!(
+            out.line(format!(
                 "Revision {}: {} {}",
                 revision.rev,
                 words::name(revision.cause),
@@ -224,8 +235,8 @@ impl Show for TurnDoc {
             ));
         }
         if self.checks.is_empty() && !self.changes.is_empty() {
-            page.line(page.paint(Tone::Faint, "Not tested"));
+            out.line(out.paint(Tone::Faint, "Not tested"));
         }
-        page.next_for_turn(self);
+        out.next_for_turn(self);
     }
 }

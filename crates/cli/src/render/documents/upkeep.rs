@@ -1,21 +1,22 @@
-//! What the commands that look after the store have to say.
+//! The replies to the commands that look after the store and its daemon.
 
-use neuron_model::api::{CollectionDoc, FsckDoc, ProjectDoc, ProjectsDoc, PurgeDoc, UsageDoc};
+use neuron_model::api::{CollectionDoc, DaemonDoc, FsckDoc, ProjectDoc, ProjectsDoc, PurgeDoc, ScratchDoc, UsageDoc};
 use neuron_model::printable;
 use serde::Serialize;
 
-use super::words::{FEW, count, several, size};
-use super::{Page, Show, Tone};
+use crate::render::printer::{Printer, Show, Tone};
+use crate::render::words::{FEW, count, several, size};
 
 /// A project as it was before it was forgotten.
 #[derive(Serialize)]
 pub struct Forgotten(pub ProjectDoc);
 
 impl Show for CollectionDoc {
-    fn show(&self, page: &mut Page) {
-        let (expired, freed, left) =
-            (count(self.expired as usize, "record"), size(self.freed_bytes), size(self.store_bytes));
-        page.line(if self.dry_run {
+    fn show(&self, out: &mut Printer) {
+        let expired = count(self.expired as usize, "record");
+        let freed = size(self.freed_bytes);
+        let left = size(self.store_bytes);
+        out.line(if self.dry_run {
             format!("{expired} would expire, and about {freed} would be freed.")
         } else {
             format!("{expired} expired, and {freed} were freed. The store takes {left}.")
@@ -24,44 +25,47 @@ impl Show for CollectionDoc {
 }
 
 impl Show for ProjectDoc {
-    fn show(&self, page: &mut Page) {
-        let (turns, snapshots) = (count(self.turns as usize, "turn"), count(self.snapshots as usize, "snapshot"));
+    fn show(&self, out: &mut Printer) {
+        let turns = count(self.turns as usize, "turn");
+        let snapshots = count(self.snapshots as usize, "snapshot");
         let watched = if self.watched { "your saves are watched" } else { "not watched" };
-        let gone = if self.present { String::new() } else { page.paint(Tone::Caution, "  (no longer there)") };
-        page.line(format!(
+        let gone = if self.present { String::new() } else { out.paint(Tone::Caution, "  (no longer there)") };
+        out.line(format!(
             "{} {}{gone}  {turns}, {snapshots}, {watched}",
-            page.paint(Tone::Strong, format!("{:<4}", self.id)),
+            out.paint(Tone::Strong, format!("{:<4}", self.id)),
             self.path
         ));
     }
 }
 
 impl Show for Forgotten {
-    fn show(&self, page: &mut Page) {
-        page.line(format!("The history of {} has been erased.", self.0.path));
+    fn show(&self, out: &mut Printer) {
+        out.line(format!("The history of {} has been erased.", self.0.path));
     }
 }
 
 impl Show for ProjectsDoc {
-    fn show(&self, page: &mut Page) {
-        self.projects.iter().for_each(|project| project.show(page));
+    fn show(&self, out: &mut Printer) {
+        for project in &self.projects {
+            project.show(out);
+        }
         match self.projects.iter().find(|project| !project.present) {
-            Some(gone) => page.next("If it has moved, in its new directory", format!("projects attach {}", gone.id)),
-            None if self.projects.is_empty() => page.line("No projects yet."),
+            Some(gone) => out.suggest("If it has moved, in its new directory", format!("projects attach {}", gone.id)),
+            None if self.projects.is_empty() => out.line("No projects yet."),
             None => {}
         }
     }
 }
 
 impl Show for UsageDoc {
-    fn show(&self, page: &mut Page) {
-        page.line(page.paint(Tone::Faint, format!("{:>12}{:>12}{:>12}  project", "history", "pinned", "scratch")));
+    fn show(&self, out: &mut Printer) {
+        out.line(out.paint(Tone::Faint, format!("{:>12}{:>12}{:>12}  project", "history", "pinned", "scratch")));
         for usage in &self.projects {
             let [all, pinned, scratch] = [usage.bytes, usage.pinned_bytes, usage.scratch_bytes].map(size);
-            page.line(format!("{all:>12}{pinned:>12}{scratch:>12}  {} {}", usage.project.id, usage.project.path));
+            out.line(format!("{all:>12}{pinned:>12}{scratch:>12}  {} {}", usage.project.id, usage.project.path));
         }
         let unneeded = size(self.pack_bytes.saturating_sub(self.live_bytes));
-        page.line(format!(
+        out.line(format!(
             "{} takes {}, of which {unneeded} is content that nothing needs.",
             self.store,
             size(self.store_bytes)
@@ -70,24 +74,25 @@ impl Show for UsageDoc {
 }
 
 impl Show for PurgeDoc {
-    fn show(&self, page: &mut Page) {
-        let (versions, path) = (count(self.versions as usize, "stored version"), &self.path);
-        page.line(if self.dry_run {
+    fn show(&self, out: &mut Printer) {
+        let versions = count(self.versions as usize, "stored version");
+        let path = &self.path;
+        out.line(if self.dry_run {
             format!("{versions} of {path} will be erased for good, wherever else the store has the same content too.")
         } else {
             format!("Erased {versions} of {path}.")
         });
         if self.still_present {
-            page.line(format!(
+            out.line(format!(
                 "{} {path} is still in the project. Unless it is ignored, the next turn stores it again.",
-                page.paint(Tone::Caution, "warning:")
+                out.paint(Tone::Caution, "warning:")
             ));
         }
     }
 }
 
 impl Show for FsckDoc {
-    fn show(&self, page: &mut Page) {
+    fn show(&self, out: &mut Printer) {
         for problem in &self.problems {
             let what = problem
                 .path
@@ -95,26 +100,46 @@ impl Show for FsckDoc {
                 .map(ToString::to_string)
                 .or(problem.hash.map(|hash| format!("object {hash:.12}")));
             let place = problem.project.as_ref().map(|project| format!(" in {project}")).unwrap_or_default();
-            page.line(format!(
+            out.line(format!(
                 "{}{place}: {}",
-                page.paint(Tone::Bad, what.unwrap_or("the store".into())),
+                out.paint(Tone::Bad, what.unwrap_or("the store".into())),
                 printable(problem.message.as_bytes())
             ));
             if !problem.affects.is_empty() {
-                page.line(format!(
+                out.line(format!(
                     "  affects {}",
                     several(&problem.affects.iter().map(|id| format!("{id:.24}")).collect::<Vec<_>>(), FEW)
                 ));
             }
         }
         let repaired = if self.repaired > 0 { format!(", {} repaired", self.repaired) } else { String::new() };
-        page.line(format!(
+        out.line(format!(
             "{} read, {}{repaired}.",
             count(self.objects as usize, "object"),
             count(self.problems.len(), "problem")
         ));
         if !self.ok {
-            page.next("To mend what the packs or a project still have", "fsck --repair");
+            out.suggest("To mend what the packs or a project still have", "fsck --repair");
+        }
+    }
+}
+
+impl Show for ScratchDoc {
+    fn show(&self, out: &mut Printer) {
+        for entry in self.scratch.iter().chain(&self.caches) {
+            out.line(format!("{:>12}  {}", size(entry.bytes), entry.path));
+        }
+        if self.scratch.is_empty() && self.caches.is_empty() {
+            out.line("The thread has no scratch.");
+        }
+    }
+}
+
+impl Show for DaemonDoc {
+    fn show(&self, out: &mut Printer) {
+        match self.pid.zip(self.socket.as_ref()) {
+            Some((pid, socket)) => out.line(format!("The daemon is running as process {pid}, on {socket}.")),
+            None => out.line("The daemon is not running."),
         }
     }
 }

@@ -1,0 +1,17 @@
+//! The command line. Parsing has no side effects.
+//!
+//! The doc comments on commands and their fields are the program's help.
+
+mod intent;
+mod threads;
+mod top;
+mod turns;
+mod upkeep;
+mod verbs;
+
+pub use self::intent::Intent;
+pub use self::threads::{Branch, Resolution, ThreadCommand, Threads};
+pub use self::top::{Cli, Command};
+pub use self::turns::{Confinement, Execution, HookEvent, Publishing, Start, Workspace};
+pub use self::upkeep::{Daemon, Projects, Scratch};
+pub use self::verbs::{Consent, RewindMode, Verb};

@@ -1,0 +1,4 @@
+//! The commands that read files out of the history.
+
+pub mod content;
+pub mod directories;

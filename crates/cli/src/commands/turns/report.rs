@@ -1,0 +1,53 @@
+//! Tells the person how a turn ended and, on a terminal, lets them decide about a held one.
+
+use std::io::{IsTerminal, stderr, stdin};
+
+use neuron_model::TurnState;
+use neuron_model::api::{Diff, Perform, PlanRequest, TurnDoc};
+
+use crate::client::Client;
+use crate::commands::verbs::call_perform;
+use crate::context::Context;
+use crate::render::{self, PatchWriter, Summary};
+use crate::{Answer, exit};
+
+/// Returns the command's exit status.
+pub fn report(context: &Context, client: &mut Client, turn: &TurnDoc) -> u8 {
+    context.out.summarise(turn, &Summary(turn));
+    let can_ask = !context.out.json && stdin().is_terminal() && stderr().is_terminal();
+    if turn.state != TurnState::Held || !can_ask {
+        return exit::for_turn(turn);
+    }
+    ask_about_held_turn(context, client, turn).unwrap_or_else(|error| {
+        let status = exit::for_error(error.code);
+        context.out.error(error);
+        status
+    })
+}
+
+fn ask_about_held_turn(context: &Context, client: &mut Client, turn: &TurnDoc) -> Answer<u8> {
+    // Input that was typed for the turn's command must not answer the question.
+    let _ = rustix::termios::tcflush(stdin(), rustix::termios::QueueSelector::IFlush);
+    loop {
+        match render::prompt("[a]pply, see the [d]iff, or [l]eave it held? ").as_deref() {
+            Some("a" | "apply") => {
+                let accept = PlanRequest::Accept {
+                    turn: Some(turn.id),
+                    thread: turn.thread.clone(),
+                    exclude: Vec::new(),
+                    exclude_hunks: Vec::new(),
+                    include: Vec::new(),
+                };
+                let outcome = call_perform(client, Perform { place: context.place(), wish: accept })?;
+                context.out.note(&outcome);
+                return Ok(exit::for_outcome(&outcome));
+            }
+            Some("d" | "diff") => {
+                let diff = Diff { place: context.place(), from: turn.id.to_string(), to: None };
+                client.stream(diff, &mut PatchWriter::new(stderr()))?;
+            }
+            Some("l" | "leave" | "") | None => return Ok(exit::for_turn(turn)),
+            Some(_) => {}
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! The text form of each document of the API.
+
+mod checks;
+mod editor;
+mod error;
+mod log;
+mod operation;
+mod plan;
+mod reasons;
+mod snapshot;
+mod status;
+mod threads;
+mod turn;
+mod upkeep;
+
+use neuron_model::api::Document;
+
+pub use self::checks::Verdict;
+pub use self::plan::Impact;
+pub use self::snapshot::Unreadable;
+pub use self::turn::{Headline, Notice, Summary};
+pub use self::upkeep::Forgotten;
+use crate::render::printer::{Printer, Show};
+
+impl Show for Document {
+    fn show(&self, out: &mut Printer) {
+        match self {
+            Self::Operation(operation) => operation.show(out),
+            Self::Plan(plan) => plan.show(out),
+            Self::Turn(turn) => turn.show(out),
+            Self::Snapshot(snapshot) => snapshot.show(out),
+            Self::Message(message) => message.show(out),
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Review reasons and warnings, which turns, plans and operations all have.
+
+use std::collections::BTreeMap;
+
+use neuron_model::{Reason, ReasonCode, RelPath, Warning, printable};
+
+use crate::render::printer::{Printer, Tone};
+use crate::render::words::{FEW, several};
+
+fn explain(code: ReasonCode) -> &'static str {
+    match code {
+        ReasonCode::Conflict => "conflicts with your own change",
+        ReasonCode::Changed => "changed since",
+        ReasonCode::Busy => "in use, or changing right now",
+        ReasonCode::Editor => "waits for an editor (neuron-store editor)",
+        ReasonCode::Filesystem => "this filesystem cannot hold it, or takes its name for another (accept --exclude)",
+        ReasonCode::Requested => "you asked to review it",
+        ReasonCode::Delete => "deletes",
+        ReasonCode::Rename => "renames",
+        ReasonCode::Mode => "changes permissions",
+        ReasonCode::Symlink => "is a symbolic link",
+        ReasonCode::Hardlink => "your file has other hard links",
+        ReasonCode::Binary => "is binary",
+        ReasonCode::Encoding => "is not UTF-8, or mixes line ends",
+        ReasonCode::Large => "is over 2 MiB",
+        ReasonCode::Submodule => "concerns a submodule",
+        ReasonCode::Sensitive => "can run by itself on your machine",
+        ReasonCode::HeadChanged => "the git branch was switched during the turn",
+        ReasonCode::DiscardsWork => "takes uncommitted work back to HEAD",
+        ReasonCode::GitFailed => "git failed, so its checks were not made",
+        ReasonCode::OtherBranch => "the change is on another git branch",
+    }
+}
+
+impl Printer {
+    pub fn warnings(&mut self, warnings: &[Warning]) {
+        for Warning { message, paths, .. } in warnings {
+            self.line(format!("{} {}", self.paint(Tone::Caution, "Warning:"), printable(message.as_bytes())));
+            self.list(paths.iter().map(|path| path.to_string()), FEW, "");
+        }
+    }
+
+    /// A line for each kind of reason, with at most `most` of its paths.
+    pub fn reasons(&mut self, reasons: &[Reason], most: usize) {
+        let mut by_code: BTreeMap<ReasonCode, Vec<&RelPath>> = BTreeMap::new();
+        for reason in reasons {
+            by_code.entry(reason.code).or_default().extend(&reason.path);
+        }
+        for (code, paths) in by_code {
+            let label = self.paint(if code.blocks() { Tone::Bad } else { Tone::Caution }, explain(code));
+            self.line(format!("  {label}{}{}", if paths.is_empty() { "" } else { ": " }, several(&paths, most)));
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! Everything in a project that waits for the person.
+
+use neuron_model::api::StatusDoc;
+
+use crate::render::printer::{Printer, Show};
+
+impl Show for StatusDoc {
+    fn show(&self, out: &mut Printer) {
+        out.line(format!("Project {}", self.project));
+        for turn in &self.pending {
+            out.line(out.turn_row(turn));
+            out.reasons(&turn.reasons, 3);
+        }
+        if let Some(turn) = self.pending.last() {
+            out.next_for_turn(turn);
+        }
+        for thread in &self.stuck {
+            thread.show(out);
+        }
+        for operation in &self.recovery {
+            operation.show(out);
+        }
+        for operation in &self.rescued {
+            for path in &operation.rescued {
+                out.rescued(operation.id, path);
+            }
+            out.suggest("  Once you have what you need", format!("dismiss {}", operation.id));
+        }
+        if self.pending.is_empty() && self.recovery.is_empty() && self.rescued.is_empty() && self.stuck.is_empty() {
+            out.line("Nothing is waiting for you.");
+        }
+    }
+}

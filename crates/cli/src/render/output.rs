@@ -1,0 +1,47 @@
+//! Prints a command's outcome, as JSON or as text.
+
+use std::io::{stderr, stdout};
+
+use neuron_model::api::{ApiError, ErrorCode};
+use serde::Serialize;
+
+use super::printer::{Printer, Show};
+use super::terminal::{print_json, to_stderr, to_stdout};
+use crate::{exit, requirements};
+
+#[derive(Clone, Copy)]
+pub struct Output {
+    pub json: bool,
+}
+
+impl Output {
+    pub fn print(self, document: &(impl Serialize + Show)) {
+        if self.json { print_json(document) } else { to_stdout(&Printer::for_stream(&stdout()).render(document)) }
+    }
+
+    /// Prints an outcome whose text is a single sentence.
+    pub fn tell(self, document: impl Serialize, sentence: &str) {
+        if self.json { print_json(document) } else { to_stdout(&format!("{sentence}\n")) }
+    }
+
+    /// Prints text on stderr, with or without `--json`.
+    pub fn note(self, thing: &impl Show) {
+        to_stderr(&Printer::for_stream(&stderr()).render(thing));
+    }
+
+    /// Prints a turn's outcome. The summary goes to stderr, because stdout belongs to the turn's command.
+    pub fn summarise(self, document: &impl Serialize, summary: &impl Show) {
+        self.note(summary);
+        if self.json {
+            print_json(document);
+        }
+    }
+
+    pub fn error(self, mut error: ApiError) {
+        if matches!(error.code, ErrorCode::NoFuse | ErrorCode::NoSandbox) {
+            error.hint = requirements::hint().or(error.hint);
+        }
+        error.hint = error.hint.or(exit::next_step(error.code).map(Into::into));
+        if self.json { print_json(serde_json::json!({ "error": error })) } else { self.note(&error) }
+    }
+}
