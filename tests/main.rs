@@ -1,48 +1,15 @@
 //! The real binary, with real mounts and a real sandbox. Each test has its own home, store and daemon.
+//!
+//! Scripts select tests by the name of their file, as in `publishing::`, and such a filter matches anywhere in a test's
+//! path. So no folder's name may end in the name of a file.
 
-mod agent_state;
-mod api;
-mod bad_input;
-mod barrier;
-mod boundary;
-mod branches;
-mod browsing;
-mod checks;
-mod collection;
-mod compatibility;
-mod conflicts;
-mod conversations;
-mod crashes;
-mod daemon;
-mod damage;
-mod filesystem;
-mod formats;
-mod git;
-mod git_hooks;
-mod history;
-mod installing;
-mod large_work;
-mod machines;
-mod mcp;
-mod messages;
-mod model;
+mod agents;
+mod interface;
+mod isolation;
+mod merging;
 mod nvim;
-mod output;
-mod projects;
-mod prompts;
-mod publishing;
-mod repair;
-mod review;
-mod saving;
-mod scratch;
-mod settings;
-mod shell;
-mod signals;
-mod soak;
+mod resilience;
+mod running;
+mod storage;
 mod support;
-mod terminal;
-mod tools;
-mod turns;
 mod version_control;
-mod watcher;
-mod workspace;

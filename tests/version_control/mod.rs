@@ -3,6 +3,8 @@
 mod branches;
 mod discards;
 mod failures;
+mod git;
+mod git_hooks;
 mod ignoring;
 mod layouts;
 mod other_tools;

@@ -19,7 +19,7 @@ fn the_schema_describes_every_method_and_what_they_really_send() {
     let greeting = rpc.call("initialize", json!({ "api_version": schema["api_version"] }));
     for method in greeting["methods"].as_array().unwrap().iter().map(|name| name.as_str().unwrap()) {
         assert!(schema["methods"][method]["params"].is_object(), "{method}");
-        assert!(include_str!("../docs/api.md").contains(&format!("`{method}`")), "{method}");
+        assert!(include_str!("../../docs/api.md").contains(&format!("`{method}`")), "{method}");
         rpc.post(method, json!({ "unknown": 1 }));
         assert_eq!(rpc.receive()["error"]["code"], -32602, "{method}");
     }
@@ -58,7 +58,7 @@ fn events_resume_where_a_client_left_off() {
 #[test]
 fn the_example_host_lands_a_reviewed_change() {
     let world = World::with_provider();
-    world.write("../host.py", include_str!("../examples/host.py"));
+    world.write("../host.py", include_str!("../../examples/host.py"));
     let host = |answer: &str| {
         world.sh(&format!("echo {answer} | NEURON_STORE=$NS python3 ../host.py 'echo {answer} >> a; echo working'"))
     };

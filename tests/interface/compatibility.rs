@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use crate::support::*;
 
-const RELEASED: &str = include_str!("../fixtures/interface.txt");
-const REFERENCE: &str = include_str!("../docs/reference.md");
+const RELEASED: &str = include_str!("../../fixtures/interface.txt");
+const REFERENCE: &str = include_str!("../../docs/reference.md");
 
 fn update(path: &str, text: &str) -> bool {
     let write = |_| std::fs::write(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path), text).unwrap();

@@ -13,7 +13,7 @@ fn unpack(world: &World, fixture: &[u8]) {
 #[test]
 fn a_store_of_format_4_opens_whole() {
     let world = World::new("");
-    unpack(&world, include_bytes!("../fixtures/format-4.tar.gz"));
+    unpack(&world, include_bytes!("../../fixtures/format-4.tar.gz"));
     let states = listed(&world.json("log")["turns"], "state");
     assert!(states.starts_with("applied applied held applied no_change held superseded reverted held"), "{states}");
     assert_eq!(listed(&world.json("show t12")["warnings"], "code"), "no_longer_ignored");
@@ -26,7 +26,7 @@ fn a_store_of_format_4_opens_whole() {
 #[test]
 fn a_store_of_format_3_opens_whole() {
     let world = World::new("");
-    unpack(&world, include_bytes!("../fixtures/format-3.tar.gz"));
+    unpack(&world, include_bytes!("../../fixtures/format-3.tar.gz"));
     let states = "applied applied no_change held superseded reverted held draft rejected no_change reverted applied";
     assert_eq!(listed(&world.json("log")["turns"], "state"), states);
     assert_eq!(
@@ -41,7 +41,7 @@ fn a_store_of_format_3_opens_whole() {
 #[test]
 fn a_store_of_format_2_opens_whole() {
     let world = World::new("");
-    unpack(&world, include_bytes!("../fixtures/format-2.tar.gz"));
+    unpack(&world, include_bytes!("../../fixtures/format-2.tar.gz"));
     let states = "no_change held superseded reverted held draft rejected no_change reverted applied";
     assert_eq!(listed(&world.json("log")["turns"], "state"), states);
     assert_eq!((world.json("show t9")["tested"].take(), world.text("output m2")), (true.into(), "said\n".into()));
@@ -56,7 +56,7 @@ fn a_store_of_format_2_opens_whole() {
 #[test]
 fn a_store_of_format_1_opens_whole() {
     let world = World::new("");
-    unpack(&world, include_bytes!("../fixtures/format-1.tar.gz"));
+    unpack(&world, include_bytes!("../../fixtures/format-1.tar.gz"));
     assert_eq!(world.sh("cat $NEURON_STORE_HOME/format"), "neuron-store format 4\n");
     let log = world.json("log");
     assert_eq!(listed(&log["turns"], "state"), "held draft rejected no_change reverted applied");
@@ -74,9 +74,9 @@ fn a_store_of_format_1_opens_whole() {
 #[test]
 fn a_store_that_crashed_under_an_earlier_version_is_recovered() {
     let fixtures: [&[u8]; 3] = [
-        include_bytes!("../fixtures/format-1-crashed.tar.gz"),
-        include_bytes!("../fixtures/format-3-crashed.tar.gz"),
-        include_bytes!("../fixtures/format-4-crashed.tar.gz"),
+        include_bytes!("../../fixtures/format-1-crashed.tar.gz"),
+        include_bytes!("../../fixtures/format-3-crashed.tar.gz"),
+        include_bytes!("../../fixtures/format-4-crashed.tar.gz"),
     ];
     for fixture in fixtures {
         let mut world = World::new("");
@@ -103,7 +103,7 @@ fn files_are_recovered_from_the_packs_without_the_program() {
     let world =
         World::new("mkdir -p d/empty; cp ../lines d/a; ln -s d/a link; chmod 750 d/a; touch $(seq -f d/f%g 400)");
     world.write("large", [noise(1, 900_000), vec![0; 900_000]].concat());
-    std::fs::write(world.home.join("recover.py"), include_str!("../examples/recover.py")).unwrap();
+    std::fs::write(world.home.join("recover.py"), include_str!("../../examples/recover.py")).unwrap();
     world.sh(r#"$NS snapshot; $NS daemon stop; rm -r $NEURON_STORE_HOME/index
         python3 ../recover.py $NEURON_STORE_HOME $(python3 ../recover.py $NEURON_STORE_HOME | grep large | cut -c1-12) ../back"#);
     assert!(picture(&world.home.join("back")) == world.picture());

@@ -1,0 +1,7 @@
+//! Agents and providers.
+
+mod agent_state;
+mod conversations;
+mod mcp;
+mod messages;
+mod prompts;

@@ -1,0 +1,7 @@
+//! What the store keeps, and for how long.
+
+mod browsing;
+mod collection;
+mod damage;
+mod formats;
+mod projects;
