@@ -10,7 +10,7 @@ use quick_cache::sync::Cache;
 
 use crate::chunker::{Chunk, Chunker, Cut};
 use crate::objects::Kind;
-use crate::{Store, codec};
+use crate::{Store, encoding};
 
 pub(crate) const FILES: Cut = Cut(64 << 10, 128 << 10, 384 << 10);
 /// Every turn rewrites the trees above its files, so these are cut finely.
@@ -192,7 +192,7 @@ impl Content for Store {
             return Ok(tree);
         }
         let bytes = self.read(BlobId(id.0), 0, usize::MAX)?;
-        let tree: Arc<Tree> = codec::from_compact(&bytes).map_err(|_| Fault::Damaged(BlobId(id.0)))?;
+        let tree: Arc<Tree> = encoding::from_compact(&bytes).map_err(|_| Fault::Damaged(BlobId(id.0)))?;
         self.caches.trees.insert(id, tree.clone());
         Ok(tree)
     }
@@ -208,7 +208,7 @@ impl Content for Store {
     }
 
     fn put_tree(&self, tree: Tree) -> Result<TreeId> {
-        let bytes = codec::compact(&tree);
+        let bytes = encoding::compact(&tree);
         let (id, _) = self.put_cut(&bytes[..], bytes.len() as u64, TREES, Trust::Index).at("write to", &self.home)?;
         Ok(TreeId(id.0))
     }

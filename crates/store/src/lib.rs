@@ -7,8 +7,8 @@
 
 mod blobs;
 mod chunker;
-mod codec;
 mod disk;
+mod encoding;
 mod flaws;
 mod format;
 mod holes;
@@ -41,7 +41,7 @@ pub use sweep::Sweep;
 /// For fuzzing.
 #[doc(hidden)]
 pub mod parsing {
-    pub use crate::codec::{compact, from_compact, from_named, named};
+    pub use crate::encoding::{compact, from_compact, from_named, named};
     pub use crate::objects::{decode, parse_header};
 }
 

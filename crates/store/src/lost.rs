@@ -12,7 +12,7 @@ use neuron_model::{At, Fault, Operation, ProjectId, RelPath, Result, Snapshot, T
 use rocksdb::{DB, DBRecoveryMode, Options};
 use serde::{Deserialize, Serialize};
 
-use crate::{Store, Table, codec, index_fault, synced};
+use crate::{Store, Table, encoding, index_fault, synced};
 
 const SET_ASIDE: &str = "lost-records";
 /// How many records, and how many paths of each, an error names.
@@ -53,9 +53,9 @@ impl LostRecord {
 
     fn decode(table: u8, value: &[u8]) -> Option<Self> {
         match table {
-            _ if table == Table::Turns as u8 => codec::from_named(value).ok().map(Self::Turn),
-            _ if table == Table::Operations as u8 => codec::from_named(value).ok().map(Self::Operation),
-            _ if table == Table::Snapshots as u8 => codec::from_named(value).ok().map(Self::Snapshot),
+            _ if table == Table::Turns as u8 => encoding::from_named(value).ok().map(Self::Turn),
+            _ if table == Table::Operations as u8 => encoding::from_named(value).ok().map(Self::Operation),
+            _ if table == Table::Snapshots as u8 => encoding::from_named(value).ok().map(Self::Snapshot),
             _ => None,
         }
     }
@@ -137,7 +137,7 @@ pub(crate) fn set_aside(home: &Path, mut lost: LostRecords) -> Result<()> {
     let (path, draft) = (home.join(SET_ASIDE), home.join(SET_ASIDE).with_extension("new"));
     let write = || {
         let mut file = File::create(&draft)?;
-        file.write_all(&codec::named(&lost))?;
+        file.write_all(&encoding::named(&lost))?;
         file.sync_all()?;
         fs::rename(&draft, &path)?;
         File::open(home)?.sync_all()
@@ -149,7 +149,7 @@ fn read_set_aside(home: &Path) -> Result<Option<LostRecords>> {
     let path = home.join(SET_ASIDE);
     match fs::read(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        read => codec::from_named(&read.at("read", &path)?).map(Some),
+        read => encoding::from_named(&read.at("read", &path)?).map(Some),
     }
 }
 

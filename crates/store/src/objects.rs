@@ -13,7 +13,7 @@ use zstd::bulk::{Compressor, Decompressor};
 use zstd::zstd_safe::{CParameter, Strategy};
 
 use crate::pack::Place;
-use crate::{Batch, Flaw, STORE, Store, Table, Trust, codec, index_fault};
+use crate::{Batch, Flaw, STORE, Store, Table, Trust, encoding, index_fault};
 
 pub const MAGIC: &[u8; 4] = b"NSR1";
 pub const HEADER: usize = 46;
@@ -71,7 +71,7 @@ impl Objects {
     pub fn index_into(&self, batch: &mut Batch) -> Vec<(BlobId, Fresh)> {
         let entries: Vec<_> = self.unindexed.iter().map(|entry| (*entry.key(), *entry.value())).collect();
         for (id, fresh) in &entries {
-            batch.put_raw(&index_key(*id), &codec::compact(&fresh.place));
+            batch.put_raw(&index_key(*id), &encoding::compact(&fresh.place));
             if fresh.mends {
                 batch.delete::<Flaw>(STORE, &id.0);
             }
@@ -101,7 +101,7 @@ impl Store {
         if let Some(fresh) = self.objects.unindexed.get(&id) {
             return Ok(Some(fresh.place));
         }
-        self.db.get_pinned(index_key(id)).map_err(index_fault)?.map(|bytes| codec::from_compact(&bytes)).transpose()
+        self.db.get_pinned(index_key(id)).map_err(index_fault)?.map(|bytes| encoding::from_compact(&bytes)).transpose()
     }
 
     pub(crate) fn index_entries(&self) -> impl Iterator<Item = Result<(BlobId, Place)>> {
@@ -111,7 +111,7 @@ impl Store {
         self.db.iterator_opt(IteratorMode::Start, options).map(|item| {
             let (key, value) = item.map_err(index_fault)?;
             let hash = key[1..].try_into().map_err(|_| Fault::BadRecord("an index key is no hash".into()))?;
-            Ok((BlobId(hash), codec::from_compact(&value)?))
+            Ok((BlobId(hash), encoding::from_compact(&value)?))
         })
     }
 

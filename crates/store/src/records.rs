@@ -8,7 +8,7 @@ use rocksdb::{IteratorMode, ReadOptions, WriteBatch};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Store, codec, index_fault};
+use crate::{Store, encoding, index_fault};
 
 /// Where a record's own key starts.
 const OWN_KEY: usize = 1 + size_of::<u64>();
@@ -125,9 +125,9 @@ fn within(table: Table, project: ProjectId, prefix: &[u8]) -> ReadOptions {
 
 fn decode<R: Record>(bytes: &[u8]) -> Result<R> {
     match (R::COMPACT, R::COMPRESSED) {
-        (true, true) => codec::from_compact(&codec::expand(bytes)?),
-        (true, false) => codec::from_compact(bytes),
-        (false, _) => codec::from_named(bytes),
+        (true, true) => encoding::from_compact(&encoding::expand(bytes)?),
+        (true, false) => encoding::from_compact(bytes),
+        (false, _) => encoding::from_named(bytes),
     }
 }
 
@@ -137,7 +137,7 @@ pub struct Batch(WriteBatch);
 
 impl Batch {
     pub fn put<R: Record>(&mut self, project: ProjectId, key: &R::Key, record: &R) {
-        let value = if R::COMPACT { codec::compact(record) } else { codec::named(record) };
+        let value = if R::COMPACT { encoding::compact(record) } else { encoding::named(record) };
         let value = if R::COMPRESSED { crate::objects::compress(&value).unwrap_or(value) } else { value };
         self.0.put(full_key(R::TABLE, project, key), value);
     }

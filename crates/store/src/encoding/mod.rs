@@ -1,27 +1,29 @@
 //! The two encodings of stored values.
 //!
-//! `compact` (bincode) is for what is hashed or numerous; its layout follows the order of fields and variants, which
-//! therefore cannot change. `named` (MessagePack with field names) lets a record gain fields that have defaults.
+//! The *compact* encoding is for what is hashed or numerous. Its layout follows the order of fields and variants, which
+//! therefore cannot change. The *named* encoding is MessagePack with field names, which lets a record gain fields that
+//! have defaults.
 
+mod compact;
 use std::borrow::Cow;
 
 use neuron_model::{Fault, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-/// Keeps a damaged length from asking for all memory. A directory of ten million entries still fits.
+/// The most bytes that a compact value may have, so that a damaged length cannot ask for all memory. A directory of ten
+/// million entries still fits.
 const LIMIT: usize = 1 << 30;
 
 pub fn compact(value: &impl Serialize) -> Vec<u8> {
-    bincode::serde::encode_to_vec(value, bincode::config::standard()).expect("stored types always encode")
+    compact::encode(value).expect("stored types always encode")
 }
 
 pub fn from_compact<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    match bincode::serde::borrow_decode_from_slice(bytes, bincode::config::standard().with_limit::<LIMIT>()) {
-        Ok((value, used)) if used == bytes.len() => Ok(value),
-        Ok(_) => Err(Fault::BadRecord("bytes are left over".into())),
-        Err(error) => Err(Fault::BadRecord(error.to_string())),
+    if bytes.len() > LIMIT {
+        return Err(Fault::BadRecord("a value is longer than 1 GiB".into()));
     }
+    compact::decode(bytes).map_err(|error| Fault::BadRecord(error.to_string()))
 }
 
 pub fn expand(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {

@@ -1,3 +1,5 @@
+mod encoding;
+
 use std::fs;
 use std::io::{self, Read};
 use std::os::unix::fs::{FileExt, PermissionsExt};
