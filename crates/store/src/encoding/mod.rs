@@ -5,6 +5,7 @@
 //! have defaults.
 
 mod compact;
+pub mod compression;
 use std::borrow::Cow;
 
 use neuron_model::{Fault, Result};
@@ -26,6 +27,7 @@ pub fn from_compact<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     compact::decode(bytes).map_err(|error| Fault::BadRecord(error.to_string()))
 }
 
+/// Decompresses a compact value if it is a zstd frame, and otherwise returns it as it is.
 pub fn expand(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
     let Ok(Some(len)) = zstd::zstd_safe::get_frame_content_size(bytes) else { return Ok(bytes.into()) };
     let raw = zstd::bulk::decompress(bytes, LIMIT.min(len as usize));

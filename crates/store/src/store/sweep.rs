@@ -11,11 +11,12 @@ use std::collections::{BTreeMap, HashSet};
 
 use dashmap::DashSet;
 use neuron_model::{BlobId, Fault, Result};
-use parking_lot::RecursiveRwLockWriteGuard as RwLockWriteGuard;
+use parking_lot::RecursiveRwLockWriteGuard;
 
-use crate::objects::{Fresh, index_key};
-use crate::pack::Place;
-use crate::{Batch, Store};
+use super::Store;
+use crate::content::pending::{Unindexed, index_key};
+use crate::files::pack::{Place, Punching};
+use crate::index::records::Batch;
 
 /// A pack is rewritten when more than this share of the room that it takes is dead.
 const MOST_DEAD: f64 = 0.08;
@@ -23,25 +24,35 @@ const MOST_DEAD: f64 = 0.08;
 const SMALL_PACK: u64 = 1 << 20;
 const MANY_PACKS: usize = 16;
 
+/// A sweep that has begun. Only one exists at a time.
 pub struct Sweep<'a> {
     store: &'a Store,
     /// Later packs hold only what was written after the start.
     last_pack: u32,
-    /// Every object at the start.
+    /// Every object that was stored when the sweep began.
     pub objects: Vec<(BlobId, Place)>,
-    _alone: RwLockWriteGuard<'a, ()>,
+    _only_sweep: RecursiveRwLockWriteGuard<'a, ()>,
+}
+
+/// What a sweep does about bytes of removed objects that only copying a pack would get rid of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DeadBytes {
+    /// The bytes may stay, as long as they waste little space.
+    MayStay,
+    /// No byte may stay, because a purge has asked for that.
+    Erase,
 }
 
 impl Store {
-    /// Whatever refers to content and was made before this returns must be among the caller's roots.
+    /// Begins a sweep. Whatever refers to content and was made before this returns must be among the caller's roots.
     pub fn begin_sweep(&self) -> Result<Sweep<'_>> {
-        let _alone = self.sweeping.write();
+        let _only_sweep = self.sweeping.write();
         let last_pack = {
-            let mut spared = self.objects.spared.write();
+            let mut spared = self.pending.spared.write();
             *spared = Some(DashSet::new());
             self.packs.close_current()
         };
-        let mut sweep = Sweep { store: self, last_pack, objects: Vec::new(), _alone };
+        let mut sweep = Sweep { store: self, last_pack, objects: Vec::new(), _only_sweep };
         sweep.objects = self.inventory()?;
         Ok(sweep)
     }
@@ -54,7 +65,7 @@ impl Store {
 
     /// Every object with its place, in the order of the packs.
     pub fn inventory(&self) -> Result<Vec<(BlobId, Place)>> {
-        if self.objects.has_unindexed() {
+        if self.pending.has_unindexed() {
             self.commit_lazily(Batch::default())?;
         }
         let mut objects = self.index_entries().collect::<Result<Vec<_>>>()?;
@@ -64,9 +75,15 @@ impl Store {
 }
 
 impl Sweep<'_> {
-    /// Removes the objects that are not `live` and that no writer has asked for since the start, and gives their room
-    /// back. With `erase`, no byte of them stays behind even where that takes copying.
+    /// The released form of [`Self::remove_all_but`].
+    #[doc(hidden)]
     pub fn finish(self, live: &HashSet<BlobId>, erase: bool) -> Result<()> {
+        self.remove_all_but(live, if erase { DeadBytes::Erase } else { DeadBytes::MayStay })
+    }
+
+    /// Removes the objects that are not `live` and that no writer has asked for since the start, and frees their space.
+    pub fn remove_all_but(self, live: &HashSet<BlobId>, dead_bytes: DeadBytes) -> Result<()> {
+        let erase = dead_bytes == DeadBytes::Erase;
         let store = self.store;
         let mut packs: BTreeMap<u32, Vec<(BlobId, Place)>> = store
             .packs
@@ -75,10 +92,10 @@ impl Sweep<'_> {
             .filter(|&number| number <= self.last_pack)
             .map(|number| (number, Vec::new()))
             .collect();
-        let (gone, mut bereaved) = (self.unindex(live)?, HashSet::new());
+        let (gone, mut packs_with_dead) = (self.unindex(live)?, HashSet::new());
         for &(id, place) in &self.objects {
             if gone.contains(&id) {
-                bereaved.insert(place.pack);
+                packs_with_dead.insert(place.pack);
             } else if let Some(kept) = packs.get_mut(&place.pack) {
                 kept.push((id, place));
             }
@@ -86,7 +103,7 @@ impl Sweep<'_> {
         let bytes = |kept: &[(BlobId, Place)]| kept.iter().map(|(_, place)| u64::from(place.len)).sum::<u64>();
         let merges = packs.values().filter(|kept| bytes(kept) < SMALL_PACK).count() > MANY_PACKS;
         let is_wasteful = |number, kept: &[_]| {
-            Ok::<_, Fault>(store.packs.room(number)? as f64 * (1.0 - MOST_DEAD) > (bytes(kept) + 4096) as f64)
+            Ok::<_, Fault>(store.packs.disk_usage(number)? as f64 * (1.0 - MOST_DEAD) > (bytes(kept) + 4096) as f64)
         };
 
         // First what needs no free space, which makes room for the copying.
@@ -96,15 +113,17 @@ impl Sweep<'_> {
                 store.packs.remove(number)?;
                 continue;
             }
-            let has_dead = erase || bereaved.contains(&number) || is_wasteful(number, kept)?;
-            let punched = !has_dead || store.packs.punch_around(number, kept.iter().map(|(_, place)| *place))?;
-            if (erase && !punched) || is_wasteful(number, kept)? || (merges && bytes(kept) < SMALL_PACK) {
-                rewrite.push((number, kept, erase && !punched));
+            let has_dead = erase || packs_with_dead.contains(&number) || is_wasteful(number, kept)?;
+            let places = kept.iter().map(|(_, place)| *place);
+            let dead_bytes_stayed = has_dead && store.packs.punch_around(number, places)? == Punching::Unsupported;
+            let must_rewrite = erase && dead_bytes_stayed;
+            if must_rewrite || is_wasteful(number, kept)? || (merges && bytes(kept) < SMALL_PACK) {
+                rewrite.push((number, kept, must_rewrite));
             }
         }
-        for (number, kept, must) in rewrite {
+        for (number, kept, must_rewrite) in rewrite {
             match self.move_out(number, kept) {
-                Err(fault) if !must && (fault.is_disk_full() || matches!(fault, Fault::Damaged(_))) => {}
+                Err(fault) if !must_rewrite && (fault.is_disk_full() || matches!(fault, Fault::Damaged(_))) => {}
                 moved => moved?,
             }
         }
@@ -112,26 +131,24 @@ impl Sweep<'_> {
         Ok(())
     }
 
-    /// Returns the objects that went.
+    /// Removes the index entries of the objects that nobody needs, and returns those objects.
     fn unindex(&self, live: &HashSet<BlobId>) -> Result<HashSet<BlobId>> {
         let store = self.store;
-        let mut doomed: HashSet<BlobId> =
+        let mut dead: HashSet<BlobId> =
             self.objects.iter().map(|(id, _)| *id).filter(|id| !live.contains(id)).collect();
-        let spared = store.objects.spared.write();
-        let wanted: Vec<_> =
-            spared.iter().flat_map(|spared| spared.iter()).filter_map(|id| doomed.take(&*id)).collect();
+        let spared = store.pending.spared.write();
+        let wanted: Vec<_> = spared.iter().flat_map(|spared| spared.iter()).filter_map(|id| dead.take(&*id)).collect();
         // A writer that cut the same content differently has not asked for the chunks of the list that it found.
-        wanted
-            .into_iter()
-            .flat_map(|id| store.chunks(id).unwrap_or_default())
-            .for_each(|chunk| _ = doomed.remove(&chunk));
+        for chunk in wanted.into_iter().flat_map(|id| store.chunks(id).unwrap_or_default()) {
+            dead.remove(&chunk);
+        }
         let mut batch = Batch::default();
-        for &id in &doomed {
+        for &id in &dead {
             batch.delete_raw(&index_key(id));
             store.caches.forget(id);
         }
         store.commit(batch)?;
-        Ok(doomed)
+        Ok(dead)
     }
 
     /// Copies a pack's records to the current one, and removes it.
@@ -143,9 +160,9 @@ impl Sweep<'_> {
                 ..store.packs.append(&store.packs.read(old)?.ok_or(Fault::Damaged(id))?)?
             };
             // A writer may have replaced a damaged copy meanwhile.
-            let _no_writers = store.objects.spared.write();
+            let _no_writers = store.pending.spared.write();
             if store.place(id)? == Some(old) {
-                store.objects.unindexed.insert(id, Fresh { place, mends: false });
+                store.pending.unindexed.insert(id, Unindexed { place, replaces_flawed: false });
             }
         }
         store.commit(Batch::default())?;
@@ -155,6 +172,6 @@ impl Sweep<'_> {
 
 impl Drop for Sweep<'_> {
     fn drop(&mut self) {
-        *self.store.objects.spared.write() = None;
+        *self.store.pending.spared.write() = None;
     }
 }

@@ -4,14 +4,14 @@ use neuron_model::api::EventDoc;
 use neuron_model::{
     Message, MessageId, OpId, Operation, Output, Plan, PlanId, ProjectId, Result, Snapshot, SnapshotId, Turn, TurnId,
 };
-use rocksdb::{IteratorMode, ReadOptions, WriteBatch};
+use rocksdb::{ReadOptions, WriteBatch};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Store, encoding, index_fault};
+use crate::encoding::{self, compression};
 
 /// Where a record's own key starts.
-const OWN_KEY: usize = 1 + size_of::<u64>();
+pub const OWN_KEY: usize = 1 + size_of::<u64>();
 
 /// Stands in for the project in the keys of records that belong to none.
 pub const STORE: ProjectId = ProjectId(0);
@@ -49,16 +49,18 @@ pub enum Table {
     Owners = b'O',
 }
 
+/// A type that is stored in one table of the index.
 pub trait Record: Serialize + DeserializeOwned {
     const TABLE: Table;
-    /// Numerous records trade the freedom to gain fields for size and speed.
+    /// Whether the record uses the compact encoding, which is smaller and faster but cannot gain fields.
     const COMPACT: bool = false;
-    /// For compact records that are large. They are read compressed or not, so none may start as a zstd frame does.
+    /// Whether a compact record is compressed. Such records are read compressed or not, so none may start as a zstd
+    /// frame does.
     const COMPRESSED: bool = false;
     type Key: Key + ?Sized;
 }
 
-/// Keys sort as their bytes do.
+/// A record's own key. Keys sort as their bytes do.
 pub trait Key {
     fn append_to(&self, key: &mut Vec<u8>);
 }
@@ -110,20 +112,21 @@ records! {
     EventDoc: u64 => Events;
 }
 
-fn full_key(table: Table, project: ProjectId, key: &(impl Key + ?Sized)) -> Vec<u8> {
+pub fn full_key(table: Table, project: ProjectId, key: &(impl Key + ?Sized)) -> Vec<u8> {
     let mut bytes = vec![table as u8];
     project.0.append_to(&mut bytes);
     key.append_to(&mut bytes);
     bytes
 }
 
-fn within(table: Table, project: ProjectId, prefix: &[u8]) -> ReadOptions {
+/// Options that limit an iterator to the records whose own keys start with `prefix`.
+pub fn within(table: Table, project: ProjectId, prefix: &[u8]) -> ReadOptions {
     let mut options = ReadOptions::default();
     options.set_iterate_range(rocksdb::PrefixRange(full_key(table, project, prefix)));
     options
 }
 
-fn decode<R: Record>(bytes: &[u8]) -> Result<R> {
+pub fn decode<R: Record>(bytes: &[u8]) -> Result<R> {
     match (R::COMPACT, R::COMPRESSED) {
         (true, true) => encoding::from_compact(&encoding::expand(bytes)?),
         (true, false) => encoding::from_compact(bytes),
@@ -138,7 +141,7 @@ pub struct Batch(WriteBatch);
 impl Batch {
     pub fn put<R: Record>(&mut self, project: ProjectId, key: &R::Key, record: &R) {
         let value = if R::COMPACT { encoding::compact(record) } else { encoding::named(record) };
-        let value = if R::COMPRESSED { crate::objects::compress(&value).unwrap_or(value) } else { value };
+        let value = if R::COMPRESSED { compression::compress(&value).unwrap_or(value) } else { value };
         self.0.put(full_key(R::TABLE, project, key), value);
     }
 
@@ -205,37 +208,5 @@ impl Batch {
 
     pub(crate) fn into_inner(self) -> WriteBatch {
         self.0
-    }
-}
-
-impl Store {
-    pub fn get<R: Record>(&self, project: ProjectId, key: &R::Key) -> Result<Option<R>> {
-        let value = self.db.get_pinned(full_key(R::TABLE, project, key)).map_err(index_fault)?;
-        value.map(|bytes| decode(&bytes)).transpose()
-    }
-
-    /// The records whose keys start with `prefix`, greatest key first, each with its key.
-    pub fn descending<R: Record>(
-        &self,
-        project: ProjectId,
-        prefix: &[u8],
-    ) -> impl Iterator<Item = Result<(Vec<u8>, R)>> + use<'_, R> {
-        self.db.iterator_opt(IteratorMode::End, within(R::TABLE, project, prefix)).map(|item| {
-            let (key, value) = item.map_err(index_fault)?;
-            Ok((key[OWN_KEY..].to_vec(), decode(&value)?))
-        })
-    }
-
-    /// The greatest key of a project's records of one kind.
-    pub fn last_key<R: Record>(&self, project: ProjectId) -> Result<Option<Vec<u8>>> {
-        let mut cursor = self.db.raw_iterator_opt(within(R::TABLE, project, b""));
-        cursor.seek_to_last();
-        cursor.status().map_err(index_fault)?;
-        Ok(cursor.key().map(|key| key[OWN_KEY..].to_vec()))
-    }
-
-    /// All of a project's records of one kind, newest first.
-    pub fn newest<R: Record>(&self, project: ProjectId) -> impl Iterator<Item = Result<R>> + use<'_, R> {
-        self.descending(project, b"").map(|item| item.map(|(_, record)| record))
     }
 }

@@ -24,7 +24,7 @@ pub fn read(home: &Path) -> Option<u64> {
     (bytes == encode(sequence)).then_some(sequence)
 }
 
-/// For an index that has been cut down on purpose.
+/// Removes the mark, after the index has been cut short on purpose.
 pub fn forget(home: &Path) -> io::Result<()> {
     match fs::remove_file(home.join(NAME)) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
@@ -32,7 +32,8 @@ pub fn forget(home: &Path) -> io::Result<()> {
     }
 }
 
-/// `None` inside if the file could not be made, as on a full disk, where the store must still open.
+/// The open file of the mark. It is `None` if the file could not be made, as on a full disk, where the store must still
+/// open.
 pub struct SyncedMark(Option<File>);
 
 impl SyncedMark {

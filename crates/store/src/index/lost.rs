@@ -12,7 +12,10 @@ use neuron_model::{At, Fault, Operation, ProjectId, RelPath, Result, Snapshot, T
 use rocksdb::{DB, DBRecoveryMode, Options};
 use serde::{Deserialize, Serialize};
 
-use crate::{Store, Table, encoding, index_fault, synced};
+use super::database::index_fault;
+use super::records::Table;
+use super::synced;
+use crate::encoding;
 
 const SET_ASIDE: &str = "lost-records";
 /// How many records, and how many paths of each, an error names.
@@ -21,9 +24,9 @@ const NAMED: usize = 5;
 /// The log is made of blocks, and each begins with a header, even in the middle of a batch.
 const BLOCK: usize = 32 << 10;
 const BLOCK_HEADER: usize = 7;
-/// A table's byte, a project and a record's number.
+/// The length of a numbered record's key: a table's byte, a project and the record's number.
 const KEY: usize = 17;
-/// How a batch begins the write of a value under such a key.
+/// The bytes with which a batch begins the write of a numbered record.
 const PUT: [u8; 2] = [1, KEY as u8];
 
 #[derive(Serialize, Deserialize)]
@@ -42,7 +45,7 @@ impl LostRecord {
         }
     }
 
-    /// The files that it changed.
+    /// The files that the turn or operation changed.
     pub fn paths(&self) -> Vec<RelPath> {
         match self {
             Self::Turn(turn) => turn.changes.iter().map(|change| change.path.clone()).collect(),
@@ -73,7 +76,7 @@ pub(crate) fn logs(index: &Path) -> Vec<PathBuf> {
     logs
 }
 
-/// `None` if opening the index would drop no synced batch. It changes nothing.
+/// The records that opening the index would drop, or `None` if it would drop no synced batch. This changes no file.
 pub(crate) fn find(home: &Path, options: &Options) -> Result<Option<LostRecords>> {
     let index = home.join("index");
     let readable = DB::open_for_read_only(options, &index, false).map_err(index_fault)?;
@@ -134,18 +137,18 @@ pub(crate) fn refusal(lost: &LostRecords) -> Fault {
 /// Adds `lost` to what an earlier repair may have set aside and not finished with.
 pub(crate) fn set_aside(home: &Path, mut lost: LostRecords) -> Result<()> {
     lost.extend(read_set_aside(home)?.unwrap_or_default());
-    let (path, draft) = (home.join(SET_ASIDE), home.join(SET_ASIDE).with_extension("new"));
+    let (path, temporary) = (home.join(SET_ASIDE), home.join(SET_ASIDE).with_extension("new"));
     let write = || {
-        let mut file = File::create(&draft)?;
+        let mut file = File::create(&temporary)?;
         file.write_all(&encoding::named(&lost))?;
         file.sync_all()?;
-        fs::rename(&draft, &path)?;
+        fs::rename(&temporary, &path)?;
         File::open(home)?.sync_all()
     };
     write().at("write", &path)
 }
 
-fn read_set_aside(home: &Path) -> Result<Option<LostRecords>> {
+pub(crate) fn read_set_aside(home: &Path) -> Result<Option<LostRecords>> {
     let path = home.join(SET_ASIDE);
     match fs::read(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
@@ -153,14 +156,7 @@ fn read_set_aside(home: &Path) -> Result<Option<LostRecords>> {
     }
 }
 
-impl Store {
-    /// What [`Self::salvage`] set aside. While there is any, a sweep would remove the content that those records name.
-    pub fn lost_records(&self) -> Result<Option<LostRecords>> {
-        read_set_aside(&self.home)
-    }
-
-    /// Call this once other records keep the lost ones' content.
-    pub fn forget_lost_records(&self) -> Result<()> {
-        fs::remove_file(self.home.join(SET_ASIDE)).at("remove", self.home.join(SET_ASIDE))
-    }
+pub(crate) fn remove_set_aside(home: &Path) -> Result<()> {
+    let path = home.join(SET_ASIDE);
+    fs::remove_file(&path).at("remove", &path)
 }

@@ -5,86 +5,30 @@ use std::path::Path;
 use std::sync::Arc;
 
 use neuron_model::{At, BlobId, Content, Fault, Result, Tree, TreeId};
-use quick_cache::Weighter;
-use quick_cache::sync::Cache;
 
-use crate::chunker::{Chunk, Chunker, Cut};
-use crate::objects::Kind;
-use crate::{Store, encoding};
-
-pub(crate) const FILES: Cut = Cut(64 << 10, 128 << 10, 384 << 10);
-/// Every turn rewrites the trees above its files, so these are cut finely.
-pub(crate) const TREES: Cut = Cut(1 << 10, 2 << 10, 8 << 10);
+use super::{Store, Trust};
+use crate::content::caches::Object;
+use crate::content::chunker::{Chunk, ChunkSizes, Chunker, FILES, TREES};
+use crate::content::object::Kind;
+use crate::encoding;
 
 /// A chunk list's entry: the hash, then the length (4 bytes, little-endian).
 const LIST_ENTRY: usize = 36;
 
-/// What it takes to believe that content is already stored.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Trust {
-    Index,
-    /// Read the stored copy back, and store it afresh if it is damaged. For content about to leave the project.
-    Nothing,
-}
-
-#[derive(Clone)]
-enum Object {
-    Whole(Arc<Vec<u8>>),
-    /// Each chunk with the offset at which it ends.
-    Chunks(Arc<[(BlobId, u64)]>),
-}
-
-#[derive(Clone)]
-struct BySize;
-
-impl Weighter<BlobId, Object> for BySize {
-    fn weight(&self, _: &BlobId, object: &Object) -> u64 {
-        64 + match object {
-            Object::Whole(bytes) => bytes.len() as u64,
-            Object::Chunks(chunks) => size_of_val(&**chunks) as u64,
-        }
-    }
-}
-
-impl Weighter<TreeId, Arc<Tree>> for BySize {
-    fn weight(&self, _: &TreeId, tree: &Arc<Tree>) -> u64 {
-        64 + 96 * tree.entries().len() as u64
-    }
-}
-
-pub(crate) struct Caches {
-    /// Objects that a read took only part of, because the next read wants the rest.
-    objects: Cache<BlobId, Object, BySize>,
-    trees: Cache<TreeId, Arc<Tree>, BySize>,
-}
-
-impl Caches {
-    pub fn new() -> Self {
-        Self {
-            objects: Cache::with_weighter(128, 16 << 20, BySize),
-            trees: Cache::with_weighter(1024, 16 << 20, BySize),
-        }
-    }
-
-    pub fn clear(&self) {
-        self.objects.clear();
-        self.trees.clear();
-    }
-
-    pub fn forget(&self, id: BlobId) {
-        self.objects.remove(&id);
-        self.trees.remove(&TreeId(id.0));
-    }
-}
-
 impl Store {
     /// Stores all that `source` gives, and returns its hash and length. `size` is a guess; `path` is for errors.
     pub fn put_stream(&self, source: impl Read, size: u64, path: &Path, trust: Trust) -> Result<(BlobId, u64)> {
-        self.put_cut(source, size, FILES, trust).at("read", path)
+        self.put_chunked(source, size, FILES, trust).at("read", path)
     }
 
-    fn put_cut(&self, mut source: impl Read, size: u64, cut: Cut, trust: Trust) -> io::Result<(BlobId, u64)> {
-        let Cut(.., greatest) = cut;
+    fn put_chunked(
+        &self,
+        mut source: impl Read,
+        size: u64,
+        sizes: ChunkSizes,
+        trust: Trust,
+    ) -> io::Result<(BlobId, u64)> {
+        let greatest = sizes.greatest;
         let mut head = Vec::with_capacity(size.min(greatest as u64) as usize + 1);
         read_up_to(&mut source, &mut head, greatest + 1)?;
         if head.len() <= greatest {
@@ -93,7 +37,7 @@ impl Store {
             return Ok((id, head.len() as u64));
         }
         let (mut whole, mut list) = (blake3::Hasher::new(), Vec::new());
-        let (mut chunker, mut zeros) = (Chunker::new(head.as_slice().chain(source), cut), None);
+        let (mut chunker, mut zeros) = (Chunker::new(head.as_slice().chain(source), sizes), None);
         let put = |data: &[u8]| {
             let id = BlobId::of(data);
             self.put_object(id, Kind::Whole, data, trust).map(|()| id)
@@ -127,16 +71,23 @@ impl Store {
         })
     }
 
-    /// A blob is as damaged as any of its chunks.
-    fn blame(&self, whole: BlobId, fault: Fault) -> Fault {
-        if matches!(fault, Fault::Damaged(chunk) if self.flaw(chunk).is_some()) { self.condemn(whole) } else { fault }
+    /// The fault to report when a chunk of `whole` could not be read. A blob is damaged if any of its chunks is.
+    fn fault_of_whole(&self, whole: BlobId, fault: Fault) -> Fault {
+        if matches!(fault, Fault::Damaged(chunk) if self.flaw(chunk).is_some()) {
+            self.mark_damaged(whole)
+        } else {
+            fault
+        }
     }
 
     /// The objects that `id` is made of; none if it is stored whole. Fails if the index does not have it.
     pub fn chunks(&self, id: BlobId) -> Result<Vec<BlobId>> {
-        match self.place(id)?.ok_or(Fault::Damaged(id))?.is_list.then(|| self.load(id)).transpose()? {
-            Some(Object::Chunks(chunks)) => Ok(chunks.iter().map(|&(chunk, _)| chunk).collect()),
-            _ => Ok(Vec::new()),
+        if !self.place(id)?.ok_or(Fault::Damaged(id))?.is_list {
+            return Ok(Vec::new());
+        }
+        match self.load(id)? {
+            Object::Chunks(chunks) => Ok(chunks.iter().map(|&(chunk, _)| chunk).collect()),
+            Object::Whole(_) => Ok(Vec::new()),
         }
     }
 
@@ -157,7 +108,7 @@ impl Store {
                         break;
                     }
                     self.read_into(chunk, from.saturating_sub(start), to - start, out)
-                        .map_err(|fault| self.blame(id, fault))?;
+                        .map_err(|fault| self.fault_of_whole(id, fault))?;
                     start = end;
                 }
                 chunks.last().map_or(0, |last| last.1)
@@ -209,16 +160,17 @@ impl Content for Store {
 
     fn put_tree(&self, tree: Tree) -> Result<TreeId> {
         let bytes = encoding::compact(&tree);
-        let (id, _) = self.put_cut(&bytes[..], bytes.len() as u64, TREES, Trust::Index).at("write to", &self.home)?;
+        let (id, _) =
+            self.put_chunked(&bytes[..], bytes.len() as u64, TREES, Trust::Index).at("write to", &self.home)?;
         Ok(TreeId(id.0))
     }
 }
 
-/// See [`Store::reader`]. Its errors carry a [`Fault`].
+/// Streams one blob; see [`Store::reader`]. Each I/O error that it gives wraps a [`Fault`].
 pub struct BlobReader<'a> {
     store: &'a Store,
     id: BlobId,
-    /// What is still to come, last first.
+    /// The objects that are still to be read, last first.
     waiting: Vec<BlobId>,
     piece: Arc<Vec<u8>>,
     piece_id: Option<BlobId>,
@@ -245,11 +197,15 @@ impl BufRead for BlobReader<'_> {
             let object = if self.piece_id == Some(next) {
                 Object::Whole(self.piece.clone())
             } else {
-                self.store.load(next).map_err(|fault| self.store.blame(self.id, fault))?
+                self.store.load(next).map_err(|fault| self.store.fault_of_whole(self.id, fault))?
             };
             self.waiting.pop();
             match object {
-                Object::Whole(bytes) => (self.piece, self.piece_id, self.used) = (bytes, Some(next), 0),
+                Object::Whole(bytes) => {
+                    self.piece = bytes;
+                    self.piece_id = Some(next);
+                    self.used = 0;
+                }
                 Object::Chunks(chunks) => self.waiting.extend(chunks.iter().rev().map(|&(chunk, _)| chunk)),
             }
         }

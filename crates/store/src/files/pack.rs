@@ -14,21 +14,29 @@ use quick_cache::sync::Cache;
 use rustix::fs::{Advice, FallocateFlags, fadvise, fallocate, fstatvfs};
 use serde::{Deserialize, Serialize};
 
-use crate::reserve::HEADROOM;
-use crate::{Disk, DiskStep};
+use super::disk::{Disk, DiskStep};
+use super::reserve::HEADROOM;
 
 const PACK_SIZE: u64 = 64 << 20;
 /// Writeback is started this often, so that it overlaps with hashing instead of waiting for the commit.
 const WRITEBACK_STEP: u64 = 8 << 20;
 
-/// Where a record is.
+/// Where a record is in the packs. The order of the fields is part of the store's format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {
     pub pack: u32,
     pub offset: u64,
     pub len: u32,
-    /// Whether it lists chunks, so that collection need not read it to know.
+    /// Whether the record is a list of chunks, so that collection need not read it to know.
     pub is_list: bool,
+}
+
+/// The outcome of [`Packs::punch_around`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Punching {
+    Done,
+    /// The filesystem did not make a hole, so dead bytes are still in the pack.
+    Unsupported,
 }
 
 pub struct Packs {
@@ -43,7 +51,7 @@ struct Writer {
     number: u32,
     file: Option<Arc<File>>,
     len: u64,
-    /// Each pack with its number.
+    /// The packs that have been written since the last sync, each with its number.
     unsynced: Vec<(u32, Arc<File>)>,
     directory_unsynced: bool,
 }
@@ -59,7 +67,7 @@ impl Packs {
         Ok(packs)
     }
 
-    /// Sorted.
+    /// The number of every pack, in ascending order.
     pub fn numbers(&self) -> Result<Vec<u32>> {
         let names = fs::read_dir(&self.directory).at("list", &self.directory)?.flatten().map(|entry| entry.file_name());
         let mut numbers: Vec<u32> =
@@ -83,8 +91,8 @@ impl Packs {
         Ok(self.metadata(number)?.len())
     }
 
-    /// What it takes on the disk.
-    pub fn room(&self, number: u32) -> Result<u64> {
+    /// The disk space that a pack takes. Holes take none.
+    pub fn disk_usage(&self, number: u32) -> Result<u64> {
         Ok(self.metadata(number)?.blocks() * 512)
     }
 
@@ -95,23 +103,23 @@ impl Packs {
         Ok(())
     }
 
-    /// Turns everything but the `kept` records, which are in order, into holes. That needs no copying and no free
-    /// space. Returns false if the filesystem cannot do it.
-    pub fn punch_around(&self, number: u32, kept: impl Iterator<Item = Place>) -> Result<bool> {
+    /// Turns everything in a pack but the `kept` records, which are in order, into holes. That needs no copying and no
+    /// free space.
+    pub fn punch_around(&self, number: u32, kept: impl Iterator<Item = Place>) -> Result<Punching> {
         let (path, mut done) = (self.path(number), 0);
         let file = File::options().write(true).open(&path).at("open", &path)?;
         for Place { offset, len, .. } in kept {
             let flags = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
             let punch = || Ok(fallocate(&file, flags, done, offset - done)?);
             if offset > done && self.disk.run(|| DiskStep::Write(path.clone()), punch).is_err() {
-                return Ok(false);
+                return Ok(Punching::Unsupported);
             }
             done = offset + u64::from(len);
         }
         if done < self.len(number)? {
             self.disk.run(|| DiskStep::Write(path.clone()), || file.set_len(done)).at("shorten", &path)?;
         }
-        Ok(true)
+        Ok(Punching::Done)
     }
 
     fn path(&self, number: u32) -> PathBuf {
@@ -152,7 +160,9 @@ impl Packs {
         let create = || File::options().write(true).create_new(true).mode(0o600).open(&path);
         let file = Arc::new(self.disk.run(|| DiskStep::Create(path.clone()), create).at("create", &path)?);
         writer.number += 1;
-        (writer.file, writer.len, writer.directory_unsynced) = (Some(file.clone()), 0, true);
+        writer.file = Some(file.clone());
+        writer.len = 0;
+        writer.directory_unsynced = true;
         Ok(file)
     }
 
@@ -173,7 +183,7 @@ impl Packs {
         Ok(())
     }
 
-    /// `None` if the pack is gone or too short.
+    /// The bytes at `place`. `None` if the pack is gone or too short.
     pub fn read(&self, place: Place) -> Result<Option<Vec<u8>>> {
         let mut record = vec![0; place.len as usize];
         let file = self.readers.get_or_insert_with(&place.pack, || File::open(self.path(place.pack)).map(Arc::new));

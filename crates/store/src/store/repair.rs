@@ -2,14 +2,17 @@
 
 use neuron_model::{BlobId, Fault, Result};
 
-use crate::objects::{Fresh, HEADER, Kind, MAGIC, decode, parse_header};
-use crate::pack::Place;
-use crate::{Batch, Flaw, Store};
+use super::Store;
+use crate::content::flaws::Flaw;
+use crate::content::object::{HEADER, Kind, MAGIC, decode, parse_header};
+use crate::content::pending::Unindexed;
+use crate::files::pack::Place;
+use crate::index::records::Batch;
 
 const WINDOW: u32 = 1 << 20;
 
 impl Store {
-    /// Reads one object from the disk. Damage is remembered.
+    /// Reads one object from the disk, and remembers any damage. An object that was purged counts as intact.
     pub fn is_intact(&self, id: BlobId) -> Result<bool> {
         match self.get_object(id) {
             Ok(_) | Err(Fault::Purged(_)) => Ok(true),
@@ -20,28 +23,24 @@ impl Store {
 
     /// Indexes every intact record in the packs whose hash has no intact copy in the index. Returns how many.
     pub fn reindex(&self) -> Result<usize> {
-        let (_no_sweep, mut found) = (self.sweeping.write(), 0);
+        let _no_sweep = self.sweeping.write();
+        let mut found = 0;
         for pack in self.packs.numbers()? {
             let (mut offset, end) = (0, self.packs.len(pack)?);
             while let Some(start) = self.next_magic(pack, offset, end)? {
-                let read = |len| self.packs.read(Place { pack, offset: start, len, is_list: false });
-                let header = read(HEADER as u32)?
-                    .and_then(|header| parse_header(&header))
-                    .filter(|(_, len)| start + u64::from(*len) <= end);
-                let record = header
-                    .map(|(id, len)| read(len).map(|record| Some((id, len, decode(id, record?)?.0))))
-                    .transpose()?
-                    .flatten();
-                offset = start + record.map_or(1, |(_, len, _)| len.into());
-                let Some((id, len, kind)) = record.filter(|(id, ..)| self.flaw(*id) != Some(Flaw::Purged)) else {
+                let Some((id, place)) = self.intact_record_at(pack, start, end)? else {
+                    offset = start + 1;
                     continue;
                 };
-                let place = Place { pack, offset: start, len, is_list: kind == Kind::Chunks };
+                offset = start + u64::from(place.len);
+                if self.flaw(id) == Some(Flaw::Purged) {
+                    continue;
+                }
                 let indexed = self.place(id).unwrap_or(None);
                 if (indexed != Some(place) && !self.is_intact(id).unwrap_or(false))
                     || (indexed == Some(place) && self.flaw(id).is_some())
                 {
-                    self.objects.unindexed.insert(id, Fresh { place, mends: self.mend(id) });
+                    self.pending.unindexed.insert(id, Unindexed { place, replaces_flawed: self.clear_flaw(id) });
                     found += usize::from(indexed != Some(place));
                 }
             }
@@ -50,7 +49,18 @@ impl Store {
         Ok(found)
     }
 
-    /// Holes and damage lie between records, so the next one has to be searched for.
+    /// The hash and place of the record at `offset`, if an intact one starts there. `end` is the pack's length.
+    fn intact_record_at(&self, pack: u32, offset: u64, end: u64) -> Result<Option<(BlobId, Place)>> {
+        let read = |len| self.packs.read(Place { pack, offset, len, is_list: false });
+        let Some((id, len)) = read(HEADER as u32)?.and_then(|header| parse_header(&header)) else { return Ok(None) };
+        if offset + u64::from(len) > end {
+            return Ok(None);
+        }
+        let Some((kind, _)) = read(len)?.and_then(|record| decode(id, record)) else { return Ok(None) };
+        Ok(Some((id, Place { pack, offset, len, is_list: kind == Kind::Chunks })))
+    }
+
+    /// The offset at which the next record may start. Holes and damage lie between records, so it is searched for.
     fn next_magic(&self, pack: u32, mut offset: u64, end: u64) -> Result<Option<u64>> {
         let mut len = HEADER as u32;
         while offset + HEADER as u64 <= end {

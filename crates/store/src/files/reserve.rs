@@ -1,4 +1,4 @@
-//! Room set aside so that the store can be opened, read and collected on a disk with not one byte free.
+//! Disk space that is set aside, so that the store can be opened, read and collected on a disk with not one byte free.
 
 use std::fs::File;
 use std::path::Path;

@@ -16,6 +16,8 @@ fn marker_of(format: u32) -> Vec<u8> {
     format!("{PREFIX}{format}\n").into_bytes()
 }
 
+/// Marks the store as having this version's format.
+///
 /// Each format only adds kinds of records and phases, which an older version must not meet. So the marker is all that
 /// changes: one byte, in place, which needs no free space and cannot be torn.
 pub fn upgrade(home: &Path) -> Result<()> {
@@ -46,10 +48,10 @@ pub fn prepare(home: &Path) -> Result<()> {
             if names.any(|name| name != "format.new" && name != "lost+found") {
                 return refuse("it holds other files and no format marker".into());
             }
-            let draft = home.join("format.new");
-            let mut file = File::create(&draft).at("create", &draft)?;
-            file.write_all(&marker_of(FORMAT)).and_then(|()| file.sync_all()).at("write", &draft)?;
-            fs::rename(&draft, &marker).and_then(|()| directory.sync_all()).at("write", &marker)?;
+            let temporary = home.join("format.new");
+            let mut file = File::create(&temporary).at("create", &temporary)?;
+            file.write_all(&marker_of(FORMAT)).and_then(|()| file.sync_all()).at("write", &temporary)?;
+            fs::rename(&temporary, &marker).and_then(|()| directory.sync_all()).at("write", &marker)?;
         }
         Err(error) => return Err(error).at("read", &marker),
     }

@@ -1,37 +1,20 @@
-//! Content that is known not to read back. The next writer of the same content stores it afresh.
+//! Remembers which content does not read back. The next writer of the same content stores it afresh.
 
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 
-use dashmap::DashMap;
 use neuron_model::{BlobId, Fault, Result};
-use serde::{Deserialize, Serialize};
 
-use crate::{Batch, Record, STORE, Store, Table};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Flaw {
-    Damaged,
-    /// Erased on purpose.
-    Purged,
-}
-
-impl Record for Flaw {
-    const TABLE: Table = Table::Flaws;
-    type Key = [u8];
-}
-
-#[derive(Default)]
-pub struct Flaws {
-    known: DashMap<BlobId, Flaw>,
-    /// Every flaw ever noted. While it is 0, nobody need look into the map.
-    noted: AtomicU64,
-}
+use super::Store;
+use crate::content::flaws::Flaw;
+use crate::index::records::{Batch, STORE};
 
 impl Store {
     pub(crate) fn load_flaws(&self) -> Result<()> {
         for record in self.descending::<Flaw>(STORE, b"") {
             let (key, flaw) = record?;
-            key.try_into().into_iter().for_each(|hash| self.note_flaw(BlobId(hash), flaw));
+            if let Ok(hash) = key.try_into() {
+                self.note_flaw(BlobId(hash), flaw);
+            }
         }
         Ok(())
     }
@@ -42,18 +25,22 @@ impl Store {
         self.caches.forget(id);
     }
 
-    /// Grows with each flaw that is found.
+    /// How many flaws have been found. The number never falls.
     pub fn flaws_noted(&self) -> u64 {
         self.flaws.noted.load(SeqCst)
     }
 
-    /// A cache that says such content is stored must not be believed.
+    /// Why `id` does not read back, if that is known. A cache that says that such content is stored must not be
+    /// believed.
     pub fn flaw(&self, id: BlobId) -> Option<Flaw> {
-        (self.flaws_noted() > 0).then(|| self.flaws.known.get(&id).map(|flaw| *flaw)).flatten()
+        if self.flaws_noted() == 0 {
+            return None;
+        }
+        self.flaws.known.get(&id).map(|flaw| *flaw)
     }
 
     /// Remembers that `id` does not read back, and returns the fault that says so.
-    pub fn condemn(&self, id: BlobId) -> Fault {
+    pub fn mark_damaged(&self, id: BlobId) -> Fault {
         match self.flaw(id) {
             Some(Flaw::Purged) => return Fault::Purged(id),
             Some(Flaw::Damaged) => {}
@@ -68,6 +55,12 @@ impl Store {
         Fault::Damaged(id)
     }
 
+    /// The released name of [`Self::mark_damaged`].
+    #[doc(hidden)]
+    pub fn condemn(&self, id: BlobId) -> Fault {
+        self.mark_damaged(id)
+    }
+
     /// Makes reads of these blobs fail from now on. The next sweep erases their bytes.
     pub fn purge(&self, blobs: impl IntoIterator<Item = BlobId>) -> Result<()> {
         let mut batch = Batch::default();
@@ -78,8 +71,9 @@ impl Store {
         self.commit(batch)
     }
 
-    /// Returns whether there was a flaw, whose record the caller must delete along with indexing the new copy.
-    pub(crate) fn mend(&self, id: BlobId) -> bool {
+    /// Forgets the flaw of `id`, and returns whether there was one. The caller must then delete the flaw's record along
+    /// with indexing the new copy.
+    pub(crate) fn clear_flaw(&self, id: BlobId) -> bool {
         self.flaw(id).is_some() && self.flaws.known.remove(&id).is_some()
     }
 }

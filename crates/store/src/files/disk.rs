@@ -1,4 +1,4 @@
-//! The one seam through which the store and its views change the disk, so that tests can interfere with each call.
+//! Every change that the store and its views make to the disk passes through here, so that a test can make it fail.
 
 use std::io;
 use std::path::PathBuf;
@@ -21,8 +21,9 @@ pub enum DiskStep {
     },
 }
 
+/// A test seam: code that runs around each [`DiskStep`], and may record it, delay it or make it fail.
 pub trait DiskSeam: Send + Sync {
-    /// Must call `effect` once, or return an error.
+    /// An implementation must call `effect` once, or return an error.
     fn around(&self, step: &DiskStep, effect: &mut dyn FnMut() -> io::Result<()>) -> io::Result<()>;
 }
 
