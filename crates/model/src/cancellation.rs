@@ -2,11 +2,12 @@
 
 use std::io::{self, BufRead, Read};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
-use crate::{Fault, Result};
+use crate::fault::{Fault, Result};
 
-/// A flag that all its clones share. It is never cleared.
+/// A flag that asks work to stop. All its clones share it, and it is never cleared.
 #[derive(Clone, Debug, Default)]
 pub struct Cancellation(Arc<AtomicBool>);
 

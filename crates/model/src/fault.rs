@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
 
-use crate::{BlobId, Bytes, RelPath};
+use crate::values::bytes::Bytes;
+use crate::values::ids::BlobId;
+use crate::values::path::RelPath;
 
 pub type Result<T, E = Fault> = std::result::Result<T, E>;
 
@@ -34,17 +36,17 @@ pub enum Fault {
     #[error("{} is nested deeper than {limit} directories", path.ancestors().last().unwrap_or_default())]
     TooDeep { path: RelPath, limit: usize },
     #[error("{}", excess.describe(largest))]
-    TooLarge { excess: Excess, largest: Vec<(RelPath, u64)> },
+    TooLarge { excess: ExceededLimit, largest: Vec<(RelPath, u64)> },
 }
 
 /// The limit that a snapshot or a turn would pass.
 #[derive(Clone, Copy, Debug)]
-pub enum Excess {
+pub enum ExceededLimit {
     Files(u64),
     NewBytes(u64),
 }
 
-impl std::fmt::Display for Excess {
+impl std::fmt::Display for ExceededLimit {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match *self {
             Self::Files(limit) => write!(f, "{limit} files"),
@@ -53,7 +55,7 @@ impl std::fmt::Display for Excess {
     }
 }
 
-impl Excess {
+impl ExceededLimit {
     fn describe(self, largest: &[(RelPath, u64)]) -> String {
         let (what, limit, amount): (_, _, fn(u64) -> String) = match self {
             Self::Files(limit) => ("the project has", limit, |count| format!("{count} files")),
@@ -65,7 +67,7 @@ impl Excess {
 }
 
 impl Fault {
-    /// For a fault that was met while reading a stored version of `path`. A person knows names, and not hashes.
+    /// Names `path` in a fault that was met while reading a stored version of it. A person knows names, and not hashes.
     pub fn in_file(self, path: &RelPath) -> Self {
         if matches!(self, Self::Damaged(_)) && !path.is_root() { Self::DamagedFile(path.clone()) } else { self }
     }

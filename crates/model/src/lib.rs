@@ -1,41 +1,40 @@
-//! The vocabulary that every other crate shares. Nothing here does I/O.
+//! The types that every other crate shares: ids, paths, records, API types and the lifecycle. Nothing here does I/O.
 
 pub mod api;
-mod bytes;
 mod cancellation;
 mod content;
+mod defaults;
 mod fault;
-mod ids;
 pub mod lifecycle;
-mod message;
-mod operation;
-mod path;
-mod plan;
-mod proposal;
-mod reason;
-mod rev;
-mod time;
-mod tree;
-mod turn;
-mod warning;
+mod records;
+mod values;
 
-pub use bytes::{Bytes, acts_on_terminal, printable};
 pub use cancellation::{Cancellable, Cancellation};
-pub use content::{Content, Found, Present};
-pub use fault::{At, Excess, Fault, Result};
-pub use ids::{
+pub use content::access::{Content, Found, ProjectFiles};
+pub use content::tree::{Entry, Leaf, Tree};
+pub use fault::{At, ExceededLimit, Fault, Result};
+pub use lifecycle::phase::TurnState;
+pub use records::git::{GitWork, Head, KeptRepository, RefChange};
+pub use records::message::{Message, Output};
+pub use records::operation::{Operation, OperationState, Receipt, Rescued, Route, Verification};
+pub use records::plan::{Action, ActionKind, History, Landing, Plan, PlanState, StackMove, Switch, TurnMove, Verb};
+pub use records::proposal::{
+    CheckRun, Exclusions, Proposal, Revision, RevisionCause, Side, StoredDelta, Unmergeable, WholeFile,
+};
+pub use records::reason::{Reason, ReasonCode};
+pub use records::snapshot::Snapshot;
+pub use records::turn::{Change, ChangeKind, Conversation, Origin, Turn};
+pub use records::warning::{Warning, WarningCode};
+pub use values::bytes::{Bytes, acts_on_terminal, printable};
+pub use values::ids::{
     BlobId, BranchId, MessageId, OpId, ParseError, PlanId, ProjectId, SnapshotId, ThreadName, TreeId, TurnId,
 };
-pub use message::{Message, Output};
-pub use operation::{Operation, OperationState, Receipt, Rescued, Route, Verification};
-pub use path::RelPath;
-pub use plan::{Action, ActionKind, History, Landing, Mark, Plan, PlanState, StackMove, Switch, Verb};
-pub use proposal::{Exclusions, Proposal, Revision, RevisionCause, Shift, Side, TestRun, Unmergeable, WholeFile};
-pub use reason::{Reason, ReasonCode};
-pub use rev::{Id, Rev};
-pub use time::Time;
-pub use tree::{Entry, Leaf, Tree};
-pub use turn::{
-    Change, ChangeKind, Conversation, GitWork, Head, KeptRepository, Origin, RefChange, Snapshot, Turn, TurnState,
+pub use values::path::RelPath;
+pub use values::rev::{Id, Rev};
+pub use values::time::Time;
+
+// These names were released.
+#[doc(hidden)]
+pub use self::{
+    CheckRun as TestRun, ExceededLimit as Excess, ProjectFiles as Present, StoredDelta as Shift, TurnMove as Mark,
 };
-pub use warning::{Warning, WarningCode};

@@ -2,27 +2,27 @@
 
 use serde_json::{Map, Value};
 
-use crate::Bytes;
+use crate::values::bytes::Bytes;
 
-/// Makes every name in `value` a string. A field that loses bytes that way gets a twin, `FIELD_base64`; in the twin
-/// of a list, names that lost nothing are null.
+/// Makes every name in `value` a string. A field that loses bytes that way gets a second field beside it,
+/// `FIELD_base64`. For a list, that field is a list in which the names that lost nothing are null.
 pub fn plain_paths(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(plain_paths),
         Value::Object(fields) => {
-            let mut twins = Map::new();
+            let mut encoded_fields = Map::new();
             for (key, field) in fields.iter_mut() {
-                let twin = match field {
+                let encoded = match field {
                     Value::Array(items) => {
-                        let twins: Vec<_> = items.iter_mut().map(|item| flatten(item).unwrap_or_default()).collect();
-                        twins.iter().any(|twin| !twin.is_null()).then_some(Value::Array(twins))
+                        let list: Vec<_> = items.iter_mut().map(|item| flatten(item).unwrap_or_default()).collect();
+                        list.iter().any(|encoded| !encoded.is_null()).then_some(Value::Array(list))
                     }
                     _ => flatten(field),
                 };
-                twins.extend(twin.map(|twin| (format!("{key}_base64"), twin)));
+                encoded_fields.extend(encoded.map(|encoded| (format!("{key}_base64"), encoded)));
                 plain_paths(field);
             }
-            fields.extend(twins);
+            fields.extend(encoded_fields);
         }
         _ => {}
     }
@@ -43,7 +43,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn odd_names_get_a_twin() {
+    fn names_that_are_not_utf8_get_a_base64_field() {
         let odd = Bytes::from(&b"a\xff"[..]);
         let mut value = json!({"changes": [{"path": odd}, {"path": "b"}], "paths": ["b", odd]});
         plain_paths(&mut value);

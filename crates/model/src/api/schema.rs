@@ -1,21 +1,15 @@
 //! The API as a JSON Schema, made from the types that serve it.
 
+use schemars::Schema;
 use schemars::generate::SchemaSettings;
-use schemars::{JsonSchema, Schema};
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{ApiError, Build, Notification, describe_methods};
+use crate::api::error::ApiError;
+use crate::api::methods::describe_methods;
+use crate::api::notification::Notification;
 
-/// Within a version, methods, fields and values are only added.
+/// The API's version. Within one version, methods, fields and values are only added.
 pub const API_VERSION: u32 = 1;
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Greeting {
-    pub api_version: u32,
-    pub build: Build,
-    pub methods: Vec<String>,
-}
 
 pub fn schema() -> Value {
     let mut generator = SchemaSettings::draft2020_12().into_generator();

@@ -1,23 +1,24 @@
-//! What a held turn waits for, and when its provider is asked to repair it. A repair inherits this from the turn that
-//! it continues, so the cap holds for the whole chain.
+//! What a held turn waits for, and when its provider is asked to repair it. A repair inherits this state from the turn
+//! that it continues, so the limit on repairs holds for the whole chain.
 
 use serde::{Deserialize, Serialize};
 
-use super::Stage;
-use crate::{BlobId, RelPath};
+use crate::lifecycle::phase::Stage;
+use crate::values::ids::BlobId;
+use crate::values::path::RelPath;
 
-/// Repairs that saves alone can bring about.
+/// The most repairs that saves alone can start.
 pub const MOST_REPAIRS: u8 = 3;
-/// Merges that are tried unasked while the workspace is busy.
+/// The most merges that are tried unasked while the workspace is busy.
 const MOST_BUSY: u8 = 3;
 
-/// The person's content at a conflicted path; `None` when that is no file or link.
-pub type Generation = (RelPath, Option<BlobId>);
+/// A conflicted path, with the hash of the person's content there. The hash is `None` when that is no file or link.
+pub type ConflictVersion = (RelPath, Option<BlobId>);
 
 /// What a merge found in the way.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Obstacles {
-    pub conflicts: Vec<Generation>,
+    pub conflicts: Vec<ConflictVersion>,
     pub busy: bool,
     /// Paths at which an editor, or its unsaved text, is in the way.
     pub unsaved: Vec<RelPath>,
@@ -33,12 +34,13 @@ pub enum WaitEvent {
     /// The person asked for another merge.
     Retried,
     Instructed(String),
-    /// The person settled a path by hand, and will say when to go on.
+    /// The person resolved a path by hand, and will say when to go on.
     Resolved,
-    /// With the saves that the repair is given.
-    RepairBegan(Vec<Generation>),
+    /// A repair began, and was given these versions of the person's files.
+    RepairBegan(Vec<ConflictVersion>),
 }
 
+/// Why a repair is due.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 enum Cause {
     Save,
@@ -46,31 +48,34 @@ enum Cause {
     Instruction,
 }
 
+/// What a held turn waits for. The names of the fields are part of the store's format.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct WaitState {
     obstacles: Obstacles,
-    /// Every content that a merge or a repair has met.
-    known: Vec<Generation>,
+    /// Every version of a conflicted file that a merge or a repair has met, sorted.
+    known: Vec<ConflictVersion>,
     due: Option<Cause>,
+    /// How many repairs saves have started.
     automatic: u8,
     repairs: u32,
-    /// The next merge may ask for a repair, whatever the cap.
+    /// Whether the next merge may ask for a repair, whatever the limit.
     granted: bool,
+    /// Whether the person is resolving conflicts by hand.
     by_hand: bool,
     busy_merges: u8,
     instructions: Vec<String>,
 }
 
 impl WaitState {
-    pub fn on(&mut self, stir: WaitEvent) {
-        match stir {
+    pub fn on(&mut self, event: WaitEvent) {
+        match event {
             WaitEvent::Held { obstacles, has_provider } => {
                 // A path that conflicts for the first time has not been saved in answer to the conflict.
                 let met = |path| self.known.partition_point(|(own, _)| own < path);
-                let was_saved = obstacles.conflicts.iter().any(|generation| {
-                    self.known.get(met(&generation.0)).is_some_and(|(own, _)| *own == generation.0)
-                        && self.known.binary_search(generation).is_err()
+                let was_saved = obstacles.conflicts.iter().any(|version| {
+                    self.known.get(met(&version.0)).is_some_and(|(own, _)| *own == version.0)
+                        && self.known.binary_search(version).is_err()
                 });
                 let granted = std::mem::take(&mut self.granted);
                 self.due = match self.due {
@@ -84,39 +89,55 @@ impl WaitState {
                 self.learn(obstacles.conflicts.clone());
                 self.obstacles = obstacles;
             }
-            WaitEvent::Retried => (self.granted, self.by_hand, self.busy_merges) = (true, false, 0),
+            WaitEvent::Retried => {
+                self.granted = true;
+                self.by_hand = false;
+                self.busy_merges = 0;
+            }
             WaitEvent::Instructed(text) => {
-                (self.due, self.by_hand) = (Some(Cause::Instruction), false);
+                self.due = Some(Cause::Instruction);
+                self.by_hand = false;
                 self.instructions.push(text);
             }
-            WaitEvent::Resolved => (self.due, self.by_hand) = (None, true),
+            WaitEvent::Resolved => {
+                self.due = None;
+                self.by_hand = true;
+            }
             WaitEvent::RepairBegan(given) => {
-                self.automatic += u8::from(self.due.take() == Some(Cause::Save));
+                if self.due.take() == Some(Cause::Save) {
+                    self.automatic += 1;
+                }
                 self.repairs += 1;
                 self.learn(given);
             }
         }
     }
 
-    fn learn(&mut self, generations: Vec<Generation>) {
-        self.known.extend(generations);
+    fn learn(&mut self, versions: Vec<ConflictVersion>) {
+        self.known.extend(versions);
         self.known.sort();
         self.known.dedup();
     }
 
     pub fn stage(&self) -> Stage {
         let Obstacles { conflicts, busy, unsaved } = &self.obstacles;
-        match () {
-            () if self.due.is_some() => Stage::WaitingForRepair,
-            () if self.by_hand => Stage::WaitingForReview,
-            () if unsaved.iter().any(|path| conflicts.iter().all(|(own, _)| own != path)) => Stage::WaitingForEditor,
-            () if !conflicts.is_empty() && self.automatic < MOST_REPAIRS => Stage::WaitingForSave,
-            () if conflicts.is_empty() && *busy => Stage::WaitingForWorkspace,
-            () => Stage::WaitingForReview,
+        if self.due.is_some() {
+            Stage::WaitingForRepair
+        } else if self.by_hand {
+            Stage::WaitingForReview
+        } else if unsaved.iter().any(|path| conflicts.iter().all(|(own, _)| own != path)) {
+            Stage::WaitingForEditor
+        } else if !conflicts.is_empty() && self.automatic < MOST_REPAIRS {
+            Stage::WaitingForSave
+        } else if conflicts.is_empty() && *busy {
+            Stage::WaitingForWorkspace
+        } else {
+            Stage::WaitingForReview
         }
     }
 
-    /// What the turn may be merged again for, unasked, once it changes. An instruction is carried out first.
+    /// The obstacles whose change has the turn merged again, unasked. `None` while the person resolves by hand, or an
+    /// instruction has yet to be carried out.
     pub fn wakes_on(&self) -> Option<&Obstacles> {
         (!self.by_hand && self.due != Some(Cause::Instruction)).then_some(&self.obstacles)
     }
@@ -129,12 +150,12 @@ impl WaitState {
         self.due.is_some()
     }
 
-    /// Those that were asked for too.
+    /// How many repairs the turn has had, including those that the person asked for.
     pub fn repairs(&self) -> u32 {
         self.repairs
     }
 
-    /// Oldest first.
+    /// The person's instructions for repairs, oldest first.
     pub fn instructions(&self) -> &[String] {
         &self.instructions
     }

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BlobId, Bytes, RelPath, TreeId};
+use crate::values::bytes::Bytes;
+use crate::values::ids::{BlobId, TreeId};
+use crate::values::path::RelPath;
 
 /// What a tree holds under one name. The order of variants and fields is part of the store's format.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,14 +21,14 @@ pub enum Entry {
         tree: TreeId,
         mode: u32,
     },
-    /// It existed and was ignored, so its content was not taken.
+    /// The entry existed and was ignored, so its content was not stored. A view shows the project's own.
     Borrowed,
-    /// It existed and could not be read.
+    /// The entry existed and could not be read.
     Unreadable,
 }
 
 impl Entry {
-    /// `None` when the content is not known.
+    /// The entry's own state. `None` when its content is not known.
     pub fn leaf(&self) -> Option<Leaf> {
         match self {
             &Self::File { blob, size, mode } => Some(Leaf::File { blob, size, mode }),
@@ -44,7 +46,7 @@ impl Entry {
     }
 }
 
-/// One path's own state: for a directory, nothing of what it holds.
+/// One path's own state. For a directory, that includes nothing of what it holds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Leaf {
     File { blob: BlobId, size: u64, mode: u32 },

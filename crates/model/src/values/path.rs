@@ -6,12 +6,13 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Bytes, ParseError};
+use crate::values::bytes::Bytes;
+use crate::values::ids::ParseError;
 
 /// A path below a project's root, or the root itself when empty.
 ///
-/// It has no NUL, no leading `/` and no empty, `.` or `..` component, so joining it to the root cannot leave the
-/// project by name. Symlinks are a separate check, made when opening. Paths sort by their bytes, which puts every
+/// A `RelPath` has no NUL, no leading `/` and no empty, `.` or `..` component, so joining it to the root cannot leave
+/// the project by name. Symlinks are a separate check, made when opening. Paths sort by their bytes, which puts every
 /// directory before its contents.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "Bytes")]

@@ -3,13 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::EntryType;
-use crate::RelPath;
+use crate::api::documents::plans::EntryType;
+use crate::values::path::RelPath;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ListedFile {
     pub path: RelPath,
-    /// Null for what is ignored or unreadable.
+    /// The entry's type; null for what is ignored or unreadable.
     pub r#type: Option<EntryType>,
 }
 
@@ -22,7 +22,7 @@ pub struct FilesDoc {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct FileMatch {
     pub path: RelPath,
-    /// Null when it is the path that matches.
+    /// The number of the matching line; null when it is the path that matches.
     pub line: Option<usize>,
     /// Up to 200 bytes of the line.
     pub text: String,

@@ -1,10 +1,14 @@
-//! The two things a planner may ask about: stored content, and the project as it is now.
+//! The two things that a planner may read: stored content, and the project as it is now.
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BlobId, Bytes, Entry, Leaf, RelPath, Result, Tree, TreeId};
+use crate::content::tree::{Entry, Leaf, Tree};
+use crate::fault::Result;
+use crate::values::bytes::Bytes;
+use crate::values::ids::{BlobId, TreeId};
+use crate::values::path::RelPath;
 
 /// Immutable content, named by hash and checked when read.
 pub trait Content {
@@ -14,12 +18,13 @@ pub trait Content {
     fn put(&self, bytes: &[u8]) -> Result<BlobId>;
     fn put_tree(&self, tree: Tree) -> Result<TreeId>;
 
-    /// No tree is an empty one.
+    /// The tree `id`, or an empty tree for `None`.
     fn tree_or_empty(&self, id: Option<TreeId>) -> Result<Arc<Tree>> {
         id.map_or_else(|| Ok(Arc::default()), |id| self.tree(id))
     }
 
-    /// What `root` holds at `path`. Everything below a borrowed or unreadable directory is the same.
+    /// What `root` holds at `path`. A path below a borrowed or unreadable directory counts as borrowed or unreadable
+    /// too.
     fn entry(&self, root: TreeId, path: &RelPath) -> Result<Option<Entry>> {
         let mut entry = Entry::Dir { tree: root, mode: 0o755 };
         for name in path.components() {
@@ -72,8 +77,8 @@ impl From<Option<Leaf>> for Found {
     }
 }
 
-/// The project as it is now. The content of a file it reports can be read from the store.
-pub trait Present {
+/// The project's files as they are now. The content of a file that this reports can be read from the store.
+pub trait ProjectFiles {
     fn look(&self, path: &RelPath) -> Result<Found>;
     /// Every name in a directory, ignored ones too; `None` if it cannot be listed.
     fn names(&self, dir: &RelPath) -> Result<Option<Vec<Bytes>>>;

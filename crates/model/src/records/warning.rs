@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::RelPath;
+use crate::values::path::RelPath;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -29,7 +29,7 @@ pub enum WarningCode {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Warning {
     pub code: WarningCode,
-    /// Whole sentences. They do not repeat `paths`.
+    /// The warning in whole sentences, which do not repeat `paths`.
     pub message: String,
     /// The paths that the message is about, sorted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

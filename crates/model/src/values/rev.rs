@@ -2,15 +2,16 @@
 
 use std::str::FromStr;
 
-use crate::{MessageId, OpId, ParseError, SnapshotId, Time, TurnId};
+use crate::values::ids::{MessageId, OpId, ParseError, SnapshotId, TurnId};
+use crate::values::time::Time;
 
-/// A stored tree.
+/// The name of a stored tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rev {
     Snapshot(SnapshotId),
     Base(TurnId),
     Result(TurnId),
-    /// This and the next two hold only the operation's paths.
+    /// The state before an operation. `Before`, `After` and `Rescued` hold only the operation's paths.
     Before(OpId),
     After(OpId),
     Rescued(OpId),

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::RelPath;
+use crate::values::path::RelPath;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -32,7 +32,7 @@ pub enum ReasonCode {
 }
 
 impl ReasonCode {
-    /// Nothing passes a blocking reason; approval passes the others.
+    /// Whether the reason stops a plan even if the person approves. Approval overrides every other reason.
     pub fn blocks(self) -> bool {
         matches!(
             self,

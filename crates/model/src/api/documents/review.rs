@@ -3,8 +3,15 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ApiError, EntryDoc, Lines, OperationDoc, TurnDoc};
-use crate::{BranchId, Bytes, ChangeKind, Mark, OpId, PlanId, Reason, RelPath, ThreadName, TurnId, Verb};
+use crate::api::documents::plans::{EntryDoc, Lines, OperationDoc};
+use crate::api::documents::turns::TurnDoc;
+use crate::api::error::ApiError;
+use crate::records::plan::{TurnMove, Verb};
+use crate::records::reason::Reason;
+use crate::records::turn::ChangeKind;
+use crate::values::bytes::Bytes;
+use crate::values::ids::{BranchId, OpId, PlanId, ThreadName, TurnId};
+use crate::values::path::RelPath;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "of", rename_all = "snake_case", deny_unknown_fields)]
@@ -32,7 +39,7 @@ pub enum Scope {
 pub struct Filter {
     /// Text that the path contains, in either case.
     pub query: String,
-    /// Empty for all.
+    /// The kinds of change to list; empty for all.
     pub kinds: Vec<ChangeKind>,
 }
 
@@ -43,17 +50,18 @@ pub struct ReviewFile {
     pub from: Option<RelPath>,
     pub before: Option<EntryDoc>,
     pub after: Option<EntryDoc>,
-    /// Null for what is not text.
+    /// Lines added and removed; null for what is not text.
     pub lines: Option<Lines>,
-    /// The turns that changed it.
+    /// The turns that changed the file.
     pub turns: Vec<TurnId>,
-    /// Somebody else changed it between two of those, and the diff includes that.
+    /// Whether somebody else changed the file between two of those turns. The diff includes that change.
     pub mixed: bool,
 }
 
 /// How many files pass the filter, on all pages.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Tally {
+#[schemars(rename = "Tally")]
+pub struct FileCounts {
     pub files: usize,
     pub created: usize,
     pub modified: usize,
@@ -64,8 +72,8 @@ pub struct Tally {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct FilePage {
     pub snapshot: String,
-    pub total: Tally,
-    /// At most 100, sorted by path.
+    pub total: FileCounts,
+    /// At most 100 files, sorted by path.
     pub files: Vec<ReviewFile>,
     /// The cursor of the next page.
     pub next: Option<String>,
@@ -75,7 +83,7 @@ pub struct FilePage {
 pub struct DiffPage {
     /// At most 200 lines or 256 KiB of the file's patch. Only a line longer than that is cut.
     pub text: Bytes,
-    /// A side is binary or over 2 MiB, so there is no text.
+    /// Whether a side is binary or over 2 MiB, so that there is no text.
     pub binary: bool,
     pub next: Option<String>,
 }
@@ -98,22 +106,22 @@ pub enum Outcome {
 pub struct ApprovalDoc {
     pub plan: PlanId,
     pub outcome: Outcome,
-    /// The plan had been claimed before this request, which wrote nothing.
+    /// Whether the plan had been claimed before this request, which then wrote nothing.
     pub replayed: bool,
     pub operation: Option<OperationDoc>,
     pub reasons: Vec<Reason>,
-    /// Why it was refused, if it is stale or expired or the project needs recovery.
+    /// Why the plan was refused, if it is stale or expired or the project needs recovery.
     pub refusal: Option<ApiError>,
 }
 
 /// A turn in brief.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Card {
-    /// With only its first ten changes, and its first twenty reasons.
+    /// The turn, with only its first ten changes and its first twenty reasons.
     pub turn: TurnDoc,
-    /// How many changes it has.
+    /// How many changes the turn has.
     pub count: usize,
-    /// For each change that is listed; null for what is not text, or has expired.
+    /// Lines added and removed by each listed change; null for what is not text, or has expired.
     pub lines: Vec<Option<Lines>>,
 }
 
@@ -122,7 +130,7 @@ pub struct Card {
 pub struct StackStep {
     pub operation: OpId,
     pub verb: Verb,
-    pub turns: Vec<Mark>,
+    pub turns: Vec<TurnMove>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

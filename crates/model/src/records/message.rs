@@ -2,10 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::lifecycle::Policy;
-use crate::{Bytes, MessageId, ThreadName, Time, TurnId};
+use crate::lifecycle::phase::Policy;
+use crate::values::bytes::Bytes;
+use crate::values::ids::{MessageId, ThreadName, TurnId};
+use crate::values::time::Time;
 
-/// Its sender's environment is not part of it: that is never written down.
+/// A message to a thread's provider. The sender's environment is not part of it, and is never written to the store.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Message {
     pub id: MessageId,
@@ -13,7 +15,7 @@ pub struct Message {
     pub text: String,
     pub provider: String,
     pub policy: Policy,
-    /// The owner of the turn that it starts.
+    /// The turn that owns the turn which this message starts.
     pub parent: Option<TurnId>,
     pub delivery: Option<String>,
     pub sent: Time,
@@ -24,7 +26,7 @@ pub struct Message {
 /// The end of what a turn's provider printed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Output {
-    /// How many bytes came before these.
+    /// How many bytes the provider printed before `bytes`.
     pub start: u64,
     pub bytes: Bytes,
 }

@@ -3,23 +3,26 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::turn::is_default;
-use crate::{Found, RelPath, Time, TreeId};
+use crate::content::access::Found;
+use crate::defaults::is_default;
+use crate::values::ids::TreeId;
+use crate::values::path::RelPath;
+use crate::values::time::Time;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Proposal {
     /// Changes of the turn that this one continues, which did not merge and which this one has not written over.
-    pub carried: Vec<Shift>,
-    /// Each counts only while the person's file is still as `from`.
-    pub resolutions: Vec<Shift>,
-    /// From the second on. The first is the turn's result.
+    pub carried: Vec<StoredDelta>,
+    /// The person's resolutions of conflicts. Each counts only while the person's file is still as its `from`.
+    pub resolutions: Vec<StoredDelta>,
+    /// The turn's revisions from the second on. The first is the turn's result.
     pub revisions: Vec<Revision>,
     /// The result with its files as they were published, if that differs from the latest revision.
     pub landed: Option<TreeId>,
-    /// The latest run of each command on each manifest.
-    pub checks: Vec<TestRun>,
-    /// The files that it went into as unsaved text, when it was last put in.
+    /// The latest run of each check on each manifest.
+    pub checks: Vec<CheckRun>,
+    /// The files whose changes went into an editor's unsaved text when the turn was last applied.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unsaved: Vec<RelPath>,
     /// The conflicts in which a side can only be taken whole, sorted by path.
@@ -33,9 +36,10 @@ pub struct Proposal {
 /// Changes of a turn that the person does not want.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Exclusions {
-    /// Each stands for all changes at and below it. If there are none and it reads `PATH:N`, it stands for that hunk.
+    /// Paths, each of which stands for all changes at and below it. One that has no changes and reads `PATH:N` stands
+    /// for that hunk.
     pub paths: Vec<RelPath>,
-    /// Each is a file and the number of a hunk in its diff, from 1.
+    /// Hunks, each as a file and the number of a hunk in its diff, from 1.
     pub hunks: Vec<(RelPath, usize)>,
 }
 
@@ -43,7 +47,7 @@ pub struct Exclusions {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Unmergeable {
-    /// One side deleted it, or has a link or a directory there.
+    /// One side deleted the file, or has a link or a directory there.
     NotAFile,
     /// The two sides have no earlier version of the file in common.
     NoBase,
@@ -51,7 +55,7 @@ pub enum Unmergeable {
     Large,
     /// A version has a NUL in its first 8 KiB.
     Binary,
-    /// It is very long, and a side has rearranged too many lines for a diff to be quick.
+    /// The file is very long, and a side has rearranged too many lines for a diff to be quick.
     TooDifferent,
 }
 
@@ -72,9 +76,9 @@ pub struct WholeFile {
     pub taken: Option<Side>,
 }
 
-/// One path's change.
+/// One path's change, as a turn's record holds it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Shift {
+pub struct StoredDelta {
     pub path: RelPath,
     pub from: Found,
     pub to: Found,
@@ -96,13 +100,13 @@ pub enum RevisionCause {
     Exclude,
 }
 
-/// A command that was run on exactly one manifest.
+/// One run of a check, which is a command that is run on exactly one manifest.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct TestRun {
+pub struct CheckRun {
     pub command: Vec<String>,
     pub manifest: TreeId,
     pub exit_code: i32,
-    /// It wrote a file of the manifest, so nobody knows what it tested.
+    /// Whether the command wrote a file of the manifest, so that nobody knows what it tested.
     pub changed_inputs: bool,
     pub ended: Time,
 }
@@ -113,12 +117,12 @@ impl Proposal {
         self.revisions.len() + 1
     }
 
-    pub fn record(&mut self, run: TestRun) {
+    pub fn record(&mut self, run: CheckRun) {
         self.checks.retain(|earlier| earlier.manifest != run.manifest || earlier.command != run.command);
         self.checks.push(run);
     }
 
-    /// Whether something was run on `manifest`, and all that was passed without touching it.
+    /// Whether at least one check was run on `manifest`, and all of them passed without changing it.
     pub fn is_tested(&self, manifest: TreeId) -> bool {
         let mut runs = self.checks.iter().filter(|run| run.manifest == manifest).peekable();
         runs.peek().is_some() && runs.all(|run| run.exit_code == 0 && !run.changed_inputs)

@@ -3,27 +3,30 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ApiError, TurnDoc};
-use crate::{Change, TreeId};
+use crate::api::documents::turns::TurnDoc;
+use crate::api::error::ApiError;
+use crate::records::turn::Change;
+use crate::values::ids::TreeId;
 
-/// How the present stretch of a session ends.
+/// How a session's current turn or interlude ends.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Parting")]
 pub struct TurnEnding {
-    /// Otherwise its changes are a draft.
+    /// Whether the agent finished its work. If not, the turn becomes a draft.
     pub succeeded: bool,
-    /// Log it as a turn even if it changed nothing.
+    /// Whether to log a turn even if nothing changed.
     pub keep: bool,
-    /// Replaces its message.
+    /// A new message for the turn.
     pub message: Option<String>,
     pub exit_code: Option<i32>,
 }
 
-/// What follows.
+/// What follows in a session when a turn or interlude has ended.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
-pub enum Sequel {
+#[schemars(rename = "Sequel")]
+pub enum NextInSession {
     /// A turn on a fresh base, on top of the thread's held turn if it has one.
     Turn { message: String },
     /// No turn. The view shows what a turn would start from, and what is written there becomes one when it ends.
@@ -36,7 +39,7 @@ pub enum Sequel {
 pub struct StepDoc {
     pub ended: Option<TurnDoc>,
     pub begun: Option<TurnDoc>,
-    /// Why what was to follow could not. Instead of a turn, the session has an interlude if it can.
+    /// Why the next turn or interlude could not begin. In place of a turn, the session has an interlude if it can.
     pub refusal: Option<ApiError>,
 }
 
@@ -47,23 +50,24 @@ pub struct BriefingDoc {
     pub resume: Option<String>,
     /// For an agent that goes on with its conversation: what has become of earlier turns since it last heard.
     pub news: String,
-    /// For one that starts afresh: the branch's turns.
+    /// For an agent that starts a new conversation: a summary of the branch's turns.
     pub recap: String,
 }
 
 /// A running turn's files at one moment.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Glimpse {
+#[schemars(rename = "Glimpse")]
+pub struct ViewVersion {
     pub manifest: TreeId,
-    /// Differs after any write to those files, even one that is taken back.
+    /// A number that differs after any write to the turn's files, even one that is taken back.
     pub mark: i64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PeekDoc {
-    pub glimpse: Glimpse,
+    pub glimpse: ViewVersion,
     pub changes: Vec<Change>,
-    /// Cut at 64 KiB.
+    /// The changes as a patch, cut at 64 KiB.
     pub patch: String,
 }

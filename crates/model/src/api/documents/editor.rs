@@ -7,7 +7,9 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Bytes, Receipt, RelPath, Route};
+use crate::records::operation::{Receipt, Route};
+use crate::values::bytes::Bytes;
+use crate::values::path::RelPath;
 
 /// Text that may be unsaved.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -40,7 +42,7 @@ pub struct LineEdit {
 pub struct BufferEdit {
     pub path: RelPath,
     pub revision: String,
-    /// In order, and apart from each other.
+    /// The edits, in order. No two overlap or touch.
     pub edits: Vec<LineEdit>,
     pub format: TextFormat,
 }
@@ -48,7 +50,7 @@ pub struct BufferEdit {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct EditorRequest {
     pub id: u64,
-    /// In milliseconds since 1970. From then on the editor must not begin it.
+    /// The time, in milliseconds since 1970, from which the editor must not begin the task.
     pub expires: i64,
     #[serde(flatten)]
     pub task: EditorTask,
@@ -60,20 +62,20 @@ pub enum EditorTask {
     Read {
         path: RelPath,
     },
-    /// All or none.
+    /// Edit all of these buffers, or none.
     Edit {
         buffers: Vec<BufferEdit>,
     },
-    /// A buffer that was clean before the last `edit`, unless it has changed since.
+    /// Save a buffer that was clean before the last `edit`, unless it has changed since.
     Save {
         path: RelPath,
     },
     Describe {},
-    /// These were written on the disk. It wants no answer, and does not expire.
+    /// These files were written on the disk. This task wants no answer, and does not expire.
     Reload {
         paths: Vec<RelPath>,
     },
-    /// Whether this editor now has the project. Likewise.
+    /// Says whether this editor now owns the project. This task wants no answer, and does not expire.
     Role {
         owner: bool,
     },
@@ -99,19 +101,19 @@ pub enum EditorAnswer {
         #[serde(default)]
         buffers: Vec<BufferNote<Bytes>>,
     },
-    /// It did nothing, and will send `editor.update` when that would be otherwise.
+    /// The editor did nothing, and will send `editor.update` when it could do the task.
     Declined {},
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Buffer {
-    /// Differs after any change to the buffer.
+    /// A text that differs after any change to the buffer.
     pub revision: String,
     pub modified: bool,
-    /// Not if it is read-only, is in another encoding than UTF-8, or its file has changed since it was read.
+    /// False if the buffer is read-only or is not in UTF-8, or if its file has changed since it was read.
     pub editable: bool,
-    /// Each with an LF after it. Null if they are over 2 MiB.
+    /// The buffer's lines, each with an LF after it. Null if they are over 2 MiB.
     pub lines: Option<Private<Bytes>>,
     pub format: TextFormat,
 }
@@ -121,7 +123,7 @@ pub struct Buffer {
 pub enum WriteState {
     Saved,
     Unsaved,
-    /// It has no file yet.
+    /// The buffer has no file yet.
     New,
     Unknown,
 }
@@ -130,20 +132,20 @@ pub enum WriteState {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct BufferNote<P> {
-    /// Null if it has no name.
+    /// The buffer's file; null if the buffer has no name.
     pub path: Option<P>,
     pub state: WriteState,
     pub buffer: Option<u32>,
-    /// Counts its changes.
+    /// Counts the buffer's changes.
     pub revision: Option<u64>,
     pub filetype: Option<String>,
 }
 
-/// Where the person is. Lines and byte columns count from 1.
+/// Where the person's cursor is. Lines and byte columns count from 1.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Focus {
-    /// One of the buffers listed, or else it is outside the project.
+    /// The current buffer. If it is not among those listed, it is outside the project.
     pub buffer: u32,
     pub cursor: [u32; 2],
     /// The other end of the selection.
@@ -156,23 +158,23 @@ pub enum Presence {
     #[default]
     Unbound,
     Connected,
-    /// It is connected, and did not answer.
+    /// The editor is connected, and did not answer.
     Unresponsive,
-    /// It has the project, and no connection. Nothing is published meanwhile.
+    /// The editor owns the project, and has no connection. Nothing is published meanwhile.
     Lost,
 }
 
 /// What an agent may know of the editor: never text, nor anything derived from text.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct EditorDoc {
-    /// If not, nothing is known about unsaved text.
+    /// Whether an editor is bound to the project. If not, nothing is known about unsaved text.
     pub bound: bool,
     pub presence: Presence,
     pub editor: Option<String>,
-    /// Those that are known to have unsaved text.
+    /// The files that are known to have unsaved text.
     pub unsaved: Vec<RelPath>,
     pub active: Option<Focus>,
-    /// The person is in a buffer that is not the project's.
+    /// Whether the current buffer is outside the project.
     pub outside_project: bool,
     pub buffers: Vec<BufferNote<RelPath>>,
 }
@@ -180,7 +182,7 @@ pub struct EditorDoc {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct AttachmentDoc {
     pub project: Bytes,
-    /// New with each connection.
+    /// An id that is new with each connection.
     pub generation: String,
     pub owner: bool,
 }
@@ -188,17 +190,18 @@ pub struct AttachmentDoc {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct BufferOutcome {
     pub path: RelPath,
-    pub outcome: Fate,
+    pub outcome: BufferResult,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Fate {
-    /// It is in the buffer, and the editor has written that.
+#[schemars(rename = "Fate")]
+pub enum BufferResult {
+    /// The change is in the buffer, and the editor has saved the buffer.
     Saved,
-    /// It is only in the buffer.
+    /// The change is only in the buffer.
     Unsaved,
-    /// It may or may not be in the buffer.
+    /// The change may or may not be in the buffer.
     Unconfirmed,
 }
 
@@ -206,9 +209,9 @@ impl BufferOutcome {
     pub fn of(receipt: &Receipt) -> Option<Self> {
         let outcome = match receipt.route {
             Route::Disk => return None,
-            Route::Editor if receipt.saved => Fate::Saved,
-            Route::Editor => Fate::Unsaved,
-            Route::Unconfirmed => Fate::Unconfirmed,
+            Route::Editor if receipt.saved => BufferResult::Saved,
+            Route::Editor => BufferResult::Unsaved,
+            Route::Unconfirmed => BufferResult::Unconfirmed,
         };
         Some(Self { path: receipt.action.path.clone(), outcome })
     }

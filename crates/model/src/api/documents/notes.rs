@@ -1,15 +1,15 @@
-//! The documents for notes: what clients keep for the person, such as drafts.
+//! The documents for notes: what clients keep for the person, such as unsaved edits.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Private;
-use crate::BlobId;
+use crate::api::documents::editor::Private;
+use crate::values::ids::BlobId;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct NoteDoc {
     pub text: Private<String>,
-    /// Stands for this text in `notes.changes` and `notes.replace`.
+    /// The hash of `text`, for `notes.changes` and `notes.replace`.
     pub version: BlobId,
 }
 

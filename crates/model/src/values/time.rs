@@ -19,7 +19,8 @@ impl Time {
         Self(self.0.saturating_add(duration.as_nanos().try_into().unwrap_or(i64::MAX)))
     }
 
-    /// True of every time from a filesystem that keeps only seconds, and of almost no other.
+    /// Whether the time has no fraction of a second. That is true of every time from a filesystem that keeps only
+    /// seconds, and of almost no other.
     pub fn is_whole_second(self) -> bool {
         self.0 % NANOS == 0
     }
@@ -28,7 +29,7 @@ impl Time {
         rfc3339.parse::<jiff::Timestamp>().ok().map(|time| Self::new(time.as_second(), time.subsec_nanosecond().into()))
     }
 
-    /// RFC 3339, in UTC, to the millisecond. These sort as the times do.
+    /// The time in RFC 3339, in UTC, to the millisecond. Such texts sort as the times do.
     pub fn to_text(self) -> String {
         format!("{:.3}", jiff::Timestamp::from_nanosecond(self.0.into()).unwrap_or_default())
     }

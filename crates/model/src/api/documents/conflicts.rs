@@ -3,7 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{BlobId, Bytes, RelPath, Unmergeable};
+use crate::records::proposal::Unmergeable;
+use crate::values::bytes::Bytes;
+use crate::values::ids::BlobId;
+use crate::values::path::RelPath;
 
 /// The three sides of one file. A side is null where there is no file.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -21,12 +24,12 @@ pub struct ConflictDoc {
     /// Why the choices `mine` and `theirs` take that side's whole file; null if they decide only the conflicting lines.
     #[serde(default)]
     pub unmergeable: Option<Unmergeable>,
-    /// Stands for the person's file as it was read. `turn.resolve` takes it.
+    /// The hash of the person's file as it was read, for `turn.resolve`.
     pub seen: BlobId,
-    /// `mine` is an editor's unsaved text.
+    /// Whether `mine` is an editor's unsaved text.
     #[serde(default)]
     pub unsaved: bool,
-    /// What the person has settled on for exactly this `mine`, if that is a file.
+    /// The person's resolution for exactly this `mine`, if that resolution is a file.
     #[serde(default)]
     pub resolved: Option<Bytes>,
     /// A resolution that no longer counts, because the person's file has changed since it was made.
@@ -58,7 +61,7 @@ pub struct OutdatedResolution {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct MergeDoc {
-    /// Null if a side is binary, or too different from the base to be compared.
+    /// The merge from start to end; null if a side is binary, or too different from the base to be compared.
     pub regions: Option<Vec<MergeRegion>>,
 }
 
@@ -75,7 +78,7 @@ pub struct ResolutionsDoc {
 #[serde(deny_unknown_fields)]
 pub struct HunkName {
     pub path: Bytes,
-    /// Counts the file's `@@` lines, from 1.
+    /// Which of the file's `@@` lines, counted from 1.
     pub number: usize,
 }
 

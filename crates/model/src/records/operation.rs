@@ -3,7 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Action, History, Leaf, OpId, PlanId, Reason, RelPath, Time, Verb};
+use crate::content::tree::Leaf;
+use crate::records::plan::{Action, History, Verb};
+use crate::records::reason::Reason;
+use crate::values::ids::{OpId, PlanId};
+use crate::values::path::RelPath;
+use crate::values::time::Time;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Operation {
@@ -16,22 +21,22 @@ pub struct Operation {
     /// What was written if the operation committed; otherwise what it set out to write.
     pub receipts: Vec<Receipt>,
     pub rescued: Vec<Rescued>,
-    /// The person has seen the rescued bytes and no longer wants to be reminded.
+    /// Whether the person has seen the rescued bytes and no longer wants to be reminded.
     pub dismissed: bool,
     pub skipped: Vec<RelPath>,
-    /// The files that it moved aside and could neither replace nor put back, sorted.
+    /// The files that the operation moved aside and could neither replace nor put back, sorted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub emptied: Vec<RelPath>,
-    /// Why it did not commit.
+    /// Why the operation did not commit.
     pub reasons: Vec<Reason>,
     pub failure: Option<String>,
     pub verification: Option<Verification>,
-    /// Its content is no longer kept; the rest of the record is.
+    /// Whether the operation's content is no longer kept. The rest of the record is.
     pub expired: bool,
 }
 
 impl Operation {
-    /// One that is about to write `actions` to the disk.
+    /// An operation that is about to write `actions` to the disk.
     pub fn new(
         id: OpId,
         plan: PlanId,
@@ -71,7 +76,7 @@ impl Operation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum OperationState {
-    /// Being written. Commands wait for the outcome, so none reports this.
+    /// The operation is being written. Commands wait for the outcome, so none reports this state.
     Applying,
     Committed,
     RolledBack,
@@ -83,8 +88,8 @@ pub enum OperationState {
 pub struct Receipt {
     pub action: Action,
     pub route: Route,
-    /// If not, the change went into a buffer, merged with text that is no part of any record. `action` is then the
-    /// change as it was given.
+    /// Whether the change is on the disk. If not, it went into a buffer, merged with text that is no part of any
+    /// record, and `action` is the change as it was given.
     pub saved: bool,
 }
 
@@ -101,7 +106,8 @@ pub enum Route {
 /// A save that raced an operation and could not stay at its path.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rescued {
-    /// Where it lies in the operation's `rescued` revision: its own path, with `~2` and so on added to later saves.
+    /// Where the save lies in the operation's `rescued` revision: at its own path, with `~2` and so on added to later
+    /// saves.
     pub path: RelPath,
     pub leaf: Leaf,
 }

@@ -3,16 +3,18 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{BlobId, Bytes, ProjectId, RelPath};
+use crate::values::bytes::Bytes;
+use crate::values::ids::{BlobId, ProjectId};
+use crate::values::path::RelPath;
 
-/// What is kept, besides what always is.
+/// Which history is kept, besides what is always kept.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Retention {
     pub keep_days: u64,
     pub keep_last: u64,
     pub scratch_days: u64,
-    /// In bytes. To meet it, the oldest of what the first two keep expires.
+    /// The store's size limit in bytes. To meet it, the oldest of what `keep_days` and `keep_last` keep expires.
     pub max_size: Option<u64>,
 }
 
@@ -21,7 +23,7 @@ pub struct CollectionDoc {
     /// How many turns, snapshots and operations expired.
     pub expired: u64,
     pub freed_bytes: u64,
-    /// The room that the store takes afterwards.
+    /// The disk space that the store takes afterwards.
     pub store_bytes: u64,
     pub dry_run: bool,
 }
@@ -30,7 +32,7 @@ pub struct CollectionDoc {
 pub struct ProjectDoc {
     pub id: ProjectId,
     pub path: Bytes,
-    /// Whether its directory is still at that path.
+    /// Whether the project's directory is still at `path`.
     pub present: bool,
     pub watched: bool,
     pub turns: u64,
@@ -42,13 +44,13 @@ pub struct ProjectsDoc {
     pub projects: Vec<ProjectDoc>,
 }
 
-/// Sizes as stored. Content that projects share counts for each of them.
+/// One project's sizes as stored. Content that projects share counts for each of them.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ProjectUsage {
     #[serde(flatten)]
     pub project: ProjectDoc,
     pub bytes: u64,
-    /// The part of `bytes` that its pins need.
+    /// The part of `bytes` that the project's pins need.
     pub pinned_bytes: u64,
     pub scratch_bytes: u64,
 }
@@ -56,11 +58,11 @@ pub struct ProjectUsage {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct UsageDoc {
     pub store: Bytes,
-    /// The room that the store takes on the disk.
+    /// The disk space that the store takes.
     pub store_bytes: u64,
-    /// The part of that which is content that something needs.
+    /// The part of `store_bytes` that is content which some record needs.
     pub live_bytes: u64,
-    /// The room that packs take.
+    /// The disk space that the packs take.
     pub pack_bytes: u64,
     pub projects: Vec<ProjectUsage>,
 }
@@ -68,7 +70,7 @@ pub struct UsageDoc {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PurgeDoc {
     pub path: RelPath,
-    /// How many different contents there are, or were.
+    /// How many different contents the path has, or had, in the store.
     pub versions: u64,
     /// Whether the project still has something there, which the next snapshot will store again.
     pub still_present: bool,
@@ -81,7 +83,7 @@ pub struct Problem {
     pub hash: Option<BlobId>,
     pub project: Option<Bytes>,
     pub path: Option<RelPath>,
-    /// The turns, snapshots, operations and plans that need it.
+    /// The turns, snapshots, operations and plans that need the damaged content.
     pub affects: Vec<String>,
 }
 

@@ -7,9 +7,9 @@ use std::str::FromStr;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::{Bytes, printable};
+use crate::values::bytes::{Bytes, printable};
 
-/// Text that is not the kind of name it had to be.
+/// The error for text that is not the kind of id or name that was expected.
 #[derive(Debug, thiserror::Error)]
 #[error("'{text}' is not {expected}")]
 pub struct ParseError {
@@ -139,32 +139,32 @@ hash_id!(
     PlanId
 );
 counted_id!(
-    /// Counts up per store.
+    /// A project's number. It counts up per store.
     #[derive(Default)]
     ProjectId, 'p', "a project id"
 );
 counted_id!(
-    /// Counts up per project.
+    /// A turn's number. It counts up per project.
     #[derive(Default)]
     TurnId, 't', "a turn id such as t1"
 );
 counted_id!(
-    /// Counts up per project.
+    /// An operation's number. It counts up per project.
     #[derive(Default)]
     OpId, 'o', "an operation id such as o1"
 );
 counted_id!(
-    /// Counts up per project.
+    /// A snapshot's number. It counts up per project.
     #[derive(Default)]
     SnapshotId, 's', "a snapshot id such as s1"
 );
 
 counted_id!(
-    /// Counts up per project.
+    /// A message's number. It counts up per project.
     MessageId, 'm', "a message id such as m1"
 );
 counted_id!(
-    /// Counts up per thread.
+    /// A branch's number. It counts up per thread.
     BranchId, 'b', "a branch id such as b1"
 );
 

@@ -3,7 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{BranchId, Bytes, Leaf, OpId, PlanId, Reason, RelPath, ThreadName, Time, TreeId, TurnId, Warning};
+use crate::content::tree::Leaf;
+use crate::records::reason::Reason;
+use crate::records::warning::Warning;
+use crate::values::bytes::Bytes;
+use crate::values::ids::{BranchId, OpId, PlanId, ThreadName, TreeId, TurnId};
+use crate::values::path::RelPath;
+use crate::values::time::Time;
 
 /// Turn `expected` into `target` at `path`. `None` stands for nothing there.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,7 +87,8 @@ pub enum PlanState {
 
 /// A turn that an operation puts into the project, or takes out of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Mark {
+#[schemars(rename = "Mark")]
+pub struct TurnMove {
     pub turn: TurnId,
     pub applied: bool,
 }
@@ -89,12 +96,14 @@ pub struct Mark {
 /// What an operation does to its thread's undo stack.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum StackMove {
-    /// Becomes the next thing to undo, and ends redo.
+    /// The operation becomes the next one to undo, and nothing is left to redo.
     #[default]
     Push,
+    /// The operation is an undo.
     Back,
+    /// The operation is a redo.
     Forward,
-    /// Decides the outcome of an interrupted operation, whose own history then applies or not.
+    /// The operation finishes or rolls back this interrupted operation, whose own history then applies or not.
     Settle(OpId),
 }
 
@@ -103,21 +112,24 @@ pub enum StackMove {
 pub struct History {
     pub thread: ThreadName,
     pub stack: StackMove,
-    /// The plan is stale if one of these turns has made that move, or can no longer make it.
-    pub marks: Vec<Mark>,
-    /// Set when the actions are one turn's change, forwards or backwards, and nothing else.
+    /// The turns that the plan applies or takes back. The plan is stale if one of them has made that move, or can no
+    /// longer make it.
+    pub marks: Vec<TurnMove>,
+    /// The turn whose change the actions are, forwards or backwards, if they are nothing else.
     pub subject: Option<TurnId>,
-    /// Set when the plan is stale as soon as its thread moves on.
+    /// The thread's version, for a plan that is stale as soon as its thread moves on.
     pub thread_version: Option<u64>,
-    /// Set when the plan publishes its subject for the first time.
+    /// How the plan publishes its subject, if that is for the first time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub landing: Option<Landing>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub switch: Option<Switch>,
-    /// The first turn of a rewind. The plan is stale if a turn that these own has started or landed since.
+    /// The first turn that a rewind takes back. The plan is stale if a turn that the rewound turns own has started or
+    /// landed since.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rewinds: Option<TurnId>,
-    /// The paths at which the change is for an editor's unsaved text, sorted. The plan is stale if those are others.
+    /// The paths at which the change is for an editor's unsaved text, sorted. The plan is stale if that set of paths
+    /// changes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unsaved: Vec<RelPath>,
     /// The git branch of each repository that the plan concerns, or `None` for a detached HEAD. The plan is stale if
@@ -140,7 +152,7 @@ impl History {
 pub struct Landing {
     /// The turn's result, with its files as the project will have them.
     pub manifest: TreeId,
-    /// The plan is stale once the proposal has another revision.
+    /// The number of the revision that is published. The plan is stale once the proposal has another revision.
     pub revision: usize,
     /// The paths of which all or some changes are left out.
     pub excluded: Vec<RelPath>,
@@ -151,7 +163,7 @@ pub struct Landing {
 pub struct Switch {
     pub from: BranchId,
     pub to: BranchId,
-    /// Makes `to`, out of what comes before this turn on this branch.
+    /// If `to` is a new branch: the branch that it forks from, and the first turn there that it leaves out.
     pub fork: Option<(BranchId, TurnId)>,
     /// Whether the files count as those of `to` afterwards, whatever they are.
     pub aligned: bool,
@@ -162,16 +174,16 @@ pub struct Plan {
     pub id: PlanId,
     pub verb: Verb,
     pub state: PlanState,
-    /// Sorted by path.
+    /// What the plan would write, sorted by path.
     pub actions: Vec<Action>,
     pub reasons: Vec<Reason>,
     /// Paths left alone because somebody else changed them.
     pub skipped: Vec<RelPath>,
     pub history: History,
     pub made: Time,
-    /// The latest attempt to carry it out.
+    /// The latest attempt to carry the plan out.
     pub operation: Option<OpId>,
-    /// Its content and its list of actions are no longer kept.
+    /// Whether the plan's content and its list of actions are no longer kept.
     pub expired: bool,
 }
 

@@ -1,0 +1,173 @@
+//! The documents that describe one turn.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::api::error::ApiError;
+use crate::lifecycle::phase::{Stage, TurnState};
+use crate::records::git::GitWork;
+use crate::records::proposal::{CheckRun, Revision, RevisionCause, WholeFile};
+use crate::records::reason::Reason;
+use crate::records::turn::{Change, Turn};
+use crate::records::warning::Warning;
+use crate::values::bytes::Bytes;
+use crate::values::ids::{BranchId, MessageId, OpId, ThreadName, TreeId, TurnId};
+use crate::values::path::RelPath;
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TurnDoc {
+    pub id: TurnId,
+    pub thread: ThreadName,
+    pub state: TurnState,
+    pub message: String,
+    pub started: String,
+    pub exit_code: Option<i32>,
+    pub restorable: bool,
+    pub pinned: bool,
+    pub changes: Vec<Change>,
+    pub reasons: Vec<Reason>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Warning>,
+    pub scratch: Vec<RelPath>,
+    pub git: Vec<GitWork>,
+    pub operation: Option<OpId>,
+    #[serde(default)]
+    pub phase: Stage,
+    #[serde(default)]
+    pub branch: BranchId,
+    /// The message that the turn answers.
+    pub answers: Option<MessageId>,
+    pub parent: Option<TurnId>,
+    pub continues: Option<TurnId>,
+    pub continued_by: Option<TurnId>,
+    /// How many repairs this turn and the turns that it continues have had.
+    #[serde(default)]
+    pub repairs: u32,
+    /// The turn's revisions from the second on. The first is its result.
+    #[serde(default)]
+    pub revisions: Vec<RevisionDoc>,
+    /// Whether checks passed on exactly the content that the turn stands for now.
+    #[serde(default)]
+    pub tested: bool,
+    #[serde(default)]
+    pub checks: Vec<CheckRunDoc>,
+    /// The files whose changes went into an editor's unsaved text, and not to the disk.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unsaved: Vec<RelPath>,
+    /// The conflicts in which `resolve` takes, or has taken, one side's whole file.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub whole_files: Vec<WholeFile>,
+    /// The profile of the agent that ran the turn.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    /// The start of the agent's final answer.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub answer: String,
+    /// Saves that raced this turn's publication, as `(operation, path)`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rescued: Vec<(OpId, RelPath)>,
+    /// Where an open workspace is mounted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<Bytes>,
+    /// Why capturing or publishing failed just now.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<ApiError>,
+}
+
+impl From<Turn> for TurnDoc {
+    fn from(turn: Turn) -> Self {
+        let (content, conversation) = (turn.content(), turn.origin.conversation.as_ref());
+        Self {
+            agent: conversation.map(|conversation| conversation.agent.clone()),
+            answer: conversation.map(|conversation| conversation.answer.clone()).unwrap_or_default(),
+            phase: turn.stage(),
+            branch: turn.origin.branch,
+            answers: turn.origin.message,
+            parent: turn.origin.parent,
+            continues: turn.origin.continues,
+            continued_by: turn.successor,
+            repairs: turn.attendance.repairs(),
+            tested: turn.proposal.is_tested(content) && turn.proposal.unsaved.is_empty(),
+            unsaved: turn.proposal.unsaved,
+            whole_files: turn.proposal.whole_files,
+            revisions: turn
+                .proposal
+                .revisions
+                .into_iter()
+                .zip(2..)
+                .map(|(revision, number)| RevisionDoc::new(turn.id, number, revision))
+                .collect(),
+            checks: turn.proposal.checks.into_iter().map(|run| CheckRunDoc::new(run, content)).collect(),
+
+            id: turn.id,
+            thread: turn.thread,
+            state: turn.phase.state(),
+            message: turn.message,
+            started: turn.started.to_text(),
+            exit_code: turn.exit_code,
+            restorable: !turn.expired,
+            pinned: turn.pinned,
+            changes: turn.changes,
+            reasons: turn.reasons,
+            warnings: turn.warnings,
+            scratch: turn.scratch,
+            git: turn.git.into_iter().filter(|kept| kept.undescribed_since.is_none()).map(|kept| kept.work).collect(),
+            operation: turn.operation,
+            rescued: Vec::new(),
+            path: None,
+            failure: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct RevisionDoc {
+    /// The revision's name, such as `t1.r2`.
+    pub rev: String,
+    pub cause: RevisionCause,
+    pub paths: Vec<RelPath>,
+    pub manifest: TreeId,
+    pub made: String,
+}
+
+impl RevisionDoc {
+    pub fn new(turn: TurnId, number: usize, Revision { cause, paths, manifest, made }: Revision) -> Self {
+        Self { rev: format!("{turn}.r{number}"), cause, paths, manifest, made: made.to_text() }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "TestRunDoc")]
+pub struct CheckRunDoc {
+    pub command: Vec<String>,
+    pub manifest: TreeId,
+    pub exit_code: i32,
+    pub changed_inputs: bool,
+    /// Whether `manifest` is still the turn's content.
+    pub current: bool,
+    pub ended: String,
+}
+
+impl CheckRunDoc {
+    pub fn new(CheckRun { command, manifest, exit_code, changed_inputs, ended }: CheckRun, content: TreeId) -> Self {
+        Self { command, manifest, exit_code, changed_inputs, current: manifest == content, ended: ended.to_text() }
+    }
+}
+
+/// A running turn and where its view is.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Workspace")]
+pub struct WorkspaceDoc {
+    pub turn: TurnDoc,
+    pub project: Bytes,
+    pub view: Bytes,
+    /// Directories outside the project, each with the part of the mount that stands in for it.
+    pub borrowed: Vec<(Bytes, Bytes)>,
+    /// Directories of the daemon's and the editors' that a turn must not see.
+    pub private: Vec<Bytes>,
+    /// Paths that the snapshot could not read.
+    pub unreadable: Vec<RelPath>,
+    /// What the provider is to be given, for a turn that began with a ticket.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<String>,
+}

@@ -1,0 +1,11 @@
+//! What the journal keeps: turns, snapshots, plans, operations and messages.
+
+pub mod git;
+pub mod message;
+pub mod operation;
+pub mod plan;
+pub mod proposal;
+pub mod reason;
+pub mod snapshot;
+pub mod turn;
+pub mod warning;

@@ -1,0 +1,7 @@
+//! Names, paths, ids and times.
+
+pub mod bytes;
+pub mod ids;
+pub mod path;
+pub mod rev;
+pub mod time;
