@@ -1,37 +1,33 @@
 //! Reads the person's directory: snapshots, ignore rules and version-control metadata. Nothing here writes to it.
 
-mod cache;
-mod exposure;
-mod filesystem;
-mod limits;
-mod listen;
+mod files;
 mod listing;
 mod live;
 mod metadata;
-mod news;
-mod recast;
-mod root;
 mod rules;
 mod saves;
-mod snapshot;
-mod spelling;
-mod stamp;
-mod tracked;
-mod walk;
-mod watcher;
+mod scan;
+mod watch;
 
-pub use filesystem::{FilesystemKind, follows_posix};
-pub use limits::Limits;
-pub use listen::{Heard, Listener, Stop};
-pub use listing::{Listing, Seen, Totals};
-pub use live::{Live, Taking, look_at};
-pub use metadata::{JJ, MetadataPaths, is_checkout, is_metadata_name, starts_git_rules};
-#[doc(hidden)]
-pub use neuron_git as git;
+pub use files::filesystem::{FilesystemKind, follows_posix};
+pub use files::read::{ReadMode, look_at};
+pub use files::root::{Identity, MAX_DEPTH, Root, list_dir, open_dir, open_to_read};
+pub use files::spelling::{Spellings, fold_case};
+pub use files::stamp::{Stamp, coarse_now};
+pub use listing::{ListedEntry, Listing, Totals};
+pub use live::Live;
+pub use metadata::paths::{GIT, JJ, MetadataPaths, is_checkout, is_metadata_name, starts_git_rules};
 pub use neuron_paths::resolve_links;
-pub use root::{Identity, Root, open_to_read};
-pub use rules::{GIT, IGNORE_FILES, LARGEST_IGNORE_FILE, Rules, TEMPORARY_PREFIX, is_transient};
-pub use snapshot::{Progress, Scan, Scanner};
-pub use spelling::{Spellings, fold_case};
-pub use stamp::{Stamp, coarse_now};
-pub use walk::MAX_DEPTH;
+pub use rules::patterns::{IGNORE_FILES, LARGEST_IGNORE_FILE, Rules, TEMPORARY_PREFIX, is_transient};
+pub use scan::limits::Limits;
+pub use scan::progress::Progress;
+pub use scan::scanner::Scanner;
+pub use scan::snapshot::Scan;
+pub use watch::listener::{Listener, ListenerHandle, Wakeup};
+
+// These names were released.
+#[doc(hidden)]
+pub use {
+    self::{ListedEntry as Seen, ListenerHandle as Stop, ReadMode as Taking, Wakeup as Heard},
+    neuron_git as git,
+};

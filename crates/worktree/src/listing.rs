@@ -8,30 +8,34 @@ use std::sync::Arc;
 use neuron_model::{BlobId, Bytes, Entry, RelPath, TreeId};
 use serde::{Deserialize, Serialize};
 
-use crate::{Stamp, is_metadata_name};
+use crate::files::stamp::Stamp;
+use crate::metadata::paths::is_metadata_name;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Listing {
     pub tree: TreeId,
-    /// Sorted by name.
-    pub entries: Vec<Seen>,
+    /// The directory's entries, sorted by name.
+    pub entries: Vec<ListedEntry>,
     pub totals: Totals,
     /// The fingerprint of the rules behind each entry's `ignored`.
     pub(crate) rules: u64,
 }
 
+/// One entry of a [`Listing`]. The order of the fields is part of the store's format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Seen {
+pub struct ListedEntry {
     pub name: Bytes,
     pub entry: Entry,
-    /// For a borrowed or unreadable entry, only its type.
+    /// The entry's attributes. For a borrowed or unreadable entry, only the type is set.
     pub stamp: Stamp,
-    /// Version-control metadata: views show `entry`, and the manifest says only that something is borrowed.
+    /// Whether this is version-control metadata. If so, views show `entry`, and the manifest says only that something
+    /// is borrowed.
     pub private: bool,
-    /// While the stamp stays the same, so does the content.
-    pub(crate) settled: bool,
-    /// What the rules say, whether or not git's index overrules them.
+    /// Whether the content is sure to stay the same for as long as the stamp does.
+    pub(crate) is_stable: bool,
+    /// Whether the ignore rules match the entry, even if git's index overrules them.
     pub(crate) ignored: bool,
+    /// A directory's own listing.
     #[serde(skip)]
     pub below: Option<Arc<Listing>>,
 }
@@ -55,13 +59,13 @@ pub struct Totals {
 /// Stands for the hash of what was only counted.
 pub(crate) const UNREAD: [u8; 32] = [0; 32];
 
-impl Seen {
+impl ListedEntry {
     pub(crate) fn manifest_entry(&self) -> Entry {
         if self.private { Entry::Borrowed } else { self.entry.clone() }
     }
 
     pub(crate) fn is_same(&self, other: &Self) -> bool {
-        let flags = |seen: &Self| (seen.private, seen.settled, seen.ignored, seen.below.as_ref().map(Arc::as_ptr));
+        let flags = |seen: &Self| (seen.private, seen.is_stable, seen.ignored, seen.below.as_ref().map(Arc::as_ptr));
         self.stamp == other.stamp && self.name == other.name && self.entry == other.entry && flags(self) == flags(other)
     }
 
@@ -82,8 +86,8 @@ impl Seen {
 }
 
 impl Totals {
-    pub(crate) fn of(entries: &[Seen]) -> Self {
-        entries.iter().map(Seen::totals).fold(Self::default(), |a, b| Self {
+    pub(crate) fn of(entries: &[ListedEntry]) -> Self {
+        entries.iter().map(ListedEntry::totals).fold(Self::default(), |a, b| Self {
             files: a.files + b.files,
             bytes: a.bytes.saturating_add(b.bytes),
             borrowed: a.borrowed + b.borrowed,
@@ -96,7 +100,7 @@ impl Totals {
 }
 
 impl Listing {
-    pub fn get(&self, name: &[u8]) -> Option<&Seen> {
+    pub fn get(&self, name: &[u8]) -> Option<&ListedEntry> {
         self.entries.binary_search_by(|seen| seen.name[..].cmp(name)).ok().map(|at| &self.entries[at])
     }
 
@@ -135,7 +139,7 @@ impl Listing {
 
     /// Adds the tracked paths that differ between two walks.
     pub(crate) fn differences(&self, earlier: &Self, dir: &RelPath, found: &mut Vec<RelPath>) {
-        let tracked = |seen: &&Seen| !seen.private && seen.entry != Entry::Borrowed;
+        let tracked = |seen: &&ListedEntry| !seen.private && seen.entry != Entry::Borrowed;
         let gone = earlier.entries.iter().filter(tracked).filter(|seen| self.get(&seen.name).is_none());
         found.extend(gone.map(|seen| dir.join(&seen.name)));
         for seen in self.entries.iter().filter(tracked) {

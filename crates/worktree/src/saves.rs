@@ -8,11 +8,13 @@ use std::time::{Duration, Instant, SystemTime};
 
 use neuron_model::{Entry, RelPath, Time};
 
-use crate::{Listing, Root, Stamp};
+use crate::files::root::Root;
+use crate::files::stamp::Stamp;
+use crate::listing::Listing;
 
 /// What editors add to a file's name when they move it aside.
 const BACKUP_ENDINGS: [&[u8]; 2] = [b"~", b"___jb_old___"];
-/// How long after it began a save is waited for: with a backup beside the file, and with no such sign.
+/// How long after its start a save is waited for: with a backup beside the file, and with no such sign.
 const WITH_BACKUP: Duration = Duration::from_secs(1);
 const WITHOUT_BACKUP: Duration = Duration::from_millis(100);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(2);
@@ -24,21 +26,22 @@ pub struct PossibleSave {
 }
 
 impl PossibleSave {
-    /// `None` if the change at `changed` is too long ago to be part of a save.
+    /// A save that may have begun at `changed`. `None` if that is longer ago than `patience`.
     fn new(path: RelPath, changed: Time, patience: Duration) -> Option<Self> {
         // A server's clock may be ahead of ours.
         let age = SystemTime::from(changed).elapsed().unwrap_or_default();
         Some(Self { path, deadline: Instant::now() + patience.checked_sub(age)? })
     }
 
-    /// For one path that was found absent. Only a backup beside it counts as a sign.
+    /// The save that may be under way at `path`, which was found absent. Only a backup beside the path counts as a
+    /// sign.
     pub fn at(root: &Root, path: &RelPath) -> Option<Self> {
         let backup = |ending: &&[u8]| root.stamp(&path.parent().join(&[path.name(), ending].concat()));
         // A rename sets the ctime of what is renamed.
         Self::new(path.clone(), BACKUP_ENDINGS.iter().find_map(backup)?.ctime, WITH_BACKUP)
     }
 
-    /// Those in a whole scan. `earlier` is the scan before it.
+    /// The saves that may be under way in a whole scan. `earlier` is the scan before it.
     pub fn in_scan(root: &Root, listing: &Listing, earlier: Option<&Listing>) -> Vec<Self> {
         let mut found = Vec::new();
         let Ok(top) = Stamp::of(root) else { return found };

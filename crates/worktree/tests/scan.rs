@@ -96,7 +96,7 @@ fn ignored_is_recorded_as_borrowed_and_the_rest_is_left_out() {
 fn the_stat_cache_outlives_its_scanner_and_is_not_fooled_by_a_restored_mtime() {
     let mut scene = Scene::new("mkdir d; echo one > d/a; echo other > b");
     let newest = Stamp::from(rustix::fs::stat(scene.root.path().join("b")).unwrap());
-    while !newest.is_settled_at(coarse_now()) {
+    while !newest.is_stable_at(coarse_now()) {
         std::thread::yield_now();
     }
     let (first, read) = scene.scan();
@@ -186,7 +186,7 @@ fn a_watched_scan_finds_what_a_walk_does_after_any_changes() {
             let script = changes.map(|change| format!("({change}) || true\n")).collect::<String>();
             scene.sh(&script);
             let progress = Progress::default();
-            let watched = scene.scanner.catch_up(&scene.store, &scene.root, &progress).unwrap();
+            let watched = scene.scanner.scan_changes(&scene.store, &scene.root, &progress).unwrap();
             let walked = Scanner::new(ProjectId(2 + round)).scan(&scene.store, &scene.root, &progress).unwrap();
             assert_eq!(watched.listing.tree, walked.listing.tree, "seed {seed}, round {round}:\n{script}");
             assert_eq!(
@@ -203,7 +203,7 @@ fn a_watched_scan_looks_only_at_what_changed() {
     let mut scene = Scene::new("for n in $(seq 20); do mkdir d$n; touch d$n/a d$n/b; done");
     let looked_at = |scene: &mut Scene| {
         let progress = Progress::default();
-        scene.scanner.catch_up(&scene.store, &scene.root, &progress).unwrap();
+        scene.scanner.scan_changes(&scene.store, &scene.root, &progress).unwrap();
         progress.files.into_inner()
     };
     looked_at(&mut scene);

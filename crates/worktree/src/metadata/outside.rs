@@ -5,20 +5,20 @@ use std::path::{Path, PathBuf};
 
 use neuron_git::{Repository, follow_pointer, jj_repo};
 
-use super::Metadata;
+use crate::metadata::dirs::MetadataDir;
 
 /// The canonical directories of metadata that the checkout at `workdir` uses, inside the project or not.
-pub fn dirs_used_by(workdir: &Path, repository: Option<&Repository>) -> Vec<(PathBuf, Metadata)> {
+pub fn dirs_used_by(workdir: &Path, repository: Option<&Repository>) -> Vec<(PathBuf, MetadataDir)> {
     let mut dirs = Vec::new();
     if let Some(repository) = repository {
-        dirs.push((repository.common_dir.clone(), Metadata::Git));
+        dirs.push((repository.common_dir.clone(), MetadataDir::Git));
         let borrowed = repository.object_dirs().into_iter().filter(|dir| !dir.starts_with(&repository.common_dir));
-        dirs.extend(borrowed.map(|dir| (dir, Metadata::Files)));
+        dirs.extend(borrowed.map(|dir| (dir, MetadataDir::Files)));
     }
-    dirs.extend(jj_repo(workdir).filter(|repo| repo.join("op_heads").is_dir()).map(|repo| (repo, Metadata::JjRepo)));
+    dirs.extend(jj_repo(workdir).filter(|repo| repo.join("op_heads").is_dir()).map(|repo| (repo, MetadataDir::JjRepo)));
     for name in [".hg", ".sl"] {
         let shared = follow_pointer(&workdir.join(name).join("sharedpath"), b"");
-        dirs.extend(shared.filter(|dir| dir.join("requires").is_file()).map(|dir| (dir, Metadata::Mercurial)));
+        dirs.extend(shared.filter(|dir| dir.join("requires").is_file()).map(|dir| (dir, MetadataDir::Mercurial)));
     }
     dirs
 }

@@ -9,7 +9,7 @@ use neuron_git::{IndexPaths, Repository};
 use neuron_model::{At, Bytes, RelPath, Result};
 use parking_lot::Mutex;
 
-use crate::stamp::Stamp;
+use crate::files::stamp::Stamp;
 
 /// The indexes that earlier scans read. Git replaces an index whole, so its stamp tells when to read it again.
 #[derive(Default)]

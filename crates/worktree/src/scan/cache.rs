@@ -6,7 +6,7 @@ use std::sync::Arc;
 use neuron_model::{Entry, ProjectId, RelPath, Result};
 use neuron_store_db::{Batch, Record, Store, Table};
 
-use crate::Listing;
+use crate::listing::Listing;
 
 impl Record for Listing {
     const TABLE: Table = Table::Scans;

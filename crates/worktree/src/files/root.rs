@@ -5,20 +5,22 @@ use std::path::{Path, PathBuf};
 
 use neuron_model::{At, Bytes, RelPath, Result, Time};
 use rustix::fs::{
-    AtFlags, FileType, Mode, OFlags, RawDir, ResolveFlags, StatxFlags, fstat, open, openat, openat2, statx,
+    AtFlags, FileType, Mode, OFlags, RawDir, ResolveFlags, StatxFlags, fstat, open, openat, openat2, statat, statx,
 };
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
-use crate::FilesystemKind;
+use crate::files::filesystem::FilesystemKind;
+use crate::files::stamp::Stamp;
 
 const DIRECTORY: OFlags = OFlags::DIRECTORY.union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
 
-/// Tells a directory from another that later takes its path. Compare it by [`Root::is`].
+/// Tells a directory from another that later takes its path. Compare it with [`Root::is`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {
     ino: u64,
-    /// Inode numbers are reused at once; birth times are not. Some filesystems keep none.
+    /// The directory's birth time. Inode numbers are reused at once, and birth times are not. Some filesystems keep
+    /// none.
     born: Option<Time>,
 }
 
@@ -29,8 +31,8 @@ pub struct Root {
 }
 
 impl Root {
-    /// All paths are canonical. Nothing in `left_out` is ever touched, not even with `stat`: the store may lie in a
-    /// project, and so may mounts that this process serves.
+    /// Opens the project at `path`. All paths are canonical. Nothing in `left_out` is ever touched, not even with
+    /// `stat`: the store may lie in a project, and so may mounts that this process serves.
     pub fn open(path: &Path, left_out: Vec<PathBuf>) -> Result<Self> {
         Ok(Self { path: path.to_owned(), fd: open(path, DIRECTORY, Mode::empty()).at("open", path)?, left_out })
     }
@@ -78,6 +80,12 @@ impl Root {
         })
     }
 
+    /// The stamp of `path`, without following a link. `None` if there is nothing there that can be inspected.
+    pub fn stamp(&self, path: &RelPath) -> Option<Stamp> {
+        let dir = self.dir(&path.parent()).ok().flatten().filter(|_| !self.leaves_out(path))?;
+        statat(dir, path.name(), AtFlags::SYMLINK_NOFOLLOW).ok().map(Stamp::from)
+    }
+
     /// A handle for `*at` calls; `None` if `dir` or a parent is missing or is not a real directory.
     pub fn dir(&self, dir: &RelPath) -> rustix::io::Result<Option<OwnedFd>> {
         if self.leaves_out(dir) {
@@ -110,13 +118,14 @@ pub fn open_to_read(dir: impl AsFd, name: &[u8]) -> rustix::io::Result<std::fs::
     openat(dir, name, flags, Mode::empty()).map(Into::into)
 }
 
-/// Opens the directory `name` for listing.
-pub(crate) fn open_dir(parent: impl AsFd, name: &[u8]) -> rustix::io::Result<OwnedFd> {
+/// Opens the directory `name` for listing, without following a link.
+pub fn open_dir(parent: impl AsFd, name: &[u8]) -> rustix::io::Result<OwnedFd> {
     openat(parent, name, DIRECTORY, Mode::empty())
 }
 
-/// Sorted by name.
-pub(crate) fn list(dir: impl AsFd) -> rustix::io::Result<Vec<(Bytes, FileType)>> {
+/// The names in the open directory `dir`, sorted, each with its type. The listing starts at the descriptor's offset and
+/// leaves that at the end, so a descriptor can be listed only once.
+pub fn list_dir(dir: impl AsFd) -> rustix::io::Result<Vec<(Bytes, FileType)>> {
     let (mut names, mut buffer) = (Vec::new(), Vec::with_capacity(32 << 10));
     let mut entries = RawDir::new(dir, buffer.spare_capacity_mut());
     while let Some(entry) = entries.next() {
@@ -130,3 +139,6 @@ pub(crate) fn list(dir: impl AsFd) -> rustix::io::Result<Vec<(Bytes, FileType)>>
     names.dedup_by(|a, b| a.0 == b.0);
     Ok(names)
 }
+
+/// The deepest nesting that a path of `PATH_MAX` bytes can have.
+pub const MAX_DEPTH: usize = 2048;

@@ -9,10 +9,10 @@ use neuron_model::{At, RelPath, Result};
 use rustix::fs::FileType;
 use rustix::io::Errno;
 
-use crate::root::{list, open_dir};
-use crate::rules::read_ignore_file;
-use crate::tracked::{Indexes, TrackedBy};
-use crate::{IGNORE_FILES, MAX_DEPTH, MetadataPaths, Root, Rules, is_transient, starts_git_rules};
+use crate::files::root::{MAX_DEPTH, Root, list_dir, open_dir};
+use crate::metadata::paths::{MetadataPaths, starts_git_rules};
+use crate::rules::index::{Indexes, TrackedBy};
+use crate::rules::patterns::{IGNORE_FILES, Rules, is_transient, read_ignore_file};
 
 /// A directory to look into, with the rules of its parent before and after the change.
 struct Visit {
@@ -35,7 +35,7 @@ impl Root {
             vec![Visit { dir: RelPath::root(), before: Rules::default(), after: Rules::default(), index: None }];
         while let Some(Visit { dir, before, after, mut index }) = waiting.pop() {
             let opened = self.dir(&dir).and_then(|fd| open_dir(fd.ok_or(Errno::NOENT)?, b"."));
-            let (names, fd) = match opened.and_then(|fd| Ok((list(&fd)?, fd))) {
+            let (names, fd) = match opened.and_then(|fd| Ok((list_dir(&fd)?, fd))) {
                 // A snapshot stores nothing of such a directory either.
                 Err(Errno::NOENT | Errno::ACCESS) => continue,
                 listed => listed.at("list", self.join(&dir))?,

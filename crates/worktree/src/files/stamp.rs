@@ -8,6 +8,7 @@ use rustix::fs::{AtFlags, FileType, Stat, StatxFlags, statx};
 use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
+/// The attributes by which a file is seen to have changed. The order of the fields is part of the store's format.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
     pub ino: u64,
@@ -50,16 +51,23 @@ impl Stamp {
 
     /// Whether a write after `moment` is sure to give the file another stamp. Nobody can set a ctime, so only the
     /// filesystem's granularity can hide one.
-    pub fn is_settled_at(&self, moment: Time) -> bool {
+    pub fn is_stable_at(&self, moment: Time) -> bool {
         self.ctime.plus(self.granularity()) < moment
+    }
+
+    /// The released name of [`Self::is_stable_at`].
+    #[doc(hidden)]
+    pub fn is_settled_at(&self, moment: Time) -> bool {
+        self.is_stable_at(moment)
     }
 
     /// Whether the file may have changed at or after `moment`, as read from [`coarse_now`].
     pub fn changed_since(&self, moment: Time) -> bool {
-        if self.ctime.is_whole_second() { !self.is_settled_at(moment) } else { self.ctime >= moment }
+        if self.ctime.is_whole_second() { !self.is_stable_at(moment) } else { self.ctime >= moment }
     }
 
-    /// FAT keeps two seconds; of the filesystems that keep fractions, exFAT is the coarsest.
+    /// The longest time within which two writes can get the same ctime. FAT keeps two seconds; of the filesystems that
+    /// keep fractions, exFAT is the coarsest.
     fn granularity(&self) -> Duration {
         Duration::from_millis(if self.ctime.is_whole_second() { 2000 } else { 10 })
     }
@@ -95,9 +103,9 @@ mod tests {
         let at = |seconds, millis: i64| Time::new(seconds, millis * 1_000_000);
         let (coarse, fine) =
             (Stamp { ctime: at(100, 0), ..Stamp::default() }, Stamp { ctime: at(100, 4), ..Stamp::default() });
-        assert!(!coarse.is_settled_at(at(101, 900)) && coarse.changed_since(at(101, 900)));
-        assert!(coarse.is_settled_at(at(102, 1)));
-        assert!(!fine.is_settled_at(at(100, 8)) && !fine.changed_since(at(100, 8)));
-        assert!(fine.is_settled_at(at(100, 20)));
+        assert!(!coarse.is_stable_at(at(101, 900)) && coarse.changed_since(at(101, 900)));
+        assert!(coarse.is_stable_at(at(102, 1)));
+        assert!(!fine.is_stable_at(at(100, 8)) && !fine.changed_since(at(100, 8)));
+        assert!(fine.is_stable_at(at(100, 20)));
     }
 }

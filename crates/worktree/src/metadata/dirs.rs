@@ -4,13 +4,13 @@
 //! commit would show through. What is only ever added to, such as git's objects, is large, so it is borrowed. So is
 //! every directory that is not known.
 
-/// A directory within metadata. The files directly in it are frozen.
+/// The kind of a directory within metadata. The files directly in it are frozen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Metadata {
+pub enum MetadataDir {
     /// A git directory.
     Git,
     /// Below git's `modules` or `worktrees`, on the way to further git directories.
-    Nest,
+    GitDirs,
     /// `.jj`.
     Jj,
     /// `.jj/repo`.
@@ -27,15 +27,32 @@ pub enum Metadata {
     MountPoint,
 }
 
-impl Metadata {
-    pub fn enter(self, has_head: bool) -> Self {
-        if self == Self::Nest && has_head { Self::Git } else { self }
+/// What a snapshot does with an entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Handling {
+    /// Notes only that the entry exists. A view shows the person's own.
+    Borrow,
+    /// Stores the entry. A directory is walked by the ignore rules.
+    Store,
+    /// Stores a directory of metadata, which is walked as this kind.
+    Freeze(MetadataDir),
+}
+
+impl MetadataDir {
+    /// The kind of this directory, once it is known to have an entry called `HEAD`.
+    pub fn with_head(self) -> Self {
+        if self == Self::GitDirs { Self::Git } else { self }
+    }
+
+    /// What a snapshot does with the subdirectory `name`.
+    pub fn handling_of(self, name: &[u8]) -> Handling {
+        self.child(name).map_or(Handling::Borrow, Handling::Freeze)
     }
 
     /// The kind of the subdirectory `name`; `None` if it is borrowed.
     pub fn child(self, name: &[u8]) -> Option<Self> {
         match (self, name) {
-            (Self::Git, b"modules" | b"worktrees") => Some(Self::Nest),
+            (Self::Git, b"modules" | b"worktrees") => Some(Self::GitDirs),
             (
                 Self::Git,
                 b"refs" | b"reftable" | b"logs" | b"info" | b"sequencer" | b"rebase-merge" | b"rebase-apply",
@@ -46,7 +63,7 @@ impl Metadata {
             (Self::JjStore, b"git") => Some(Self::Git),
             (Self::Mercurial, b"store") => Some(Self::Files),
             (Self::Mercurial, b"merge") => Some(Self::Whole),
-            (Self::Nest | Self::Whole, _) => Some(self),
+            (Self::GitDirs | Self::Whole, _) => Some(self),
             _ => None,
         }
     }

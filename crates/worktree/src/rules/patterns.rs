@@ -7,10 +7,9 @@ use std::sync::{Arc, OnceLock};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use neuron_model::{Bytes, RelPath};
 
-use crate::open_to_read;
+use crate::files::root::open_to_read;
 
-pub const GIT: &[u8] = b".git";
-/// In the order in which [`Rules::enter`] takes their contents.
+/// The names of ignore files, in the order in which [`Rules::enter`] takes their contents.
 pub const IGNORE_FILES: [&[u8]; 2] = [b".gitignore", b".neuronignore"];
 /// No more than this many bytes of an ignore file are read.
 pub const LARGEST_IGNORE_FILE: u64 = 16 << 20;
@@ -20,7 +19,8 @@ pub const TEMPORARY_PREFIX: &str = ".neuron-tmp-";
 /// FUSE, ntfs-3g, NFS and SMB keep a file that is removed while open under such a name, until it is closed.
 const REMOVED_WHILE_OPEN: [&[u8]; 4] = [b".fuse_hidden", b".ghost-ntfs-3g-", b".nfs0", b".__smb"];
 
-/// Editors' swap and lock files, which hold unsaved text; removed files that are still open; and our own temporaries.
+/// Whether a file of this name is left out of every snapshot. Such files are editors' swap and lock files, which hold
+/// unsaved text; removed files that are still open; and our own temporaries.
 pub fn is_transient(name: &[u8]) -> bool {
     // Vim counts down from `.swp`; stopping at `.swg` spares Flash's `.swf` and `.swc`.
     matches!(name, [b'.', .., b'.', b's', b'w', b'g'..=b'p'] | b".swp" | [b'.', b'#', ..] | [b'#', _, .., b'#'])
@@ -42,7 +42,7 @@ pub(crate) fn read_ignore_file(dir: BorrowedFd<'_>, name: &[u8]) -> Option<Vec<u
 pub struct Rules {
     git: Option<Arc<Layer>>,
     own: Option<Arc<Layer>>,
-    /// The directory is itself ignored, so no rule below can take anything back.
+    /// Whether the directory is itself ignored, so that no rule below can take anything back.
     all: bool,
     fingerprint: [u8; 32],
 }
@@ -51,15 +51,21 @@ pub struct Rules {
 struct Layer {
     dir: RelPath,
     text: Vec<u8>,
-    /// Compiling is slow, and needless while the stat cache has the answers.
+    /// The compiled patterns. Compiling is slow, and needless while the stat cache has the answers.
     matcher: OnceLock<Gitignore>,
     outer: Option<Arc<Layer>>,
 }
 
 impl Rules {
-    /// The rules inside `dir`, given the rules of its parent. `excludes` is given when `dir` is the top of a git
-    /// repository, where the outer repository's rules end.
-    pub fn enter(&self, dir: &RelPath, ignored: bool, excludes: Option<Vec<u8>>, files: [Option<Vec<u8>>; 2]) -> Self {
+    /// The rules inside `dir`, given the rules of its parent. `is_ignored` says whether those ignore `dir` itself.
+    /// `excludes` is given when `dir` is the top of a git repository, where the outer repository's rules end.
+    pub fn enter(
+        &self,
+        dir: &RelPath,
+        is_ignored: bool,
+        excludes: Option<Vec<u8>>,
+        files: [Option<Vec<u8>>; 2],
+    ) -> Self {
         let mut rules = self.clone();
         let mut push = |which: u8, outer: Option<Arc<Layer>>, text: Vec<u8>| {
             let mut hasher = blake3::Hasher::new_keyed(&rules.fingerprint);
@@ -67,7 +73,7 @@ impl Rules {
             Some(Arc::new(Layer { dir: dir.clone(), text, matcher: OnceLock::new(), outer }))
         };
         let [gitignore, neuronignore] = files;
-        rules.all = ignored && excludes.is_none();
+        rules.all = is_ignored && excludes.is_none();
         if let Some(text) = excludes {
             rules.git = push(0, None, text);
         }
@@ -80,19 +86,20 @@ impl Rules {
         rules
     }
 
-    /// `.neuronignore` has the last word, so `!.env` there tracks what git ignores.
+    /// Whether `path` is ignored. `.neuronignore` overrides git's rules, so `!.env` there tracks what git ignores.
     pub fn ignores(&self, path: &RelPath, is_dir: bool) -> bool {
         let layers = [&self.own, &self.git].map(|top| std::iter::successors(top.as_deref(), |l| l.outer.as_deref()));
         self.all || layers.into_iter().flatten().find_map(|layer| layer.verdict(path, is_dir)).unwrap_or(false)
     }
 
-    /// Equal for rules that give equal answers.
+    /// A hash of the rules. Rules with equal fingerprints give equal answers.
     pub(crate) fn fingerprint(&self) -> u64 {
         self.fingerprint.first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes)) ^ u64::from(self.all)
     }
 }
 
 impl Layer {
+    /// Whether this file's patterns ignore `path`. `None` if none of them matches it.
     fn verdict(&self, path: &RelPath, is_dir: bool) -> Option<bool> {
         let matcher = self.matcher.get_or_init(|| {
             let mut builder = GitignoreBuilder::new(".");
@@ -109,7 +116,7 @@ impl Layer {
     }
 }
 
-/// The matcher reads `{a,b}` as a choice; git reads it as text.
+/// Escapes the braces in a pattern. The matcher reads `{a,b}` as a choice, and git reads it as text.
 fn literal_braces(pattern: &str) -> String {
     let mut literal = String::with_capacity(pattern.len());
     for c in pattern.chars() {

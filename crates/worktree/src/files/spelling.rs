@@ -11,17 +11,17 @@ use neuron_model::{At, Bytes, RelPath, Result};
 use parking_lot::Mutex;
 use rustix::io::Errno;
 
-use crate::root::{list, open_dir};
-use crate::{Root, follows_posix};
+use crate::files::filesystem::follows_posix;
+use crate::files::root::{Root, list_dir, open_dir};
 
 /// The names under which a lookup in one directory may be believed.
-enum Believed {
+enum TrustedNames {
     /// The directory compares names byte for byte, or cannot be listed.
     Any,
     Only(HashSet<Bytes>),
 }
 
-impl Believed {
+impl TrustedNames {
     fn has(&self, name: &[u8]) -> bool {
         match self {
             Self::Any => true,
@@ -30,10 +30,11 @@ impl Believed {
     }
 }
 
-/// Lists each directory at most once, so it describes one moment.
+/// Answers whether paths are spelled as their directories list them. Each directory is listed at most once, so the
+/// answers describe one moment.
 pub struct Spellings<'a> {
     root: &'a Root,
-    dirs: Mutex<HashMap<RelPath, Arc<Believed>>>,
+    dirs: Mutex<HashMap<RelPath, Arc<TrustedNames>>>,
 }
 
 impl<'a> Spellings<'a> {
@@ -56,26 +57,26 @@ impl<'a> Spellings<'a> {
             }
             unknown.push(dir);
         }
-        let mut believed = above.unwrap_or(Arc::new(Believed::Any));
+        let mut trusted = above.unwrap_or(Arc::new(TrustedNames::Any));
         for dir in unknown.into_iter().rev() {
-            believed =
-                Arc::new(if believed.has(dir.name()) { self.read(&dir)? } else { Believed::Only(HashSet::new()) });
-            self.dirs.lock().insert(dir, believed.clone());
+            trusted =
+                Arc::new(if trusted.has(dir.name()) { self.read(&dir)? } else { TrustedNames::Only(HashSet::new()) });
+            self.dirs.lock().insert(dir, trusted.clone());
         }
-        Ok(believed.has(path.name()))
+        Ok(trusted.has(path.name()))
     }
 
-    fn read(&self, dir: &RelPath) -> Result<Believed> {
+    fn read(&self, dir: &RelPath) -> Result<TrustedNames> {
         let read = || {
             let opened = open_dir(self.root.dir(dir)?.ok_or(Errno::NOENT)?, b".")?;
             if follows_posix(&opened) {
-                return Ok(Believed::Any);
+                return Ok(TrustedNames::Any);
             }
-            Ok(Believed::Only(list(opened)?.into_iter().map(|(name, _)| name).collect()))
+            Ok(TrustedNames::Only(list_dir(opened)?.into_iter().map(|(name, _)| name).collect()))
         };
         match read() {
             // The lookup itself will say that the path is absent or unreadable.
-            Err(Errno::NOENT | Errno::ACCESS) => Ok(Believed::Any),
+            Err(Errno::NOENT | Errno::ACCESS) => Ok(TrustedNames::Any),
             read => read.at("list", self.root.join(dir)),
         }
     }

@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 
-use neuron_model::{Excess, Fault, RelPath, Result};
+use neuron_model::{ExceededLimit, Fault, RelPath, Result};
 
-use crate::{Listing, Totals};
+use crate::listing::{Listing, Totals};
 
 /// A pass reads this much before it has seen how much there is. It then only counts, and another pass reads the rest.
 const READ_UNCOUNTED: u64 = 16 << 20;
@@ -12,8 +12,9 @@ const NAMED: usize = 3;
 
 #[derive(Clone, Copy)]
 pub struct Limits {
+    /// The most files that a project may track.
     pub files: u64,
-    /// Of the files that a snapshot has to read.
+    /// The most bytes that one snapshot may have to read.
     pub new_bytes: u64,
 }
 
@@ -28,13 +29,14 @@ impl Limits {
         self.new_bytes.min(READ_UNCOUNTED)
     }
 
-    /// The pass that made `listing` read `read` bytes, and was `cut_short` if it met too many files to go on.
-    pub(crate) fn check(&self, listing: &Listing, cut_short: bool, read: u64) -> Result<()> {
+    /// Fails if the project is past a limit. The pass that made `listing` read `read` bytes, and was `cut_short` if it
+    /// met too many files to go on.
+    pub(crate) fn enforce(&self, listing: &Listing, cut_short: bool, read: u64) -> Result<()> {
         let refuse = |excess, weigh| Err(Fault::TooLarge { excess, largest: largest(listing, weigh) });
         if cut_short || listing.totals.files > self.files {
-            refuse(Excess::Files(self.files), |totals: Totals| totals.files)
+            refuse(ExceededLimit::Files(self.files), |totals: Totals| totals.files)
         } else if listing.totals.unread_bytes.saturating_add(read) > self.new_bytes {
-            refuse(Excess::NewBytes(self.new_bytes), |totals: Totals| totals.unread_bytes)
+            refuse(ExceededLimit::NewBytes(self.new_bytes), |totals: Totals| totals.unread_bytes)
         } else {
             Ok(())
         }
@@ -62,7 +64,7 @@ mod tests {
     #[test]
     fn the_manual_gives_the_default_limits() {
         let super::Limits { files, new_bytes } = super::Limits::default();
-        let readme = include_str!("../../../README.md").replace(',', "");
+        let readme = include_str!("../../../../README.md").replace(',', "");
         assert!(readme.contains(&format!("may track {files} files and a snapshot read {} GiB", new_bytes >> 30)));
     }
 }

@@ -1,8 +1,8 @@
 //! Tells a scan which paths it need not look at.
 //!
-//! Invariant: every directory of the last listing is either watched, since before it was listed, or is in the news.
-//! The kernel queues an event before the call that caused it returns, so reading the queue dry is a barrier: a save
-//! that was complete before [`Watcher::take`] is in what that returns.
+//! Invariant: every directory of the last listing is either watched, since before it was listed, or is marked dirty.
+//! The kernel queues an event before the call that caused it returns, so emptying the queue is a barrier: a save that
+//! was complete before [`Watcher::begin_pass`] is in what that returns.
 //!
 //! A write that raises no event, through a live mapping or a hard link made from outside, is missed. No safety check
 //! rests on a scan, so such a write is merged with or blocks, and is never overwritten.
@@ -13,15 +13,17 @@ use std::mem::{MaybeUninit, take};
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use neuron_model::{Bytes, RelPath};
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 
-use crate::news::{Doubt, News};
-use crate::{FilesystemKind, starts_git_rules};
+use crate::files::filesystem::FilesystemKind;
+use crate::metadata::paths::starts_git_rules;
+use crate::watch::dirty::{Dirty, DirtyPaths};
 
 const CHANGES: WatchFlags = WatchFlags::MODIFY
     .union(WatchFlags::CLOSE_WRITE)
@@ -35,12 +37,12 @@ const CHANGES: WatchFlags = WatchFlags::MODIFY
 /// Events gather this long between two readings, so that a build does not wake us for each.
 const GATHER: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
 
-/// Of all this process's watchers.
+/// How many watches all of this process's watchers have together.
 static WATCHES: AtomicUsize = AtomicUsize::new(0);
 
 pub struct Watcher {
     shared: Arc<Shared>,
-    /// Dropping it ends the reading thread.
+    /// Dropping this pipe ends the reading thread.
     _reading: PipeWriter,
 }
 
@@ -56,71 +58,80 @@ struct State {
     pass: u64,
     /// How many more directories this pass may watch.
     room: usize,
-    /// Watches after the last whole walk. Those of directories that have moved away linger until the next.
+    /// How many watches there were after the last whole walk. Those of directories that have moved away stay until the
+    /// next.
     needed: usize,
-    news: News,
-    /// An event has come since the pass began.
-    heard: bool,
+    dirty: DirtyPaths,
+    /// Whether an event has come since the pass began.
+    saw_event: bool,
     mounts: Vec<u8>,
 }
 
 impl Watcher {
-    /// Its first news is of everything.
+    /// A watcher for which every path is dirty.
     pub fn new() -> io::Result<Self> {
         let events = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?;
-        let state = Mutex::new(State { news: News::everything(), ..State::default() });
-        let (shared, (stopped, _reading)) = (Arc::new(Shared { events, state }), io::pipe()?);
+        let state = Mutex::new(State { dirty: DirtyPaths::everything(), ..State::default() });
+        let shared = Arc::new(Shared { events, state });
+        let (stopped, _reading) = io::pipe()?;
         let reader = shared.clone();
         std::thread::Builder::new().name("watcher".into()).spawn(move || reader.keep_reading(&stopped))?;
         Ok(Self { shared, _reading })
     }
 
-    pub fn doubt(&self, path: &RelPath, doubt: Doubt) {
-        self.shared.state.lock().news.add(path, doubt);
+    pub fn mark_dirty(&self, path: &RelPath, how_dirty: Dirty) {
+        self.shared.state.lock().dirty.add(path, how_dirty);
     }
 
-    /// Begins a pass over `root`.
-    pub fn take(&self, root: &Path) -> News {
-        let (mounts, state) = (mounts_below(root), &mut *self.shared.state.lock());
+    /// Begins a pass over `root`, and returns the paths that the pass must look at.
+    pub fn begin_pass(&self, root: &Path) -> DirtyPaths {
+        let mounts = mounts_below(root);
+        let state = &mut *self.shared.state.lock();
         self.shared.read(state);
-        let mut news = take(&mut state.news);
-        news.everything |= mounts.as_ref() != Some(&state.mounts) || state.dirs.len() > 2 * state.needed + 1000;
+        let mut dirty = take(&mut state.dirty);
+        dirty.everything |= mounts.as_ref() != Some(&state.mounts) || state.dirs.len() > 2 * state.needed + 1000;
         // Editors and build tools need watches too, and the user's allowance is shared.
         let allowance = std::fs::read_to_string("/proc/sys/fs/inotify/max_user_watches");
         let share = allowance.ok().and_then(|text| text.trim().parse::<usize>().ok()).unwrap_or(8192) / 2;
-        let reused = if news.everything { state.dirs.len() } else { 0 };
+        let reused = if dirty.everything { state.dirs.len() } else { 0 };
         state.room = (share + reused).saturating_sub(WATCHES.load(Relaxed));
-        (state.pass, state.heard, state.mounts) = (state.pass + 1, false, mounts.unwrap_or_default());
-        news
+        state.pass += 1;
+        state.saw_event = false;
+        state.mounts = mounts.unwrap_or_default();
+        dirty
     }
 
-    /// For a directory that is about to be listed whole. One that cannot be watched is walked by every pass.
+    /// Watches a directory that is about to be listed whole. One that cannot be watched is walked by every pass.
     pub fn watch(&self, dir: BorrowedFd<'_>, path: &RelPath) {
         let is_local = FilesystemKind::of(dir).is_local();
         let state = &mut *self.shared.state.lock();
         let add = || inotify::add_watch(&self.shared.events, format!("/proc/self/fd/{}", dir.as_raw_fd()), CHANGES);
-        let Some(Ok(watch)) = (is_local && state.room > 0).then(add) else { return state.news.add(path, Doubt::Stamp) };
+        let Some(Ok(watch)) = (is_local && state.room > 0).then(add) else {
+            return state.dirty.add(path, Dirty::Stamp);
+        };
         state.room -= 1;
         match state.dirs.insert(watch, (path.clone(), state.pass)) {
-            None => _ = WATCHES.fetch_add(1, Relaxed),
-            // It has moved, or is mounted in both places. Events will name only this one.
-            Some((other, _)) if other != *path => state.news.add(&other, Doubt::Stamp),
+            None => {
+                WATCHES.fetch_add(1, Relaxed);
+            }
+            // The directory has moved, or is mounted in both places. Events will name only this one.
+            Some((other, _)) if other != *path => state.dirty.add(&other, Dirty::Stamp),
             Some(_) => {}
         }
     }
 
-    /// Ends the pass that took `news`, and returns whether anything happened during it.
-    pub fn finish(&self, news: &News) -> bool {
+    /// Ends the pass that was given `dirty`, and returns whether anything happened during it.
+    pub fn end_pass(&self, dirty: &DirtyPaths) -> bool {
         let state = &mut *self.shared.state.lock();
         self.shared.read(state);
-        if news.everything {
+        if dirty.everything {
             for (watch, _) in state.dirs.extract_if(|_, (_, pass)| *pass != state.pass) {
                 let _ = inotify::remove_watch(&self.shared.events, watch);
                 WATCHES.fetch_sub(1, Relaxed);
             }
             state.needed = state.dirs.len();
         }
-        state.heard
+        state.saw_event
     }
 }
 
@@ -146,7 +157,7 @@ impl Shared {
                 Err(_) => break,
             }
         }
-        (state.news.everything, state.heard) = (true, true);
+        state.note_lost_events();
     }
 }
 
@@ -157,19 +168,24 @@ impl Drop for Shared {
 }
 
 impl State {
+    fn note_lost_events(&mut self) {
+        self.dirty.everything = true;
+        self.saw_event = true;
+    }
+
     fn note(&mut self, watch: i32, what: ReadFlags, name: Option<&[u8]>) {
         if what.intersects(ReadFlags::QUEUE_OVERFLOW | ReadFlags::UNMOUNT) {
-            (self.news.everything, self.heard) = (true, true);
+            self.note_lost_events();
         }
         let Some((dir, _)) = self.dirs.get(&watch) else { return };
-        self.heard = true;
+        self.saw_event = true;
         match name.filter(|name| !starts_git_rules(name)) {
             Some(name) if what.intersects(ReadFlags::MODIFY | ReadFlags::CLOSE_WRITE) => {
-                self.news.add(&dir.join(name), Doubt::Content)
+                self.dirty.add(&dir.join(name), Dirty::Content)
             }
-            Some(name) => self.news.add(&dir.join(name), Doubt::Stamp),
-            // The directory itself, or the repository whose index has a say in all of it.
-            None => self.news.add(dir, Doubt::Stamp),
+            Some(name) => self.dirty.add(&dir.join(name), Dirty::Stamp),
+            // The event is about the directory itself, or about its repository, whose index affects every path in it.
+            None => self.dirty.add(dir, Dirty::Stamp),
         }
         if what.contains(ReadFlags::IGNORED) {
             self.dirs.remove(&watch);
