@@ -8,22 +8,24 @@ use neuron_store_db::{Record, Store, Table};
 use neuron_worktree::{Root, Spellings, TEMPORARY_PREFIX, fold_case};
 use serde::{Deserialize, Serialize};
 
-use crate::owners::Owner;
+use crate::attributes::Owner;
 
 /// What a directory's owner needs in order to change its contents.
 pub const UNLOCKED: u32 = 0o700;
 
+/// What an operation is about to write. The names of the fields are part of the store's format.
 #[derive(Serialize, Deserialize)]
 pub struct Intent {
     pub operation: OpId,
-    /// Makes the temporaries' names unlike any file of the person's.
+    /// A random number that makes the temporaries' names unlike any file of the person's.
     nonce: u64,
     pub(crate) actions: Vec<Action>,
-    /// Read-only directories that are opened up meanwhile, each with the permission bits that it had.
+    /// The read-only directories that are made writable for the operation, each with the permission bits that it had.
     pub(crate) locked: Vec<(RelPath, u32)>,
-    /// Until this is journalled no path has been touched, and a temporary may be half written.
+    /// Whether paths may have been touched. Until this is journalled as true none has, and a temporary may be half
+    /// written.
     pub(crate) writing: bool,
-    /// From when this is journalled, an editor may have made some of the operation.
+    /// Whether an editor may have made some of the operation's changes.
     #[serde(default)]
     pub(crate) handed: bool,
     /// The owner for each action. Empty in an intent that an earlier version wrote.
@@ -46,19 +48,19 @@ pub fn open_intents(store: &Store, project: ProjectId) -> Result<Vec<Intent>> {
 /// An action with the names of its temporaries.
 pub struct Job {
     pub action: Action,
-    /// Holds the new file, and after an exchange the old one.
+    /// The temporary that holds the new file, and after an exchange the old one.
     pub staged: RelPath,
-    /// Holds the old file when it was moved away rather than exchanged.
+    /// The temporary that holds the old file when that was moved away rather than exchanged.
     pub aside: RelPath,
     pub owner: Option<Owner>,
-    /// Another job's path differs from this one only in case, as in a rename of `readme.md` to `README.md`.
-    has_twin: bool,
+    /// Whether another job's path differs from this one only in case, as in a rename of `readme.md` to `README.md`.
+    has_case_variant: bool,
 }
 
 impl Job {
-    /// Whether a lookup of the job's path would find its twin's entry, because the filesystem ignores case.
-    pub fn reaches_its_twin(&self, root: &Root) -> Result<bool> {
-        Ok(self.has_twin && !Spellings::new(root).is_exact(&self.action.path)?)
+    /// Whether a lookup of the job's path would find another job's entry, because the filesystem ignores case.
+    pub fn finds_case_variant(&self, root: &Root) -> Result<bool> {
+        Ok(self.has_case_variant && !Spellings::new(root).is_exact(&self.action.path)?)
     }
 
     pub fn makes_dir(&self) -> bool {
@@ -88,17 +90,19 @@ impl Intent {
         }
     }
 
-    /// Temporaries lie in the nearest directory that is there both before and after, so that they can be staged
-    /// before anything is made, and are in the way of nothing that is removed.
+    /// The job for each action.
+    ///
+    /// Temporaries lie in the nearest directory that is there both before and after, so that they can be staged before
+    /// anything is made, and are in the way of nothing that is removed.
     pub(crate) fn jobs(&self) -> Vec<Job> {
-        let passing = self.actions.iter().filter(|action| action.expects_dir() != action.targets_dir());
-        let passing: HashSet<&RelPath> = passing.map(|action| &action.path).collect();
+        let made_or_removed = self.actions.iter().filter(|action| action.expects_dir() != action.targets_dir());
+        let made_or_removed: HashSet<&RelPath> = made_or_removed.map(|action| &action.path).collect();
         let mut spellings: HashMap<Vec<u8>, usize> = HashMap::new();
         for action in &self.actions {
             *spellings.entry(fold_case(action.path.as_bytes())).or_default() += 1;
         }
         let jobs = self.actions.iter().enumerate().map(|(index, action)| {
-            let anchor = action.path.ancestors().find(|dir| !passing.contains(dir)).unwrap_or_default();
+            let anchor = action.path.ancestors().find(|dir| !made_or_removed.contains(dir)).unwrap_or_default();
             let name =
                 |end: &str| anchor.join(format!("{TEMPORARY_PREFIX}{:016x}-{index}{end}", self.nonce).as_bytes());
             Job {
@@ -106,7 +110,7 @@ impl Intent {
                 staged: name(""),
                 aside: name(".old"),
                 owner: self.owners.get(index).copied().flatten(),
-                has_twin: spellings[&fold_case(action.path.as_bytes())] > 1,
+                has_case_variant: spellings[&fold_case(action.path.as_bytes())] > 1,
             }
         });
         jobs.collect()

@@ -1,10 +1,10 @@
-//! The only writer of a project. It carries out actions that others decided on, once [`fit`] has fitted them to the
+//! The only writer of a project. It carries out actions that others decided on, once [`fit()`] has fitted them to the
 //! project's filesystem.
 //!
 //! The promise: a save that races an operation stays at its path, or is kept in the store and reported.
 //! `docs/recovery.md` argues it step by step. In outline:
 //!
-//! 1. [`check`] every path, and make sure the store can give back what is about to be replaced.
+//! 1. Look for [`stale_paths`], and make sure the store can give back what is about to be replaced.
 //! 2. Journal the intent, which fixes the name of every temporary.
 //! 3. Stage and sync the new files; journal that writing may begin.
 //! 4. Move leaf by leaf, each time only if the path is still as expected. Nothing is unlinked: what is displaced
@@ -12,28 +12,30 @@
 //! 5. Sync, and journal the outcome.
 //! 6. Sweep the temporaries, rescuing any content that is neither side of its action. Close the intent.
 
-mod backward;
-mod copy;
+mod attributes;
+mod files;
 mod fit;
-mod forward;
 mod intent;
-mod leaf;
-mod lease;
-mod operate;
-mod owners;
-mod probe;
-mod recover;
+mod operation;
+mod released;
 mod seam;
-mod site;
-mod stage;
-mod sweep;
-mod verify;
 
-pub use fit::{fit, fit_modes};
+pub use files::writer::Writer;
+pub use fit::abilities::Abilities;
+pub use fit::actions::{fit, fit_modes};
+pub use fit::probe::Replacing;
 pub use intent::{Intent, open_intents};
-pub use operate::{ApplyError, Chronicle, Handed, apply, apply_with};
-pub use probe::{Abilities, Replacing};
-pub use recover::recover;
+pub use operation::execute::{ApplyError, EditorOutcome, execute, execute_with_editor};
+pub use operation::journal::HistoryWriter;
+pub use operation::settle::settle;
+pub use operation::sweep::CleanUp;
+pub use operation::verify::{stale_paths, verify, verify_until};
 pub use seam::{Direct, Seam, Step};
-pub use site::Site;
-pub use verify::{check, verify, verify_until};
+
+// These names were released.
+#[doc(hidden)]
+pub use self::{
+    EditorOutcome as Handed, HistoryWriter as Chronicle, Writer as Site,
+    released::{apply, apply_with, recover},
+    stale_paths as check,
+};

@@ -1,4 +1,4 @@
-//! The one seam through which every effect of an operation passes, so that tests can interfere with each.
+//! Every effect of an operation passes through here, so that a test can make it fail or race it with a save.
 
 use std::io;
 use std::time::Duration;
@@ -21,14 +21,14 @@ pub enum Step<'a> {
     /// Makes renames and changes to directories durable.
     SyncDirs,
     Exchange(&'a RelPath, &'a RelPath),
-    /// Never replaces.
+    /// A rename that never replaces a file.
     Rename(&'a RelPath, &'a RelPath),
-    /// The three that stand in for the two above on filesystems that lack them.
+    /// `PlainRename`, `Link` and `Unlink` stand in for `Exchange` and `Rename` on filesystems that lack those.
     PlainRename(&'a RelPath, &'a RelPath),
     Link(&'a RelPath, &'a RelPath),
     Unlink(&'a RelPath),
-    /// The three that stand in for a link on filesystems that lack that too: leave a marker, create the path
-    /// exclusively, and copy the content into it.
+    /// `Mark`, `Create` and `Fill` stand in for `Link` on filesystems that lack that too. They leave a marker, create
+    /// the path exclusively, and copy the content into it.
     Mark(&'a RelPath),
     Create(&'a RelPath),
     Fill(&'a RelPath),
@@ -39,12 +39,13 @@ pub enum Step<'a> {
     Wait(Duration),
 }
 
+/// A test seam: code that runs around each [`Step`], and may record it, delay it or make it fail.
 pub trait Seam: Sync {
-    /// Must call `effect` once, or return an error. Only a wait may be skipped.
+    /// An implementation must call `effect` once, or return an error. Only a wait may be skipped.
     fn around(&self, step: Step<'_>, effect: &mut dyn FnMut() -> io::Result<()>) -> io::Result<()>;
 }
 
-/// Adds nothing.
+/// The seam outside tests, which only carries out each step.
 pub struct Direct;
 
 impl Seam for Direct {

@@ -8,6 +8,7 @@ mod scene;
 use std::collections::HashSet;
 
 use meddler::{Meddler, Mishap, SETTINGS, Script, Setting};
+use neuron_apply::CleanUp;
 use neuron_model::OperationState::{self, Committed, RecoveryRequired, RolledBack};
 use person::{Save, WAYS, Way};
 use scene::{Change, Scene, Stage};
@@ -113,7 +114,7 @@ fn race(scene: &Scene<'_>, script: Script) -> Script {
     let outcome = scene.apply(&meddler);
     let holds_on = meddler.script.lock().saves.iter().any(|save| save.done.is_none());
     assert!(
-        holds_on || !matches!(outcome, Some(Ok(false))),
+        holds_on || !matches!(outcome, Some(Ok(CleanUp::Pending))),
         "a temporary was left: {setting:?}, {:?}",
         meddler.script.lock().saves.iter().map(|save| (&save.path, save.way, save.at)).collect::<Vec<_>>()
     );

@@ -6,7 +6,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
-use neuron_apply::{ApplyError, Seam, Site, apply, open_intents, recover};
+use neuron_apply::{ApplyError, CleanUp, Seam, Writer, execute, open_intents, settle};
 use neuron_model::*;
 use neuron_store_db::Store;
 use neuron_worktree::Root;
@@ -111,8 +111,8 @@ impl Stage {
 }
 
 impl Scene<'_> {
-    fn site<'a>(&'a self, seam: &'a dyn Seam) -> Site<'a> {
-        Site { root: &self.root, store: self.store, project: self.project, seam }
+    fn writer<'a>(&'a self, seam: &'a dyn Seam) -> Writer<'a> {
+        Writer { root: &self.root, store: self.store, project: self.project, seam }
     }
 
     fn leaf(&self, thing: Option<&Thing>) -> Option<Leaf> {
@@ -126,7 +126,7 @@ impl Scene<'_> {
     }
 
     /// `None` after a crash.
-    pub fn apply(&self, seam: &dyn Seam) -> Option<Result<bool, ApplyError>> {
+    pub fn apply(&self, seam: &dyn Seam) -> Option<Result<CleanUp, ApplyError>> {
         let Change(before, after) = self.change;
         let paths: std::collections::BTreeSet<_> =
             before.keys().chain(after.keys()).filter(|path| before.get(*path) != after.get(*path)).collect();
@@ -143,7 +143,7 @@ impl Scene<'_> {
             paths.into_iter().map(action),
             Time(0),
         );
-        catch_unwind(AssertUnwindSafe(|| apply(self.site(seam), &mut operation, &|_, _| Ok(())))).ok()
+        catch_unwind(AssertUnwindSafe(|| execute(self.writer(seam), &mut operation, &|_, _| Ok(())))).ok()
     }
 
     /// What the next command does first. Returns whether it got to the end.
@@ -151,8 +151,8 @@ impl Scene<'_> {
         open_intents(self.store, self.project).unwrap().iter().all(|intent| {
             let mut operation = self.operation().unwrap();
             matches!(
-                catch_unwind(AssertUnwindSafe(|| recover(self.site(seam), intent, &mut operation, &|_, _| Ok(())))),
-                Ok(Ok(true))
+                catch_unwind(AssertUnwindSafe(|| settle(self.writer(seam), intent, &mut operation, &|_, _| Ok(())))),
+                Ok(Ok(CleanUp::Done))
             )
         })
     }

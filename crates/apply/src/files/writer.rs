@@ -1,4 +1,4 @@
-//! Where an operation happens, and the single system calls that it is made of.
+//! The project that an operation writes, and the single system calls that an operation is made of.
 
 use std::io::{self, ErrorKind};
 use std::os::fd::OwnedFd;
@@ -6,24 +6,32 @@ use std::time::Duration;
 
 use neuron_model::{Action, At, Fault, Found, Leaf, ProjectId, RelPath, Result};
 use neuron_store_db::Store;
-use neuron_worktree::{Root, Stamp, Taking};
-use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, RenameFlags};
+use neuron_worktree::{ReadMode, Root, Stamp};
+use rustix::fs::{self, AtFlags, FileType, Mode, RenameFlags};
 use rustix::io::Errno;
 
+use crate::attributes::{Owner, set_mode};
 use crate::intent::Job;
-use crate::owners::Owner;
-use crate::stage::set_mode;
-use crate::{Seam, Step};
+use crate::seam::{Seam, Step};
 
 /// Work on fewer paths than this is not worth handing to another thread.
 pub const PARALLEL: usize = 64;
 
+/// A project's directory, with the store that journals the writes to it.
 #[derive(Clone, Copy)]
-pub struct Site<'a> {
+pub struct Writer<'a> {
     pub root: &'a Root,
     pub store: &'a Store,
     pub project: ProjectId,
     pub seam: &'a dyn Seam,
+}
+
+/// The outcome of removing a directory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum DirRemoval {
+    Gone,
+    /// The directory holds something, is a mount point, or has been replaced by a file.
+    Stayed,
 }
 
 /// Whether an error says that the filesystem has no such kind of rename.
@@ -31,7 +39,7 @@ pub fn is_unsupported(error: &io::Error) -> bool {
     matches!(Errno::from_io_error(error), Some(Errno::INVAL | Errno::NOSYS | Errno::OPNOTSUPP))
 }
 
-impl Site<'_> {
+impl Writer<'_> {
     pub(crate) fn step<T>(&self, step: Step<'_>, effect: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
         let (mut effect, mut value) = (Some(effect), None);
         self.seam.around(step, &mut || {
@@ -45,23 +53,27 @@ impl Site<'_> {
         result.at(action, self.root.join(path)).map_err(|fault| fault.in_file(path))
     }
 
-    /// A parent that is gone, or has become a link, is `NotFound`.
+    /// Opens the directory that holds `path`. A parent that is gone, or has become a link, is `NotFound`.
     pub(crate) fn parent(&self, path: &RelPath) -> io::Result<OwnedFd> {
         Ok(self.root.dir(&path.parent())?.ok_or(Errno::NOENT)?)
     }
 
     pub(crate) fn open_dir(&self, dir: &RelPath) -> io::Result<OwnedFd> {
         let handle = self.root.dir(dir)?.ok_or(Errno::NOENT)?;
-        Ok(fs::openat(handle, ".", OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?)
+        Ok(neuron_worktree::open_dir(handle, b".")?)
     }
 
-    pub(crate) fn look(&self, path: &RelPath, taking: Taking<'_>) -> Result<Found> {
-        self.fault(self.step(Step::Read(path), || Ok(self.root.look(path, taking)?)), "read", path)
+    pub(crate) fn look(&self, path: &RelPath, mode: ReadMode<'_>) -> Result<Found> {
+        self.fault(self.step(Step::Read(path), || Ok(self.root.look(path, mode)?)), "read", path)
     }
 
     /// What is at the job's path, without storing it.
     pub(crate) fn look_at_path(&self, job: &Job) -> Result<Found> {
-        if job.reaches_its_twin(self.root)? { Ok(Found::Absent) } else { self.look(&job.action.path, Taking::HashOnly) }
+        if job.finds_case_variant(self.root)? {
+            Ok(Found::Absent)
+        } else {
+            self.look(&job.action.path, ReadMode::HashOnly)
+        }
     }
 
     /// As [`Self::look_at_path`]. A file that is longer than both sides of the action cannot be one of them, or a part of
@@ -71,7 +83,7 @@ impl Site<'_> {
         let size = |side: &Option<Leaf>| if let Some(Leaf::File { size, .. }) = side { *size } else { 0 };
         let file = self.root.stamp(path).filter(|stamp| stamp.kind() == FileType::RegularFile);
         let is_too_long = file.is_some_and(|file| file.size > size(expected).max(size(target)));
-        if is_too_long && !job.reaches_its_twin(self.root)? { Ok(Found::Opaque) } else { self.look_at_path(job) }
+        if is_too_long && !job.finds_case_variant(self.root)? { Ok(Found::Opaque) } else { self.look_at_path(job) }
     }
 
     pub(crate) fn stamp(&self, path: &RelPath) -> Result<Option<Stamp>> {
@@ -125,7 +137,7 @@ impl Site<'_> {
         }
     }
 
-    /// Only ever given a temporary.
+    /// Unlinks a temporary. This is never given a path of the person's.
     pub(crate) fn unlink(&self, temporary: &RelPath) -> io::Result<()> {
         let unlink = || Ok(fs::unlinkat(self.parent(temporary)?, temporary.name(), AtFlags::empty())?);
         self.step(Step::Unlink(temporary), unlink)
@@ -139,20 +151,20 @@ impl Site<'_> {
             }
             Ok(())
         })?;
-        // The umask has no say in it.
+        // `mkdir` applied the umask, which must not change the mode.
         self.chmod_dir(path, mode)
     }
 
-    /// Whether the directory is gone. One that holds anything stays.
-    pub(crate) fn remove_dir(&self, path: &RelPath) -> io::Result<bool> {
+    /// Removes a directory if it is empty.
+    pub(crate) fn remove_dir(&self, path: &RelPath) -> io::Result<DirRemoval> {
         let remove = || Ok(fs::unlinkat(self.parent(path)?, path.name(), AtFlags::REMOVEDIR)?);
         match self.step(Step::RemoveDir(path), remove) {
             Err(error) => match Errno::from_io_error(&error) {
-                Some(Errno::NOENT) => Ok(true),
-                Some(Errno::NOTEMPTY | Errno::EXIST | Errno::NOTDIR | Errno::BUSY) => Ok(false),
+                Some(Errno::NOENT) => Ok(DirRemoval::Gone),
+                Some(Errno::NOTEMPTY | Errno::EXIST | Errno::NOTDIR | Errno::BUSY) => Ok(DirRemoval::Stayed),
                 _ => Err(error),
             },
-            Ok(()) => Ok(true),
+            Ok(()) => Ok(DirRemoval::Gone),
         }
     }
 

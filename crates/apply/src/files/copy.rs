@@ -8,14 +8,14 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 
 use neuron_model::{Found, Leaf, RelPath, Result};
-use neuron_worktree::{Stamp, Taking, open_to_read};
+use neuron_worktree::{ReadMode, Stamp, open_to_read};
 use rustix::fs::{self, FileType, Mode, OFlags};
 
+use crate::attributes::{Owner, copy_attributes, set_mode};
+use crate::files::leaf::WriteError;
+use crate::files::writer::Writer;
 use crate::intent::Job;
-use crate::leaf::Halt;
-use crate::owners::Owner;
-use crate::stage::{copy_attributes, set_mode};
-use crate::{Site, Step};
+use crate::seam::Step;
 
 const PIECE: usize = 128 << 10;
 
@@ -23,7 +23,7 @@ fn beside(temporary: &RelPath, ending: &str) -> RelPath {
     temporary.parent().join(&[temporary.name(), ending.as_bytes()].concat())
 }
 
-/// Exists from before a copy of `temporary` begins until the sweep.
+/// The marker that exists from before a copy of `temporary` begins until the sweep.
 pub fn marker_of(temporary: &RelPath) -> RelPath {
     beside(temporary, ".copied")
 }
@@ -33,7 +33,7 @@ pub fn withdrawn_copy_of(temporary: &RelPath) -> RelPath {
     beside(temporary, ".withdrawn")
 }
 
-impl Site<'_> {
+impl Writer<'_> {
     /// Makes `path` a copy of `temporary`, unless something is there.
     pub(crate) fn copy(&self, temporary: &RelPath, path: &RelPath) -> io::Result<()> {
         let marker = marker_of(temporary);
@@ -72,7 +72,7 @@ impl Site<'_> {
             if self.stamp(&marker_of(temporary))?.is_none() {
                 continue;
             }
-            let is_copy = match (now, self.look(temporary, Taking::HashOnly)?) {
+            let is_copy = match (now, self.look(temporary, ReadMode::HashOnly)?) {
                 (Found::Leaf(Leaf::File { size, .. }), Found::Leaf(Leaf::File { size: whole, .. })) => {
                     *size <= whole && self.starts_with(temporary, &job.action.path, *size)?
                 }
@@ -88,7 +88,7 @@ impl Site<'_> {
 
     /// Empties the job's path if it holds a copy that the job made of its target, or one that was cut off. The sweep
     /// rescues a copy that is not whole, because a save could have given the same bytes.
-    pub(crate) fn withdraw_copy(&self, job: &Job) -> Result<(), Halt> {
+    pub(crate) fn withdraw_copy(&self, job: &Job) -> Result<(), WriteError> {
         let path = &job.action.path;
         let now = self.look_at_path(job)?;
         let Some(leaf) = now.clone().leaf().filter(|leaf| !leaf.is_dir() && !now.is(job.action.expected.as_ref()))
@@ -97,7 +97,7 @@ impl Site<'_> {
         };
         match self.source_of_copy(job, &now)? {
             Some(source) => self.remove(path, &leaf, &withdrawn_copy_of(source), &mut false),
-            None => Err(Halt::Changed(path.clone())),
+            None => Err(WriteError::Changed(path.clone())),
         }
     }
 

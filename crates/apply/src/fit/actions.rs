@@ -7,10 +7,10 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use neuron_model::{Action, Bytes, Leaf, RelPath, Result};
-use neuron_worktree::{Root, Spellings, fold_case, follows_posix, is_metadata_name};
-use rustix::fs::{Mode, OFlags, fstat, openat};
+use neuron_worktree::{Root, Spellings, fold_case, follows_posix, is_metadata_name, open_dir};
+use rustix::fs::fstat;
 
-use crate::probe::{NameOutcome, Probe};
+use crate::fit::probe::{NameOutcome, Probe};
 
 /// Changes `actions`, which are sorted by path, to what the filesystem will hold. Returns the topmost paths that it
 /// cannot hold, sorted. The actions at and below those are taken out.
@@ -26,7 +26,9 @@ pub fn fit(root: &Root, actions: &mut Vec<Action>) -> Result<Vec<RelPath>> {
         }
         match probe.as_kept(leaf)? {
             Some(kept) => *leaf = kept,
-            None => _ = unfit.insert(path.clone()),
+            None => {
+                unfit.insert(path.clone());
+            }
         }
     }
     if probes.by_device.is_empty() {
@@ -139,7 +141,7 @@ impl<'a> Probes<'a> {
         Self { root, made, devices: HashMap::new(), by_device: HashMap::new() }
     }
 
-    /// `None` if what is written in `dir` is known to be kept as it is.
+    /// The probe for the filesystem of `dir`. `None` if what is written there is known to be kept as it is.
     fn for_entries_of(&mut self, dir: &RelPath) -> Result<Option<&mut Probe>> {
         let device = match self.devices.get(dir) {
             Some(&known) => known,
@@ -158,7 +160,7 @@ impl<'a> Probes<'a> {
                 return Ok(known);
             }
         }
-        let open = |handle| openat(handle, ".", OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty()).ok();
+        let open = |handle| open_dir(handle, b".").ok();
         // The operation's own check reports a directory that cannot be opened.
         let Some(opened) = self.root.dir(&existing).ok().flatten().and_then(open) else { return Ok(None) };
         let Some(device) = fstat(&opened).ok().filter(|_| !follows_posix(&opened)).map(|stat| stat.st_dev) else {

@@ -1,4 +1,4 @@
-//! Read leases: the kernel's word that nobody has a file open for writing.
+//! Read leases, by which the kernel guarantees that nobody has a file open for writing.
 //!
 //! While one is held, whoever opens the file for writing waits, and the lease shows as broken. It ends when the file
 //! is closed, so hold it briefly.
@@ -10,15 +10,15 @@ use std::os::fd::AsRawFd;
 
 use neuron_worktree::FilesystemKind;
 
-/// Not in the `libc` crate. It has this value on every architecture that Rust supports.
+/// The `libc` crate lacks this constant. It has this value on every architecture that Rust supports.
 const F_SETSIG: libc::c_int = 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Lease {
-    Held,
+    Granted,
     /// Somebody has the file open for writing.
     Refused,
-    /// Another owner, or a filesystem without leases. This does not mean that the file is free.
+    /// The file has another owner, or its filesystem has no leases. This does not mean that the file is free.
     CannotTell,
 }
 
@@ -28,11 +28,11 @@ fn fcntl(file: &File, command: libc::c_int, argument: libc::c_int) -> io::Result
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
 }
 
-/// `file` is open only for reading. An error means that it cannot be told.
+/// Asks for a read lease on `file`, which is open only for reading. An error means [`Lease::CannotTell`].
 pub fn take(file: &File) -> io::Result<Lease> {
     // A break is announced by a signal, and the default one would kill us. SIGURG is ignored unless handled.
     match fcntl(file, F_SETSIG, libc::SIGURG).and_then(|_| fcntl(file, libc::F_SETLEASE, libc::F_RDLCK)) {
-        Ok(_) => Ok(Lease::Held),
+        Ok(_) => Ok(Lease::Granted),
         Err(error) if FilesystemKind::of(file).leases_need_delegation() => Err(error),
         Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(Lease::Refused),
         Err(error) => Err(error),
@@ -44,6 +44,6 @@ pub fn is_intact(file: &File) -> bool {
 }
 
 pub fn release(file: &File) {
-    // It fails only when there is no lease to give up.
+    // The call fails only when there is no lease to give up.
     let _ = fcntl(file, libc::F_SETLEASE, libc::F_UNLCK);
 }

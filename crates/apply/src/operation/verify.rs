@@ -4,53 +4,52 @@ use std::time::SystemTime;
 
 use neuron_model::{Action, Cancellation, Found, Leaf, OpId, Operation, RelPath, Result, Verification};
 use neuron_store_db::Trust;
-use neuron_worktree::{Root, Taking};
+use neuron_worktree::{ReadMode, Root};
 use rayon::prelude::*;
 use rustix::fs::FileType;
 
-use crate::Site;
+use crate::files::writer::{PARALLEL, Writer};
 use crate::intent::{Intent, Job};
-use crate::site::PARALLEL;
 
 /// The paths that are not as `actions` expect. For the others, the store now holds a copy that has been read back.
-pub fn check(site: Site<'_>, actions: &[Action]) -> Result<Vec<RelPath>> {
+pub fn stale_paths(writer: Writer<'_>, actions: &[Action]) -> Result<Vec<RelPath>> {
     let jobs = Intent::new(OpId::default(), actions.to_vec()).jobs();
     let stale = jobs.par_iter().with_min_len(PARALLEL).map(|job| {
         let Action { path, expected, .. } = &job.action;
         // A path under a parent that is gone, or has become a link, would pass for absent.
-        let anchored = expected.is_some() || site.parent(&job.staged).is_ok();
-        let holds = if job.reaches_its_twin(site.root)? {
+        let anchored = expected.is_some() || writer.parent(&job.staged).is_ok();
+        let is_as_expected = if job.finds_case_variant(writer.root)? {
             expected.is_none()
         } else {
             anchored
-                && !has_another_size(site.root, path, expected.as_ref())
-                && site.look(path, Taking::Into(site.store, Trust::Nothing))?.is(expected.as_ref())
+                && !has_another_size(writer.root, path, expected.as_ref())
+                && writer.look(path, ReadMode::Into(writer.store, Trust::Nothing))?.is(expected.as_ref())
         };
-        Ok((!holds).then(|| path.clone()))
+        Ok((!is_as_expected).then(|| path.clone()))
     });
     stale.filter_map(Result::transpose).collect()
 }
 
 /// Reads back the paths that an operation saved. A path that cannot be read does not match.
 pub fn verify(root: &Root, operation: &Operation) -> Verification {
-    read_back(root, operation, Taking::HashOnly)
+    read_back(root, operation, ReadMode::HashOnly)
 }
 
 /// As [`verify`], and fails once the work has been cancelled.
 pub fn verify_until(root: &Root, operation: &Operation, cancellation: &Cancellation) -> Result<Verification> {
-    let verification = read_back(root, operation, Taking::Cancellable(&Taking::HashOnly, cancellation));
+    let verification = read_back(root, operation, ReadMode::Cancellable(&ReadMode::HashOnly, cancellation));
     cancellation.check().map(|()| verification)
 }
 
-fn read_back(root: &Root, operation: &Operation, taking: Taking<'_>) -> Verification {
+fn read_back(root: &Root, operation: &Operation, mode: ReadMode<'_>) -> Verification {
     let look = |job: &Job| {
         let Action { path, target, .. } = &job.action;
-        if job.reaches_its_twin(root)? {
+        if job.finds_case_variant(root)? {
             Ok(Found::Absent)
         } else if has_another_size(root, path, target.as_ref()) {
             Ok(Found::Opaque)
         } else {
-            root.look(path, taking)
+            root.look(path, mode)
         }
     };
     let differs = |job: &Job| !look(job).is_ok_and(|now| now.is(job.action.target.as_ref()));

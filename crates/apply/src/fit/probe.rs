@@ -10,22 +10,12 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use neuron_model::{At, Bytes, Leaf, RelPath, Result};
-use neuron_worktree::{FilesystemKind, Root, Stamp, TEMPORARY_PREFIX, fold_case, follows_posix};
+use neuron_worktree::{Root, Stamp, TEMPORARY_PREFIX, fold_case, follows_posix, list_dir, open_dir};
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 
 /// A probe's directory that has been unchanged for this long was left by a crash.
 const ABANDONED_AFTER: Duration = Duration::from_secs(600);
-
-/// What a filesystem can do, as `doctor` reports it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Abilities {
-    pub kind: FilesystemKind,
-    pub replacing: Replacing,
-    pub keeps_modes: bool,
-    pub has_symlinks: bool,
-    pub ignores_case: bool,
-}
 
 /// How a file is replaced without a chance of overwriting a save. The first way that works is used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,28 +26,6 @@ pub enum Replacing {
     Rename,
     /// The old file is moved aside, and the new content is copied into a file that is created exclusively.
     Copy,
-}
-
-impl Abilities {
-    /// What the filesystem of the project's top directory can do.
-    pub fn of(root: &Root) -> Result<Self> {
-        let kind = FilesystemKind::of(root);
-        let Some(mut probe) = Probe::unless_posix(root, &RelPath::root())? else {
-            let replacing = Replacing::Exchange;
-            return Ok(Self { kind, replacing, keeps_modes: true, has_symlinks: true, ignores_case: false });
-        };
-        let mut keeps_modes = true;
-        for mode in [0o640, 0o755] {
-            keeps_modes &= probe.mode_kept(FileType::RegularFile, mode)? == mode;
-        }
-        Ok(Self {
-            kind,
-            replacing: probe.replacing()?,
-            keeps_modes,
-            has_symlinks: probe.has_symlinks()?,
-            ignores_case: probe.try_names(&[b"a", b"A"])?.contains(&NameOutcome::Refused),
-        })
-    }
 }
 
 /// What becomes of a name when a file is created under it.
@@ -75,7 +43,7 @@ pub(crate) struct Probe {
     parent: OwnedFd,
     name: String,
     dir: OwnedFd,
-    /// For errors.
+    /// The directory that is probed, for errors.
     path: PathBuf,
     modes: HashMap<(u32, u32), u32>,
     has_symlinks: Option<bool>,
@@ -87,19 +55,9 @@ fn prefix() -> String {
     format!("{TEMPORARY_PREFIX}probe-")
 }
 
-fn open_dir(parent: impl AsFd, name: &[u8]) -> rustix::io::Result<OwnedFd> {
-    fs::openat(parent, name, OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())
-}
-
 fn names_in(dir: impl AsFd) -> rustix::io::Result<HashSet<Bytes>> {
-    let mut names = HashSet::new();
-    for entry in fs::Dir::read_from(dir)? {
-        let name = Bytes::from(entry?.file_name().to_bytes());
-        if RelPath::is_name(&name) {
-            names.insert(name);
-        }
-    }
-    Ok(names)
+    // A descriptor can be listed only once, so the directory is opened again.
+    Ok(list_dir(open_dir(dir, b".")?)?.into_iter().map(|(name, _)| name).collect())
 }
 
 /// Removes what a probe can have made in `dir`: empty files, empty directories and links.
@@ -181,7 +139,7 @@ impl Probe {
     }
 
     /// The permission bits that a file or directory has after it was asked to have `mode`.
-    fn mode_kept(&mut self, kind: FileType, mode: u32) -> Result<u32> {
+    pub(crate) fn mode_kept(&mut self, kind: FileType, mode: u32) -> Result<u32> {
         let key = (kind.as_raw_mode(), mode);
         if let Some(&kept) = self.modes.get(&key) {
             return Ok(kept);
@@ -201,7 +159,7 @@ impl Probe {
         Ok(kept)
     }
 
-    fn has_symlinks(&mut self) -> Result<bool> {
+    pub(crate) fn has_symlinks(&mut self) -> Result<bool> {
         if let Some(known) = self.has_symlinks {
             return Ok(known);
         }
@@ -213,8 +171,9 @@ impl Probe {
         Ok(works)
     }
 
-    /// A file that is copied into place takes its room twice, and the second time only after the old file has been
-    /// moved aside. A full disk must stop the operation before that.
+    /// Fails if the disk lacks the space to copy the plan's files into place. A file that is copied takes its space
+    /// twice, and the second time only after the old file has been moved aside. A full disk must stop the operation
+    /// before that.
     pub(crate) fn check_room_to_copy(&self) -> Result<()> {
         let disk = fs::fstatvfs(&self.dir).at("inspect", &self.path)?;
         // Some filesystems report no size at all.
@@ -226,7 +185,7 @@ impl Probe {
         }
     }
 
-    fn replacing(&self) -> Result<Replacing> {
+    pub(crate) fn replacing(&self) -> Result<Replacing> {
         self.attempt(|| {
             self.create(b"a")?;
             self.create(b"b")?;

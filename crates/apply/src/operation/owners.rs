@@ -1,6 +1,6 @@
 //! Decides who owns what an operation writes. This matters most when root works in another user's project.
 //!
-//! Trees have no owners. What is written gets the first of these that there is:
+//! Trees have no owners. What is written gets the first of these owners that exists:
 //!
 //! 1. The owner of what it replaces.
 //! 2. The owner that an earlier operation noted when it removed this path.
@@ -8,48 +8,15 @@
 //! 4. For root, the owner of the directory that it goes into.
 
 use std::collections::HashMap;
-use std::os::fd::AsFd;
 
 use neuron_model::{Action, Leaf, RelPath, Result};
-use neuron_store_db::{Batch, Record, Table};
-use rustix::fs::{AtFlags, Gid, Stat, Uid, chownat, fstat, statat};
-use serde::{Deserialize, Serialize};
+use neuron_store_db::Batch;
+use rustix::fs::{AtFlags, statat};
 
-use crate::Site;
+use crate::attributes::Owner;
+use crate::files::writer::Writer;
 
-/// As a record, the owner that a removed path had. It is kept only if that was not the owner of the path's directory.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Owner {
-    uid: u32,
-    gid: u32,
-}
-
-impl Record for Owner {
-    const TABLE: Table = Table::Owners;
-    type Key = [u8];
-}
-
-impl From<Stat> for Owner {
-    fn from(stat: Stat) -> Self {
-        Self { uid: stat.st_uid, gid: stat.st_gid }
-    }
-}
-
-impl Owner {
-    pub fn of(file: impl AsFd) -> rustix::io::Result<Self> {
-        fstat(file).map(Self::from)
-    }
-
-    /// Gives `file` to this owner as far as we may: only root can change the user. `file` may be an `O_PATH` handle.
-    pub fn give(self, file: impl AsFd) {
-        if Self::of(&file) != Ok(self) {
-            let chown = |uid| chownat(&file, "", uid, Some(Gid::from_raw(self.gid)), AtFlags::EMPTY_PATH);
-            let _ = chown(Some(Uid::from_raw(self.uid))).or_else(|_| chown(None));
-        }
-    }
-}
-
-impl Site<'_> {
+impl Writer<'_> {
     fn owner_of(&self, path: &RelPath) -> Option<Owner> {
         if path.is_root() {
             return Owner::of(self.root).ok();
