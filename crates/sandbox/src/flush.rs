@@ -22,12 +22,12 @@ use rustix::fs::{major, minor};
 /// The program must call [`flush_mappings`] for the view in its second argument when this is its first.
 pub const FLUSH_ARGUMENT: &str = "--flush-view";
 
-/// A view answers this attribute and these names; see `writeback.rs` of `neuron-fusefs`.
+/// A view answers this extended attribute, and names that start with this prefix, at the top of its mount.
 const PROGRESS_ATTRIBUTE: &str = "system.neuron-store.writeback";
 const NODE_PREFIX: &str = "node-";
 
 /// Only a process that keeps writing and syncing a mapping makes the wait this long.
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Returns once the view has the pages of every mapping that has ended.
 pub fn flush(view: &Path) {
@@ -39,7 +39,7 @@ pub fn flush(view: &Path) {
     // Each question queues behind the writes that the kernel has let through, and each reply to a write lets one more
     // through. So no write is left when two answers in a row show the same number begun, and all of them answered.
     while let Some([begun, answered]) = writeback_progress(view) {
-        if previous == Some([begun, begun]) || start.elapsed() > PATIENCE {
+        if previous == Some([begun, begun]) || start.elapsed() > TIMEOUT {
             return;
         }
         previous = Some([begun, answered]);
@@ -74,8 +74,8 @@ pub fn flush_in_new_process(view: &Path) -> io::Result<()> {
     let output = Command::new("/proc/self/exe").arg(FLUSH_ARGUMENT).arg(view).stdin(Stdio::null()).output()?;
     match String::from_utf8_lossy(output.stderr.trim_ascii()) {
         _ if output.status.success() => Ok(()),
-        complaint if complaint.is_empty() => Err(io::Error::other(format!("the flush ended with {}", output.status))),
-        complaint => Err(io::Error::other(complaint)),
+        message if message.is_empty() => Err(io::Error::other(format!("the flush ended with {}", output.status))),
+        message => Err(io::Error::other(message)),
     }
 }
 

@@ -21,7 +21,9 @@ fn set_of(signals: impl IntoIterator<Item = c_int>) -> sigset_t {
     // SAFETY: `sigemptyset` initialises the set before anything reads it.
     unsafe {
         libc::sigemptyset(set.as_mut_ptr());
-        signals.into_iter().for_each(|signal| _ = libc::sigaddset(set.as_mut_ptr(), signal));
+        for signal in signals {
+            libc::sigaddset(set.as_mut_ptr(), signal);
+        }
         set.assume_init()
     }
 }
@@ -72,19 +74,20 @@ pub fn has_terminal(terminal: impl AsFd) -> bool {
     rustix::termios::tcgetpgrp(terminal).is_ok_and(|group| group.as_raw_nonzero().get() == own)
 }
 
-pub struct Arrival {
+pub struct ReceivedSignal {
     pub signal: c_int,
     pub from_terminal: bool,
 }
 
-/// While this lives, the signals that would end or suspend the process wait to be read. It must have no other threads.
+/// While this lives, the signals that would end or suspend the process wait to be read. The process must have no other
+/// threads.
 pub struct Signals {
     set: sigset_t,
     fd: OwnedFd,
 }
 
 impl Signals {
-    /// What `nohup` or a shell has set to be ignored stays so, except for `SIGCHLD`.
+    /// Blocks the signals. What `nohup` or a shell has set to be ignored stays so, except for `SIGCHLD`.
     pub fn hold() -> io::Result<Self> {
         reset_child_signal();
         let set = set_of(RELAYED.into_iter().filter(|&signal| !is_ignored(signal)).chain([SIGCHLD]));
@@ -99,16 +102,16 @@ impl Signals {
     }
 
     /// The next waiting signal, if any.
-    pub(crate) fn next(&self) -> Option<Arrival> {
+    pub(crate) fn next(&self) -> Option<ReceivedSignal> {
         let mut info = [0; size_of::<libc::signalfd_siginfo>()];
         rustix::io::read(&self.fd, &mut info).ok()?;
         let field = |at: usize| info[at..].first_chunk().map(|&number| c_int::from_ne_bytes(number));
         let from_terminal = field(offset_of!(libc::signalfd_siginfo, ssi_code))? == libc::SI_KERNEL;
-        Some(Arrival { signal: field(offset_of!(libc::signalfd_siginfo, ssi_signo))?, from_terminal })
+        Some(ReceivedSignal { signal: field(offset_of!(libc::signalfd_siginfo, ssi_signo))?, from_terminal })
     }
 
     /// Lets the command that is about to be started have its signals.
-    pub(crate) fn release_in(&self, command: &mut Command) {
+    pub(crate) fn unblock_in(&self, command: &mut Command) {
         let set = self.set;
         // SAFETY: the closure makes one async-signal-safe call.
         unsafe {
@@ -127,7 +130,7 @@ impl Signals {
     }
 
     /// Runs `change` with the signal blocked that stops a background process for changing the terminal.
-    pub(crate) fn despite_background(&self, change: impl FnOnce()) {
+    pub(crate) fn with_ttou_blocked(&self, change: impl FnOnce()) {
         mask(SIG_BLOCK, &set_of([libc::SIGTTOU]));
         change();
         mask(SIG_UNBLOCK, &set_of([libc::SIGTTOU]));
@@ -142,7 +145,7 @@ impl AsFd for Signals {
 
 impl Drop for Signals {
     fn drop(&mut self) {
-        // These were meant for the command.
+        // The signals that are still waiting were meant for the command.
         while self.next().is_some() {}
         mask(SIG_UNBLOCK, &self.set);
     }

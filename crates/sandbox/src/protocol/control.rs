@@ -15,15 +15,15 @@ pub const LONGEST: usize = 64 << 10;
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
 pub enum Kind {
-    /// Outwards, first of all: the listening socket, and the turn's `/proc`.
+    /// Sent outwards, at the start, with the listening socket and the turn's `/proc`.
     Listening,
     Freeze,
-    /// Outwards. The bytes say why not, if not.
+    /// Sent outwards, in answer to `Freeze`. If freezing failed, the bytes say why.
     Frozen,
     Thaw,
-    /// The bytes are a command's words, between NULs. The descriptors take its output and its exit status.
+    /// Runs a command. The bytes are its words, between NULs. The descriptors take its output and its exit status.
     Execute,
-    /// Ends that command.
+    /// Ends the command that `Execute` started.
     Cancel,
 }
 
@@ -43,7 +43,7 @@ pub fn send(control: impl AsFd, kind: Kind, bytes: &[u8], descriptors: &[Borrowe
     Ok(())
 }
 
-/// `None` once the peer is gone.
+/// The next packet. `None` once the peer is gone.
 pub fn receive(control: impl AsFd) -> Option<Packet> {
     let (mut bytes, mut room) = (vec![0; 1 + LONGEST], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))]);
     let mut attached = RecvAncillaryBuffer::new(&mut room);

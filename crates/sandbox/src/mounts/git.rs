@@ -5,8 +5,8 @@ use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use crate::Boundary;
-use crate::arguments::Arguments;
+use crate::mounts::arguments::Arguments;
+use crate::mounts::boundary::Boundary;
 
 const INDEX_VARIABLE: &str = "GIT_INDEX_FILE";
 const INDEX_DIRECTORY: &str = "/run/neuron-store/git";

@@ -1,4 +1,4 @@
-//! Directories of the person's that get special treatment.
+//! The person's directories that a turn borrows or must not see: caches, and editors' private files.
 
 use std::env;
 use std::path::{Path, PathBuf};

@@ -1,17 +1,18 @@
-//! Whether whoever is calling is inside a turn. What cannot be told counts as inside.
+//! Finds out whether a caller is inside a turn. A caller about whom that cannot be told counts as inside.
 
 use std::fs;
 use std::net::SocketAddrV4;
 use std::path::Path;
 
-use crate::boundary::INIT_PATH;
+use crate::mounts::boundary::INIT_PATH;
 
 fn parent(pid: u32) -> Option<u32> {
     let status = fs::read(format!("/proc/{pid}/status")).ok()?;
     String::from_utf8_lossy(&status).lines().find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok())
 }
 
-/// Every process of a turn descends from its first one, whatever it does to its own root or namespaces.
+/// Whether a process is outside every turn. Every process of a turn descends from its first one, whatever it does to
+/// its own root or namespaces.
 fn is_outside_turns(pid: u32) -> bool {
     let walk = || {
         let mut pid = pid;

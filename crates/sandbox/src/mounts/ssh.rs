@@ -9,8 +9,8 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use crate::arguments::Arguments;
-use crate::glob::glob;
+use crate::mounts::arguments::Arguments;
+use crate::mounts::glob::glob;
 
 const SYSTEM_DIRECTORY: &str = "/etc/ssh";
 

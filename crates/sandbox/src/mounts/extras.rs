@@ -8,26 +8,29 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{MemfdFlags, memfd_create};
 
-use crate::arguments::Arguments;
-use crate::boundary::INIT_PATH;
+use crate::mounts::arguments::Arguments;
+use crate::mounts::boundary::INIT_PATH;
 
 /// Where a turn with an endpoint finds this program. The directory is on its `PATH`.
 pub const PROGRAM_PATH: &str = "/run/neuron-store/bin/neuron-store";
 
+/// The files and environment variables that a turn gets besides its boundary, such as an agent's settings.
 #[derive(Default)]
-pub struct Fittings {
-    /// Inside what is really writable. Each must exist, and be no symbolic link.
+pub struct Extras {
+    /// Paths to make read-only inside what is really writable. Each must exist, and be no symbolic link.
     pub read_only: Vec<PathBuf>,
     /// Read-only files to make below `/run`.
     pub files: Vec<(PathBuf, String)>,
     pub environment: Vec<(String, OsString)>,
 }
 
-impl Fittings {
+impl Extras {
     pub(crate) fn add_to(&self, arguments: &mut Arguments) -> io::Result<()> {
-        self.read_only.iter().for_each(|path| arguments.add("--ro-bind", [path, path]));
+        for path in &self.read_only {
+            arguments.add("--ro-bind", [path, path]);
+        }
         for (path, content) in &self.files {
-            let mut file = File::from(memfd_create("fitting", MemfdFlags::CLOEXEC)?);
+            let mut file = File::from(memfd_create("extra", MemfdFlags::CLOEXEC)?);
             file.write_all(content.as_bytes()).and_then(|()| file.rewind())?;
             arguments.add_read_only_copy(&file, path)?;
         }

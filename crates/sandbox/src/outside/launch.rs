@@ -18,23 +18,26 @@ use rustix::fs::{FileType, OFlags, SeekFrom, fcntl_getfl, fstat};
 use rustix::process::{Signal, getpgrp, kill_current_process_group};
 use rustix::termios::{tcgetpgrp, tcsetpgrp};
 
-use crate::boundary::{FIXED, INIT_PATH, STDIN_PATH};
-use crate::channel::{self, Message};
-use crate::fittings::offer_program;
-use crate::signals::has_terminal;
-use crate::{Boundary, Endpoint, Fittings, INIT_ARGUMENT, SandboxError, Signals};
+use crate::error::SandboxError;
+use crate::mounts::boundary::{Boundary, INIT_PATH, STDIN_PATH};
+use crate::mounts::extras::{Extras, offer_program};
+use crate::mounts::layout::FIXED;
+use crate::outside::endpoint::Endpoint;
+use crate::protocol::channel::{self, Message};
+use crate::protocol::startup::INIT_ARGUMENT;
+use crate::signals::{Signals, has_terminal};
 
-/// Bubblewrap fails if a mount disappears while it copies the mount table, as another turn's may. Only a
-/// failure before the command has started is tried again.
+/// How often bubblewrap is started. It fails if a mount disappears while it copies the mount table, as another turn's
+/// may. Only a failure before the command has started is tried again.
 const ATTEMPTS: usize = 3;
 
 /// How a command ended.
 #[derive(Debug, Default)]
 pub struct Ending {
-    /// As a shell gives it: 128+N for a signal, 127 not found, 126 not executable.
+    /// The exit status as a shell gives it: 128+N for a signal, 127 for not found, 126 for not executable.
     pub status: i32,
-    /// This process was told to end or lost track of the command, so the command cannot be taken to have finished,
-    /// whatever its status says.
+    /// Whether this process was told to end or lost track of the command. If so, the command cannot be taken to have
+    /// finished, whatever its status says.
     pub cut_off: bool,
     /// Why the command could not be started.
     pub not_started: Option<io::Error>,
@@ -47,69 +50,92 @@ pub fn find_bubblewrap() -> Result<PathBuf, SandboxError> {
 /// Tries whether bubblewrap can make the namespaces that a turn needs.
 pub fn try_namespaces() -> Result<(), SandboxError> {
     let output = Command::new(find_bubblewrap()?).args(FIXED.split(' ')).arg("true").output()?;
-    let complaint = || SandboxError::Setup(String::from_utf8_lossy(output.stderr.trim_ascii()).into());
-    if output.status.success() { Ok(()) } else { Err(complaint()) }
+    let message = || SandboxError::Setup(String::from_utf8_lossy(output.stderr.trim_ascii()).into());
+    if output.status.success() { Ok(()) } else { Err(message()) }
 }
 
-/// Runs `command` with this process's environment and standard streams. When this returns, everything that it started
-/// has ended and the view has been flushed.
+/// Where a command's standard output goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stdout {
+    Inherit,
+    /// To this process's standard error, which keeps standard output free for JSON.
+    ToStderr,
+}
+
+/// A command to run behind a boundary.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub boundary: &'a Boundary,
+    pub extras: &'a Extras,
+    pub command: &'a [OsString],
+    pub stdout: Stdout,
+    /// If given, this gets the run's endpoint on a thread of its own. It must return when that has no more callers.
+    pub serve: Option<&'a (dyn Fn(Endpoint) + Sync)>,
+}
+
+impl Job<'_> {
+    /// Runs the command with this process's environment and standard streams. When this returns, everything that the
+    /// command started has ended and the view has been flushed.
+    pub fn run(self, signals: &Signals) -> Result<Ending, SandboxError> {
+        let terminal = File::open("/dev/tty").ok().filter(|terminal| has_terminal(terminal));
+        // The thread inherits the held signals.
+        let once = || {
+            std::thread::scope(|scope| {
+                let connect = |serve| {
+                    let (outer, inner) = channel::pair()?;
+                    std::thread::Builder::new()
+                        .spawn_scoped(scope, move || Endpoint::new(outer, &self.boundary.view).map(serve))?;
+                    Ok::<_, io::Error>(inner)
+                };
+                attempt(self, signals, self.serve.map(connect).transpose()?)
+            })
+        };
+        let mut outcome = once();
+        for _ in 1..ATTEMPTS {
+            if matches!(outcome, Err(SandboxError::Setup(_))) {
+                outcome = once();
+            }
+        }
+        // Nothing inside can name our process group, so nothing there can give the terminal back.
+        if let Some(terminal) = terminal {
+            let is_orphaned =
+                tcgetpgrp(&terminal).is_ok_and(|group| rustix::process::test_kill_process_group(group).is_err());
+            if is_orphaned {
+                signals.with_ttou_blocked(|| {
+                    let _ = tcsetpgrp(&terminal, getpgrp());
+                });
+            }
+        }
+        outcome
+    }
+}
+
+/// The released form of [`Job::run`].
 pub fn run(
     boundary: &Boundary,
     command: &[OsString],
     stdout_to_stderr: bool,
     signals: &Signals,
 ) -> Result<Ending, SandboxError> {
-    run_attended(boundary, &Fittings::default(), command, stdout_to_stderr, signals, None)
+    run_attended(boundary, &Extras::default(), command, stdout_to_stderr, signals, None)
 }
 
-/// As [`run`]. `attend` gets the run's endpoint on a thread of its own, and must return when that has no more callers.
+/// The released form of [`Job::run`], with an endpoint.
 pub fn run_attended(
     boundary: &Boundary,
-    fittings: &Fittings,
+    extras: &Extras,
     command: &[OsString],
     stdout_to_stderr: bool,
     signals: &Signals,
-    attend: Option<&(dyn Fn(Endpoint) + Sync)>,
+    serve: Option<&(dyn Fn(Endpoint) + Sync)>,
 ) -> Result<Ending, SandboxError> {
-    let terminal = File::open("/dev/tty").ok().filter(|terminal| has_terminal(terminal));
-    // The thread inherits the held signals.
-    let once = || {
-        std::thread::scope(|scope| {
-            let connect = |attend| {
-                let (outer, inner) = channel::pair()?;
-                std::thread::Builder::new()
-                    .spawn_scoped(scope, move || Endpoint::new(outer, &boundary.view).map(attend))?;
-                Ok::<_, io::Error>(inner)
-            };
-            attempt(boundary, fittings, command, stdout_to_stderr, signals, attend.map(connect).transpose()?)
-        })
-    };
-    let mut outcome = once();
-    for _ in 1..ATTEMPTS {
-        if matches!(outcome, Err(SandboxError::Setup(_))) {
-            outcome = once();
-        }
-    }
-    // Nothing inside can name our process group, so nothing there can give the terminal back.
-    if let Some(terminal) = terminal {
-        let is_orphaned =
-            tcgetpgrp(&terminal).is_ok_and(|group| rustix::process::test_kill_process_group(group).is_err());
-        if is_orphaned {
-            signals.despite_background(|| _ = tcsetpgrp(&terminal, getpgrp()));
-        }
-    }
-    outcome
+    let stdout = if stdout_to_stderr { Stdout::ToStderr } else { Stdout::Inherit };
+    Job { boundary, extras, command, stdout, serve }.run(signals)
 }
 
-/// An error means that the command has not started and never will.
-fn attempt(
-    boundary: &Boundary,
-    fittings: &Fittings,
-    command: &[OsString],
-    stdout_to_stderr: bool,
-    signals: &Signals,
-    control: Option<OwnedFd>,
-) -> Result<Ending, SandboxError> {
+/// Starts bubblewrap once, and waits for it. An error means that the command has not started and never will.
+fn attempt(job: Job<'_>, signals: &Signals, control: Option<OwnedFd>) -> Result<Ending, SandboxError> {
+    let Job { boundary, extras, command, stdout, .. } = job;
     let (outer, inner) = channel::pair().map_err(io::Error::from)?;
     // Plain duplicates, which the child inherits.
     let inherited = [inner.as_fd(), rustix::stdio::stderr()].into_iter().chain(control.as_ref().map(AsFd::as_fd));
@@ -122,15 +148,18 @@ fn attempt(
     if let Some(file) = stdin_file() {
         arguments.add("--ro-bind", [&file, Path::new(STDIN_PATH)]);
     }
-    fittings.add_to(&mut arguments)?;
+    extras.add_to(&mut arguments)?;
     let mut bubblewrap = Command::new(find_bubblewrap()?);
-    bubblewrap
-        .envs(control.map(|_| ("PATH", offer_program(&mut arguments))))
-        .envs(fittings.environment.iter().cloned());
+    if let Some(control) = control {
+        // Bubblewrap inherits the duplicate.
+        drop(control);
+        bubblewrap.env("PATH", offer_program(&mut arguments));
+    }
+    bubblewrap.envs(extras.environment.iter().cloned());
     bubblewrap.args(&arguments.words).args(["--", INIT_PATH, INIT_ARGUMENT]);
     let numbers: Vec<_> = inherited.iter().map(|fd| fd.as_raw_fd().to_string()).collect();
     bubblewrap.arg(numbers.join(",")).arg(boundary.workdir()).args(command);
-    if stdout_to_stderr {
+    if stdout == Stdout::ToStderr {
         bubblewrap.stdout(io::stderr());
     }
     let mut child = bubblewrap.stderr(Stdio::piped()).spawn()?;
@@ -139,19 +168,17 @@ fn attempt(
     let ending = relay(&outer, signals);
     // If the relay has failed, this ends the command.
     drop(outer);
-    let mut complaint = Vec::new();
+    let mut message = Vec::new();
     if let Some(mut stderr) = child.stderr.take() {
-        let _ = stderr.read_to_end(&mut complaint);
+        let _ = stderr.read_to_end(&mut message);
     }
     match (ending, child.wait()) {
         (Some(ending), Ok(status)) => {
             Ok(Ending { status: status.code().or(status.signal().map(|n| 128 + n)).unwrap_or(1), ..ending })
         }
         (Some(ending), Err(_)) => Ok(Ending { status: 1, cut_off: true, ..ending }),
-        (None, status) if complaint.is_empty() => {
-            Err(SandboxError::Setup(format!("bubblewrap ended with {}", status?)))
-        }
-        (None, _) => Err(SandboxError::Setup(String::from_utf8_lossy(complaint.trim_ascii()).into())),
+        (None, status) if message.is_empty() => Err(SandboxError::Setup(format!("bubblewrap ended with {}", status?))),
+        (None, _) => Err(SandboxError::Setup(String::from_utf8_lossy(message.trim_ascii()).into())),
     }
 }
 
@@ -167,7 +194,7 @@ fn stdin_file() -> Option<PathBuf> {
     (is_file && read_only).then(|| std::fs::read_link("/proc/self/fd/0").ok()).flatten()
 }
 
-/// Passes signals in and suspensions out. `None` if the boundary never stood.
+/// Passes signals in and suspensions out, until the first process ends. `None` if the boundary was never completed.
 fn relay(channel: &OwnedFd, signals: &Signals) -> Option<Ending> {
     let (mut ending, mut started) = (Ending::default(), false);
     loop {
@@ -177,7 +204,7 @@ fn relay(channel: &OwnedFd, signals: &Signals) -> Option<Ending> {
             return Some(Ending { cut_off: true, ..ending });
         }
         for signal in std::iter::from_fn(|| signals.next())
-            .map(|arrival| arrival.signal)
+            .map(|received| received.signal)
             .filter(|&signal| signal != libc::SIGCHLD)
         {
             // Ctrl-C is ordinary input to many programs, so it is their status that decides.
@@ -197,10 +224,14 @@ fn relay(channel: &OwnedFd, signals: &Signals) -> Option<Ending> {
                 }
                 channel::send(channel, Message::Proceed, is_foreground().into());
             }
-            Some((Message::Consumed, offset)) => _ = rustix::fs::seek(io::stdin(), SeekFrom::Start(offset)),
-            // A script that started us would have had it too.
+            Some((Message::Consumed, offset)) => {
+                let _ = rustix::fs::seek(io::stdin(), SeekFrom::Start(offset));
+            }
+            // A script that started us would have had the terminal's signal too.
             Some((Message::Signal, number)) => {
-                _ = Signal::from_named_raw(number as i32).map(kill_current_process_group)
+                if let Some(signal) = Signal::from_named_raw(number as i32) {
+                    let _ = kill_current_process_group(signal);
+                }
             }
             Some((Message::Proceed, _)) => {}
             None => return started.then_some(ending),

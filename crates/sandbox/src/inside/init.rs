@@ -13,21 +13,30 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::{Errno, FdFlags, fcntl_setfd};
 use rustix::process::{self, DumpableBehavior, Pid, Signal, WaitOptions};
 
-use crate::boundary::STDIN_PATH;
-use crate::channel::{self, Message};
-use crate::concierge::Concierge;
-use crate::signals::Arrival;
-use crate::{Signals, confine, flush, git};
-
-/// The program must call [`init`] with the remaining arguments when this is its first.
-pub const INIT_ARGUMENT: &str = "--as-first-process";
+use crate::flush::flush;
+use crate::inside::confine;
+use crate::inside::control_server::ControlServer;
+use crate::mounts::boundary::STDIN_PATH;
+use crate::mounts::git;
+use crate::protocol::channel::{self, Message};
+use crate::signals::{ReceivedSignal, Signals};
 
 /// A signal sent to the whole process group reaches the command directly, this process, and the one outside, which
 /// relays it. A relayed signal this soon after the same one came here is that echo.
 const ECHO: Duration = Duration::from_millis(250);
 
-/// The arguments are the descriptors of the channel, of the real standard error and perhaps of an endpoint, between
-/// commas; the view's path; and the command. Returns the exit status, or why the boundary could not be completed.
+/// Which process group the turn runs in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ProcessGroup {
+    /// A group of its own, which has the terminal.
+    Own,
+    /// The group of the process outside, as in a pipeline or script.
+    Shared,
+}
+
+/// Runs the first process of a turn. The arguments are the descriptors of the channel, of the real standard error and
+/// perhaps of an endpoint, between commas; the view's path; and the command. Returns the exit status, or why the
+/// boundary could not be completed.
 pub fn init(arguments: &[OsString]) -> io::Result<u8> {
     let ([descriptors, view, program, arguments @ ..], true) = (arguments, process::getpid().is_init()) else {
         return Err(io::Error::other("this is only for the first process of a turn"));
@@ -46,22 +55,24 @@ pub fn init(arguments: &[OsString]) -> io::Result<u8> {
     process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     confine::scope()?;
     confine::forbid_typing()?;
-    let concierge = control.map(Concierge::new).transpose()?;
+    let server = control.map(ControlServer::new).transpose()?;
     rustix::stdio::dup2_stderr(stderr)?;
 
-    let own_group = channel::receive(&channel) == Some((Message::Proceed, 1));
-    if own_group {
+    let wants_own_group = channel::receive(&channel) == Some((Message::Proceed, 1));
+    let group = if wants_own_group { ProcessGroup::Own } else { ProcessGroup::Shared };
+    if group == ProcessGroup::Own {
         process::setpgid(None, None)?;
         take_terminal(&signals);
     }
     let mut command = Command::new(program);
-    signals.release_in(command.args(arguments));
-    // These came before there was a command to get them, so their echo must be passed on.
+    signals.unblock_in(command.args(arguments));
+    // Signals that came before there was a command to get them are discarded here, so that the relayed copies are
+    // passed on.
     while signals.next().is_some() {}
-    // Sent first, so that the command cannot have run without the process outside knowing.
+    // This is sent first, so that the command cannot have run without the process outside knowing.
     channel::send(&channel, Message::Starting, 0);
     let status = match command.spawn() {
-        Ok(child) => supervise(Pid::from_child(&child), own_group, &channel, concierge, &signals)?,
+        Ok(child) => supervise(Pid::from_child(&child), group, &channel, server, &signals)?,
         Err(error) => {
             let errno = Errno::from_io_error(&error).unwrap_or(Errno::INVAL);
             channel::send(&channel, Message::NotStarted, errno.raw_os_error() as u64);
@@ -109,57 +120,82 @@ fn take_descriptors(wanted: &OsString) -> io::Result<[Option<OwnedFd>; 3]> {
 }
 
 fn take_terminal(signals: &Signals) {
-    signals.despite_background(|| _ = rustix::termios::tcsetpgrp(io::stdin(), Pid::INIT));
+    signals.with_ttou_blocked(|| {
+        let _ = rustix::termios::tcsetpgrp(io::stdin(), Pid::INIT);
+    });
+}
+
+/// Reads one message from outside, and signals the command as it says. `last_seen` is when each signal last came to
+/// this process directly.
+fn forward_message(
+    channel: &OwnedFd,
+    command: Pid,
+    group: ProcessGroup,
+    last_seen: &HashMap<i32, Instant>,
+    signals: &Signals,
+) -> rustix::io::Result<()> {
+    match channel::receive(channel) {
+        Some((Message::Signal, number)) => {
+            let is_echo = last_seen.get(&(number as i32)).is_some_and(|seen| seen.elapsed() < ECHO);
+            match Signal::from_named_raw(number as i32) {
+                Some(signal) if !is_echo => process::kill_process(command, signal),
+                _ => Ok(()),
+            }
+        }
+        Some((Message::Proceed, foreground)) if group == ProcessGroup::Own => {
+            if foreground == 1 {
+                take_terminal(signals);
+            }
+            // Exactly once: a second would wake a program that has meanwhile stopped itself again.
+            if process::getpgid(Some(command)) == Ok(Pid::INIT) {
+                process::kill_current_process_group(Signal::CONT)
+            } else {
+                process::kill_process(command, Signal::CONT)
+            }
+        }
+        Some(_) => process::kill_process(command, Signal::CONT),
+        // With nobody outside, the turn is over.
+        None => process::kill_process(command, Signal::KILL),
+    }
 }
 
 /// Reaps orphans and relays signals until the command ends.
 fn supervise(
     command: Pid,
-    own_group: bool,
+    group: ProcessGroup,
     channel: &OwnedFd,
-    mut concierge: Option<Concierge>,
+    mut server: Option<ControlServer>,
     signals: &Signals,
 ) -> io::Result<u8> {
+    let own_group = group == ProcessGroup::Own;
     let mut last_seen = HashMap::new();
     loop {
         let mut ready = vec![PollFd::new(channel, PollFlags::IN), PollFd::new(signals, PollFlags::IN)];
-        ready.extend(concierge.iter().map(|concierge| PollFd::new(&concierge.control, PollFlags::IN)));
+        ready.extend(server.iter().map(|server| PollFd::new(&server.control, PollFlags::IN)));
         rustix::io::retry_on_intr(|| poll(&mut ready, None))?;
         let [has_message, has_order] = [0, 2].map(|at| ready.get(at).is_some_and(|fd| !fd.revents().is_empty()));
-        concierge.take_if(|concierge| has_order && !concierge.obey(signals));
-        while let Some(Arrival { signal, from_terminal }) = signals.next() {
+        if has_order && server.as_mut().is_some_and(|server| server.serve_one(signals).is_break()) {
+            server = None;
+        }
+        while let Some(ReceivedSignal { signal, from_terminal }) = signals.next() {
             last_seen.insert(signal, Instant::now());
             if own_group && from_terminal && matches!(signal, libc::SIGINT | libc::SIGQUIT | libc::SIGHUP) {
                 channel::send(channel, Message::Signal, signal as u64);
             }
         }
-        let _ = match has_message.then(|| channel::receive(channel)) {
-            Some(Some((Message::Signal, number))) => {
-                let is_echo = last_seen.get(&(number as i32)).is_some_and(|seen| seen.elapsed() < ECHO);
-                let signal = Signal::from_named_raw(number as i32).filter(|_| !is_echo);
-                signal.map_or(Ok(()), |signal| process::kill_process(command, signal))
-            }
-            Some(Some((Message::Proceed, foreground))) if own_group => {
-                if foreground == 1 {
-                    take_terminal(signals);
-                }
-                // Exactly once: a second would wake a program that has meanwhile stopped itself again.
-                if process::getpgid(Some(command)) == Ok(Pid::INIT) {
-                    process::kill_current_process_group(Signal::CONT)
-                } else {
-                    process::kill_process(command, Signal::CONT)
-                }
-            }
-            Some(Some(_)) => process::kill_process(command, Signal::CONT),
-            // With nobody outside, the turn is over.
-            Some(None) => process::kill_process(command, Signal::KILL),
-            None => Ok(()),
-        };
+        if has_message {
+            // Signalling fails only if the command has ended, which the wait below finds out.
+            let _ = forward_message(channel, command, group, &last_seen, signals);
+        }
         while let Ok(Some((pid, status))) = process::wait(WaitOptions::NOHANG | WaitOptions::UNTRACED) {
             let ended = status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal));
             match (ended, status.stopping_signal()) {
                 (Some(code), _) if pid == command => return Ok(code as u8),
-                (Some(code), _) => concierge.iter_mut().for_each(|concierge| concierge.reaped(pid, code as u8)),
+                (Some(code), _) => {
+                    if let Some(server) = &mut server {
+                        server.reaped(pid, code as u8);
+                    }
+                }
                 _ if pid != command => {}
                 // In a shared group, the other signals have stopped the outer process too.
                 (_, Some(signal)) if own_group || signal == libc::SIGTSTP => {

@@ -1,4 +1,5 @@
-//! What the process outside the boundary and the first process inside it tell each other.
+//! The channel for signals and job control, between the process outside the boundary and the first process inside it.
+//! Each packet is a [`Message`] and a number.
 
 use std::os::fd::{AsFd, OwnedFd};
 
@@ -7,11 +8,13 @@ use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketFlags, Socket
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
 pub enum Message {
-    /// Inwards, the outer process got this signal. Outwards, the terminal sent it to the turn's own process group.
+    /// A signal. Sent inwards, the outer process got it. Sent outwards, the terminal sent it to the turn's own process
+    /// group.
     Signal,
-    /// Inwards, first of all and after each stop: go on. With 1, as a process group of your own that has the terminal.
+    /// Sent inwards, at the start and after each stop: go on. With 1, go on as a process group of your own that has the
+    /// terminal.
     Proceed,
-    /// The boundary stands, and the command is about to be started.
+    /// The boundary is complete, and the command is about to be started.
     Starting,
     /// The command could not be started, with this `errno`.
     NotStarted,
@@ -28,12 +31,12 @@ pub fn pair() -> rustix::io::Result<(OwnedFd, OwnedFd)> {
     net::socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)
 }
 
-/// A peer that is gone has no need of the message.
+/// Sends a message. An error is ignored, because a peer that is gone has no need of the message.
 pub fn send(channel: impl AsFd, message: Message, number: u64) {
     let _ = net::send(channel, &[&[message as u8][..], &number.to_le_bytes()].concat(), SendFlags::NOSIGNAL);
 }
 
-/// `None` once the peer is gone.
+/// The next message. `None` once the peer is gone.
 pub fn receive(channel: impl AsFd) -> Option<(Message, u64)> {
     let mut packet = [0; 9];
     let (len, _) = rustix::io::retry_on_intr(|| net::recv(&channel, &mut packet, RecvFlags::empty())).ok()?;

@@ -1,15 +1,14 @@
 //! The directories that each turn has to itself, and the few things in them that it still needs to see.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::env;
-use std::fs;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use neuron_paths::{LinkTrace, trace_links};
 
-use crate::Boundary;
-use crate::arguments::Arguments;
+use crate::mounts::arguments::Arguments;
+use crate::mounts::boundary::Boundary;
 
 const ALWAYS_PRIVATE: [&str; 3] = ["/tmp", "/var/tmp", "/run"];
 /// Name resolution and programs that some distributions keep below `/run`.
@@ -21,7 +20,7 @@ const RESERVED: &str = "/run/neuron-store";
 /// The directories that start empty in a turn. All are canonical.
 pub struct PrivateDirectories<'a> {
     boundary: &'a Boundary,
-    /// These are mounted after the home directory, and the others before it.
+    /// The private directories in the home directory, which are mounted after it. The others are mounted before it.
     pub in_home: Vec<PathBuf>,
     pub elsewhere: Vec<PathBuf>,
 }

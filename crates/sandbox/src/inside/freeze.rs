@@ -10,15 +10,17 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process};
 
 /// A process stops only once it leaves the kernel, where a slow disk may keep it.
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 
-/// Continues them when it is dropped.
+/// The processes that were stopped, parents first. Dropping this continues them.
 #[derive(Default)]
 pub struct Stopped(Vec<Pid>);
 
 impl Drop for Stopped {
     fn drop(&mut self) {
-        self.0.iter().rev().for_each(|&pid| _ = kill_process(pid, Signal::CONT));
+        for &pid in self.0.iter().rev() {
+            let _ = kill_process(pid, Signal::CONT);
+        }
     }
 }
 
@@ -31,7 +33,7 @@ fn numbers_in(dir: &str) -> impl Iterator<Item = Pid> + use<> {
 }
 
 /// A process's or thread's state, and its parent if that is in the turn.
-fn standing(dir: &str) -> Option<(u8, Option<Pid>)> {
+fn state_and_parent(dir: &str) -> Option<(u8, Option<Pid>)> {
     let stat = fs::read(format!("{dir}/stat")).ok()?;
     // The name before these fields may hold anything.
     let mut fields = str::from_utf8(stat.rsplit(|&b| b == b')').next()?).ok()?.split_ascii_whitespace();
@@ -40,29 +42,38 @@ fn standing(dir: &str) -> Option<(u8, Option<Pid>)> {
 
 fn all_threads_are(pid: Pid, states: &[u8]) -> bool {
     let dir = format!("/proc/{pid}/task");
-    numbers_in(&dir).filter_map(|thread| standing(&format!("{dir}/{thread}"))).all(|(state, _)| states.contains(&state))
+    numbers_in(&dir)
+        .filter_map(|thread| state_and_parent(&format!("{dir}/{thread}")))
+        .all(|(state, _)| states.contains(&state))
 }
 
-/// Only for the first process. The error says which process would not stop.
+/// Stops every other process of the turn. Only the first process may call this. The error says which process would not
+/// stop.
 pub fn freeze() -> Result<Stopped, String> {
     let (mut stopped, mut seen, start) = (Stopped::default(), HashSet::from([Pid::INIT]), Instant::now());
     loop {
         let unseen: Vec<_> = numbers_in("/proc").filter(|pid| !seen.contains(pid)).collect();
         let has_stopped_parent = |pid: &&Pid| {
-            standing(&format!("/proc/{pid}")).and_then(|(_, parent)| parent).is_none_or(|parent| seen.contains(&parent))
+            state_and_parent(&format!("/proc/{pid}"))
+                .and_then(|(_, parent)| parent)
+                .is_none_or(|parent| seen.contains(&parent))
         };
         let generation: Vec<_> = unseen.iter().filter(has_stopped_parent).copied().collect();
         if unseen.is_empty() {
             return Ok(stopped);
-        } else if start.elapsed() > PATIENCE {
+        } else if start.elapsed() > TIMEOUT {
             return Err("new processes keep starting".into());
         }
         // A job that the person has suspended stays so.
         let running: Vec<_> = generation.iter().copied().filter(|&pid| !all_threads_are(pid, b"TZX")).collect();
-        stopped.0.extend(running.iter().filter(|&&pid| kill_process(pid, Signal::STOP).is_ok()));
+        for &pid in &running {
+            if kill_process(pid, Signal::STOP).is_ok() {
+                stopped.0.push(pid);
+            }
+        }
         for pid in running {
             while !all_threads_are(pid, b"TtZX") {
-                if start.elapsed() > PATIENCE {
+                if start.elapsed() > TIMEOUT {
                     return Err(format!("process {pid} does not stop"));
                 }
                 std::thread::sleep(Duration::from_micros(100));

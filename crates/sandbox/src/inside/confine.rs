@@ -41,7 +41,7 @@ pub fn shuts_off_sockets() -> bool {
     Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(AccessFs::ResolveUnix).is_ok()
 }
 
-/// The turn shares the person's terminal, so it must not be able to type into it.
+/// Keeps the turn from typing into the person's terminal, which it shares.
 ///
 /// The filter is written out because generated ones kill every program of the machine's 32-bit architecture. It looks
 /// at no architecture: where one of these numbers is another call, these arguments make no sense for it.

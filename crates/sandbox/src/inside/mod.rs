@@ -1,0 +1,6 @@
+//! The first process of a turn, which runs inside the boundary.
+
+pub mod confine;
+pub mod control_server;
+pub mod freeze;
+pub mod init;

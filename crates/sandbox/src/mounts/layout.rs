@@ -1,0 +1,90 @@
+//! Turns a [`Boundary`] into arguments to bubblewrap. Later mounts cover earlier ones, so order matters.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use crate::mounts::arguments::Arguments;
+use crate::mounts::boundary::Boundary;
+use crate::mounts::private::PrivateDirectories;
+use crate::mounts::{git, ssh};
+
+/// What every turn gets: the machine read-only, its own processes, and no capability even for root.
+pub const FIXED: &str =
+    "--die-with-parent --as-pid-1 --unshare-pid --unshare-ipc --cap-drop ALL --ro-bind / / --dev /dev --proc /proc";
+
+impl Boundary {
+    pub(crate) fn arguments(&self) -> io::Result<Arguments> {
+        let mut arguments = Arguments::default();
+        arguments.words.extend(FIXED.split(' ').map(OsString::from));
+        if self.no_net {
+            arguments.add("--unshare-net", []);
+        }
+        let private = PrivateDirectories::of(self);
+        for path in &private.elsewhere {
+            arguments.add("--tmpfs", [path]);
+        }
+        if let Some(home) = self.home.as_ref().filter(|home| home.parent().is_some()) {
+            arguments.add("--ro-bind", [home, home]);
+        }
+        self.make_missing_caches(&mut arguments)?;
+        if self.separate_path {
+            arguments.add("--ro-bind", [&self.project, &self.project]);
+        }
+        for path in &private.in_home {
+            arguments.add("--tmpfs", [path]);
+        }
+        // The exceptions come before the hidden paths, which must cover them.
+        private.add_exceptions(&git::named_paths(self), &mut arguments);
+        ssh::copy_configuration(self.home.as_deref(), &mut arguments)?;
+        git::redirect_variables(self, &mut arguments)?;
+        let covered = |path: &&PathBuf| self.borrowed.iter().any(|(host, _)| path.starts_with(host));
+        for path in self.allowed.iter().filter(|path| !covered(path)) {
+            arguments.add("--dev-bind", [path, path]);
+        }
+        for path in &self.hidden {
+            arguments.hide(path);
+        }
+        // The view itself leaves out what is hidden inside a borrowed directory.
+        for (host, stand_in) in &self.borrowed {
+            arguments.add("--bind", [stand_in, host]);
+        }
+        for path in self.allowed.iter().filter(covered) {
+            arguments.add("--dev-bind", [path, path]);
+            for hidden in self.hidden.iter().filter(|hidden| hidden.starts_with(path)) {
+                arguments.hide(hidden);
+            }
+        }
+        arguments.add("--bind", [&self.view, self.workdir()]);
+        let below = self.cwd.strip_prefix(&self.project).unwrap_or(Path::new(""));
+        let cwd: PathBuf = self.workdir().join(below).components().collect();
+        arguments.add("--chdir", [&cwd]);
+        Ok(arguments)
+    }
+
+    /// Nothing can be mounted on a name that a read-only directory lacks. So where a cache does not exist yet, the
+    /// directory above it is rebuilt from its entries rather than written to.
+    fn make_missing_caches(&self, arguments: &mut Arguments) -> io::Result<()> {
+        let missing: Vec<_> = self.borrowed.iter().map(|(host, _)| host).filter(|host| !host.exists()).collect();
+        let rebuilt: BTreeSet<_> =
+            missing.iter().filter_map(|path| path.ancestors().find(|dir| dir.exists())).collect();
+        for dir in &rebuilt {
+            arguments.add("--tmpfs", [dir]);
+            for entry in fs::read_dir(dir)? {
+                let path = entry?.path();
+                match fs::read_link(&path) {
+                    Ok(target) => arguments.add("--symlink", [&target, &path]),
+                    Err(_) => arguments.add("--ro-bind-try", [&path, &path]),
+                }
+            }
+        }
+        for path in &missing {
+            arguments.add("--dir", [path]);
+        }
+        for dir in &rebuilt {
+            arguments.add("--remount-ro", [dir]);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,8 @@
+//! How the process outside starts the first process of a turn, and where the command finds its endpoint.
+
+/// The program must call [`init`](crate::init) with the remaining arguments when this is its first.
+pub const INIT_ARGUMENT: &str = "--as-first-process";
+
+/// Where the command finds its endpoint's socket. `/run` is the turn's own, so nothing outside and no other run can
+/// reach it.
+pub const ENDPOINT_PATH: &str = "/run/neuron-store/endpoint";
