@@ -7,16 +7,18 @@ use std::path::{Path, PathBuf};
 use neuron_model::RelPath;
 use serde::Deserialize;
 
+use crate::state::State;
 use crate::{SKILL, arguments};
 
 const FILES: &str = "/run/neuron-store/agent";
 
+/// How to run one agent in a turn. `docs/agents.md` describes the keys.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Profile {
-    /// Commands that it is for, besides the one of its own name.
+    /// The commands that the profile is for, besides the one of its own name.
     programs: Vec<String>,
-    /// Whether its arguments have it call `hook start` and `hook stop`.
+    /// Whether `arguments` make the agent call `hook start` and `hook stop`.
     hooks: Option<bool>,
     arguments: Vec<String>,
     /// The beginnings of shipped arguments that the person does not want.
@@ -34,74 +36,15 @@ pub struct Profile {
     pub state: BTreeMap<String, State>,
 }
 
-/// An agent that cannot save its settings cannot record that it trusts a directory, and some then refuse to go on.
+/// The arguments that make an agent trust the project's directory. An agent that cannot save its settings cannot record
+/// that it trusts a directory, and some then refuse to go on.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Trust {
-    /// The project's own settings for the agent. Only the person may trust those.
+    /// The project's own settings for the agent. If one exists, the arguments are left out, because only the person may
+    /// trust it.
     unless: Vec<RelPath>,
     arguments: Vec<String>,
-}
-
-/// A directory that is really writable, but for what would run outside the boundary later.
-#[derive(Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct State {
-    pub path: Option<StatePath>,
-    pub writable: Vec<Name>,
-    pub read_only: Vec<Name>,
-    pub never_made: Vec<Name>,
-    pub hidden: Vec<Name>,
-}
-
-/// A path in a state directory. A closing slash says that it is a directory.
-#[derive(Clone, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Name {
-    pub path: RelPath,
-    pub is_dir: bool,
-}
-
-impl TryFrom<String> for Name {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let path = RelPath::new(Path::new(text.trim_end_matches('/'))).ok().filter(|path| !path.is_root());
-        let path = path.ok_or_else(|| format!("{text:?} is not a path inside the state directory"))?;
-        Ok(Self { path, is_dir: text.ends_with('/') })
-    }
-}
-
-/// `/…`, `~/…`, or `${VARIABLE:-either of those}…`.
-#[derive(Clone, Deserialize)]
-#[serde(try_from = "String")]
-pub struct StatePath {
-    variable: Option<String>,
-    usual: PathBuf,
-    rest: PathBuf,
-}
-
-impl TryFrom<String> for StatePath {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        let moved = text.strip_prefix("${").and_then(|text| {
-            let (variable, text) = text.split_once(":-")?;
-            text.split_once('}').map(|(usual, rest)| (Some(variable.into()), usual, rest))
-        });
-        let (variable, usual, rest) = moved.unwrap_or((None, &text, ""));
-        let (usual, rest) = (PathBuf::from(usual), rest.trim_start_matches('/').into());
-        let is_anchored = usual.is_absolute() || usual.starts_with("~");
-        is_anchored.then_some(Self { variable, usual, rest }).ok_or("a path must start with /, ~/ or ${VARIABLE:-~/")
-    }
-}
-
-impl StatePath {
-    pub fn resolve(&self, home: Option<&Path>) -> Option<PathBuf> {
-        let moved = self.variable.as_ref().and_then(std::env::var_os).and_then(|path| std::path::absolute(path).ok());
-        let usual = || self.usual.strip_prefix("~").map_or(Some(self.usual.clone()), |rest| Some(home?.join(rest)));
-        Some(moved.or_else(usual)?.join(&self.rest).components().collect())
-    }
 }
 
 /// How to start an agent in a turn.
@@ -116,7 +59,7 @@ impl Profile {
         self.hooks.unwrap_or(false)
     }
 
-    /// Lists and tables grow; commands are replaced.
+    /// Adds the person's settings to a shipped profile. Lists and tables grow, and commands are replaced.
     fn extend(&mut self, more: Self) {
         self.programs.extend(more.programs);
         self.arguments = arguments::without(&self.arguments, &more.remove_arguments);
@@ -129,10 +72,12 @@ impl Profile {
         self.environment.extend(more.environment);
         self.files.extend(more.files);
         self.placeholders.extend(more.placeholders);
-        (self.hooks, self.trust) = (more.hooks.or(self.hooks), more.trust.or(self.trust.take()));
+        self.hooks = more.hooks.or(self.hooks);
+        self.trust = more.trust.or(self.trust.take());
         // A way to resume belongs with the way to send that it was written for.
         if !more.send.is_empty() {
-            (self.send, self.resume) = (more.send, more.resume);
+            self.send = more.send;
+            self.resume = more.resume;
         } else if !more.resume.is_empty() {
             self.resume = more.resume;
         }
@@ -146,7 +91,8 @@ impl Profile {
         }
     }
 
-    /// `cwd` is in `project`, and `shown` is where the turn sees it. `settings` is the text of the agent's own.
+    /// The command line, environment and files with which `command` is run in a turn. `cwd` is in `project`, and
+    /// `shown` is where the turn sees it. `settings` is the text of the agent's own settings.
     pub fn launch(&self, command: &[OsString], project: &Path, (cwd, shown): (&Path, &Path), settings: &str) -> Launch {
         let quoted = |dir: &Path| serde_json::Value::from(dir.to_string_lossy()).to_string();
         let dirs = || cwd.ancestors().take_while(|dir| dir.starts_with(project));
@@ -155,7 +101,7 @@ impl Profile {
         let trust = self.trust.iter().filter(|trust| !is_decided && !trust.unless.iter().any(has_own));
         let trust = trust.flat_map(|trust| &trust.arguments).map(|word| word.replace("{directory}", &quoted(shown)));
 
-        // Behind a launcher such as `npx codex`, they follow the agent's own name.
+        // Behind a launcher such as `npx codex`, the added arguments follow the agent's own name.
         let at = command.iter().position(|word| self.is_for(word)).map_or(command.len().min(1), |at| at + 1);
         let refused = self.remove_arguments_if.iter().filter(|(file, _)| file.exists());
         let refused: Vec<_> = refused.flat_map(|(_, beginnings)| beginnings).cloned().collect();
@@ -189,8 +135,12 @@ impl Profiles {
     fn all(&self) -> BTreeMap<String, Profile> {
         let mut all: BTreeMap<String, Profile> =
             toml::from_str(include_str!("../profiles.toml")).expect("the shipped profiles are valid");
-        self.0.iter().for_each(|(name, more)| all.entry(name.clone()).or_default().extend(more.clone()));
-        all.iter_mut().for_each(|(name, profile)| profile.programs.push(name.clone()));
+        for (name, more) in &self.0 {
+            all.entry(name.clone()).or_default().extend(more.clone());
+        }
+        for (name, profile) in &mut all {
+            profile.programs.push(name.clone());
+        }
         all
     }
 
@@ -198,12 +148,12 @@ impl Profiles {
         self.all().remove(name)
     }
 
-    /// By the command's file name.
+    /// The name and profile of the agent that `program` is, by its file name.
     pub fn for_program(&self, program: &OsString) -> Option<(String, Profile)> {
         self.all().into_iter().find(|(_, profile)| profile.is_for(program))
     }
 
-    /// Each one's name, and whether it can be sent to.
+    /// Each profile's name, and whether its agent can be sent a message.
     pub fn names(&self) -> impl Iterator<Item = (String, bool)> + use<> {
         self.all().into_iter().map(|(name, profile)| (name, !profile.send.is_empty()))
     }

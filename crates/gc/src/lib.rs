@@ -1,9 +1,14 @@
-//! Decides what history is kept, finds what that needs, and checks it. It never stops a running turn.
+//! Decides which history is kept, finds the content that it needs, and finds what damage affects. Nothing here stops a
+//! running turn.
 
-mod check;
+mod damage;
 mod mark;
 mod retention;
 
-pub use check::{Damage, Inspector};
-pub use mark::{Marks, Reference, Refers};
-pub use retention::{Policy, Selection, select};
+pub use damage::{Damage, Inspector};
+pub use mark::{HasReferences, Marks, Reference};
+pub use retention::{RetentionPolicy, Selection, select};
+
+// These names were released.
+#[doc(hidden)]
+pub use self::{HasReferences as Refers, RetentionPolicy as Policy};

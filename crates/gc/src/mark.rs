@@ -1,10 +1,10 @@
-//! From records to every object that they need.
+//! Finds every object that some records need.
 
 use std::collections::HashSet;
 
 use neuron_model::{
-    Action, BlobId, Content, Entry, History, Leaf, Operation, Plan, Proposal, RelPath, Result, Shift, Snapshot, TreeId,
-    Turn,
+    Action, BlobId, Content, Entry, History, Leaf, Operation, Plan, Proposal, RelPath, Result, Snapshot, StoredDelta,
+    TreeId, Turn,
 };
 use neuron_store_db::{Flaw, Store};
 
@@ -36,7 +36,8 @@ impl Reference {
     }
 }
 
-pub trait Refers {
+/// A record that names stored content.
+pub trait HasReferences {
     fn references(&self) -> Vec<Reference>;
 }
 
@@ -52,13 +53,13 @@ fn landing(history: &History) -> Option<Reference> {
     history.landing.as_ref().map(|landing| Reference::Manifest(landing.manifest))
 }
 
-impl Refers for Snapshot {
+impl HasReferences for Snapshot {
     fn references(&self) -> Vec<Reference> {
         vec![Reference::Manifest(self.manifest)]
     }
 }
 
-impl Refers for Turn {
+impl HasReferences for Turn {
     fn references(&self) -> Vec<Reference> {
         // The frozen metadata is needed only until the turn is captured.
         let frozen = self.heads.iter().filter(|_| self.phase.is_running()).filter_map(|head| head.metadata);
@@ -68,15 +69,15 @@ impl Refers for Turn {
         let Proposal { carried, resolutions, revisions, landed, .. } = &self.proposal;
         let manifests = [self.base, self.result].into_iter().chain(self.origin.start).chain(*landed);
         let manifests = manifests.chain(revisions.iter().map(|revision| revision.manifest)).map(Reference::Manifest);
-        let shifted = carried
+        let delta_sides = carried
             .iter()
             .chain(resolutions)
-            .flat_map(|Shift { path, from, to }| [from, to].map(|side| file(path, &side.clone().leaf()?)));
-        manifests.chain(git).chain(shifted.flatten()).collect()
+            .flat_map(|StoredDelta { path, from, to }| [from, to].map(|side| file(path, &side.clone().leaf()?)));
+        manifests.chain(git).chain(delta_sides.flatten()).collect()
     }
 }
 
-impl Refers for Operation {
+impl HasReferences for Operation {
     fn references(&self) -> Vec<Reference> {
         let rescued = self.rescued.iter().filter_map(|rescued| file(&rescued.path, &rescued.leaf));
         self.receipts
@@ -88,7 +89,7 @@ impl Refers for Operation {
     }
 }
 
-impl Refers for Plan {
+impl HasReferences for Plan {
     fn references(&self) -> Vec<Reference> {
         self.actions.iter().flat_map(sides).chain(landing(&self.history)).collect()
     }
@@ -98,13 +99,13 @@ impl Refers for Plan {
 #[derive(Default)]
 pub struct Marks {
     pub live: HashSet<BlobId>,
-    /// A file may have the same bytes as a tree, so having the object says nothing of its entries.
+    /// The trees whose entries have been visited. A file may have the same bytes as a tree, so `live` cannot say that.
     entered: HashSet<TreeId>,
 }
 
 impl Marks {
-    /// Fails if a tree or chunk list cannot be read, or if the index has silently lost an object: what lies below is
-    /// then unknown, and nothing may be swept.
+    /// Marks everything that `references` reach. Fails if a tree or chunk list cannot be read, or if the index has
+    /// silently lost an object: what lies below is then unknown, and nothing may be swept.
     pub fn add(&mut self, store: &Store, references: &[Reference]) -> Result<()> {
         let mut waiting: Vec<Entry> = references.iter().map(Reference::entry).collect();
         while let Some(entry) = waiting.pop() {
@@ -130,7 +131,7 @@ impl Marks {
         }
         match store.chunks(id) {
             Ok(chunks) => self.live.extend(chunks),
-            // It is known to be lost, so there is nothing left to protect.
+            // The object is known to be lost, so there is nothing left to protect.
             Err(neuron_model::Fault::Damaged(_)) if flaw.is_some() => {}
             Err(fault) => return Err(fault),
         }

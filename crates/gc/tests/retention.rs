@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use neuron_gc::{Policy, select};
+use neuron_gc::{RetentionPolicy, select};
 use neuron_model::{History, Plan, PlanId, PlanState, ProjectId, Snapshot, SnapshotId, Time, TreeId, Verb};
 use neuron_store_db::{Batch, Store};
 
@@ -47,7 +47,7 @@ fn age_or_rank_keeps_a_record_and_a_budget_overrides_both() {
     store.commit(batch).unwrap();
 
     let kept = |today: i64, days: u64, keep_last: u64, not_before: i64| {
-        let policy = Policy {
+        let policy = RetentionPolicy {
             now: day(today),
             keep_for: Duration::from_secs(days * DAY as u64),
             keep_last,

@@ -1,37 +1,33 @@
 //! Decides what to write: manifests and the present project in, actions or reasons out.
 //!
-//! Everything here is a function of the [`Content`](neuron_model::Content) and [`Present`](neuron_model::Present) it
+//! Everything here is a function of the [`Content`](neuron_model::Content) and [`ProjectFiles`](neuron_model::ProjectFiles) it
 //! is given. Nothing writes to the project.
 
-mod assuming;
-mod buffer;
-mod changes;
-mod diff;
-mod distance;
-mod edit;
-mod frozen;
 mod merge;
 mod patch;
-mod reconcile;
-mod regions;
-mod restore;
+mod plans;
 mod review;
-mod rewind;
-mod shape;
+mod stand_ins;
 mod text;
+mod trees;
 
-pub use assuming::Assuming;
-pub use buffer::{buffer_bytes, line_edits, plain_text};
-pub use changes::summarise;
-pub use diff::{Delta, diff, known_actions};
-pub use edit::{edit_tree, tree_of};
-pub use frozen::Frozen;
 pub use merge::{
     Favour, merge_favouring, merge_marking, merge_regions, merge_text, merge_text_favouring, why_text_unmergeable,
     why_unmergeable,
 };
 pub use patch::{count_lines, without_hunks, write_patch};
-pub use reconcile::{Manner, Outline, reconcile};
-pub use restore::restore;
+pub use plans::outline::{OnDivergence, Outline};
+pub use plans::reconcile::reconcile;
+pub use plans::restore::restore;
+pub use plans::rewind::rewind;
 pub use review::{SENSITIVE, review};
-pub use rewind::rewind;
+pub use stand_ins::manifest::ManifestFiles;
+pub use stand_ins::unsaved::WithUnsavedEdits;
+pub use text::buffer::{buffer_bytes, line_edits, plain_text};
+pub use trees::changes::summarise;
+pub use trees::diff::{Delta, diff, known_actions};
+pub use trees::edit::{edit_tree, tree_of};
+
+// These names were released.
+#[doc(hidden)]
+pub use self::{ManifestFiles as Frozen, OnDivergence as Manner, WithUnsavedEdits as Assuming};

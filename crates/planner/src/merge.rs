@@ -3,21 +3,8 @@
 use neuron_model::api::MergeRegion;
 use neuron_model::{Content, Leaf, Result, Unmergeable};
 
-use crate::regions::{Region, one_sided, regions};
-use crate::text::{LARGE, is_binary, lines};
-
-/// What a path should be when `base` became `ours` on one side and `theirs` on the other; `None` for a conflict.
-pub fn merge_leaf(
-    content: &impl Content,
-    base: Option<&Leaf>,
-    ours: Option<&Leaf>,
-    theirs: Option<&Leaf>,
-) -> Result<Option<Option<Leaf>>> {
-    Ok(match merge_sides(content, [base, ours, theirs], None)? {
-        Outcome::Merged(leaf) => Some(leaf),
-        Outcome::Conflict | Outcome::Unmergeable(_) => None,
-    })
-}
+use crate::text::lines::{LARGE, is_binary, lines};
+use crate::text::regions::{Region, one_sided, regions};
 
 /// Whose change counts where two conflict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,14 +36,17 @@ pub fn why_unmergeable(content: &impl Content, sides: [Option<&Leaf>; 3]) -> Res
     })
 }
 
-enum Outcome {
+/// The outcome of merging one path.
+pub enum Outcome {
+    /// The merged state of the path. `None` means that nothing is there.
     Merged(Option<Leaf>),
     /// Some lines or the permission bits conflict, and no side is favoured.
     Conflict,
     Unmergeable(Unmergeable),
 }
 
-fn merge_sides(
+/// What a path should be when `base` became `ours` on one side and `theirs` on the other.
+pub fn merge_sides(
     content: &impl Content,
     [base, ours, theirs]: [Option<&Leaf>; 3],
     favour: Option<Favour>,

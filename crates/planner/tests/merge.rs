@@ -7,8 +7,8 @@ use neuron_planner::{merge_regions, merge_text};
 
 /// Real text, with all its repeated braces and blank lines.
 const TEXTS: [&str; 4] = [
-    include_str!("../src/review.rs"),
-    include_str!("../src/shape.rs"),
+    include_str!("../src/review/mod.rs"),
+    include_str!("../src/plans/directories.rs"),
     include_str!("../src/patch/mod.rs"),
     include_str!("../../../Cargo.lock"),
 ];

@@ -9,10 +9,11 @@ use std::io::{self, Write};
 use neuron_model::api::Lines;
 use neuron_model::{Action, Content, Fault, Leaf, RelPath, Result};
 
-use crate::text::{LARGE, hunks, is_binary, lines};
-use crate::{Delta, summarise};
+use crate::text::lines::{LARGE, hunks, is_binary, lines};
+use crate::trees::changes::summarise;
+use crate::trees::diff::Delta;
 
-/// Larger files are streamed as binary patches, so that none is held in memory.
+/// The size above which a file is streamed as a binary patch, so that it is not held in memory.
 const LARGEST_TEXT: u64 = 16 << 20;
 
 /// Writes a patch that `git apply` takes. Git's format has no directories and no permission bit but "executable", so
@@ -49,7 +50,7 @@ pub fn write_patch(content: &impl Content, actions: &[Action], out: &mut impl Wr
     Ok(())
 }
 
-/// `None` unless both sides are text or absent.
+/// How many lines the action adds and removes. `None` unless both sides are text or absent.
 pub fn count_lines(content: &impl Content, action: &Action) -> Result<Option<Lines>> {
     let sides = [action.old_leaf(), action.new_leaf()];
     if !sides.iter().flatten().any(|leaf| matches!(leaf, Leaf::File { .. })) {

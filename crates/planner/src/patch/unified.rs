@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use gix_imara_diff::Hunk;
 
-use crate::text::{hunks, lines};
+use crate::text::lines::{hunks, lines};
 
 const CONTEXT: u32 = 3;
 

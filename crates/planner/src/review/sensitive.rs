@@ -89,17 +89,18 @@ pub const SENSITIVE: &[&str] = &[
     "prek.toml",
 ];
 
-/// Whether a change to `path` is sensitive. A link can stand in for a listed file's directory, so it is sensitive under
-/// that directory's name too.
-pub fn is_sensitive(path: &RelPath, is_link: bool) -> bool {
+/// Whether `path` is a listed file, or lies in a listed directory.
+pub fn is_sensitive(path: &RelPath) -> bool {
     let names: Vec<&[u8]> = path.components().collect();
     SENSITIVE.iter().any(|pattern| match pattern.split_once('/') {
         None => names.iter().any(|name| matches(pattern, name)),
-        Some((dir, file)) => {
-            names.windows(2).any(|pair| matches(dir, pair[0]) && matches(file, pair[1]))
-                || (is_link && matches(dir, path.name()))
-        }
+        Some((dir, file)) => names.windows(2).any(|pair| matches(dir, pair[0]) && matches(file, pair[1])),
     })
+}
+
+/// Whether `path` has the name of a listed file's directory. A link of that name can stand in for the directory.
+pub fn names_sensitive_dir(path: &RelPath) -> bool {
+    SENSITIVE.iter().filter_map(|pattern| pattern.split_once('/')).any(|(dir, _)| matches(dir, path.name()))
 }
 
 /// Case is ignored, because some filesystems ignore it when the tool opens its file.

@@ -1,6 +1,6 @@
 //! What differs between two manifests. Equal subtrees are skipped by their hash, so the cost is that of the change.
 
-use neuron_model::{Action, Content, Entry, Found, RelPath, Result, Shift, TreeId};
+use neuron_model::{Action, Content, Entry, Found, RelPath, Result, StoredDelta, TreeId};
 
 /// One path whose own state differs. `Opaque` stands for unreadable.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -11,7 +11,7 @@ pub struct Delta {
 }
 
 impl Delta {
-    /// `None` when one side is not known.
+    /// The action that makes this change. `None` when one side is not known.
     pub fn action(&self) -> Option<Action> {
         (self.from != Found::Opaque && self.to != Found::Opaque).then(|| Action {
             path: self.path.clone(),
@@ -27,13 +27,13 @@ impl From<Action> for Delta {
     }
 }
 
-impl From<Shift> for Delta {
-    fn from(Shift { path, from, to }: Shift) -> Self {
+impl From<StoredDelta> for Delta {
+    fn from(StoredDelta { path, from, to }: StoredDelta) -> Self {
         Self { path, from, to }
     }
 }
 
-impl From<Delta> for Shift {
+impl From<Delta> for StoredDelta {
     fn from(Delta { path, from, to }: Delta) -> Self {
         Self { path, from, to }
     }
@@ -43,8 +43,8 @@ pub fn known_actions(deltas: &[Delta]) -> Vec<Action> {
     deltas.iter().filter_map(Delta::action).collect()
 }
 
-/// Sorted by path. A path that is borrowed on either side, or unreadable on the second, is no difference: "we did not
-/// look" must never be read as "it was deleted".
+/// The differences between two manifests, sorted by path. A path that is borrowed on either side, or unreadable on the
+/// second, is no difference: "we did not look" must never be read as "it was deleted".
 pub fn diff(content: &impl Content, from: TreeId, to: TreeId) -> Result<Vec<Delta>> {
     let mut deltas = Vec::new();
     let mut waiting = vec![(RelPath::root(), Some(from), Some(to))];

@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use neuron_model::{BlobId, Change, ChangeKind, Found, Leaf, RelPath};
 
-use crate::Delta;
+use crate::trees::diff::Delta;
 
-/// `deltas` are sorted by path, and so is the result.
+/// The summary of `deltas`. Both are sorted by path.
 pub fn summarise(deltas: &[Delta]) -> Vec<Change> {
     // A directory that appears or disappears is empty unless something appears or disappears in it.
     let parents: HashSet<RelPath> = deltas.iter().map(|delta| delta.path.parent()).collect();
@@ -41,13 +41,17 @@ pub fn summarise(deltas: &[Delta]) -> Vec<Change> {
     changes
 }
 
-/// The content's hash, and whether it is a link's.
-type Identity = (BlobId, bool);
+/// What a deleted and a created path must share to count as a rename.
+#[derive(PartialEq, Eq, Hash)]
+enum Identity {
+    File(BlobId),
+    Symlink(BlobId),
+}
 
 fn identity(side: &Found) -> Option<Identity> {
     match side {
-        Found::Leaf(Leaf::File { blob, size: 1.., .. }) => Some((*blob, false)),
-        Found::Leaf(Leaf::Symlink { target }) => Some((BlobId::of(target), true)),
+        Found::Leaf(Leaf::File { blob, size: 1.., .. }) => Some(Identity::File(*blob)),
+        Found::Leaf(Leaf::Symlink { target }) => Some(Identity::Symlink(BlobId::of(target))),
         _ => None,
     }
 }

@@ -4,17 +4,18 @@ mod sensitive;
 
 use std::collections::HashMap;
 
-use neuron_model::{Change, ChangeKind, Content, Found, Leaf, Present, Reason, ReasonCode, RelPath, Result};
+use neuron_model::{Change, ChangeKind, Content, Found, Leaf, ProjectFiles, Reason, ReasonCode, RelPath, Result};
+
+use crate::review::sensitive::{is_sensitive, names_sensitive_dir};
+use crate::text::lines::read_text;
+use crate::trees::diff::Delta;
 
 pub use self::sensitive::SENSITIVE;
-use self::sensitive::is_sensitive;
-use crate::Delta;
-use crate::text::read_text;
 
 /// The review reasons that a turn's own changes raise, sorted. A path that is already as the turn left it raises none.
 pub fn review(
     content: &impl Content,
-    present: &impl Present,
+    project: &impl ProjectFiles,
     deltas: &[Delta],
     changes: &[Change],
     in_submodule: impl Fn(&RelPath) -> bool,
@@ -31,7 +32,7 @@ pub fn review(
     let mut reasons = Vec::new();
     for delta in deltas {
         let Delta { path, from, to } = delta;
-        if present.look(path)? == *to {
+        if project.look(path)? == *to {
             continue;
         }
         reasons.extend(structural.get(path).cloned());
@@ -53,17 +54,22 @@ pub fn review(
                 Found::Leaf(Leaf::Symlink { .. }) => raise(ReasonCode::Symlink),
                 &Found::Leaf(Leaf::File { blob, size, .. }) => {
                     let text = read_text(content, blob, size).map_err(|fault| fault.in_file(path))?;
-                    text.err().into_iter().flatten().for_each(&mut raise);
+                    if let Err(codes) = text {
+                        for code in codes {
+                            raise(code);
+                        }
+                    }
                 }
                 _ => {}
             }
         }
-        if present.has_other_links(path)? {
+        if project.has_other_links(path)? {
             raise(ReasonCode::Hardlink);
         }
+        let is_link = matches!(to, Found::Leaf(Leaf::Symlink { .. }));
         // A directory matters through what it holds.
         if [from, to].iter().any(|side| matches!(side, Found::Leaf(leaf) if !leaf.is_dir())) {
-            if is_sensitive(path, matches!(to, Found::Leaf(Leaf::Symlink { .. }))) {
+            if is_sensitive(path) || (is_link && names_sensitive_dir(path)) {
                 raise(ReasonCode::Sensitive);
             }
             if path.name() == b".gitmodules" || in_submodule(path) {

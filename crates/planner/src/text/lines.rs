@@ -3,29 +3,30 @@
 use gix_imara_diff::{Algorithm, Diff, Hunk, InternedInput};
 use neuron_model::{BlobId, Content, ReasonCode, Result};
 
-use crate::distance::has_few_edits;
+use crate::text::distance::has_few_edits;
 
-/// Larger files are neither merged nor published unasked.
+/// The size above which a file is neither merged nor published unasked.
 pub const LARGE: u64 = 2 << 20;
-const SNIFF: usize = 8 << 10;
+/// How much of a file's start is searched for a NUL, which makes it binary.
+const SNIFFED_BYTES: usize = 8 << 10;
 
 /// The most lines, old and new together, between the first difference and the last, that are diffed whatever they hold.
 /// Myers' heuristics bound the work at about n^1.5, which at this size is a second or two.
 const MOST_LINES: usize = 200_000;
 
 pub fn is_binary(bytes: &[u8]) -> bool {
-    bytes[..bytes.len().min(SNIFF)].contains(&0)
+    bytes[..bytes.len().min(SNIFFED_BYTES)].contains(&0)
 }
 
 /// The file's bytes if it is ordinary text, else each reason why it is not.
 pub fn read_text(content: &impl Content, blob: BlobId, size: u64) -> Result<Result<Vec<u8>, Vec<ReasonCode>>> {
     let large = size > LARGE;
-    let bytes = content.read(blob, 0, if large { SNIFF } else { size as usize })?;
+    let bytes = content.read(blob, 0, if large { SNIFFED_BYTES } else { size as usize })?;
     let binary = is_binary(&bytes);
     let odd = !large && !binary && (str::from_utf8(&bytes).is_err() || has_mixed_line_ends(&bytes));
-    let flaws = [(large, ReasonCode::Large), (binary, ReasonCode::Binary), (odd, ReasonCode::Encoding)];
-    let flaws: Vec<_> = flaws.into_iter().filter_map(|(holds, code)| holds.then_some(code)).collect();
-    Ok(if flaws.is_empty() { Ok(bytes) } else { Err(flaws) })
+    let reasons = [(large, ReasonCode::Large), (binary, ReasonCode::Binary), (odd, ReasonCode::Encoding)];
+    let reasons: Vec<_> = reasons.into_iter().filter_map(|(holds, code)| holds.then_some(code)).collect();
+    Ok(if reasons.is_empty() { Ok(bytes) } else { Err(reasons) })
 }
 
 /// Only LF ends a line; a CR elsewhere than before it is an ordinary byte.

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use gix_imara_diff::Hunk;
 
-use crate::text::{hunks, lines};
+use crate::text::lines::{hunks, lines};
 
 /// One stretch of a merge. Every byte in it is a byte of one of the three versions.
 pub enum Region {

@@ -1,8 +1,9 @@
 //! Makes paths as a stored tree has them, whoever changed them since.
 
-use neuron_model::{Content, Entry, Found, Present, RelPath, Result, TreeId};
+use neuron_model::{Content, Entry, Found, ProjectFiles, RelPath, Result, TreeId};
 
-use crate::{Manner, Outline, shape};
+use crate::plans::directories;
+use crate::plans::outline::{OnDivergence, Outline};
 
 /// Plans to make `scopes` and all below them as in `wanted`. `snapshot` is the project now.
 ///
@@ -10,7 +11,7 @@ use crate::{Manner, Outline, shape};
 /// `wanted` has content for that very path.
 pub fn restore(
     content: &impl Content,
-    present: &impl Present,
+    project: &impl ProjectFiles,
     snapshot: TreeId,
     wanted: TreeId,
     scopes: &[RelPath],
@@ -32,17 +33,17 @@ pub fn restore(
             if !inside && !scopes.iter().any(|scope| scope.is_within(&path)) {
                 continue;
             }
-            let (now, target) = (present.look(&path)?, Found::from(entry.and_then(Entry::leaf)));
+            let (now, target) = (project.look(&path)?, Found::from(entry.and_then(Entry::leaf)));
             // Above a scope only a missing directory is ours to make.
             let leads_there = || -> Result<bool> {
                 let mut below = scopes.iter().filter(|scope| scope.is_within(&path));
                 below.try_fold(false, |any, scope| Ok(any || content.entry(wanted, scope)?.is_some()))
             };
             if inside || (now == Found::Absent && target.is_dir() && leads_there()?) {
-                outline.aim(&path, now, Some(target), Manner::Merge);
+                outline.plan_path(&path, now, Some(target), OnDivergence::Merge);
             }
             waiting.push((path, had.and_then(Entry::tree), entry.and_then(Entry::tree)));
         }
     }
-    shape::settle(present, outline, Manner::Merge)
+    directories::complete(project, outline, OnDivergence::Merge)
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use neuron_model::{BlobId, Bytes, Content, Entry, Fault, RelPath, Result, TreeId};
 use neuron_store_db::{Flaw, Store};
 
-use crate::Reference;
+use crate::mark::Reference;
 
 /// Content that does not read back, and where a record has it. Git metadata and views have no path.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,8 +18,8 @@ pub struct Damage {
 /// Each damaged object below a tree, with the names that lead to it, innermost first.
 type Below = Rc<Vec<(BlobId, Vec<Bytes>)>>;
 
-/// Every object has been read before this is used, so that the store knows its flaws. It remembers each answer, so a
-/// long history costs little more than one snapshot.
+/// Finds the damage below references. Every object must have been read beforehand, so that the store knows its flaws.
+/// Each answer is remembered, so a long history costs little more than one snapshot.
 pub struct Inspector<'a> {
     store: &'a Store,
     blobs: HashMap<BlobId, bool>,
@@ -69,7 +69,8 @@ impl<'a> Inspector<'a> {
         Ok(self.trees.entry(id).or_insert(Rc::new(found)).clone())
     }
 
-    /// What was purged is as it should be.
+    /// Whether a blob and all its chunks are in the store, without a flaw. A blob that was purged on purpose counts as
+    /// whole.
     fn is_whole(&mut self, id: BlobId) -> Result<bool> {
         if let Some(&known) = self.blobs.get(&id) {
             return Ok(known);
@@ -83,7 +84,7 @@ impl<'a> Inspector<'a> {
             Err(fault) => return Err(fault),
         };
         if !whole {
-            store.condemn(id);
+            store.mark_damaged(id);
         }
         self.blobs.insert(id, whole);
         Ok(whole)

@@ -1,12 +1,15 @@
 //! A manifest in the place of the project, for merging onto a turn's base.
 
-use neuron_model::{Bytes, Content, Found, Present, RelPath, Result, TreeId};
+use neuron_model::{Bytes, Content, Found, ProjectFiles, RelPath, Result, TreeId};
 
-pub struct Frozen<'a, C>(pub &'a C, pub TreeId);
+use crate::trees::diff::found;
 
-impl<C: Content> Present for Frozen<'_, C> {
+/// The files of a stored manifest.
+pub struct ManifestFiles<'a, C>(pub &'a C, pub TreeId);
+
+impl<C: Content> ProjectFiles for ManifestFiles<'_, C> {
     fn look(&self, path: &RelPath) -> Result<Found> {
-        Ok(crate::diff::found(self.0.entry(self.1, path)?.as_ref()))
+        Ok(found(self.0.entry(self.1, path)?.as_ref()))
     }
 
     fn names(&self, dir: &RelPath) -> Result<Option<Vec<Bytes>>> {

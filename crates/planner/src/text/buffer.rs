@@ -1,9 +1,9 @@
-//! Between a file's bytes and an editor's lines.
+//! Converts between a file's bytes and an editor's lines.
 
 use neuron_model::api::{LineEdit, Private, TextFormat};
 use neuron_model::{Content, Leaf, Result};
 
-use crate::text::{has_mixed_line_ends, hunks, is_binary, read_text};
+use crate::text::lines::{has_mixed_line_ends, hunks, is_binary, read_text};
 
 const BOM: &str = "\u{feff}";
 

@@ -1,0 +1,7 @@
+//! Makes a plan's actions for each verb.
+
+pub mod directories;
+pub mod outline;
+pub mod reconcile;
+pub mod restore;
+pub mod rewind;

@@ -1,0 +1,6 @@
+//! Works on the lines of a text.
+
+pub mod buffer;
+pub mod distance;
+pub mod lines;
+pub mod regions;

@@ -1,0 +1,5 @@
+//! Compares and edits manifests.
+
+pub mod changes;
+pub mod diff;
+pub mod edit;
