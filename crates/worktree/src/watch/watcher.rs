@@ -16,7 +16,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use neuron_model::{Bytes, RelPath};
+use libmount::mountinfo::Parser;
+use neuron_model::RelPath;
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
@@ -196,9 +197,11 @@ impl State {
 
 /// The mount table's lines about places below `root`. Mounting raises no event.
 fn mounts_below(root: &Path) -> Option<Vec<u8>> {
-    let escape = |&b: &u8| if b" \t\n\\".contains(&b) { format!("\\{b:03o}").into_bytes() } else { vec![b] };
-    let prefix: Vec<u8> = Bytes::from(root).iter().flat_map(escape).chain(*b"/").collect();
     let table = std::fs::read("/proc/self/mountinfo").ok()?;
-    let is_below = |line: &&[u8]| line.split(|&b| b == b' ').nth(4).is_some_and(|place| place.starts_with(&prefix));
+    let is_below = |line: &&[u8]| match Parser::new(line).next() {
+        Some(Ok(mount)) => Path::new(&mount.mount_point).parent().is_some_and(|parent| parent.starts_with(root)),
+        // A line that cannot be parsed may be about any place.
+        Some(Err(_)) | None => true,
+    };
     Some(table.split(|&b| b == b'\n').filter(is_below).flatten().copied().collect())
 }
