@@ -22,7 +22,7 @@ pub use seeds::seeds;
 type Answer<T> = Result<T, ApiError>;
 
 pub const TARGETS: [&str; 6] = ["packs", "trees", "journal", "views", "rpc", "revs"];
-/// Parts one input into a view's records.
+/// Separates the records of a view in one input.
 const RECORD_END: &[u8] = b"\xfe\xfe";
 
 /// Returns whether the parser accepted the input.
@@ -53,8 +53,12 @@ fn pack(bytes: &[u8]) -> bool {
     let store = store();
     fs::write(store.home().join("packs/00000001.pack"), bytes).unwrap();
     store.reindex().unwrap();
-    let id = parse_header(bytes).map(|(id, _)| id).filter(|&id| decode(id, bytes.into()).is_some());
-    id.inspect(|&id| assert!(store.is_intact(id).unwrap(), "a sound record was not found")).is_some()
+    let Some((id, _)) = parse_header(bytes) else { return false };
+    if decode(id, bytes.into()).is_none() {
+        return false;
+    }
+    assert!(store.is_intact(id).unwrap(), "a sound record was not found");
+    true
 }
 
 fn tree(bytes: &[u8]) -> bool {
@@ -150,7 +154,9 @@ mod tests {
             let seeds = seeds(target);
             assert!(seeds.iter().filter(|seed| run(target, seed)).count() >= 5, "{target}");
             for seed in seeds.iter().filter(|seed| seed.len() < 1000).take(5) {
-                (0..seed.len()).for_each(|len| _ = run(target, &seed[..len]));
+                for len in 0..seed.len() {
+                    run(target, &seed[..len]);
+                }
             }
         }
         // Each one's name starts with its target's.

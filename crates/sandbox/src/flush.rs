@@ -26,7 +26,7 @@ pub const FLUSH_ARGUMENT: &str = "--flush-view";
 const PROGRESS_ATTRIBUTE: &str = "system.neuron-store.writeback";
 const NODE_PREFIX: &str = "node-";
 
-/// Only a process that keeps writing and syncing a mapping makes the wait this long.
+/// How long a flush waits at most. Only a process that keeps writing and syncing a mapping makes the wait this long.
 const TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Returns once the view has the pages of every mapping that has ended.

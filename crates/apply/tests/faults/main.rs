@@ -45,7 +45,9 @@ fn a_crash_or_power_cut_at_any_point_leaves_all_or_nothing() {
                 let meddler = troubled(&scene, setting, point, Mishap::Crash);
                 scene.apply(&meddler);
                 let unsynced = meddler.script.lock().unsynced.len();
-                lost.inspect(|&lost| meddler.cut_power(lost));
+                if let Some(lost) = lost {
+                    meddler.cut_power(lost);
+                }
                 let story = format!("{setting:?}, crash at {point}, losing {lost:?}");
                 let state = settle(&scene, setting, None, &[], &story);
                 assert_ne!(state, RecoveryRequired, "{story}");
@@ -56,7 +58,9 @@ fn a_crash_or_power_cut_at_any_point_leaves_all_or_nothing() {
             // Losing some but not all gives a disk that an earlier point has had, unless the journal has moved on.
             run(Some(unsynced));
             if std::mem::replace(&mut earlier, unsynced) != unsynced {
-                (0..unsynced).for_each(|lost| _ = run(Some(lost)));
+                for lost in 0..unsynced {
+                    run(Some(lost));
+                }
             }
             points
         });

@@ -157,7 +157,7 @@ impl Scene<'_> {
         })
     }
 
-    /// As the journal has it.
+    /// The operation as the journal has it.
     pub fn operation(&self) -> Option<Operation> {
         self.store.get(self.project, &OpId(1)).unwrap()
     }

@@ -80,7 +80,7 @@ methods! {
         /// The turn that owns this one.
         #[serde(default, skip_serializing_if = "is_default")]
         parent: Option<TurnId>,
-        /// Only for the process that the daemon starts to run a provider.
+        /// The ticket of the process that the daemon starts to run a provider. Other clients leave this out.
         #[serde(default, skip_serializing_if = "is_default")]
         ticket: Option<String>,
     } -> WorkspaceDoc;

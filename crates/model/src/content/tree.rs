@@ -75,7 +75,7 @@ impl Leaf {
         }
     }
 
-    /// As a tree entry; `None` for a directory, whose contents a leaf does not know.
+    /// The leaf as a tree entry; `None` for a directory, whose contents a leaf does not know.
     pub fn entry(&self) -> Option<Entry> {
         match self {
             &Self::File { blob, size, mode } => Some(Entry::File { blob, size, mode }),

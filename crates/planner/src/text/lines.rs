@@ -29,7 +29,8 @@ pub fn read_text(content: &impl Content, blob: BlobId, size: u64) -> Result<Resu
     Ok(if reasons.is_empty() { Ok(bytes) } else { Err(reasons) })
 }
 
-/// Only LF ends a line; a CR elsewhere than before it is an ordinary byte.
+/// Whether some lines end in CRLF and others in LF. Only LF ends a line; a CR elsewhere than before it is an ordinary
+/// byte.
 pub fn has_mixed_line_ends(bytes: &[u8]) -> bool {
     if !bytes.contains(&b'\r') {
         return false;

@@ -23,8 +23,8 @@ pub fn one_sided<T: PartialEq>(base: T, ours: T, theirs: T) -> Option<T> {
     if ours == base { Some(theirs) } else { (theirs == base || theirs == ours).then_some(ours) }
 }
 
-/// As in git, different changes conflict when they overlap or touch. `None` if a side differs too much from the base
-/// to be diffed quickly.
+/// The regions of a merge, from start to end. As in git, different changes conflict when they overlap or touch. `None`
+/// if a side differs too much from the base to be diffed quickly.
 pub fn regions([base, ours, theirs]: [&[u8]; 3]) -> Option<Vec<Region>> {
     let (base, ours, theirs) = (lines(base), lines(ours), lines(theirs));
     let mut sides = [Side::new(&base, &ours)?, Side::new(&base, &theirs)?];

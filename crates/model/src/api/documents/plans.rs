@@ -91,9 +91,9 @@ pub struct OperationDoc {
     /// The branch that the operation moved the thread to.
     pub branch: Option<BranchId>,
     pub paths: Vec<RelPath>,
-    /// Those of `paths` at which a file or symlink is removed.
+    /// The paths at which a file or symlink is removed.
     pub deleted: Vec<RelPath>,
-    /// Those of `paths` that went through an editor.
+    /// The paths whose changes went through an editor.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub buffers: Vec<BufferOutcome>,
     pub rescued: Vec<RelPath>,
