@@ -5,8 +5,8 @@
 
 use std::path::Path;
 
+use neuron_git::Repository;
 use neuron_model::{Entry, RelPath};
-use neuron_worktree::git::Repository;
 use neuron_worktree::{GIT, MAX_DEPTH, Rules, is_metadata_name, is_transient};
 
 /// What a workspace has at a path.
