@@ -8,10 +8,9 @@ async function type(world: World, path: string, text: string): Promise<void> {
 
 test("a draft survives a reload and a new launch, and its save can be undone", async ({ world, page }) => {
   await type(world, "a.txt", "typed ");
-  const kept = page.waitForResponse((reply) => !!reply.request().postData()?.includes("typed line"));
   await page.reload();
   await expect(page.getByRole("textbox", { name: "Text of a.txt" })).toContainText("typed line 1");
-  await kept;
+  await world.stored("typed line");
   await world.serve();
   await world.open("view=files&path=a.txt");
   expect(world.read("a.txt")).toBe(lines());
