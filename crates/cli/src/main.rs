@@ -5,6 +5,7 @@ mod client;
 mod commands;
 mod context;
 mod exit;
+mod hints;
 mod moment;
 mod render;
 mod requirements;

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use neuron_model::api::{ApiError, EditorRequest, ErrorCode, Notification};
+use neuron_engine::{ClientId, Context, Subscription};
+use neuron_model::api::{Advice, ApiError, EditorRequest, ErrorCode, Notification};
 use neuron_worktree::Progress;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
@@ -14,10 +15,7 @@ use tokio::net::UnixStream;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 
-use crate::dispatch::{Call, Refusal, dispatch};
-use crate::editor::Outbox;
-use crate::events::Subscription;
-use crate::lease::{ConnectionId, Lease};
+use crate::dispatch::{Refusal, dispatch};
 use crate::service::Service;
 use crate::wire::{Received, Wire};
 
@@ -38,19 +36,24 @@ fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, 
     Value::deserialize(deserializer).map(Some)
 }
 
+fn client_is_gone<E>(_: E) -> io::Error {
+    io::ErrorKind::BrokenPipe.into()
+}
+
 struct Connection {
-    id: ConnectionId,
+    client: ClientId,
     service: Arc<Service>,
     wire: Wire,
-    leases: Vec<Lease>,
     subscription: Option<Subscription>,
-    bell: watch::Receiver<()>,
-    /// Requests for the client, if it is an editor.
-    outbox: (Outbox, mpsc::UnboundedReceiver<EditorRequest>),
+    /// Changes whenever a project may have new events.
+    changes: watch::Receiver<()>,
+    /// Both ends of the channel for the engine's requests to the client, if that is an editor.
+    editor_requests: (mpsc::UnboundedSender<EditorRequest>, mpsc::UnboundedReceiver<EditorRequest>),
     /// A turn cannot reach the socket, unless a setting or a helpful program has let it.
     is_inside_turn: bool,
     /// The client is gone or too slow, and a line to it may be half written.
     is_dropped: bool,
+    /// Whether data has been sent for the request that is being served.
     sent_data: bool,
 }
 
@@ -60,28 +63,25 @@ pub async fn serve(service: Arc<Service>, stream: UnixStream) {
     };
     let is_inside_turn =
         peer.pid().is_some_and(|pid| neuron_sandbox::is_turn_root(Path::new(&format!("/proc/{pid}/root"))));
-    service.clients.fetch_add(1, Relaxed);
+    service.client_came();
     let mut connection = Connection {
-        id: service.serial.fetch_add(1, Relaxed),
+        client: service.engine.connect(),
         service: service.clone(),
         wire: Wire::new(service.clone(), stream),
-        leases: Vec::new(),
         subscription: None,
-        bell: service.bell.listen(),
-        outbox: mpsc::unbounded_channel(),
+        changes: service.host.changes(),
+        editor_requests: mpsc::unbounded_channel(),
         is_inside_turn,
         is_dropped: false,
         sent_data: false,
     };
-    // However it ends, the client is gone.
+    // Whatever error ends the conversation, the client is gone.
     let _ = connection.converse().await;
-    let Connection { id, mut leases, wire, .. } = connection;
-    leases.retain(|lease| lease.end(&service, id));
-    service.clients.fetch_sub(1, Relaxed);
-    drop(wire);
-    if !leases.is_empty() {
-        let _ =
-            tokio::task::spawn_blocking(move || leases.into_iter().for_each(|lease| lease.clear_away(&service))).await;
+    let leftovers = service.engine.disconnect(connection.client);
+    service.client_went();
+    drop(connection);
+    if !leftovers.is_empty() {
+        let _ = tokio::task::spawn_blocking(move || service.engine.clean_up(leftovers)).await;
     }
 }
 
@@ -90,11 +90,11 @@ impl Connection {
         loop {
             let received = tokio::select! {
                 received = self.wire.receive() => received?,
-                Some(request) = self.outbox.1.recv() => {
+                Some(request) = self.editor_requests.1.recv() => {
                     self.notify(Notification::Editor(request)).await?;
                     continue;
                 }
-                _ = self.bell.changed(), if self.subscription.is_some() => {
+                _ = self.changes.changed(), if self.subscription.is_some() => {
                     self.send_events().await?;
                     continue;
                 }
@@ -127,9 +127,7 @@ impl Connection {
                 Some(id) => self.reply(id, outcome).await,
                 None => Ok(()),
             };
-            if self.service.should_leave() {
-                self.service.leave.notify_one();
-            }
+            self.service.leave_if_asked();
             replied?;
             self.send_events().await?;
         }
@@ -138,21 +136,26 @@ impl Connection {
     /// Serves a request on a thread of its own, passing on what it reports. If the client goes or the daemon stops, long
     /// work is cancelled; an operation that has begun still runs to its end.
     async fn call(&mut self, method: String, params: Value) -> Result<Value, Refusal> {
-        let (sender, mut notifications) = mpsc::channel(4);
+        let (data, mut notifications) = mpsc::channel(4);
         let (service, progress) = (self.service.clone(), Arc::new(Progress::default()));
-        let mut call = Call {
-            notifications: sender,
+        let editor_requests = self.editor_requests.0.clone();
+        let context = Context {
+            client: self.client,
             progress: progress.clone(),
-            connection: self.id,
-            outbox: self.outbox.0.clone(),
-            working_in: self.leases.iter().filter_map(Lease::working_in).collect(),
-            lease: None,
-            subscription: None,
+            data: Box::new(move |bytes| {
+                data.blocking_send(Notification::Data { bytes: bytes.into() }).map_err(client_is_gone)
+            }),
+            editor: Arc::new(move |request| editor_requests.send(request).map_err(client_is_gone)),
         };
-        self.service.activity.send_replace(());
+        self.service.note_activity();
         let worker = tokio::task::spawn_blocking(move || {
-            let outcome = dispatch(&service, &mut call, &method, params);
-            (outcome, call.lease, call.subscription)
+            let _request = tracing::debug_span!("request", method, client = context.client.0).entered();
+            tracing::debug!("begins");
+            let mut subscription = None;
+            let outcome = dispatch(&service, &context, &method, params, &mut subscription);
+            tracing::debug!(ok = outcome.is_ok(), "ends");
+            // Dropping the context closes the channel for data, which tells the connection that the request has ended.
+            (outcome, subscription)
         });
         let mut ticks = interval_at(Instant::now() + SLOW, Duration::from_millis(100));
         ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
@@ -162,7 +165,7 @@ impl Connection {
                     Some(notification) => self.notify(notification).await,
                     None => break,
                 },
-                _ = self.bell.changed(), if self.subscription.is_some() => self.send_events().await,
+                _ = self.changes.changed(), if self.subscription.is_some() => self.send_events().await,
                 _ = ticks.tick() => self.report_or_cancel(&progress).await,
             };
         }
@@ -171,20 +174,18 @@ impl Connection {
         }
         drop(notifications);
         let served = worker.await;
-        self.service.activity.send_replace(());
-        let Ok((outcome, lease, subscription)) = served else {
+        self.service.note_activity();
+        let Ok((outcome, subscription)) = served else {
             let error = ApiError::new(ErrorCode::Daemon, "the daemon hit a bug while serving this request");
-            return Err(Refusal::Failed(error.hint(format!("see {}", self.service.layout.log().display()))));
+            return Err(Refusal::Failed(error.advise(Advice::ReadLog(self.service.layout().log().as_path().into()))));
         };
-        self.leases.retain(|lease| lease.is_live(self.id));
-        self.leases.extend(lease);
         self.subscription = subscription.or(self.subscription.take());
         outcome
     }
 
     /// Runs at intervals during a slow request.
     async fn report_or_cancel(&mut self, progress: &Progress) -> io::Result<()> {
-        if self.wire.has_hung_up() || self.service.stopping.load(Relaxed) {
+        if self.wire.has_hung_up() || self.service.engine.is_stopping() {
             progress.cancellation.cancel();
         }
         let [files, bytes, expected] =
@@ -197,7 +198,7 @@ impl Connection {
 
     async fn send_events(&mut self) -> io::Result<()> {
         while let Some(subscription) = &mut self.subscription {
-            let events = subscription.take(&self.service).inspect_err(|_| self.is_dropped = true)?;
+            let events = subscription.take(&self.service.engine).inspect_err(|_| self.is_dropped = true)?;
             if events.is_empty() {
                 break;
             }
@@ -219,11 +220,12 @@ impl Connection {
         match outcome {
             Ok(result) => message["result"] = result,
             Err(refusal) => {
-                let (code, error) = refusal.into_parts();
+                let (code, mut error) = refusal.into_parts();
+                self.service.add_hint(&mut error);
                 message["error"] = json!({ "code": code, "message": error.message, "data": error });
             }
         }
-        // It may come just behind the last of the data.
+        // A reply may come just behind the last of the data.
         let follows_data = std::mem::take(&mut self.sent_data);
         self.send(message, follows_data).await
     }

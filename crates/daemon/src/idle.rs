@@ -3,13 +3,12 @@
 //! An editor or the review page stays connected all day, so only leaving waits for the clients to be gone.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep};
 
-use crate::Settings;
+use crate::memory;
 use crate::service::Service;
 
 /// The settings are read only once requests have paused for this long.
@@ -23,11 +22,11 @@ const LONGEST_WITHOUT_UPKEEP: Duration = Duration::from_secs(3600);
 
 /// Returns when the daemon should leave.
 pub async fn until_unneeded(service: &Arc<Service>) {
-    let (mut activity, mut last_upkeep) = (service.activity.subscribe(), Instant::now());
+    let (mut activity, mut last_upkeep) = (service.activity(), Instant::now());
     loop {
         tokio::select! {
             () = wind_down(service, &mut last_upkeep) => {
-                if service.clients.load(SeqCst) == 0 && !service.has_work() {
+                if service.is_unused() && !service.engine.waits_for_saves() {
                     return;
                 }
             }
@@ -44,7 +43,7 @@ pub async fn until_unneeded(service: &Arc<Service>) {
 
 async fn wind_down(service: &Arc<Service>, last_upkeep: &mut Instant) {
     sleep(PAUSE).await;
-    let period = Settings::load(service.layout.settings.as_deref()).unwrap_or_default().retention.idle();
+    let period = service.settings_or_defaults().retention.idle();
     sleep(period.saturating_sub(PAUSE)).await;
     *last_upkeep = Instant::now();
     let collecting = service.clone();
@@ -52,17 +51,24 @@ async fn wind_down(service: &Arc<Service>, last_upkeep: &mut Instant) {
     let _ = spawn_blocking(move || upkeep(&collecting)).await;
 
     sleep(period * PERIODS_MOUNTED).await;
-    let dozing = service.clone();
-    let _ = spawn_blocking(move || dozing.doze()).await;
+    let releasing = service.clone();
+    let _ = spawn_blocking(move || {
+        releasing.engine.release_memory();
+        drop_caches(&releasing);
+    })
+    .await;
     sleep(BEFORE_LEAVING).await;
 }
 
 fn upkeep(service: &Service) {
-    // Wrong settings are reported to whoever runs a command. They must not be taken for the default rules.
-    if let Ok(settings) = Settings::load(service.layout.settings.as_deref())
-        && let Err(error) = service.collect_if_due(&settings)
-    {
+    if let Err(error) = service.engine.collect_if_due() {
         tracing::warn!("{error}");
     }
-    service.shrink();
+    drop_caches(service);
+}
+
+/// Views stay mounted, since the kernel's caches of them are what makes a thread's next turn fast.
+fn drop_caches(service: &Service) {
+    service.engine.store().drop_caches();
+    memory::trim();
 }

@@ -91,7 +91,7 @@ impl Layout {
     }
 
     /// A link to the socket, for clients whose runtime directory is another, as cron's is.
-    pub(crate) fn signpost(&self) -> PathBuf {
+    pub(crate) fn socket_link(&self) -> PathBuf {
         self.store.join("socket")
     }
 
@@ -108,7 +108,7 @@ impl Layout {
         };
         connect(&self.socket())
             .or_else(|error| connect(&self.spare_socket()).map_err(|_| error))
-            .or_else(|error| connect(&fs::read_link(self.signpost()).map_err(|_| error)?))
+            .or_else(|error| connect(&fs::read_link(self.socket_link()).map_err(|_| error)?))
     }
 
     /// The daemon holds this file's lock for as long as it lives.
@@ -149,7 +149,7 @@ impl Layout {
         let _ = fs::remove_file(&socket);
         let listener = through_descriptor(&socket, |path| UnixListener::bind(path)).at("listen on", &socket)?;
         // Without it, which a full disk may cause, only clients with this runtime directory find us.
-        let _ = (fs::remove_file(self.signpost()), std::os::unix::fs::symlink(&socket, self.signpost()));
+        let _ = (fs::remove_file(self.socket_link()), std::os::unix::fs::symlink(&socket, self.socket_link()));
         Ok(listener)
     }
 
@@ -164,8 +164,8 @@ impl Layout {
         let _ = (fs::remove_file(self.socket()), fs::remove_file(self.spare_socket()));
     }
 
-    pub(crate) fn clear_away(&self) {
-        let _ = fs::remove_file(self.signpost());
+    pub(crate) fn remove_runtime_files(&self) {
+        let _ = fs::remove_file(self.socket_link());
         self.remove_directories();
         self.spare().remove_directories();
     }

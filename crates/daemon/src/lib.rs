@@ -1,81 +1,24 @@
-//! The one process per store: it has RocksDB open, serves the views, carries out the lifecycle's effects and answers
-//! JSON-RPC on a Unix socket.
+//! The one process for each store. It has the store open, serves the FUSE mounts, starts providers, and answers JSON-RPC
+//! on a Unix socket by calling the engine. It decides nothing about a turn.
 
-mod approval;
-mod beginning;
-mod bell;
-mod book;
-mod branches;
-mod briefing;
-mod browse;
-mod budget;
-mod capture_limits;
-mod cards;
-mod checks;
-mod clerk;
-mod collect;
-mod conflicts;
 mod connection;
-mod continuing;
-mod desk;
 mod dispatch;
-mod edit;
-mod editor;
-mod entering;
-mod events;
-mod export;
-mod files;
-mod fsck;
-mod gitwork;
-mod history;
-mod holds;
+mod history_mounts;
+mod history_tree;
+mod host;
 mod idle;
-mod interludes;
-mod jobs;
 mod layout;
-mod lease;
-mod links;
-mod lock;
-mod looking;
-mod lost_records;
 mod memory;
-mod notes;
-mod operations;
-mod output;
-mod peeking;
-mod pins;
-mod plans;
-mod project;
-mod projects;
-mod proposal;
-mod publish;
-mod purge;
-mod recovery;
-mod review;
-mod revs;
-mod rewinding;
-mod scratch;
+mod providers;
 mod server;
 mod service;
-mod sessions;
-mod settings;
-mod threads;
-mod turns;
-mod usage;
-mod verbs;
-mod versions;
-mod views;
-mod watch;
 mod wire;
 
-pub use jobs::{Assignment, JOB_ARGUMENT};
 pub use layout::Layout;
 pub use neuron_apply::{Abilities, Replacing};
+pub use neuron_engine::settings::{HostPath, Settings};
 pub use neuron_store_db::prepare as check_store;
 pub use neuron_worktree::{FilesystemKind, Root};
-pub use server::{Daemon, this_build};
-pub use settings::{HostPath, Settings};
-
-use neuron_model::api::ApiError;
-
-type Answer<T> = Result<T, ApiError>;
+pub use providers::{Assignment, JOB_ARGUMENT};
+pub use server::Daemon;
+pub use service::this_build;

@@ -2,37 +2,28 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixListener;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
+use neuron_engine::{Answer, STACK_SIZE};
 use neuron_fusefs::clear_dead_mounts;
-use neuron_model::api::{ApiError, Build, ErrorCode};
+use neuron_model::api::{Advice, ApiError, ErrorCode};
 use neuron_model::{At, Result};
 use neuron_store_db::Store;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 
+use crate::layout::Layout;
 use crate::service::Service;
-use crate::{Answer, Layout, connection, idle};
+use crate::{connection, idle};
 
 /// How long to wait for another daemon that is starting or leaving.
-const HANDOVER: Duration = Duration::from_secs(100);
-/// Capture and rebase recurse once for each level of directories.
-pub const STACK: usize = 64 << 20;
-
-/// The running binary's place in the order of builds.
-pub fn this_build() -> Build {
-    let version = [env!("CARGO_PKG_VERSION_MAJOR"), env!("CARGO_PKG_VERSION_MINOR"), env!("CARGO_PKG_VERSION_PATCH")];
-    let modified = fs::metadata("/proc/self/exe").map_or(0, |exe| exe.mtime());
-    Build { version: version.map(|part| part.parse().unwrap_or(0)), modified }
-}
+const WAIT_FOR_OTHER_DAEMON: Duration = Duration::from_secs(100);
 
 pub struct Daemon {
-    service: Arc<Service>,
+    service: Service,
     listener: UnixListener,
     spare_listener: Option<UnixListener>,
     /// Held until the process is gone.
@@ -45,7 +36,7 @@ impl Daemon {
     pub fn start(layout: Layout, salvage: bool) -> Answer<Option<Self>> {
         crate::memory::tune_allocator();
         // This fails only if the process has already used the pool.
-        let _ = rayon::ThreadPoolBuilder::new().stack_size(STACK).build_global();
+        let _ = rayon::ThreadPoolBuilder::new().stack_size(STACK_SIZE).build_global();
         neuron_store_db::prepare(&layout.store)?;
         let path = layout.lock_file();
         let lock = File::options().create(true).append(true).open(&path).at("create", &path)?;
@@ -55,7 +46,7 @@ impl Daemon {
                 return Err(error).at("lock", &path)?;
             } else if layout.connect().is_ok() {
                 return Ok(None);
-            } else if began.elapsed() > HANDOVER {
+            } else if began.elapsed() > WAIT_FOR_OTHER_DAEMON {
                 return Err(ApiError::new(ErrorCode::Daemon, "another daemon has the store open and does not answer"));
             }
             std::thread::sleep(Duration::from_millis(2));
@@ -69,26 +60,32 @@ impl Daemon {
             Store::salvage(&layout.store)?;
         }
         let service = Service::new(Arc::new(Store::open(&layout.store)?), layout)?;
-        let (listener, spare_listener) = (service.layout.listen()?, service.layout.listen_in_store());
+        let (listener, spare_listener) = (service.layout().listen()?, service.layout().listen_in_store());
         Ok(Some(Self { service, listener, spare_listener, _lock: lock }))
+    }
+
+    /// Has errors sent with a hint, which `in_words` makes of their advice.
+    pub fn with_hints(self, in_words: fn(&Advice) -> String) -> Self {
+        Self { service: self.service.with_hints(in_words), ..self }
     }
 
     /// Serves until asked to stop, signalled, or idle for a while. Running turns become drafts. The caller should
     /// then exit, which ends the connections that are left.
     pub fn serve(self) -> Result<()> {
         let Self { service, listener, spare_listener, _lock } = self;
-        let socket = service.layout.socket();
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(STACK).build();
+        let service = Arc::new(service);
+        let socket = service.layout().socket();
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(STACK_SIZE).build();
         let runtime = runtime.at("serve", &socket)?;
         let served = runtime.block_on(async {
             let accepted = accept(&service, listener, spare_listener).await;
-            service.layout.remove_sockets();
+            service.layout().remove_sockets();
             let leaving = service.clone();
             // Requests under way still get their replies meanwhile.
             tokio::task::spawn_blocking(move || leaving.shut_down()).await?;
             accepted
         });
-        service.layout.clear_away();
+        service.layout().remove_runtime_files();
         std::mem::forget((runtime, service, _lock));
         served.at("serve", &socket)
     }
@@ -109,7 +106,7 @@ async fn accept(service: &Arc<Service>, listener: UnixListener, spare: Option<Un
         let accepted = tokio::select! {
             accepted = listener.accept() => accepted,
             Some(accepted) = async { Some(spare.as_ref()?.accept().await) } => {
-                if !service.layout.socket().exists()
+                if !service.layout().socket().exists()
                     && let Some(again) = listen_again(service)
                 {
                     listener = asynchronous(again)?;
@@ -117,7 +114,7 @@ async fn accept(service: &Arc<Service>, listener: UnixListener, spare: Option<Un
                 accepted
             }
             () = &mut unneeded => return Ok(()),
-            () = service.leave.notified() => return Ok(()),
+            () = service.until_leaving() => return Ok(()),
             _ = terminated.recv() => return Ok(()),
             _ = interrupted.recv() => return Ok(()),
         };
@@ -134,9 +131,9 @@ async fn accept(service: &Arc<Service>, listener: UnixListener, spare: Option<Un
 /// For a runtime directory that has been emptied or removed. If it cannot be made again, no view can be mounted, so an
 /// idle daemon makes way for one with the runtime directory of the client that has just come.
 fn listen_again(service: &Service) -> Option<UnixListener> {
-    let listener = service.layout.listen().inspect_err(|fault| tracing::warn!("{fault}")).ok();
-    if listener.is_none() && service.clients.load(SeqCst) == 0 && !service.is_in_use() {
-        service.stopping.store(true, SeqCst);
+    let listener = service.layout().listen().inspect_err(|fault| tracing::warn!("{fault}")).ok();
+    if listener.is_none() && service.is_unused() {
+        service.engine.refuse_new_work();
     }
     listener
 }

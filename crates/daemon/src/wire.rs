@@ -11,12 +11,11 @@ use tokio::net::UnixStream;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
-use crate::Settings;
 use crate::service::Service;
 
 const LARGEST_REQUEST: usize = 16 << 20;
 /// After this long, it is worth reading the settings to learn how much longer to wait.
-const GLANCE: Duration = Duration::from_millis(200);
+const SHORT_WAIT: Duration = Duration::from_millis(200);
 
 /// A pager may leave a patch unread for as long as it likes. Each takes a thread, so only so many may.
 static PAGERS: Semaphore = Semaphore::const_new(32);
@@ -46,7 +45,7 @@ impl Wire {
     }
 
     fn patience(&self) -> Duration {
-        Settings::load(self.service.layout.settings.as_deref()).unwrap_or_default().api.patience().max(GLANCE)
+        self.service.settings_or_defaults().api.patience().max(SHORT_WAIT)
     }
 
     /// A client may be silent for ever, but not in the middle of a line. Nothing is lost if this is cancelled.
@@ -57,7 +56,7 @@ impl Wire {
             }
             self.line_began = Instant::now();
         }
-        if self.read_line(GLANCE).await?.is_none() {
+        if self.read_line(SHORT_WAIT).await?.is_none() {
             self.read_line(self.patience()).await?.ok_or(io::ErrorKind::TimedOut)?;
         }
         let line = std::mem::take(&mut self.line);
@@ -69,7 +68,7 @@ impl Wire {
         timeout_at(self.line_began + patience, rest.read_until(b'\n', &mut self.line)).await.ok().transpose()
     }
 
-    /// Fails if the client takes none of it for too long.
+    /// Fails if the client takes none of the message for too long.
     pub async fn send(&mut self, mut message: Value, is_for_pager: bool) -> io::Result<()> {
         message["jsonrpc"] = "2.0".into();
         let mut line = serde_json::to_vec(&message)?;
@@ -77,12 +76,12 @@ impl Wire {
         let mut rest = &line[..];
         while !rest.is_empty() {
             let began = Instant::now();
-            if let Ok(written) = timeout_at(began + GLANCE, self.stream.write_buf(&mut rest)).await {
+            if let Ok(written) = timeout_at(began + SHORT_WAIT, self.stream.write_buf(&mut rest)).await {
                 written?;
             } else if let Ok(written) = timeout_at(began + self.patience(), self.stream.write_buf(&mut rest)).await {
                 written?;
             } else {
-                let _seat = PAGERS.try_acquire().ok().filter(|_| is_for_pager).ok_or(io::ErrorKind::TimedOut)?;
+                let _permit = PAGERS.try_acquire().ok().filter(|_| is_for_pager).ok_or(io::ErrorKind::TimedOut)?;
                 self.stream.write_buf(&mut rest).await?;
             }
         }

@@ -10,7 +10,7 @@ use rustix::fs::Mode;
 use crate::args::Daemon;
 use crate::client::{Client, refuse_inside_turn};
 use crate::context::Context;
-use crate::{Answer, exit, render};
+use crate::{Answer, exit, hints, render};
 
 /// A longer log is started afresh.
 const LARGEST_LOG: u64 = 1 << 20;
@@ -68,10 +68,9 @@ fn serve(context: &Context, detach: bool, salvage: bool) -> Answer<u8> {
             .and_then(|null| Ok(rustix::stdio::dup2_stdout(null)?))
             .at("open", "/dev/null")?;
     }
-    tracing_subscriber::fmt()
-        .with_writer(io::stderr)
-        .with_max_level(tracing_subscriber::filter::LevelFilter::WARN)
-        .init();
-    daemon.serve()?;
+    // Wrong settings are reported to whoever runs a command, and must not stop the daemon.
+    let level = context.settings().unwrap_or_default().log.level();
+    tracing_subscriber::fmt().with_writer(io::stderr).with_max_level(level).init();
+    daemon.with_hints(hints::in_words).serve()?;
     Ok(exit::DONE)
 }

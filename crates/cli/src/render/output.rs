@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::printer::{Printer, Show};
 use super::terminal::{print_json, to_stderr, to_stdout};
-use crate::{exit, requirements};
+use crate::{exit, hints, requirements};
 
 #[derive(Clone, Copy)]
 pub struct Output {
@@ -38,6 +38,7 @@ impl Output {
     }
 
     pub fn error(self, mut error: ApiError) {
+        error.word_advice(hints::in_words);
         if matches!(error.code, ErrorCode::NoFuse | ErrorCode::NoSandbox) {
             error.hint = requirements::hint().or(error.hint);
         }

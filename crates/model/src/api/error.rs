@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::advice::Advice;
 use crate::{Fault, ParseError, RelPath};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -44,15 +45,29 @@ pub struct ApiError {
     pub hint: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub paths: Vec<RelPath>,
+    /// What `hint` is made from before the error is sent or shown.
+    #[serde(skip)]
+    pub advice: Option<Box<Advice>>,
 }
 
 impl ApiError {
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), hint: None, paths: Vec::new() }
+        Self { code, message: message.into(), hint: None, paths: Vec::new(), advice: None }
     }
 
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
+    }
+
+    pub fn advise(self, advice: Advice) -> Self {
+        Self { advice: Some(Box::new(advice)), ..self }
+    }
+
+    /// Puts the error's advice, if it has any, into words as its hint.
+    pub fn word_advice(&mut self, in_words: fn(&Advice) -> String) {
+        if let Some(advice) = self.advice.take() {
+            self.hint = Some(in_words(&advice));
+        }
     }
 
     pub fn paths(self, paths: Vec<RelPath>) -> Self {
@@ -75,7 +90,7 @@ impl From<Fault> for ApiError {
             Fault::TooDeep { .. } => Self::new(ErrorCode::Limit, message),
             Fault::TooLarge { largest, .. } => Self::new(ErrorCode::Limit, message)
                 .paths(largest.into_iter().map(|(path, _)| path).collect())
-                .hint("add what needs no history to .gitignore or .neuronignore, or raise [limits] in the settings"),
+                .advise(Advice::IgnoreOrRaiseLimits),
         }
     }
 }

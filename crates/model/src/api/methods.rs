@@ -282,3 +282,23 @@ methods! {
     "projects.attach" Attach { place: Place, project: ProjectId } -> ProjectDoc;
     "projects.forget" Forget { project: ProjectId } -> ProjectDoc;
 }
+
+impl Begin {
+    /// The request for a leased turn that continues no other, and borrows nothing outside the project.
+    pub fn new(place: Place, thread: ThreadName, message: String) -> Self {
+        let (caches, hidden, include) = Default::default();
+        Self {
+            place,
+            thread,
+            message,
+            leased: true,
+            caches,
+            hidden,
+            include,
+            rescan: false,
+            on: None,
+            parent: None,
+            ticket: None,
+        }
+    }
+}

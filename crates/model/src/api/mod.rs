@@ -1,5 +1,6 @@
 //! What clients and the daemon say to each other: JSON-RPC 2.0, one message per line.
 
+mod advice;
 mod documents;
 mod error;
 mod methods;
@@ -9,6 +10,7 @@ mod plain;
 mod plan_request;
 mod schema;
 
+pub use advice::Advice;
 pub use documents::*;
 pub use error::{ApiError, ErrorCode};
 pub use methods::*;

@@ -1,0 +1,97 @@
+//! The project locks, and the order of all the engine's locks.
+//!
+//! # Lock order
+//!
+//! A thread that holds one of these takes only those that come later.
+//!
+//! 1. The store's sweep lock. A collection has it alone. `fsck`, `du` and work that stores content outside a project's
+//!    lock share it, through `Store::pause_sweeps`.
+//! 2. One project lock, from this module. It is held from reading "the project now" to the end of the operation, and
+//!    by every edit of the project's journal. Two projects of which one lies in the other exclude each other.
+//! 3. That project's scanner and workspaces, which are locked only together with the project's lock.
+//! 4. The locks inside a workspace, and those of the host.
+//! 5. The mutex of one of `Registry`, `Activity`, `Editors`, `Providers`, `Readers`, `Reviews` and `Notes`. Each is
+//!    private to its type, and is never held while another is taken or anything is waited for.
+//! 6. The mutex of one `Job`.
+//!
+//! The holder of a project's lock may wait for an editor, within a deadline. It says so with
+//! [`ProjectLock::while_waiting`], and requests that only read then go on without the lock.
+
+use std::path::{Path, PathBuf};
+
+use parking_lot::{Condvar, Mutex};
+
+#[derive(Default)]
+pub struct ProjectLocks {
+    holders: Mutex<Vec<Holder>>,
+    changed: Condvar,
+}
+
+struct Holder {
+    path: PathBuf,
+    is_waiting: bool,
+}
+
+/// Dropping this releases the lock, and does nothing else.
+pub struct ProjectLock<'a> {
+    locks: &'a ProjectLocks,
+    path: PathBuf,
+}
+
+/// Whether one of the two directories is, or lies in, the other.
+pub fn overlap(a: &Path, b: &Path) -> bool {
+    a.starts_with(b) || b.starts_with(a)
+}
+
+impl ProjectLocks {
+    pub fn lock(&self, path: &Path) -> ProjectLock<'_> {
+        tracing::debug!(project = %path.display(), "waits for the lock");
+        let mut holders = self.holders.lock();
+        self.changed.wait_while(&mut holders, |holders| holders.iter().any(|other| overlap(path, &other.path)));
+        self.grant(&mut holders, path)
+    }
+
+    /// As [`Self::lock`], but `None` as soon as the lock's holder waits for another program.
+    pub fn lock_unless_holder_waits(&self, path: &Path) -> Option<ProjectLock<'_>> {
+        tracing::debug!(project = %path.display(), "waits for the lock, to read");
+        let mut holders = self.holders.lock();
+        while let Some(holder) = holders.iter().find(|other| overlap(path, &other.path)) {
+            if holder.is_waiting {
+                return None;
+            }
+            self.changed.wait(&mut holders);
+        }
+        Some(self.grant(&mut holders, path))
+    }
+
+    fn grant(&self, holders: &mut Vec<Holder>, path: &Path) -> ProjectLock<'_> {
+        tracing::debug!(project = %path.display(), "holds the lock");
+        holders.push(Holder { path: path.to_owned(), is_waiting: false });
+        ProjectLock { locks: self, path: path.to_owned() }
+    }
+}
+
+impl ProjectLock<'_> {
+    /// Runs `wait`, which waits for another program. That program may itself be waiting for a request that reads.
+    pub fn while_waiting<T>(&self, wait: impl FnOnce() -> T) -> T {
+        self.set_waiting(true);
+        let outcome = wait();
+        self.set_waiting(false);
+        outcome
+    }
+
+    fn set_waiting(&self, is_waiting: bool) {
+        if let Some(holder) = self.locks.holders.lock().iter_mut().find(|holder| holder.path == self.path) {
+            holder.is_waiting = is_waiting;
+        }
+        self.locks.changed.notify_all();
+    }
+}
+
+impl Drop for ProjectLock<'_> {
+    fn drop(&mut self) {
+        tracing::debug!(project = %self.path.display(), "releases the lock");
+        self.locks.holders.lock().retain(|holder| holder.path != self.path);
+        self.locks.changed.notify_all();
+    }
+}

@@ -1,0 +1,186 @@
+//! The editors' buffers as one merge or plan sees them. Each is read once, so that planning and writing agree.
+//!
+//! An editor answers at once or declines, so the project's lock is never held while a person is waited for.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use neuron_journal::Journal;
+use neuron_model::api::{Advice, Buffer, EditorAnswer, EditorTask};
+use neuron_model::{BlobId, RelPath, Result};
+use neuron_planner::buffer_bytes;
+use parking_lot::Mutex;
+
+use super::attached::{Editors, PROMPTLY};
+use crate::base::Answer;
+use crate::base::context::ClientId;
+use crate::base::errors::invalid_state;
+use crate::base::locks::ProjectLock;
+
+/// The editor that has the project.
+#[derive(Clone, serde::Serialize)]
+pub enum Owner {
+    Nobody,
+    Connected {
+        name: String,
+        client: ClientId,
+    },
+    /// The editor has lost its connection, so nobody knows what it has loaded since.
+    Lost {
+        name: String,
+    },
+}
+
+impl Owner {
+    pub fn find(journal: Journal<'_>, editors: &Editors) -> Result<Self> {
+        let Some(name) = journal.binding()?.owner else { return Ok(Self::Nobody) };
+        Ok(match editors.client_named(&name) {
+            Some(client) => Self::Connected { name, client },
+            None => Self::Lost { name },
+        })
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        match self {
+            Self::Nobody => None,
+            Self::Connected { name, .. } | Self::Lost { name } => Some(name),
+        }
+    }
+
+    pub fn is_lost(&self) -> bool {
+        matches!(self, Self::Lost { .. })
+    }
+}
+
+/// What the editors have of one file.
+#[derive(Clone)]
+pub enum BufferState {
+    Unloaded,
+    Loaded(Arc<Buffer>),
+    /// The file is loaded in an editor that does not have the project, or that cannot say what is in the buffer.
+    Unknown,
+}
+
+/// Why the project's editor could not be used just now.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Unavailable {
+    /// The editor has lost its connection, or did not answer.
+    Absent,
+    /// The person is in the middle of something, such as typing.
+    InUse,
+}
+
+impl Unavailable {
+    /// How long it is worth waiting for that to pass.
+    pub fn time_to_pass(self) -> Duration {
+        Duration::from_secs(if self == Self::InUse { 10 } else { 2 })
+    }
+}
+
+/// The person's side of a conflict, when that is in a buffer.
+pub struct Unsaved {
+    pub text: Vec<u8>,
+    /// Stands for this text in this revision of the buffer, on this connection.
+    pub seen: BlobId,
+}
+
+pub struct Buffers<'a> {
+    pub(super) editors: &'a Editors,
+    pub(super) journal: Journal<'a>,
+    lock: &'a ProjectLock<'a>,
+    owner: Owner,
+    read: Mutex<Readings>,
+}
+
+#[derive(Default)]
+struct Readings {
+    buffers: HashMap<RelPath, BufferState>,
+    /// The editor gave a buffer, and said that it could make no edit now.
+    cannot_edit: bool,
+    /// The editor gave no buffer when it was asked. It is not asked again.
+    cannot_read: Option<Unavailable>,
+}
+
+/// What the buffer would be saved as, if the editor gave its lines.
+pub fn text_of(buffer: &Buffer) -> Option<Vec<u8>> {
+    buffer.lines.as_ref().map(|lines| buffer_bytes(&lines.0, buffer.format))
+}
+
+impl<'a> Buffers<'a> {
+    pub fn new(editors: &'a Editors, journal: Journal<'a>, lock: &'a ProjectLock<'a>) -> Result<Self> {
+        Ok(Self { editors, journal, lock, owner: Owner::find(journal, editors)?, read: Mutex::default() })
+    }
+
+    pub fn owner(&self) -> &Owner {
+        &self.owner
+    }
+
+    /// Why the editor's buffers could not be read. `None` if it has given all that it was asked for.
+    pub fn unavailable(&self) -> Option<Unavailable> {
+        if self.owner.is_lost() { Some(Unavailable::Absent) } else { self.read.lock().cannot_read }
+    }
+
+    /// Whether the editor has said that it could make no edit now.
+    pub(super) fn cannot_edit(&self) -> bool {
+        self.read.lock().cannot_edit
+    }
+
+    /// Asks the editor that has the project. `None` if there is none, or it does not answer within `timeout`.
+    pub(super) fn ask_owner(&self, task: EditorTask, timeout: Duration) -> Option<EditorAnswer> {
+        let Owner::Connected { client, .. } = self.owner else { return None };
+        self.lock.while_waiting(|| self.editors.ask(client, task, timeout))
+    }
+
+    pub fn state_of(&self, path: &RelPath) -> BufferState {
+        if let Some(known) = self.read.lock().buffers.get(path) {
+            return known.clone();
+        }
+        let state = match (&self.editors.having_loaded(path)[..], &self.owner) {
+            ([], _) => return BufferState::Unloaded,
+            ([only], Owner::Connected { client, .. }) if only == client => self.read_from_owner(path),
+            _ => BufferState::Unknown,
+        };
+        self.read.lock().buffers.insert(path.clone(), state.clone());
+        state
+    }
+
+    fn read_from_owner(&self, path: &RelPath) -> BufferState {
+        if self.read.lock().cannot_read.is_some() {
+            return BufferState::Unknown;
+        }
+        match self.ask_owner(EditorTask::Read { path: path.clone() }, PROMPTLY) {
+            Some(EditorAnswer::Read { buffer: None, .. }) => BufferState::Unloaded,
+            Some(EditorAnswer::Read { buffer: Some(buffer), ready }) => {
+                self.read.lock().cannot_edit |= !ready;
+                BufferState::Loaded(Arc::new(buffer))
+            }
+            answer => {
+                let why = if answer.is_some() { Unavailable::InUse } else { Unavailable::Absent };
+                self.read.lock().cannot_read = Some(why);
+                BufferState::Unknown
+            }
+        }
+    }
+
+    /// Whether the file has unsaved text, or may have. The disk then does not show what is left to do there.
+    pub fn may_be_unsaved(&self, path: &RelPath) -> bool {
+        match self.state_of(path) {
+            BufferState::Unloaded => self.owner.is_lost(),
+            BufferState::Loaded(buffer) => buffer.modified,
+            BufferState::Unknown => true,
+        }
+    }
+
+    /// The file's unsaved text, if it has any.
+    pub fn unsaved(&self, path: &RelPath) -> Answer<Option<Unsaved>> {
+        let buffer = match self.state_of(path) {
+            BufferState::Loaded(buffer) if buffer.modified => buffer,
+            _ => return Ok(None),
+        };
+        let too_large = || invalid_state(format!("{path} has over 2 MiB of unsaved text")).advise(Advice::SaveFirst);
+        let text = text_of(&buffer).ok_or_else(too_large)?;
+        let identity = (std::process::id(), &self.owner, &buffer.revision, BlobId::of(&text));
+        Ok(Some(Unsaved { seen: BlobId::of(&serde_json::to_vec(&identity).unwrap_or_default()), text }))
+    }
+}

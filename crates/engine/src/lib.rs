@@ -1,0 +1,43 @@
+//! neuron-store as a library. An [`Engine`] serves the requests of the API for one store, with any kind of workspace.
+//! It has no socket, mounts nothing, starts no provider and words no hint: a [`Host`] does those things.
+//!
+//! Each module imports only from those above it in this list.
+//!
+//! | Module | Its subject |
+//! |---|---|
+//! | `base` | A call's context, the settings, the project locks and their order, and waking whoever waits |
+//! | `workspaces` | A project's open workspaces, and when each is closed |
+//! | `editors` | The attached editors, their buffers, and how changes reach those |
+//! | `providers` | The providers that are running or are to run, and their output |
+//! | `projects` | The registered projects, who is working in each, and what the holder of a lock may use |
+//! | `vcs` | What version control adds to a capture or a plan |
+//! | `plans` | Each verb as a plan, and applying one |
+//! | `turns` | Beginning, capturing, publishing and recovering turns |
+//! | `access` | Taking a project's lock, after recovery |
+//! | `background` | The threads that merge held turns again, start providers and snapshot saves |
+//! | `upkeep`, `reviews` | Collection and repair; paged reviews of changes |
+//! | `engine`, `requests` | The engine, and a function for each request |
+
+mod access;
+mod background;
+mod base;
+mod editors;
+mod engine;
+mod plans;
+mod projects;
+mod providers;
+mod requests;
+mod reviews;
+mod turns;
+mod upkeep;
+mod vcs;
+mod workspaces;
+
+pub use base::context::{ClientId, Context, EditorChannel};
+pub use base::settings::{self, Settings};
+pub use base::{Answer, STACK_SIZE};
+pub use engine::{Engine, Leftovers};
+pub use projects::core::Options;
+pub use projects::host::Host;
+pub use providers::job::{Job, Launch, ProviderCommand, Termination};
+pub use requests::{KeptRevision, ProjectHistory, Request, Subscription};

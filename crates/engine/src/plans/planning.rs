@@ -1,0 +1,100 @@
+//! What the making of every plan shares.
+
+use std::time::SystemTime;
+
+use neuron_journal::Journal;
+use neuron_model::{
+    Action, History, Operation, Plan, PlanId, PlanState, Reason, ReasonCode, Result, StackMove, ThreadName, Verb,
+};
+use neuron_planner::{Assuming, Delta, Manner, Outline, reconcile};
+use neuron_worktree::Live;
+
+use crate::editors::buffers::Buffers;
+use crate::editors::routing::fit_to_editors;
+use crate::projects::locked::Locked;
+
+/// What a verb has worked out: the writes, and the history that they assume and make.
+pub struct PlanParts {
+    pub outline: Outline,
+    pub history: History,
+}
+
+impl PlanParts {
+    /// Writes that move no turn.
+    pub fn plain(thread: &ThreadName, outline: Outline) -> Self {
+        Self { outline, history: History { thread: thread.clone(), ..History::default() } }
+    }
+
+    pub fn nothing_to_do(thread: &ThreadName) -> Self {
+        Self::plain(thread, Outline::default())
+    }
+
+    /// A plan that is blocked because a turn is running or held.
+    pub fn busy(thread: &ThreadName) -> Self {
+        Self::plain(thread, Outline { reasons: vec![Reason::general(ReasonCode::Busy)], ..Outline::default() })
+    }
+}
+
+pub fn inverse(actions: &[Action]) -> Vec<Action> {
+    actions.iter().map(Action::inverse).collect()
+}
+
+/// The actions that make `deltas` in the project as it is now. A file with unsaved text counts as unchanged here,
+/// since [`fit_to_editors`] decides about it.
+pub fn carry_over(
+    locked: &Locked<'_>,
+    buffers: &Buffers<'_>,
+    live: &Live<'_>,
+    deltas: &[Delta],
+    manner: Manner,
+) -> Result<Outline> {
+    live.prefetch(deltas.iter().map(|delta| &delta.path))?;
+    let unsaved: Vec<_> = deltas.iter().filter(|delta| buffers.may_be_unsaved(&delta.path)).collect();
+    reconcile(locked.store(), &Assuming::before(live, unsaved.into_iter()), deltas, manner)
+}
+
+/// As [`carry_over`], for the actions of an earlier operation.
+pub fn repeat(locked: &Locked<'_>, buffers: &Buffers<'_>, actions: Vec<Action>, manner: Manner) -> Result<Outline> {
+    let deltas: Vec<Delta> = actions.into_iter().map(Into::into).collect();
+    carry_over(locked, buffers, &locked.live(), &deltas, manner)
+}
+
+/// Changes the plan's targets to what the project's filesystem will hold, and blocks the plan where that is nothing.
+pub fn fit_to_filesystem(locked: &Locked<'_>, parts: &mut PlanParts) -> Result<()> {
+    let unfit = neuron_apply::fit(locked.root, &mut parts.outline.actions)?;
+    if matches!(parts.history.stack, StackMove::Settle(_)) {
+        // Nothing may block `finish` and `rollback`, since the project takes no other plan until one has run.
+        parts.outline.skipped.extend(unfit);
+    } else {
+        parts.outline.reasons.extend(unfit.iter().map(|path| Reason::at(ReasonCode::Filesystem, path)));
+    }
+    Ok(())
+}
+
+/// Fits the parts to the filesystem and to the editors, and makes the plan of them.
+pub fn complete(locked: &Locked<'_>, buffers: &Buffers<'_>, verb: Verb, mut parts: PlanParts) -> Result<Plan> {
+    fit_to_filesystem(locked, &mut parts)?;
+    fit_to_editors(buffers, &mut parts.outline, &mut parts.history)?;
+    into_plan(locked.journal, verb, parts)
+}
+
+/// Gives the parts their state and the hash that names them.
+pub fn into_plan(journal: Journal<'_>, verb: Verb, parts: PlanParts) -> Result<Plan> {
+    let PlanParts { outline: Outline { actions, reasons, skipped }, history } = parts;
+    // With nothing to write, history may still have to catch up with the files: undo must not get stuck on a change
+    // that the person has already taken back by hand.
+    let makes_history = !history.marks.is_empty() || history.switch.is_some() || history.stack != StackMove::Push;
+    let state = if !reasons.is_empty() {
+        PlanState::Blocked
+    } else if actions.is_empty() && !makes_history {
+        PlanState::Empty
+    } else {
+        PlanState::Ready
+    };
+    // The count of operations makes the same request a new plan once anything has been applied.
+    let identity =
+        (journal.project(), journal.last_number::<Operation>()?, verb, &actions, &reasons, &skipped, &history);
+    let id = PlanId::of(&serde_json::to_vec(&identity).unwrap_or_default());
+    let made = SystemTime::now().into();
+    Ok(Plan { id, verb, state, actions, reasons, skipped, history, made, operation: None, expired: false })
+}

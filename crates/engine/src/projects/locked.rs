@@ -1,0 +1,116 @@
+//! What the holder of a project's lock may use.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, OnceLock};
+
+use neuron_journal::Journal;
+use neuron_model::{Cancellation, Result, ThreadName};
+use neuron_store_db::Store;
+use neuron_workspace::{CaptureLimit, Workspace};
+use neuron_worktree::{Limits, Live, Progress, Root, Scan, Scanner};
+
+use super::core::Core;
+use super::project::{Files, Project};
+use crate::base::Answer;
+use crate::base::errors::thread_busy;
+use crate::base::locks::ProjectLock;
+use crate::editors::buffers::Buffers;
+use crate::workspaces::Workspaces;
+
+/// Whatever reads the project for a decision, writes it, or changes its history takes one of these. None of it waits for
+/// a person.
+pub struct Locked<'a> {
+    pub core: &'a Core,
+    pub project: &'a Project,
+    pub journal: Journal<'a>,
+    pub root: &'a Root,
+    pub scanner: &'a mut Scanner,
+    pub workspaces: &'a mut Workspaces,
+    lock: &'a ProjectLock<'a>,
+    cancellation: Cancellation,
+    limits: OnceLock<Limits>,
+}
+
+impl<'a> Locked<'a> {
+    pub fn new(
+        core: &'a Core,
+        project: &'a Project,
+        lock: &'a ProjectLock<'a>,
+        files: &'a mut Files,
+        root: &'a Root,
+    ) -> Self {
+        let Files { scanner, workspaces } = files;
+        let (journal, cancellation) = (core.journal(project), core.own_cancellation());
+        Self { core, project, journal, root, scanner, workspaces, lock, cancellation, limits: OnceLock::new() }
+    }
+
+    pub fn store(&self) -> &'a Store {
+        self.journal.store()
+    }
+
+    /// What ends the long reads and the git runs that are made now.
+    pub fn cancellation(&self) -> &Cancellation {
+        &self.cancellation
+    }
+
+    /// Runs `work` so that `cancellation` ends its long reads and its git runs.
+    pub fn cancelled_by<T>(&mut self, cancellation: &Cancellation, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.cancellation, cancellation.clone());
+        let outcome = work(self);
+        self.cancellation = outer;
+        outcome
+    }
+
+    /// The limits in the settings, which are read once for each time that the lock is held.
+    pub fn limits(&self) -> Limits {
+        *self.limits.get_or_init(|| self.core.settings().unwrap_or_default().limits.rules())
+    }
+
+    /// The project's files as they are from now on, for one merge or plan.
+    pub fn live(&self) -> Live<'a> {
+        Live::with_limits(self.root, self.store(), self.limits()).cancelled_by(self.cancellation.clone())
+    }
+
+    /// The editors' buffers as they are from now on, for one merge or plan.
+    pub fn buffers(&self) -> Result<Buffers<'a>> {
+        Buffers::new(&self.project.editors, self.journal, self.lock)
+    }
+
+    /// Takes a snapshot by walking the whole project.
+    pub fn scan(&mut self, progress: &Progress) -> Result<Scan> {
+        self.scan_with(Scanner::scan, progress)
+    }
+
+    /// Takes a snapshot by looking only at what has changed since the last, where that is known.
+    pub fn scan_changes(&mut self, progress: &Progress) -> Result<Scan> {
+        self.scan_with(Scanner::catch_up, progress)
+    }
+
+    fn scan_with(
+        &mut self,
+        scan: fn(&mut Scanner, &Store, &Root, &Progress) -> Result<Scan>,
+        progress: &Progress,
+    ) -> Result<Scan> {
+        self.scanner.limits = self.limits();
+        let scan = scan(self.scanner, self.journal.store(), self.root, progress);
+        // Whoever shows the progress stops doing so at 0.
+        progress.files.store(0, SeqCst);
+        scan
+    }
+
+    /// The thread's workspace, with the limit that the settings give to its captures.
+    pub fn workspace(&mut self, thread: &ThreadName) -> Result<Arc<dyn Workspace>> {
+        let workspace = self.workspaces.get(thread)?;
+        workspace.limit_captures(CaptureLimit { bytes: self.limits().new_bytes, ..CaptureLimit::default() });
+        Ok(workspace)
+    }
+
+    /// Refuses if a turn, a check or a session may be writing the thread's workspace.
+    pub fn refuse_unless_idle(&self, thread: &ThreadName) -> Answer<()> {
+        self.project.activity.refuse_if_occupied(thread)?;
+        match self.journal.blocker(thread)? {
+            Some(turn) if turn.phase.is_running() => Err(thread_busy(&turn)),
+            _ => Ok(()),
+        }
+    }
+}

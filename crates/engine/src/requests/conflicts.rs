@@ -1,0 +1,155 @@
+//! The person's ways out of a held turn, other than accepting or rejecting it.
+
+use std::sync::Arc;
+
+use neuron_journal::{Durability, add_revision, merged_files};
+use neuron_model::api::*;
+use neuron_model::lifecycle::{Event, Phase, Policy, WaitEvent};
+use neuron_model::{Operation, Present, ReasonCode, Result, RevisionCause, Turn};
+use neuron_planner::{Manner, edit_tree, merge_regions, reconcile};
+
+use super::messages::validate_text;
+use crate::access::{with_lock, with_lock_at};
+use crate::background::scheduler;
+use crate::base::Answer;
+use crate::base::context::Context;
+use crate::base::errors::wrong_state;
+use crate::engine::Engine;
+use crate::plans::accept::changes_for_filesystem;
+use crate::plans::exclusions::leave_out;
+use crate::projects::locked::Locked;
+use crate::projects::project::Project;
+use crate::providers::running::Caller;
+use crate::turns::conflicts::{Conflict, LARGEST_SIDE, find_waiting, is_resolved};
+use crate::turns::lifecycle::{advance, with_rescued_saves};
+use crate::turns::resolve;
+
+/// Lets the turn's repair run, in the environment of `caller`.
+fn allow_repair(engine: &Engine, project: &Arc<Project>, turn: &Turn, caller: Caller) -> Result<()> {
+    if let Some(message) = turn.origin.message {
+        project.providers.forget_sender(message);
+    }
+    project.providers.resume(&turn.thread, caller);
+    scheduler::ensure_running(&engine.core, project)
+}
+
+pub fn retry(engine: &Engine, request: Retry, context: &Context) -> Answer<TurnDoc> {
+    let Retry { place, turn, policy, sender } = request;
+    let project = engine.core.find_project(&place)?;
+    with_lock(&engine.core, &project, |locked| {
+        locked.journal.refuse_if_partly_written()?;
+        let turn: Turn = locked.journal.find(&turn)?;
+        match turn.phase {
+            Phase::Held => {}
+            // A save has had the turn merged again already.
+            Phase::Applied => return Ok(turn.into()),
+            Phase::Draft => return Err(wrong_state(&turn, "held").advise(Advice::AcceptInstead(turn.id))),
+            _ => return Err(wrong_state(&turn, "held")),
+        }
+        if let Some(sender) = sender
+            && locked.journal.thread(&turn.thread)?.provider.is_some()
+        {
+            allow_repair(engine, &project, &turn, Caller::new(sender, &place)?)?;
+        }
+        locked.cancelled_by(context.cancellation(), |locked| merge_again(locked, turn, policy))
+    })
+}
+
+/// Adds a revision with the files as they merge now, and wakes the turn.
+fn merge_again(locked: &mut Locked<'_>, mut turn: Turn, policy: Option<Policy>) -> Answer<TurnDoc> {
+    let (journal, live) = (locked.journal, locked.live());
+    let captured = changes_for_filesystem(locked, &turn)?;
+    live.prefetch(captured.iter().map(|delta| &delta.path))?;
+    let outline =
+        reconcile(journal.store(), &live, &journal.with_resolutions(&turn, &captured, &live)?, Manner::Merge)?;
+    let merged = merged_files(&turn, &captured, &outline, &live)?;
+    let manifest = edit_tree(journal.store(), Some(turn.result), &merged)?;
+    add_revision(&mut turn, RevisionCause::Retry, merged.into_iter().map(|(path, _)| path).collect(), manifest);
+
+    // A turn of the first store format has only this reason to tell that a review was asked for.
+    let was_requested = turn.reasons.iter().any(|reason| reason.code == ReasonCode::Requested);
+    let policy = policy.unwrap_or(if was_requested { Policy::Review } else { turn.policy });
+    let last_operation = journal.last_number::<Operation>()?;
+    turn.attendance.on(WaitEvent::Retried);
+    advance(locked, &mut turn, Event::Wake(policy))?;
+    Ok(with_rescued_saves(journal, turn.into(), last_operation)?)
+}
+
+pub fn instruct(engine: &Engine, request: Instruct, context: &Context) -> Answer<TurnDoc> {
+    let Instruct { place, turn, text, sender, exclude, exclude_hunks } = request;
+    validate_text(&text)?;
+    let (caller, project) = (Caller::new(sender, &place)?, engine.core.find_project(&place)?);
+    with_lock(&engine.core, &project, |locked| {
+        let journal = locked.journal;
+        let mut turn: Turn = journal.find(&turn)?;
+        if turn.phase != Phase::Held {
+            return Err(wrong_state(&turn, "held"));
+        }
+        turn.proposal.left_out = project.paths.exclusions(&place, &exclude, &exclude_hunks)?;
+        // A path or a hunk that the turn does not have is refused now, and not when the provider is about to start.
+        let (captured, live) =
+            (journal.captured_changes(&turn)?, locked.live().cancelled_by(context.cancellation().clone()));
+        let mut deltas = journal.with_resolutions(&turn, &captured, &live)?;
+        leave_out(journal, &turn, &captured, &mut deltas, &turn.proposal.left_out)?;
+
+        let mut thread = journal.thread(&turn.thread)?;
+        thread.provider = Some(engine.core.settings()?.provider(thread.provider.as_deref())?.0.into());
+        turn.attendance.on(WaitEvent::Instructed(text));
+        allow_repair(engine, &project, &turn, caller)?;
+        journal.put(Durability::Synced, |edit| {
+            edit.put_thread(&turn.thread, &thread);
+            edit.put_turn(&turn);
+        })?;
+        Ok(turn.into())
+    })
+}
+
+pub fn read(engine: &Engine, request: ReadConflict, context: &Context) -> Answer<ConflictDoc> {
+    with_lock_at(&engine.core, &request.place, context, |locked| {
+        let turn = find_waiting(locked.journal, request.turn)?;
+        let path = locked.project.paths.relative(&request.place, &request.path)?;
+        Conflict::read(locked, &turn, &path)?.describe(locked.journal, &turn)
+    })
+}
+
+pub fn resolve(engine: &Engine, request: Resolve, context: &Context) -> Answer<TurnDoc> {
+    with_lock_at(&engine.core, &request.place, context, |locked| {
+        let mut turn = find_waiting(locked.journal, request.turn)?;
+        let path = locked.project.paths.relative(&request.place, &request.path)?;
+        let conflict = Conflict::read(locked, &turn, &path)?;
+        if request.seen.is_some_and(|seen| seen != conflict.seen()) {
+            let how = if conflict.unsaved.is_some() { "edited" } else { "saved" };
+            return Err(ApiError::new(ErrorCode::Stale, format!("{path} was {how} again meanwhile")).paths(vec![path]));
+        }
+        resolve::resolve(locked.journal, &mut turn, conflict, request.choice)?;
+        Ok(turn.into())
+    })
+}
+
+pub fn list_resolutions(engine: &Engine, request: ListResolutions, context: &Context) -> Answer<ResolutionsDoc> {
+    with_lock_at(&engine.core, &request.place, context, |locked| {
+        let turn = find_waiting(locked.journal, request.turn)?;
+        let revisions = turn.proposal.revisions.iter().filter(|revision| revision.cause == RevisionCause::Resolve);
+        let mut paths: Vec<_> = revisions.flat_map(|revision| revision.paths.clone()).collect();
+        paths.sort();
+        paths.dedup();
+        let (live, buffers) = (locked.live(), locked.buffers()?);
+        let (mut current, mut outdated) = (Vec::new(), Vec::new());
+        for path in paths {
+            if is_resolved(locked.journal, &turn, &path, &live.look(&path)?, buffers.unsaved(&path)?.as_ref())? {
+                current.push(path);
+            } else {
+                outdated.push(path);
+            }
+        }
+        Ok(ResolutionsDoc { current, outdated })
+    })
+}
+
+pub fn merge_text(_: &Engine, request: MergeText, _: &Context) -> Answer<MergeDoc> {
+    let sides = [&request.base, &request.mine, &request.theirs].map(|Private(text)| &text[..]);
+    if sides.iter().any(|side| side.len() as u64 > LARGEST_SIDE) {
+        return Err(ApiError::new(ErrorCode::Limit, "a text of over 8 MiB cannot be merged"));
+    }
+    Ok(MergeDoc { regions: merge_regions(sides) })
+}

@@ -1,0 +1,138 @@
+//! The function that serves each request. Each finds its project, takes the lock that it needs, and calls on the
+//! modules below.
+
+mod branches;
+mod browsing;
+mod checks;
+mod conflicts;
+mod editors;
+mod events;
+mod files;
+mod history;
+mod messages;
+mod notes;
+mod plans;
+mod projects;
+mod reviews;
+mod turns;
+mod upkeep;
+
+pub use browsing::{KeptRevision, ProjectHistory};
+pub use events::Subscription;
+use neuron_model::api::*;
+
+use crate::base::Answer;
+use crate::base::context::Context;
+use crate::engine::Engine;
+
+/// A request of the API that the engine serves.
+pub trait Request: Method {
+    #[doc(hidden)]
+    fn serve(self, engine: &Engine, context: &Context) -> Answer<Self::Reply>;
+}
+
+impl Engine {
+    /// Serves a request on the calling thread, which needs a stack of [`STACK_SIZE`](crate::STACK_SIZE) for the deepest
+    /// projects.
+    pub fn call<R: Request>(&self, request: R, context: &Context) -> Answer<R::Reply> {
+        request.serve(self, context)
+    }
+}
+
+macro_rules! requests {
+    ($($request:ty => $function:path,)*) => {$(
+        impl Request for $request {
+            fn serve(self, engine: &Engine, context: &Context) -> Answer<Self::Reply> {
+                $function(engine, self, context)
+            }
+        }
+    )*};
+}
+
+requests! {
+    Begin => turns::begin,
+    FindWorkspace => turns::find_workspace,
+    End => turns::end,
+    Abandon => turns::abandon,
+    Reject => turns::reject,
+    Annotate => turns::annotate,
+    Brief => turns::brief,
+    Peek => turns::peek,
+    OpenSession => turns::open_session,
+    StepSession => turns::step_session,
+
+    BeginCheck => checks::begin,
+    EndCheck => checks::end,
+    RecordCheck => checks::record,
+
+    Retry => conflicts::retry,
+    Instruct => conflicts::instruct,
+    ReadConflict => conflicts::read,
+    Resolve => conflicts::resolve,
+    ListResolutions => conflicts::list_resolutions,
+    MergeText => conflicts::merge_text,
+
+    SendMessage => messages::send,
+    Cancel => messages::cancel,
+    ListThreads => messages::list_threads,
+    Resume => messages::resume,
+    ReadOutput => messages::read_output,
+
+    ListBranches => branches::list,
+    ChangeBranch => branches::change,
+
+    BindEditor => editors::bind,
+    AttachEditor => editors::attach,
+    UpdateEditor => editors::update,
+    AnswerEditor => editors::answer,
+    ClaimProject => editors::claim,
+    ReleaseProject => editors::release,
+    ReadEditor => editors::read,
+
+    MakePlan => plans::make,
+    ApplyPlan => plans::apply_kept,
+    Perform => plans::perform,
+    ApproveAndApply => plans::approve,
+    PlanStatus => plans::approval_status,
+    Verify => plans::verify,
+    Dismiss => plans::dismiss,
+
+    TakeSnapshot => history::snapshot,
+    Status => history::status,
+    Log => history::log,
+    Show => history::show,
+    Pin => history::pin,
+
+    Diff => browsing::diff,
+    Cat => browsing::cat,
+    Export => browsing::export,
+    Bundle => browsing::bundle,
+
+    OpenReview => reviews::open,
+    ReviewFiles => reviews::files,
+    ReviewDiff => reviews::diff,
+    ReviewContent => reviews::content,
+    ListCards => reviews::list_cards,
+
+    ListFiles => files::list,
+    SearchFiles => files::search,
+    ReadFile => files::read,
+
+    ListNotes => notes::list,
+    ListNoteChanges => notes::list_changes,
+    PutNote => notes::put,
+    ReplaceNote => notes::replace,
+
+    ListProjects => projects::list,
+    FindProject => projects::find,
+    Watch => projects::watch,
+    Attach => projects::attach,
+    Forget => projects::forget,
+
+    Collect => upkeep::collect,
+    Usage => upkeep::usage,
+    Fsck => upkeep::fsck,
+    Purge => upkeep::purge,
+    ListScratch => upkeep::list_scratch,
+    ClearScratch => upkeep::clear_scratch,
+}

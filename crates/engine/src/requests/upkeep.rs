@@ -1,0 +1,75 @@
+//! Requests that look after the store, or a thread's scratch.
+
+use neuron_model::api::*;
+use neuron_model::{At, RelPath, ThreadName};
+
+use crate::access::with_lock_at;
+use crate::base::Answer;
+use crate::base::context::Context;
+use crate::engine::Engine;
+use crate::projects::locked::Locked;
+use crate::upkeep;
+use crate::upkeep::collect::{Removal, sweep};
+
+pub fn collect(engine: &Engine, request: Collect, context: &Context) -> Answer<CollectionDoc> {
+    upkeep::collect::collect(&engine.core, request, context.cancellation())
+}
+
+pub fn usage(engine: &Engine, _: Usage, _: &Context) -> Answer<UsageDoc> {
+    upkeep::usage::usage(&engine.core)
+}
+
+pub fn fsck(engine: &Engine, request: Fsck, context: &Context) -> Answer<FsckDoc> {
+    if request.repair {
+        upkeep::fsck::repair(&engine.core, &context.progress)
+    } else {
+        upkeep::fsck::report(&engine.core, &context.progress)
+    }
+}
+
+pub fn purge(engine: &Engine, Purge { place, path, dry_run }: Purge, context: &Context) -> Answer<PurgeDoc> {
+    let report = with_lock_at(&engine.core, &place, context, |locked| {
+        upkeep::purge::purge(locked, locked.project.paths.relative(&place, &path)?, dry_run)
+    })?;
+    if !dry_run {
+        engine.reviews.close_all();
+        engine.core.host().content_purged().at("refresh", "a history mount")?;
+        sweep(&engine.core, Removal::EveryByte)?;
+    }
+    Ok(report)
+}
+
+pub fn list_scratch(engine: &Engine, request: ListScratch, context: &Context) -> Answer<ScratchDoc> {
+    with_lock_at(&engine.core, &request.place, context, |locked| scratch_of(locked, &request.thread))
+}
+
+/// Without paths, all of the thread's scratch is dropped.
+pub fn clear_scratch(
+    engine: &Engine,
+    ClearScratch { place, thread, paths }: ClearScratch,
+    context: &Context,
+) -> Answer<ScratchDoc> {
+    with_lock_at(&engine.core, &place, context, |locked| {
+        let paths =
+            if paths.is_empty() { vec![RelPath::root()] } else { locked.project.paths.all_relative(&place, &paths)? };
+        if locked.project.is_registered() {
+            locked.refuse_unless_idle(&thread)?;
+            locked.workspaces.clear_scratch(&thread, &paths)?;
+        }
+        scratch_of(locked, &thread)
+    })
+}
+
+/// The thread's scratch, without what its next turn will drop.
+fn scratch_of(locked: &mut Locked<'_>, thread: &ThreadName) -> Answer<ScratchDoc> {
+    if !locked.workspaces.threads()?.contains(thread) {
+        return Ok(ScratchDoc::default());
+    }
+    let (workspace, unwanted) = (locked.workspaces.get(thread)?, locked.journal.thread(thread)?.unwanted);
+    let mut scratch = workspace.scratch();
+    scratch.retain(|(path, _)| !unwanted.iter().any(|gone| path.is_within(gone) || gone.is_within(path)));
+    Ok(ScratchDoc {
+        scratch: scratch.into_iter().map(|(path, bytes)| ScratchEntry { path: path.into(), bytes }).collect(),
+        caches: workspace.cache_scratch().into_iter().map(|(path, bytes)| ScratchEntry { path, bytes }).collect(),
+    })
+}

@@ -1,0 +1,126 @@
+//! Turns that go on from a held turn or a draft: by `run --on`, in a session, or as a repair.
+//!
+//! The new turn has a fresh base, and its workspace starts as the old turn merged onto that. A path that does not merge
+//! shows the person's version, and its change is carried along as a conflict until the new turn writes the path.
+
+use std::collections::HashSet;
+use std::fmt::Write;
+use std::time::SystemTime;
+
+use neuron_journal::Journal;
+use neuron_model::lifecycle::Generation;
+use neuron_model::{Found, Leaf, Present, RelPath, Result, TreeId, Turn};
+use neuron_planner::{Delta, Frozen, Manner, diff, edit_tree, known_actions, reconcile, write_patch};
+use neuron_store_db::Store;
+use neuron_workspace::Workspace;
+use neuron_worktree::Scan;
+
+use crate::base::Answer;
+use crate::plans::exclusions::{leave_out, left_out_of_repair};
+
+/// Linux passes no single argument longer than 128 KiB, and the task takes up to half of that.
+const PATCH_ROOM: usize = 16 << 10;
+const INSTRUCTION_ROOM: usize = 12 << 10;
+const LEFT_OUT_ROOM: usize = 3 << 10;
+
+/// The manifest that the turn's workspace showed when the turn began.
+pub fn starting_manifest(turn: &Turn) -> TreeId {
+    turn.origin.start.unwrap_or(turn.base)
+}
+
+/// What the person has at `path`, as a held turn remembers it.
+pub fn generation(present: &impl Present, path: &RelPath) -> Result<Generation> {
+    Ok((path.clone(), present.look(path)?.leaf().as_ref().and_then(Leaf::hash)))
+}
+
+pub struct Start {
+    /// What the new turn's workspace is to show.
+    pub scan: Scan,
+    /// The person's content at each path that did not merge.
+    pub conflicting_saves: Vec<Generation>,
+}
+
+/// Starts `turn`, whose base is `scan`, from the changes of `earlier`.
+pub fn start_from(journal: Journal<'_>, earlier: &Turn, turn: &mut Turn, scan: &Scan) -> Answer<Start> {
+    let store = journal.store();
+    let base = Frozen(store, turn.base);
+    let captured = journal.captured_changes(earlier)?;
+    let mut deltas = journal.with_resolutions(earlier, &captured, &base)?;
+    if turn.origin.is_repair {
+        leave_out(journal, earlier, &captured, &mut deltas, &earlier.proposal.left_out)?;
+    }
+    let outline = reconcile(store, &base, &deltas, Manner::Merge)?;
+    let edits: Vec<_> = outline.actions.into_iter().map(|action| (action.path, action.target.into())).collect();
+    let start = edit_tree(store, Some(turn.base), &edits)?;
+
+    let refused: HashSet<_> = outline.reasons.into_iter().filter_map(|reason| reason.path).collect();
+    turn.proposal.carried = deltas.into_iter().filter(|delta| refused.contains(&delta.path)).map(Into::into).collect();
+    turn.origin.start = Some(start);
+    let conflicting_saves =
+        turn.proposal.carried.iter().map(|change| generation(&base, &change.path)).collect::<Result<_>>()?;
+    Ok(Start { scan: scan.recast(store, start, SystemTime::now().into())?, conflicting_saves })
+}
+
+/// Part of a capture: drops the carried conflicts that the turn has dealt with.
+pub fn update_carried(store: &Store, workspace: &dyn Workspace, turn: &mut Turn) -> Result<()> {
+    if turn.origin.yields && turn.origin.start == Some(turn.result) {
+        // The turn added nothing, and the turn that it continues still has the rest.
+        turn.result = turn.base;
+        turn.proposal.carried.clear();
+    }
+    for change in std::mem::take(&mut turn.proposal.carried) {
+        // Writing an ignored path makes only scratch, which cannot stand in for the change.
+        if !workspace.wrote(&change.path) || Frozen(store, turn.base).look(&change.path)? == Found::Opaque {
+            turn.proposal.carried.push(change);
+        }
+    }
+    Ok(())
+}
+
+/// A patch for an agent to read, cut at `most` bytes.
+pub fn short_patch(store: &Store, deltas: &[Delta], most: usize) -> String {
+    let mut room = vec![0; most];
+    let mut left = &mut room[..];
+    let is_whole = write_patch(store, &known_actions(deltas), &mut left).is_ok();
+    let len = most - left.len();
+    let text = String::from_utf8_lossy(&room[..len]).replace('\0', "?");
+    format!("{}{}", &text[..text.floor_char_boundary(most)], if is_whole { "" } else { "\n[cut short]\n" })
+}
+
+/// The prompt for `turn`, which repairs `earlier`. All of it comes from saved files.
+pub fn repair_prompt(journal: Journal<'_>, earlier: &Turn, turn: &Turn) -> Answer<String> {
+    let store = journal.store();
+    let left_out = left_out_of_repair(journal, earlier)?;
+    let base = Frozen(store, turn.base);
+    let conflicts: Vec<Delta> = turn.proposal.carried.iter().cloned().map(Into::into).collect();
+    let saved = conflicts.iter().map(|delta| Ok(Delta { to: base.look(&delta.path)?, ..delta.clone() }));
+    let saved = saved.collect::<Result<Vec<_>>>()?;
+    let in_place = diff(store, turn.base, starting_manifest(turn))?;
+    let patch = |deltas: &[Delta]| short_patch(store, deltas, PATCH_ROOM);
+    let instructions = turn.attendance.instructions().join("\n\n");
+    // The newest instructions matter most.
+    let instructions =
+        &instructions[instructions.ceil_char_boundary(instructions.len().saturating_sub(INSTRUCTION_ROOM))..];
+
+    let mut prompt = String::from(
+        "Revise your earlier work on the task below. The files are as the person last saved them, with those of \
+         your changes that still apply. Make each conflicting change again in a way that keeps the person's \
+         changes. A conflicting file counts as settled only once you have written it.\n",
+    );
+    for (title, text) in [
+        ("The task", &*turn.message),
+        ("The person's instructions", instructions),
+        ("Your changes that conflict, and are not in the files", &patch(&conflicts)),
+        ("What the person saved in those files", &patch(&saved)),
+        (
+            "Your changes that the person has left out, and that you must not make again",
+            &short_patch(store, &left_out, LEFT_OUT_ROOM),
+        ),
+        ("Your changes that are in the files", &patch(&in_place)),
+    ] {
+        if !text.is_empty() {
+            let _ = write!(prompt, "\n## {title}\n\n{}\n", text.trim_end());
+        }
+    }
+    Ok(prompt)
+}

@@ -1,0 +1,106 @@
+//! The time between two turns of a session.
+//!
+//! The session's processes may go on writing, so its workspace stays open. But a running turn would keep the person from
+//! accepting, rejecting and rewinding. So an interlude is a turn that is in no list, and enters the history only if it
+//! ends with changes.
+
+use neuron_journal::{Durability, Interlude, Journal};
+use neuron_model::lifecycle::{Event, Phase};
+use neuron_model::{Origin, Result, ThreadName, Turn, TurnId};
+use neuron_worktree::Progress;
+
+use super::begin::{new_turn, open_workspace};
+use super::capture::has_added_anything;
+use super::continuing::start_from;
+use crate::base::Answer;
+use crate::projects::activity::Session;
+use crate::projects::locked::Locked;
+
+/// When a stretch of a session is recorded as a turn.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Keep {
+    Always,
+    IfChanged,
+}
+
+/// What an interlude ends as. A turn is yet to be captured.
+pub enum Ended {
+    Nothing,
+    Turn(Turn),
+    /// The thread has a held turn that this one cannot supersede, so this one can only become a draft.
+    Draft(Turn),
+}
+
+/// The turn that a session's next turn or interlude continues: the thread's held turn, or else the draft that the
+/// session was started on.
+pub fn turn_to_continue(journal: Journal<'_>, session: &Session) -> Result<Option<Turn>> {
+    let started_on = session.begin.on.map(|id| journal.require::<Turn>(&id)).transpose()?;
+    Ok(journal.blocker(&session.begin.thread)?.or(started_on.filter(|turn| turn.phase == Phase::Draft)))
+}
+
+pub fn begin_interlude(locked: &mut Locked<'_>, session: &Session, progress: &Progress) -> Answer<()> {
+    let (journal, name) = (locked.journal, &session.begin.thread);
+    let earlier = turn_to_continue(journal, session)?;
+    // Files that keep changing must not stop the workspace. Whatever is written on top of them is merged as ever.
+    let mut scan = locked.scan_changes(progress)?;
+    let origin = Origin {
+        branch: journal.thread(name)?.branch,
+        parent: session.begin.parent,
+        continues: earlier.as_ref().map(|earlier| earlier.id),
+        yields: true,
+        placeholders: session.placeholders.clone(),
+        ..Origin::default()
+    };
+    let mut turn = Turn { message: "written between turns".into(), origin, ..new_turn(locked, name.clone(), &scan)? };
+    if let Some(earlier) = &earlier {
+        scan = start_from(journal, earlier, &mut turn, &scan)?.scan;
+    }
+    open_workspace(locked, &turn, &scan, &session.begin.caches, &session.begin.hidden)?;
+    let interlude = Interlude { turn, revision: earlier.map_or(0, |earlier| earlier.proposal.revision()) };
+    let recorded = journal.write(Durability::Lazy, |edit| {
+        edit.put_interlude(&interlude);
+        edit.update_thread(name, |thread| thread.unwanted.clear())
+    });
+    if recorded.is_err() {
+        // No write may be taken that no record leads to.
+        locked.workspaces.get(name)?.stop_writes();
+    }
+    Ok(recorded?)
+}
+
+pub fn end_interlude(locked: &mut Locked<'_>, name: &ThreadName, keep: Keep) -> Result<Ended> {
+    let journal = locked.journal;
+    let Some(Interlude { mut turn, revision }) = journal.get(name.as_str())? else { return Ok(Ended::Nothing) };
+    let becomes_turn = has_added_anything(locked, &turn)? || keep == Keep::Always;
+    turn.id = TurnId(journal.last_number::<Turn>()? + 1);
+    let earlier = journal.continued_by(&turn)?.filter(|earlier| earlier.proposal.revision() == revision);
+    let earlier = earlier.and_then(|earlier| {
+        let (phase, _) = earlier.phase.on(Event::Continue)?;
+        Some(Turn { phase, successor: Some(turn.id), ..earlier })
+    });
+    if earlier.is_none() {
+        // The person may have decided about the earlier turn meanwhile. Then only what was added to it is this one's.
+        turn.base = turn.origin.start.take().unwrap_or(turn.base);
+        turn.origin.continues = None;
+        turn.proposal.carried.clear();
+    }
+    let may_be_published = journal.blocker(name)?.is_none_or(|held| Some(held.id) == turn.origin.continues);
+    // The workspace must remember which of its paths are scratch before the record that leads to it goes.
+    locked.workspaces.get(name)?.checkpoint()?;
+    journal.write(Durability::Lazy, |edit| {
+        edit.delete_interlude(name);
+        if becomes_turn {
+            edit.update_thread(name, |thread| thread.latest = Some(turn.id))?;
+            if let Some(earlier) = &earlier {
+                edit.put_turn(earlier);
+            }
+            edit.put_turn(&turn);
+        }
+        Ok(())
+    })?;
+    Ok(match (becomes_turn, may_be_published) {
+        (false, _) => Ended::Nothing,
+        (true, true) => Ended::Turn(turn),
+        (true, false) => Ended::Draft(turn),
+    })
+}

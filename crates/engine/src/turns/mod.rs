@@ -1,0 +1,16 @@
+//! A turn from its beginning until it is published, held or set aside.
+//!
+//! Which step follows which is decided by the state machine in `neuron_model::lifecycle`. [`lifecycle`] carries out its
+//! effects.
+
+pub mod begin;
+pub mod briefing;
+pub mod capture;
+pub mod conflicts;
+pub mod continuing;
+pub mod interludes;
+pub mod lifecycle;
+pub mod merge;
+pub mod recovery;
+pub mod resolve;
+pub mod sessions;

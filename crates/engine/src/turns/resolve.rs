@@ -1,0 +1,95 @@
+//! Resolving one file's conflict. The resolution is recorded with the turn, and `accept` writes it.
+
+use neuron_journal::{Durability, Journal, add_revision};
+use neuron_model::api::{Advice, Choice};
+use neuron_model::lifecycle::WaitEvent;
+use neuron_model::{Content, Found, Leaf, ReasonCode, Result, RevisionCause, Shift, Side, Turn, WholeFile};
+use neuron_planner::{Delta, Favour, edit_tree, merge_favouring, merge_text_favouring};
+use neuron_store_db::Store;
+
+use super::conflicts::{Conflict, text_of_side};
+use crate::base::Answer;
+use crate::base::errors::invalid_state;
+use crate::editors::buffers::Unsaved;
+
+pub fn resolve(journal: Journal<'_>, turn: &mut Turn, conflict: Conflict, choice: Choice) -> Answer<()> {
+    let (store, path) = (journal.store(), conflict.delta.path.clone());
+    turn.proposal.resolutions.retain(|earlier| earlier.path != path);
+    // The numbers of the file's hunks mean nothing once it is resolved.
+    turn.proposal.left_out.hunks.retain(|(own, _)| *own != path);
+    turn.reasons.retain(|reason| reason.code != ReasonCode::Conflict || reason.path.as_ref() != Some(&path));
+    turn.attendance.on(WaitEvent::Resolved);
+    note_whole_file(store, turn, &conflict, &choice)?;
+
+    if let Some(unsaved) = &conflict.unsaved {
+        return resolve_unsaved(journal, turn, &conflict.delta, unsaved, choice);
+    }
+    let resolved = chosen_file(store, &conflict, choice)?;
+    let manifest = edit_tree(store, Some(turn.content()), &[(path.clone(), resolved.clone())])?;
+    add_revision(turn, RevisionCause::Resolve, vec![path.clone()], manifest);
+    turn.proposal.resolutions.push(Shift { path, from: conflict.saved, to: resolved });
+    Ok(journal.save_turn(Durability::Synced, turn)?)
+}
+
+/// The resolved text contains unsaved text, so it enters no manifest.
+fn resolve_unsaved(
+    journal: Journal<'_>,
+    turn: &mut Turn,
+    delta: &Delta,
+    unsaved: &Unsaved,
+    choice: Choice,
+) -> Answer<()> {
+    let path = &delta.path;
+    let Some(theirs) = text_of_side(journal.store(), path, &delta.to)? else {
+        let error = invalid_state(format!("{} deletes {path}, which has unsaved text", turn.id));
+        return Err(error.advise(Advice::SaveOrExclude));
+    };
+    let base = text_of_side(journal.store(), path, &delta.from)?.unwrap_or_default();
+    let favouring = |favour| merge_text_favouring([&base, &unsaved.text, &theirs], favour).into();
+    let resolved = match choice {
+        Choice::Mine => favouring(Favour::Ours),
+        Choice::Theirs => favouring(Favour::Theirs),
+        Choice::Content(bytes) => bytes,
+    };
+    let manifest = turn.content();
+    add_revision(turn, RevisionCause::Resolve, vec![path.clone()], manifest);
+    Ok(journal.write(Durability::Synced, |edit| {
+        edit.put_turn(turn);
+        edit.put_unsaved_resolution(turn.id, path, &unsaved.text, resolved)
+    })?)
+}
+
+/// Notes whether `choice` takes a side's whole file, so that whoever shows the turn can say so.
+fn note_whole_file(store: &Store, turn: &mut Turn, conflict: &Conflict, choice: &Choice) -> Answer<()> {
+    let (files, path) = (&mut turn.proposal.whole_files, &conflict.delta.path);
+    files.retain(|file| file.path != *path);
+    let side = match choice {
+        Choice::Mine => Side::Mine,
+        Choice::Theirs => Side::Theirs,
+        Choice::Content(_) => return Ok(()),
+    };
+    if let Some(cause) = conflict.why_unmergeable(store)? {
+        let at = files.partition_point(|file| file.path < *path);
+        files.insert(at, WholeFile { path: path.clone(), cause, taken: Some(side) });
+    }
+    Ok(())
+}
+
+/// What `choice` makes of the conflict between the turn's change and the person's saved file.
+fn chosen_file(store: &Store, conflict: &Conflict, choice: Choice) -> Result<Found> {
+    let Delta { from, to, .. } = &conflict.delta;
+    let [base, mine, theirs] = [from, &conflict.saved, to].map(|side| side.clone().leaf());
+    let favouring = |favour| match from {
+        Found::Opaque => Ok(if favour == Favour::Ours { mine.clone() } else { theirs.clone() }),
+        _ => merge_favouring(store, [&base, &mine, &theirs].map(Option::as_ref), favour),
+    };
+    Ok(Found::from(match choice {
+        Choice::Mine => favouring(Favour::Ours)?,
+        Choice::Theirs => favouring(Favour::Theirs)?,
+        Choice::Content(bytes) => {
+            let mut files = favouring(Favour::Ours)?.into_iter().chain(theirs.clone());
+            let mode = files.find(|leaf| matches!(leaf, Leaf::File { .. })).map_or(0o644, |leaf| leaf.mode());
+            Some(Leaf::File { blob: store.put(&bytes)?, size: bytes.len() as u64, mode })
+        }
+    }))
+}

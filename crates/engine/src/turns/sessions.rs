@@ -1,0 +1,95 @@
+//! Sessions: one run of an agent or a shell, in which turns end and begin while its processes live on.
+//!
+//! A session always has either a running turn or an interlude, so no write in its workspace is without a record.
+
+use neuron_journal::Durability;
+use neuron_model::Turn;
+use neuron_model::api::{Begin, Sequel, StepDoc, TurnDoc, TurnEnding};
+use neuron_model::lifecycle::Event;
+use neuron_workspace::Processes;
+
+use super::begin::begin;
+use super::capture::has_added_anything;
+use super::interludes::{Ended, Keep, begin_interlude, end_interlude, turn_to_continue};
+use super::lifecycle::{advance, end_turn, stop_running};
+use crate::base::Answer;
+use crate::base::context::Context;
+use crate::projects::activity::Session;
+use crate::projects::locked::Locked;
+
+/// Ends the session's turn or interlude, and begins what `sequel` asks for. The session's processes are stopped.
+pub fn step(
+    locked: &mut Locked<'_>,
+    session: &Session,
+    ending: TurnEnding,
+    sequel: Sequel,
+    context: &Context,
+) -> Answer<StepDoc> {
+    let (activity, thread) = (&locked.project.activity, &session.begin.thread);
+    let ended = end_current(locked, session, ending).inspect_err(|_| activity.abandon_session(thread))?;
+    let mut step = StepDoc { ended, begun: None, refusal: None };
+    // A turn that could not be captured still needs the workspace as it is.
+    let is_uncaptured = locked.journal.blocker(thread)?.is_some_and(|turn| turn.phase.is_running());
+    if matches!(sequel, Sequel::Close {}) || is_uncaptured {
+        activity.session_closed(thread);
+        step.refusal = step.ended.as_ref().and_then(|turn| turn.failure.clone());
+        return Ok(step);
+    }
+    if let Sequel::Turn { message } = sequel {
+        match begin_next(locked, session, message, context) {
+            Ok(turn) => step.begun = Some(turn),
+            Err(refusal) => step.refusal = Some(refusal),
+        }
+    }
+    activity.set_session_turn(thread, step.begun.as_ref().map(|turn| turn.id));
+    if step.begun.is_none()
+        && let Err(refusal) = begin_interlude(locked, session, &context.progress)
+    {
+        step.refusal.get_or_insert(refusal);
+    }
+    Ok(step)
+}
+
+/// `None` if the turn or interlude changed nothing, and leaves no record.
+fn end_current(locked: &mut Locked<'_>, session: &Session, ending: TurnEnding) -> Answer<Option<TurnDoc>> {
+    let keep = if ending.keep { Keep::Always } else { Keep::IfChanged };
+    let ended = match session.turn {
+        Some(id) => {
+            let (turn, _) = stop_running(locked, id)?;
+            forget_if_unchanged(locked, turn, keep)?
+        }
+        None => end_interlude(locked, &session.begin.thread, keep)?,
+    };
+    let (mut turn, policy) = match ended {
+        Ended::Nothing => return Ok(None),
+        Ended::Turn(turn) => (turn, ending.succeeded.then_some(session.policy)),
+        Ended::Draft(turn) => (turn, None),
+    };
+    if let Some(message) = ending.message {
+        turn.message = message;
+    }
+    turn.exit_code = ending.exit_code;
+    let include = locked.project.paths.all_relative(&session.begin.place, &session.begin.include)?;
+    end_turn(locked, turn, policy, &include).map(Some)
+}
+
+fn forget_if_unchanged(locked: &mut Locked<'_>, mut turn: Turn, keep: Keep) -> Answer<Ended> {
+    if keep == Keep::Always || has_added_anything(locked, &turn)? {
+        return Ok(Ended::Turn(turn));
+    }
+    turn.origin.yields = true;
+    advance(locked, &mut turn, Event::Interrupted)?;
+    locked.journal.put(Durability::Lazy, |edit| edit.forget_turn(&turn))?;
+    Ok(Ended::Nothing)
+}
+
+fn begin_next(locked: &mut Locked<'_>, session: &Session, message: String, context: &Context) -> Answer<TurnDoc> {
+    let on = turn_to_continue(locked.journal, session)?.map(|turn| turn.id);
+    let begun = begin(locked, Begin { message, on, ..session.begin.clone() }, Processes::Stopped, context)?.turn;
+    if !session.placeholders.is_empty() {
+        let mut turn: Turn = locked.journal.require(&begun.id)?;
+        turn.origin.placeholders.clone_from(&session.placeholders);
+        locked.journal.save_turn(Durability::Lazy, &turn)?;
+    }
+    Ok(begun)
+}

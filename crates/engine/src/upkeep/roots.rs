@@ -1,0 +1,127 @@
+//! Applies the rules of retention to one project, and finds all that it still needs.
+
+use std::collections::HashMap;
+use std::time::{Duration, SystemTime};
+
+use neuron_gc::{Policy, Reference, Refers, Selection, select};
+use neuron_journal::Interlude;
+use neuron_model::api::Retention;
+use neuron_model::{Result, ThreadName, Time, Turn};
+
+use super::budget::{Cutoffs, Round};
+use super::disk::disk_usage;
+use crate::access::with_records;
+use crate::base::Answer;
+use crate::projects::core::Core;
+use crate::projects::project::{Files, Project};
+use crate::workspaces::Workspaces;
+
+/// The rules for one round of a collection.
+#[derive(Clone, Copy)]
+pub struct Rules {
+    pub retention: Retention,
+    pub cutoffs: Cutoffs,
+    /// Nothing is changed in a dry run.
+    pub is_dry_run: bool,
+}
+
+impl Rules {
+    pub const KEEP_ALL: Self = Self {
+        retention: Retention { keep_days: u64::MAX, keep_last: u64::MAX, scratch_days: u64::MAX, max_size: None },
+        cutoffs: Cutoffs::NONE,
+        is_dry_run: false,
+    };
+}
+
+pub fn days(count: u64) -> Duration {
+    Duration::from_secs(count.saturating_mul(24 * 3600))
+}
+
+/// All that the project's history needs as it stands.
+pub fn needs(core: &Core, project: &Project) -> Answer<Selection> {
+    roots(core, project, Rules { is_dry_run: true, ..Rules::KEEP_ALL }, &mut Round::default())
+}
+
+/// The project's directory need not exist.
+pub fn roots(core: &Core, project: &Project, rules: Rules, round: &mut Round) -> Answer<Selection> {
+    let policy = Policy {
+        now: SystemTime::now().into(),
+        keep_for: days(rules.retention.keep_days),
+        keep_last: rules.retention.keep_last,
+        not_before: rules.cutoffs.history,
+    };
+    with_records(core, project, |Files { scanner, workspaces }| {
+        let mut selection = select(core.store(), project.id, &policy)?;
+        let expiries = std::mem::take(&mut selection.batch);
+        if !rules.is_dry_run && !expiries.is_empty() {
+            core.store().commit(expiries)?;
+        }
+        let (latest, outside) = scanner.latest(core.store());
+        let mut scanned = Vec::new();
+        if let Some(listing) = latest {
+            scanned.extend(listing.private_entries().into_iter().map(Reference::Other));
+            scanned.push(Reference::Manifest(listing.tree));
+        }
+        scanned.extend(outside.iter().map(|metadata| Reference::tree(metadata.tree)));
+        selection.kept.push(("the latest scan".into(), scanned));
+        add_workspaces(core, project, workspaces, rules, &mut selection, round)?;
+        Ok(selection)
+    })
+}
+
+/// Adds what each thread's workspace needs. A workspace is erased once its thread has been idle for long. One that has
+/// no scratch to keep is erased sooner, when its last turn expires.
+fn add_workspaces(
+    core: &Core,
+    project: &Project,
+    workspaces: &mut Workspaces,
+    rules: Rules,
+    selection: &mut Selection,
+    round: &mut Round,
+) -> Result<()> {
+    let (journal, now) = (core.journal(project), Time::from(SystemTime::now()));
+    let is_long_ago = |used: Time| used.plus(days(rules.retention.scratch_days)) < now || used < rules.cutoffs.scratch;
+    let mut latest_turns: HashMap<ThreadName, Turn> = HashMap::new();
+    for turn in journal.all::<Turn>() {
+        let turn = turn?;
+        latest_turns.entry(turn.thread.clone()).or_insert(turn);
+    }
+    for thread in workspaces.threads()? {
+        let (turn, interlude) = (latest_turns.get(&thread), journal.get::<Interlude>(thread.as_str())?);
+        if let Some(interlude) = &interlude {
+            selection.kept.push((format!("thread {thread}"), interlude.turn.references()));
+        }
+        let is_in_use = project.activity.is_occupied(&thread)
+            || interlude.is_some()
+            || turn.is_some_and(|turn| turn.phase.blocks_thread());
+        let stays = workspaces.inspect(&thread, |workspace| {
+            let has_scratch = !workspace.scratch().is_empty() || !workspace.cache_scratch().is_empty();
+            let is_wanted =
+                |turn: &Turn| !is_long_ago(turn.started) && (has_scratch || selection.kept_turns.contains(&turn.id));
+            if !is_in_use && !turn.is_some_and(is_wanted) {
+                return Ok(false);
+            }
+            if !is_in_use && !rules.is_dry_run {
+                // This removes the files that only an earlier checkpoint needs.
+                workspace.sync()?;
+            }
+            if has_scratch && !is_in_use {
+                round.optional_scratch.extend(turn.map(|turn| turn.started));
+            }
+            selection.scratch.extend(workspace.stored_scratch().into_iter().map(Reference::Other));
+            let references = workspace.references()?.into_iter().map(Reference::Other).collect();
+            selection.kept.push((format!("the view of thread {thread}"), references));
+            Ok(true)
+        })?;
+        let room = disk_usage(&core.backend().directory(project.id, &thread));
+        if stays {
+            round.scratch_bytes += room;
+        } else {
+            round.dead_bytes += room;
+            if !rules.is_dry_run {
+                workspaces.erase(&thread)?;
+            }
+        }
+    }
+    Ok(())
+}

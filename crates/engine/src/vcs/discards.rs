@@ -1,0 +1,176 @@
+//! Finds the files whose uncommitted changes a turn took back to HEAD.
+//!
+//! What git checks out can differ from what it stores: line ends are converted, and filters such as LFS run. No filter
+//! is run here, since its program may be a file that a turn wrote. The turn's own git has run it already, and has
+//! recorded in the turn's index which files are as it checked them out. So a file went back to HEAD if
+//!
+//! - it has the content that git stores for it in HEAD, exactly or but for CRLF line ends; or
+//! - the turn's index gives HEAD's object for it, with the size and mtime that the file has at the end of the turn.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use neuron_git::{CheckedOut, CommitReader, Committed, Repository, checked_out};
+use neuron_model::{BlobId, Content, Found, Head, Leaf, Reason, ReasonCode, RelPath, Result};
+use neuron_planner::Delta;
+use neuron_store_db::Store;
+use neuron_workspace::Workspace;
+
+use super::findings::Findings;
+use super::replica::write_out;
+use crate::projects::locked::Locked;
+
+/// A larger file is not read to compare it without its CRs. The index still tells if git checked it out.
+const LARGEST_TEXT: u64 = 16 << 20;
+
+/// Completes the sentence "Git could not tell …".
+const QUESTION: &str = "whether the turn discards uncommitted work";
+
+/// A changed file that may be as it is in HEAD.
+struct Suspect<'a> {
+    delta: &'a Delta,
+    /// The file's path in its repository.
+    path: &'a [u8],
+    is_checked_out: bool,
+}
+
+/// The innermost repository that `path` is in.
+fn owner<'a>(heads: &'a [Head], path: &RelPath) -> Option<&'a Head> {
+    heads.iter().filter(|head| path.is_within(&head.repository)).max_by_key(|head| head.repository.as_bytes().len())
+}
+
+/// The hash of a file's content or a link's target.
+fn hash(side: &Found) -> Option<BlobId> {
+    side.clone().leaf().as_ref().and_then(Leaf::hash)
+}
+
+pub(super) fn find_discarded_work(
+    locked: &Locked<'_>,
+    workspace: &dyn Workspace,
+    heads: &[Head],
+    deltas: &[Delta],
+    findings: &mut Findings,
+) -> Result<()> {
+    let mut by_repository: BTreeMap<&RelPath, (&Head, Vec<&Delta>)> = BTreeMap::new();
+    for delta in deltas.iter().filter(|delta| hash(&delta.to).is_some() && hash(&delta.to) != hash(&delta.from)) {
+        if let Some(head) = owner(heads, &delta.path) {
+            by_repository.entry(&head.repository).or_insert((head, Vec::new())).1.push(delta);
+        }
+    }
+    for (dir, (head, deltas)) in by_repository {
+        if let Some(failure) = &head.failure {
+            findings.git_failed(dir, "where HEAD was when the turn began", failure);
+        }
+        let Some(commit) = &head.commit else { continue };
+        let Some(repository) = Repository::of_checkout(&locked.root.join(dir)) else {
+            findings.git_failed(dir, QUESTION, "the repository is no longer there");
+            continue;
+        };
+        match discarded_in(locked, workspace, &repository, dir, commit, &deltas) {
+            Ok(paths) => findings.reasons.extend(paths.iter().map(|path| Reason::at(ReasonCode::DiscardsWork, path))),
+            // The store's own failures are not git's.
+            Err(error) => match error.downcast() {
+                Ok(fault) => return Err(fault),
+                Err(error) => findings.git_failed(dir, QUESTION, error),
+            },
+        }
+    }
+    Ok(())
+}
+
+/// `deltas` lie below `dir`, the working directory of `repository`, whose HEAD was at `commit`.
+fn discarded_in(
+    locked: &Locked<'_>,
+    workspace: &dyn Workspace,
+    repository: &Repository,
+    dir: &RelPath,
+    commit: &str,
+    deltas: &[&Delta],
+) -> io::Result<Vec<RelPath>> {
+    let paths: Vec<_> = deltas.iter().map(|delta| delta.path.below(dir).unwrap_or_default()).collect();
+    let reader = CommitReader { git_dir: &repository.git_dir, commit, cancellation: locked.cancellation() };
+    let committed = reader.files(&paths)?;
+    if committed.iter().all(Option::is_none) {
+        return Ok(Vec::new());
+    }
+    let indexed = indexed_by_turn(locked, workspace, repository, &paths)?;
+
+    let mut suspects = Vec::new();
+    for (((delta, path), committed), indexed) in deltas.iter().zip(paths).zip(committed).zip(indexed) {
+        let Some(committed) = committed else { continue };
+        let is_checked_out = match (&delta.to, indexed) {
+            (&Found::Leaf(Leaf::File { size, .. }), Some(indexed)) if indexed.object == committed.object => {
+                workspace.modified(&locked.root.join(&delta.path))?.is_some_and(|mtime| indexed.describes(size, mtime))
+            }
+            _ => false,
+        };
+        if is_checked_out || has_size_of(locked.store(), &delta.to, &committed)? {
+            suspects.push(Suspect { delta, path, is_checked_out });
+        }
+    }
+    if suspects.is_empty() {
+        return Ok(Vec::new());
+    }
+
+    let paths: Vec<_> = suspects.iter().map(|suspect| suspect.path).collect();
+    let mut discarded = Vec::new();
+    for (suspect, stored) in suspects.iter().zip(reader.hashes(&paths)?) {
+        let Delta { path, from, to } = suspect.delta;
+        let is_as_stored = |side: &Found| -> Result<bool> {
+            Ok(hash(side) == stored
+                || with_lf(locked.store(), side)?.is_some_and(|text| Some(BlobId::of(&text)) == stored))
+        };
+        // A file that was as git stores it had no uncommitted change. `git lfs pull` replaces such files.
+        if hash(to) == stored || ((suspect.is_checked_out || is_as_stored(to)?) && !is_as_stored(from)?) {
+            discarded.push(path.clone());
+        }
+    }
+    Ok(discarded)
+}
+
+/// What the index says of each path, if the turn wrote the index.
+fn indexed_by_turn(
+    locked: &Locked<'_>,
+    workspace: &dyn Workspace,
+    repository: &Repository,
+    paths: &[&[u8]],
+) -> io::Result<Vec<Option<CheckedOut>>> {
+    let is_index = |name: &[u8]| name == b"index" || name.starts_with(b"sharedindex.");
+    if workspace.wrote_any(&repository.git_dir, &["index"])?
+        && let Some(tree) = workspace.store_entries(&repository.git_dir, &is_index)?
+    {
+        let copy = write_out(locked.store(), tree, &is_index)?;
+        if copy.path().join("index").is_file() {
+            return checked_out(&copy.path().join("index"), repository, paths);
+        }
+    }
+    Ok(vec![None; paths.len()])
+}
+
+/// Whether `side` is as long as the committed file, as it is or with LF line ends. This saves asking git for content.
+fn has_size_of(store: &Store, side: &Found, committed: &Committed) -> Result<bool> {
+    Ok(match *side {
+        Found::Leaf(Leaf::File { size, .. }) if size > committed.size => {
+            with_lf(store, side)?.is_some_and(|text| text.len() as u64 == committed.size)
+        }
+        Found::Leaf(Leaf::File { size, .. }) => size == committed.size,
+        _ => true,
+    })
+}
+
+/// A file's content with each CRLF made an LF. `None` for anything but a file of a size that can be held.
+fn with_lf(store: &Store, side: &Found) -> Result<Option<Vec<u8>>> {
+    let &Found::Leaf(Leaf::File { blob, size: size @ ..=LARGEST_TEXT, .. }) = side else { return Ok(None) };
+    let content = store.read(blob, 0, size as usize)?;
+    let mut text = Vec::with_capacity(content.len());
+    for line in content.split_inclusive(|&b| b == b'\n') {
+        match line.strip_suffix(b"\r\n") {
+            Some(bare) => {
+                text.extend_from_slice(bare);
+                text.push(b'\n');
+            }
+            None => text.extend_from_slice(line),
+        }
+    }
+    Ok(Some(text))
+}

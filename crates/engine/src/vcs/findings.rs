@@ -1,0 +1,44 @@
+//! The review reasons and warnings that come from version control.
+
+use std::fmt::Display;
+
+use neuron_model::{Reason, ReasonCode, RelPath, Turn, Warning, WarningCode};
+
+/// Review reasons, and the warnings that explain them.
+#[derive(Default)]
+pub struct Findings {
+    pub reasons: Vec<Reason>,
+    pub warnings: Vec<Warning>,
+}
+
+impl Findings {
+    /// `question` completes the sentence "Git could not tell …".
+    pub(super) fn git_failed(&mut self, repository: &RelPath, question: &str, cause: impl Display) {
+        self.reasons.push(about_repository(ReasonCode::GitFailed, repository));
+        self.warnings.push(git_failure(repository, question, cause));
+    }
+}
+
+pub(super) fn git_failure(repository: &RelPath, question: &str, cause: impl Display) -> Warning {
+    let place = if repository.is_root() { String::new() } else { format!(" in {repository}") };
+    let message = format!("Git could not tell {question}{place}: {cause}. `neuron-store doctor` checks git.");
+    Warning { code: WarningCode::GitFailed, message, paths: Vec::new() }
+}
+
+/// A reason that concerns a whole repository. For the project's own repository it has no path.
+pub(super) fn about_repository(code: ReasonCode, repository: &RelPath) -> Reason {
+    Reason { code, path: Some(repository.clone()).filter(|dir| !dir.is_root()) }
+}
+
+/// Whether only a capture can find this reason, so that it has to outlast each new merge.
+pub fn is_found_by_capture(code: ReasonCode) -> bool {
+    matches!(code, ReasonCode::HeadChanged | ReasonCode::DiscardsWork | ReasonCode::GitFailed)
+}
+
+/// Replaces what an earlier merge of the turn warned of with the `warnings` of this one.
+pub fn renew_warnings(turn: &mut Turn, warnings: &[Warning]) {
+    turn.warnings.retain(|warning| !matches!(warning.code, WarningCode::HeadChanged | WarningCode::NoLongerIgnored));
+    turn.warnings.extend_from_slice(warnings);
+    turn.warnings.sort();
+    turn.warnings.dedup();
+}

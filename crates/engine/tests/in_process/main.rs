@@ -1,0 +1,9 @@
+//! The real engine in this process, with workspaces that are copies. Nothing is mounted, and no program is started.
+
+mod editors;
+mod faults;
+mod repair;
+mod sessions;
+mod simulation;
+mod support;
+mod turns;
