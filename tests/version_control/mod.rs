@@ -9,6 +9,7 @@ mod ignoring;
 mod layouts;
 mod other_tools;
 mod sensitive;
+mod slow_git;
 
 use std::path::PathBuf;
 

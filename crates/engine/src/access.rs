@@ -89,8 +89,7 @@ fn recover_then<T>(
 ) -> Answer<T> {
     core.refuse_if_out_of_service(project)?;
     let root = core.open_root(project)?;
-    let mut files = project.files(&lock);
-    let mut locked = Locked::new(core, project, &lock, &mut files, &root);
+    let mut locked = Locked::new(core, project, &lock, &root);
     let outcome = recover(&mut locked).map_err(ApiError::from).and_then(|()| work(&mut locked));
     core.host().history_grew();
     core.notifier.notify();

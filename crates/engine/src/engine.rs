@@ -96,7 +96,7 @@ impl Engine {
             // Taking the lock makes the drafts. If that fails, the next holder of the lock tries again.
             let _ = with_lock(&self.core, &project, |locked| {
                 for thread in &checks {
-                    locked.workspaces.work_ended(thread, Writers::Unknown);
+                    locked.files.workspaces.work_ended(thread, Writers::Unknown);
                 }
                 project.activity.end_checks_of(leftovers.client);
                 Ok(())
@@ -152,16 +152,23 @@ impl Engine {
             project.activity.cancel_captures();
         }
         for project in self.core.projects.all() {
-            let lock = self.core.locks.lock(project.path());
-            let mut files = project.files(&lock);
+            // A capture that is cancelled does not release the lock again, so this ends.
+            let lock = loop {
+                let lock = self.core.locks.lock(project.path());
+                if project.activity.captures_waiting_for_git().is_empty() {
+                    break lock;
+                }
+                drop(lock);
+                project.notifier.wait_until(|| project.activity.captures_waiting_for_git().is_empty());
+            };
             project.activity.abandon_all();
             if project.activity.has_abandoned_work()
                 && let Ok(root) = self.core.open_root(&project)
             {
                 // What cannot be captured now is in a checkpoint, for the next engine.
-                let _ = recover_turns(&mut Locked::new(&self.core, &project, &lock, &mut files, &root));
+                let _ = recover_turns(&mut Locked::new(&self.core, &project, &lock, &root));
             }
-            files.workspaces.release_all();
+            project.files(&lock).workspaces.release_all();
             for job in project.providers.jobs() {
                 job.save_output();
             }

@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use neuron_model::Cancellation;
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -61,10 +61,26 @@ pub fn run_until(command: &mut Command, cancellation: &Cancellation) -> io::Resu
     supervise(command, cancellation, |child| succeeded(child.wait_with_output()?))
 }
 
+/// As [`run`], and fails once `limit` has passed.
+pub(crate) fn run_within(command: &mut Command, limit: Duration) -> io::Result<Vec<u8>> {
+    let start = Instant::now();
+    let why_to_kill = || (start.elapsed() > limit).then(|| format!("git did not answer within {limit:?}"));
+    supervise_while(command, &why_to_kill, |child| succeeded(child.wait_with_output()?))
+}
+
 /// Starts git, and gives the process to `talk`. A cancellation kills git, and any filter that it has started.
 pub(crate) fn supervise<T>(
     command: &mut Command,
     cancellation: &Cancellation,
+    talk: impl FnOnce(Child) -> io::Result<T>,
+) -> io::Result<T> {
+    supervise_while(command, &|| cancellation.check().is_err().then(|| "git was cancelled".into()), talk)
+}
+
+/// Kills git as soon as `why_to_kill` gives a reason, which then becomes the error.
+fn supervise_while<T>(
+    command: &mut Command,
+    why_to_kill: &(dyn Fn() -> Option<String> + Sync),
     talk: impl FnOnce(Child) -> io::Result<T>,
 ) -> io::Result<T> {
     let started = command.stderr(Stdio::piped()).process_group(0).spawn();
@@ -74,15 +90,14 @@ pub(crate) fn supervise<T>(
     std::thread::scope(|threads| {
         threads.spawn(move || {
             while talk_ended.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                if cancellation.check().is_err() {
+                if why_to_kill().is_some() {
                     let _ = kill_process_group(group, Signal::KILL);
                 }
             }
         });
         let outcome = talk(child);
         drop(talking);
-        outcome
-            .map_err(|error| if cancellation.check().is_err() { io::Error::other("git was cancelled") } else { error })
+        outcome.map_err(|error| why_to_kill().map_or(error, io::Error::other))
     })
 }
 

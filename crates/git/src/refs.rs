@@ -3,12 +3,13 @@
 use std::io;
 use std::path::PathBuf;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use gix_ref::Target;
-use neuron_model::{Bytes, Head, RelPath, Time, TreeId};
+use neuron_model::{Bytes, Cancellation, Head, RelPath, Time, TreeId};
 use quick_cache::sync::Cache;
 
-use crate::program::{git, run};
+use crate::program::{git, run_until, run_within};
 use crate::repository::{Repository, read};
 
 /// What the HEAD file names in a repository that keeps its refs in the reftable format.
@@ -17,6 +18,8 @@ const REFTABLE_PLACEHOLDER: &[u8] = b"refs/heads/.invalid";
 const MOST_SYMBOLIC_REFS: usize = 5;
 /// Keeps a command line well below the kernel's limit.
 const PATHS_PER_COMMAND: usize = 200;
+/// Git reads a few small files to say where HEAD is. Callers may hold a lock meanwhile, so a git that hangs is killed.
+const TIME_TO_READ_HEAD: Duration = Duration::from_secs(10);
 
 /// Where a repository's HEAD is.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -81,8 +84,8 @@ impl Repository {
             return Ok(position);
         }
         // Both commands succeed, and print nothing, where there is no branch or no commit.
-        let branch = run(git(&self.git_dir).args(["branch", "--show-current"]))?;
-        let commit = run(git(&self.git_dir).args(["rev-parse", "--revs-only", "HEAD"]))?;
+        let branch = run_within(git(&self.git_dir).args(["branch", "--show-current"]), TIME_TO_READ_HEAD)?;
+        let commit = run_within(git(&self.git_dir).args(["rev-parse", "--revs-only", "HEAD"]), TIME_TO_READ_HEAD)?;
         let (branch, commit) = (branch.trim_ascii(), commit.trim_ascii());
         let position = Position {
             branch: (!branch.is_empty()).then(|| [b"refs/heads/", branch].concat().into()),
@@ -112,23 +115,38 @@ impl Repository {
     }
 
     /// A commit that changes one of `paths`, and that one of `refs` has and HEAD lacks. A ref need not exist.
-    pub fn commit_outside_head(&self, refs: &[Bytes], paths: &[&[u8]]) -> io::Result<Option<String>> {
-        self.first_commit(refs, paths)
+    pub fn commit_outside_head(
+        &self,
+        refs: &[Bytes],
+        paths: &[&[u8]],
+        cancellation: &Cancellation,
+    ) -> io::Result<Option<String>> {
+        self.first_commit(refs, paths, cancellation)
     }
 
     /// A commit made since `time` that changes one of `paths`, and that some branch has and HEAD lacks.
-    pub fn recent_commit_outside_head(&self, time: Time, paths: &[&[u8]]) -> io::Result<Option<String>> {
+    pub fn recent_commit_outside_head(
+        &self,
+        time: Time,
+        paths: &[&[u8]],
+        cancellation: &Cancellation,
+    ) -> io::Result<Option<String>> {
         let since = format!("--max-age={}", time.0 / 1_000_000_000);
-        self.first_commit(&[since.as_str().into(), "--branches".into()], paths)
+        self.first_commit(&[since.as_str().into(), "--branches".into()], paths, cancellation)
     }
 
-    fn first_commit(&self, selection: &[Bytes], paths: &[&[u8]]) -> io::Result<Option<String>> {
+    fn first_commit(
+        &self,
+        selection: &[Bytes],
+        paths: &[&[u8]],
+        cancellation: &Cancellation,
+    ) -> io::Result<Option<String>> {
         for paths in paths.chunks(PATHS_PER_COMMAND) {
             let mut command = git(&self.git_dir);
             command.args(["--literal-pathspecs", "rev-list", "--max-count=1", "--abbrev-commit", "--ignore-missing"]);
             command.args(selection.iter().map(Bytes::as_os_str)).args(["--not", "HEAD", "--"]);
             command.args(paths.iter().map(|&path| Bytes::from(path).as_os_str().to_owned()));
-            let commit = run(&mut command)?;
+            let commit = run_until(&mut command, cancellation)?;
             if !commit.is_empty() {
                 return Ok(Some(String::from_utf8_lossy(commit.trim_ascii()).into_owned()));
             }

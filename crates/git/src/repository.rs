@@ -33,7 +33,7 @@ pub const GIT_DIR_ENTRIES: [&str; 19] = [
 ];
 
 /// Where a repository keeps its metadata. Both paths are canonical. They differ in a linked worktree.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Repository {
     pub git_dir: PathBuf,
     pub common_dir: PathBuf,

@@ -31,6 +31,8 @@ enum Remaining {
     Nothing(Box<Document>),
     /// The turn's provider has been told to stop.
     WaitForProvider(Arc<Job>, Box<Turn>),
+    /// The turn's capture waits for git, and has been cancelled.
+    WaitForCapture(Box<Turn>),
 }
 
 pub fn cancel(core: &Core, request: Cancel) -> Answer<Document> {
@@ -54,6 +56,10 @@ pub fn cancel(core: &Core, request: Cancel) -> Answer<Document> {
             }
             Target::Turn(turn) => last_of_chain(locked.journal, *turn)?,
         };
+        if turn.phase.is_running() && project.activity.is_waiting_for_git(&turn.thread) {
+            project.activity.capture_cancellation(&turn.thread).cancel();
+            return Ok(Remaining::WaitForCapture(Box::new(turn)));
+        }
         match project.providers.job_of(turn.id) {
             Some(job) if turn.phase.is_running() => {
                 job.cancel(Termination::Graceful);
@@ -62,15 +68,21 @@ pub fn cancel(core: &Core, request: Cancel) -> Answer<Document> {
             _ => make_draft(locked, turn).map(|document| Remaining::Nothing(Box::new(document))),
         }
     })?;
-    let (job, turn) = match remaining {
+    let turn = match remaining {
         Remaining::Nothing(document) => return Ok(*document),
-        Remaining::WaitForProvider(job, turn) => (job, turn),
+        Remaining::WaitForProvider(job, turn) => {
+            let has_ended =
+                || project.providers.job_in(&turn.thread).is_none_or(|current| !Arc::ptr_eq(&current, &job));
+            while core.notifier.wait_for(GRACE, || has_ended().then_some(())).is_none() {
+                job.cancel(Termination::Forced);
+            }
+            turn
+        }
+        Remaining::WaitForCapture(turn) => {
+            project.notifier.wait_until(|| !project.activity.is_waiting_for_git(&turn.thread));
+            turn
+        }
     };
-
-    let has_ended = || project.providers.job_in(&turn.thread).is_none_or(|current| !Arc::ptr_eq(&current, &job));
-    while core.notifier.wait_for(GRACE, || has_ended().then_some(())).is_none() {
-        job.cancel(Termination::Forced);
-    }
     with_lock(core, &project, |locked| {
         // A repair that is cut off gives back the turn that it continues, and that turn was meant too.
         let turn = match locked.journal.continued_by(&turn)? {

@@ -14,8 +14,12 @@
 //!    private to its type, and is never held while another is taken or anything is waited for.
 //! 6. The mutex of one `Job`.
 //!
-//! The holder of a project's lock may wait for an editor, within a deadline. It says so with
-//! [`ProjectLock::while_waiting`], and requests that only read then go on without the lock.
+//! # Waiting for another program
+//!
+//! - A capture whose git runs are slow releases the project's lock until they end, with [`ProjectLock::released`].
+//! - A plan's questions for git are asked between two attempts to make the plan, with no lock.
+//! - An editor's save is a step of an operation, so the lock stays held for it, within a deadline. The holder says so
+//!   with [`ProjectLock::while_waiting`], and requests that only read then go on without the lock.
 
 use std::path::{Path, PathBuf};
 
@@ -45,10 +49,8 @@ pub fn overlap(a: &Path, b: &Path) -> bool {
 
 impl ProjectLocks {
     pub fn lock(&self, path: &Path) -> ProjectLock<'_> {
-        tracing::debug!(project = %path.display(), "waits for the lock");
-        let mut holders = self.holders.lock();
-        self.changed.wait_while(&mut holders, |holders| holders.iter().any(|other| overlap(path, &other.path)));
-        self.grant(&mut holders, path)
+        self.acquire(path);
+        ProjectLock { locks: self, path: path.to_owned() }
     }
 
     /// As [`Self::lock`], but `None` as soon as the lock's holder waits for another program.
@@ -61,14 +63,27 @@ impl ProjectLocks {
             }
             self.changed.wait(&mut holders);
         }
-        Some(self.grant(&mut holders, path))
+        add_holder(&mut holders, path);
+        Some(ProjectLock { locks: self, path: path.to_owned() })
     }
 
-    fn grant(&self, holders: &mut Vec<Holder>, path: &Path) -> ProjectLock<'_> {
-        tracing::debug!(project = %path.display(), "holds the lock");
-        holders.push(Holder { path: path.to_owned(), is_waiting: false });
-        ProjectLock { locks: self, path: path.to_owned() }
+    fn acquire(&self, path: &Path) {
+        tracing::debug!(project = %path.display(), "waits for the lock");
+        let mut holders = self.holders.lock();
+        self.changed.wait_while(&mut holders, |holders| holders.iter().any(|other| overlap(path, &other.path)));
+        add_holder(&mut holders, path);
     }
+
+    fn release(&self, path: &Path) {
+        tracing::debug!(project = %path.display(), "releases the lock");
+        self.holders.lock().retain(|holder| holder.path != path);
+        self.changed.notify_all();
+    }
+}
+
+fn add_holder(holders: &mut Vec<Holder>, path: &Path) {
+    tracing::debug!(project = %path.display(), "holds the lock");
+    holders.push(Holder { path: path.to_owned(), is_waiting: false });
 }
 
 impl ProjectLock<'_> {
@@ -77,6 +92,14 @@ impl ProjectLock<'_> {
         self.set_waiting(true);
         let outcome = wait();
         self.set_waiting(false);
+        outcome
+    }
+
+    /// Releases the lock, runs `wait`, and takes the lock again. `wait` must not panic.
+    pub fn released<T>(&self, wait: impl FnOnce() -> T) -> T {
+        self.locks.release(&self.path);
+        let outcome = wait();
+        self.locks.acquire(&self.path);
         outcome
     }
 
@@ -90,8 +113,6 @@ impl ProjectLock<'_> {
 
 impl Drop for ProjectLock<'_> {
     fn drop(&mut self) {
-        tracing::debug!(project = %self.path.display(), "releases the lock");
-        self.locks.holders.lock().retain(|holder| holder.path != self.path);
-        self.locks.changed.notify_all();
+        self.locks.release(&self.path);
     }
 }

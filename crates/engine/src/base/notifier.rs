@@ -63,6 +63,11 @@ impl ProjectNotifier {
         self.everybody.wait_for(timeout, look)
     }
 
+    /// Returns once `is_done` says so. That is asked now and after each change.
+    pub fn wait_until(&self, is_done: impl Fn() -> bool) {
+        while self.wait_for(Duration::from_secs(3600), || is_done().then_some(())).is_none() {}
+    }
+
     /// Has `start` start the project's scheduler, unless there is one.
     pub fn ensure_scheduler<E>(&self, start: impl FnOnce() -> Result<Stop, E>) -> Result<(), E> {
         let mut scheduler = self.scheduler.lock();

@@ -87,7 +87,7 @@ pub fn accept(
     let mut findings = Findings::default();
     find_switched_branches(locked, &turn, &mut findings);
     let history = History { landing: Some(landing), warnings: findings.warnings, ..history_of_publishing(&turn) };
-    Ok(PlanParts { outline, history })
+    Ok(PlanParts::new(outline, history))
 }
 
 /// The thread's scratch under `scopes`, as changes to the person's files.

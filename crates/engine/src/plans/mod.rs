@@ -8,6 +8,7 @@ pub mod apply;
 pub mod describe;
 pub mod exclusions;
 pub mod planning;
+pub mod recovery;
 mod restore;
 pub mod rewind;
 pub mod settle;

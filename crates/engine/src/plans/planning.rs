@@ -4,7 +4,8 @@ use std::time::SystemTime;
 
 use neuron_journal::Journal;
 use neuron_model::{
-    Action, History, Operation, Plan, PlanId, PlanState, Reason, ReasonCode, Result, StackMove, ThreadName, Verb,
+    Action, History, OpId, Operation, Plan, PlanId, PlanState, Reason, ReasonCode, Result, StackMove, ThreadName, Turn,
+    Verb,
 };
 use neuron_planner::{Assuming, Delta, Manner, Outline, reconcile};
 use neuron_worktree::Live;
@@ -17,12 +18,28 @@ use crate::projects::locked::Locked;
 pub struct PlanParts {
     pub outline: Outline,
     pub history: History,
+    /// The earlier operations whose changes the plan takes back.
+    pub takes_back: Vec<OpId>,
 }
 
 impl PlanParts {
+    /// Writes that take nothing back.
+    pub fn new(outline: Outline, history: History) -> Self {
+        Self { outline, history, takes_back: Vec::new() }
+    }
+
+    /// Writes that take back the latest move of each turn that `history` marks.
+    pub fn moving_turns(journal: Journal<'_>, outline: Outline, history: History) -> Result<Self> {
+        let mut takes_back = Vec::new();
+        for mark in &history.marks {
+            takes_back.extend(journal.require::<Turn>(&mark.turn)?.last_move);
+        }
+        Ok(Self { outline, history, takes_back })
+    }
+
     /// Writes that move no turn.
     pub fn plain(thread: &ThreadName, outline: Outline) -> Self {
-        Self { outline, history: History { thread: thread.clone(), ..History::default() } }
+        Self::new(outline, History { thread: thread.clone(), ..History::default() })
     }
 
     pub fn nothing_to_do(thread: &ThreadName) -> Self {
@@ -80,7 +97,7 @@ pub fn complete(locked: &Locked<'_>, buffers: &Buffers<'_>, verb: Verb, mut part
 
 /// Gives the parts their state and the hash that names them.
 pub fn into_plan(journal: Journal<'_>, verb: Verb, parts: PlanParts) -> Result<Plan> {
-    let PlanParts { outline: Outline { actions, reasons, skipped }, history } = parts;
+    let PlanParts { outline: Outline { actions, reasons, skipped }, history, .. } = parts;
     // With nothing to write, history may still have to catch up with the files: undo must not get stuck on a change
     // that the person has already taken back by hand.
     let makes_history = !history.marks.is_empty() || history.switch.is_some() || history.stack != StackMove::Push;

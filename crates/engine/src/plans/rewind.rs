@@ -14,7 +14,6 @@ use super::undo::last_move_of;
 use crate::base::Answer;
 use crate::editors::buffers::Buffers;
 use crate::projects::locked::Locked;
-use crate::vcs::branches::refuse_turns_on_other_branch;
 
 /// Where a rewind goes back to.
 pub enum Point {
@@ -78,7 +77,7 @@ pub fn rewind(
         if family.turns().any(journal.is_on_branch(name, thread.branch)?) {
             history.switch = Some(journal.fork(&turn, first)?);
         }
-        return Ok(PlanParts { outline: Outline::default(), history });
+        return Ok(PlanParts::new(Outline::default(), history));
     }
 
     let published: Vec<_> = family.turns().filter(|turn| turn.operation.is_some()).collect();
@@ -99,8 +98,7 @@ pub fn rewind(
     if mode == RewindMode::Both && !history.marks.is_empty() {
         history.switch = Some(Switch { aligned: true, ..journal.fork(&turn, first)? });
     }
-    refuse_turns_on_other_branch(locked, &mut outline, &mut history, manner)?;
-    Ok(PlanParts { outline, history })
+    Ok(PlanParts::moving_turns(locked.journal, outline, history)?)
 }
 
 /// The actions of every operation that moved one of `turns`, oldest first. `None` if one of those operations moved
@@ -145,10 +143,9 @@ pub fn align(locked: &Locked<'_>, buffers: &Buffers<'_>, name: &ThreadName, mann
     // Putting a change in is taking its inverse back.
     let steps = missing.iter().rev().map(|(_, actions)| inverse(actions));
     let steps: Vec<_> = steps.chain(surplus.into_iter().map(|(_, actions)| actions)).collect();
-    let mut outline = take_all_back(locked, buffers, &locked.live(), &steps, manner)?;
+    let outline = take_all_back(locked, buffers, &locked.live(), &steps, manner)?;
     let switch = Some(Switch { from: thread.branch, to: thread.branch, fork: None, aligned: true });
-    let mut history =
+    let history =
         History { thread: name.clone(), marks, switch, thread_version: Some(thread.version), ..History::default() };
-    refuse_turns_on_other_branch(locked, &mut outline, &mut history, manner)?;
-    Ok(PlanParts { outline, history })
+    Ok(PlanParts::moving_turns(locked.journal, outline, history)?)
 }

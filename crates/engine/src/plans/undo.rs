@@ -14,7 +14,6 @@ use crate::base::Answer;
 use crate::base::errors::wrong_state;
 use crate::editors::buffers::Buffers;
 use crate::projects::locked::Locked;
-use crate::vcs::branches::{refuse_on_other_branch, refuse_turns_on_other_branch};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Direction {
@@ -39,11 +38,12 @@ pub fn step(
     };
     let Some(index) = index.filter(|&index| index < thread.depth) else { return Ok(PlanParts::nothing_to_do(name)) };
     let operation: Operation = locked.journal.find_unexpired(&locked.journal.undo_entry(name, index)?)?;
-    let PlanParts { outline, history } = take_back(locked, buffers, &operation, manner)?;
+    let parts = take_back(locked, buffers, &operation, manner)?;
     // An operation that moved the thread to its present branch is undone together with that move.
     let switch = operation.history.switch.filter(|switch| switch.to == thread.branch);
     let switch = switch.map(|switch| Switch { from: switch.to, to: switch.from, fork: None, ..switch });
-    Ok(PlanParts { outline, history: History { stack, switch, thread_version: Some(thread.version), ..history } })
+    let history = History { stack, switch, thread_version: Some(thread.version), ..parts.history };
+    Ok(PlanParts { history, ..parts })
 }
 
 pub fn revert_operation(locked: &Locked<'_>, buffers: &Buffers<'_>, id: OpId, manner: Manner) -> Answer<PlanParts> {
@@ -66,10 +66,9 @@ fn take_back(locked: &Locked<'_>, buffers: &Buffers<'_>, operation: &Operation, 
         }
     }
     let History { thread, subject, .. } = operation.history.clone();
-    let mut history = History { thread, marks, subject, ..History::default() };
-    let mut outline = repeat(locked, buffers, inverse(&operation.actions()), manner)?;
-    refuse_on_other_branch(locked, &mut outline, &mut history, std::slice::from_ref(operation), manner);
-    Ok(PlanParts { outline, history })
+    let history = History { thread, marks, subject, ..History::default() };
+    let outline = repeat(locked, buffers, inverse(&operation.actions()), manner)?;
+    Ok(PlanParts { outline, history, takes_back: vec![operation.id] })
 }
 
 /// The operation that last moved a turn into or out of the project, and the actions that would put the turn in.
@@ -104,8 +103,7 @@ pub fn move_turn(
         _ => return Ok(PlanParts::nothing_to_do(&turn.thread)),
     };
     let marks = vec![Mark { turn: id, applied: direction == Direction::Forward }];
-    let mut history = History { marks, ..history_of_publishing(&turn) };
-    let mut outline = repeat(locked, buffers, actions, manner)?;
-    refuse_turns_on_other_branch(locked, &mut outline, &mut history, manner)?;
-    Ok(PlanParts { outline, history })
+    let history = History { marks, ..history_of_publishing(&turn) };
+    let outline = repeat(locked, buffers, actions, manner)?;
+    Ok(PlanParts::moving_turns(locked.journal, outline, history)?)
 }

@@ -14,9 +14,31 @@ use crate::base::errors::usage;
 use crate::editors::buffers::Buffers;
 use crate::projects::locked::Locked;
 use crate::vcs::guard::fit_to_version_control;
+use crate::vcs::other_branch::{Answers, Question, questions_about};
 
-fn manner(merge: bool) -> Manner {
-    if merge { Manner::Merge } else { Manner::Exact }
+/// How the request treats files that have changed since the state that it starts from.
+fn manner_of(request: &PlanRequest) -> Manner {
+    use PlanRequest::*;
+    match *request {
+        Undo { merge, .. }
+        | Redo { merge, .. }
+        | Revert { merge, .. }
+        | Reapply { merge, .. }
+        | Rewind { merge, .. }
+        | Align { merge, .. }
+        | Save { merge, .. }
+            if merge =>
+        {
+            Manner::Merge
+        }
+        _ => Manner::Exact,
+    }
+}
+
+pub enum Planned {
+    Plan(Box<Plan>),
+    /// Git must be asked these first, with no lock held.
+    NeedsGit(Vec<Question>),
 }
 
 pub fn plan(
@@ -24,46 +46,47 @@ pub fn plan(
     buffers: &Buffers<'_>,
     place: &Place,
     request: PlanRequest,
+    answers: &Answers,
     progress: &Progress,
-) -> Answer<Plan> {
+) -> Answer<Planned> {
     // An interrupted operation has to be settled, whatever it wrote and whichever branch git is on.
     let settles = matches!(request, PlanRequest::Finish { .. } | PlanRequest::Rollback { .. });
     if !settles {
         locked.journal.refuse_if_partly_written()?;
     }
-    let paths = &locked.project.paths;
+    let (paths, manner) = (&locked.project.paths, manner_of(&request));
     let (verb, mut parts) = match request {
         PlanRequest::Accept { turn, thread, exclude, exclude_hunks, include } => {
             let exclude = paths.exclusions(place, &exclude, &exclude_hunks)?;
             let include = paths.all_relative(place, &include)?;
             (Verb::Accept, accept::accept(locked, buffers, turn, &thread, &exclude, &include)?)
         }
-        PlanRequest::Undo { thread, merge } => {
-            (Verb::Undo, undo::step(locked, buffers, &thread, Direction::Back, manner(merge))?)
+        PlanRequest::Undo { thread, .. } => {
+            (Verb::Undo, undo::step(locked, buffers, &thread, Direction::Back, manner)?)
         }
-        PlanRequest::Redo { thread, merge } => {
-            (Verb::Redo, undo::step(locked, buffers, &thread, Direction::Forward, manner(merge))?)
+        PlanRequest::Redo { thread, .. } => {
+            (Verb::Redo, undo::step(locked, buffers, &thread, Direction::Forward, manner)?)
         }
-        PlanRequest::Revert { id, merge } => match id.parse()? {
-            Id::Turn(id) => (Verb::Revert, undo::move_turn(locked, buffers, id, Direction::Back, manner(merge))?),
-            Id::Operation(id) => (Verb::Revert, undo::revert_operation(locked, buffers, id, manner(merge))?),
+        PlanRequest::Revert { id, .. } => match id.parse()? {
+            Id::Turn(id) => (Verb::Revert, undo::move_turn(locked, buffers, id, Direction::Back, manner)?),
+            Id::Operation(id) => (Verb::Revert, undo::revert_operation(locked, buffers, id, manner)?),
             _ => return Err(usage("only a turn or an operation can be reverted")),
         },
-        PlanRequest::Reapply { turn, merge } => {
-            (Verb::Reapply, undo::move_turn(locked, buffers, turn, Direction::Forward, manner(merge))?)
+        PlanRequest::Reapply { turn, .. } => {
+            (Verb::Reapply, undo::move_turn(locked, buffers, turn, Direction::Forward, manner)?)
         }
-        PlanRequest::Rewind { turn, after, merge, mode } => {
+        PlanRequest::Rewind { turn, after, mode, .. } => {
             let turn = locked.journal.find(&turn)?;
             let point = if after { rewind::Point::After(turn) } else { rewind::Point::Before(turn) };
-            (Verb::Rewind, rewind::rewind(locked, buffers, point, manner(merge), mode)?)
+            (Verb::Rewind, rewind::rewind(locked, buffers, point, manner, mode)?)
         }
-        PlanRequest::Align { thread, merge } => (Verb::Align, rewind::align(locked, buffers, &thread, manner(merge))?),
+        PlanRequest::Align { thread, .. } => (Verb::Align, rewind::align(locked, buffers, &thread, manner)?),
         PlanRequest::Restore { rev, paths: typed, thread } => {
             let outline = restore::restore(locked, &rev, paths.all_relative(place, &typed)?, progress)?;
             (Verb::Restore, PlanParts::plain(&thread, outline))
         }
-        PlanRequest::Save { path, base, content, thread, merge } => {
-            let outline = restore::save(locked, buffers, paths.relative(place, &path)?, base, &content, manner(merge))?;
+        PlanRequest::Save { path, base, content, thread, .. } => {
+            let outline = restore::save(locked, buffers, paths.relative(place, &path)?, base, &content, manner)?;
             (Verb::Save, PlanParts::plain(&thread, outline))
         }
         PlanRequest::Finish { operation } => {
@@ -73,8 +96,13 @@ pub fn plan(
             (Verb::Rollback, settle::settle(locked, buffers, operation, Settlement::RollBack)?)
         }
     };
+    let questions = questions_about(locked, &parts.outline, &parts.takes_back, manner)?;
+    let unanswered = answers.block_plan(questions, &mut parts.outline, &mut parts.history);
+    if !unanswered.is_empty() {
+        return Ok(Planned::NeedsGit(unanswered));
+    }
     if !settles {
         fit_to_version_control(locked, &mut parts.outline, &mut parts.history)?;
     }
-    Ok(complete(locked, buffers, verb, parts)?)
+    Ok(Planned::Plan(Box::new(complete(locked, buffers, verb, parts)?)))
 }

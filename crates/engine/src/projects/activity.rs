@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 
+use neuron_gc::Reference;
 use neuron_model::api::{Advice, ApiError, Begin, ErrorCode};
 use neuron_model::lifecycle::Policy;
-use neuron_model::{Cancellation, RelPath, ThreadName, TreeId, TurnId};
+use neuron_model::{Cancellation, RelPath, ThreadName, TreeId, Turn, TurnId};
 use parking_lot::Mutex;
 
 use crate::base::Answer;
 use crate::base::context::ClientId;
+use crate::base::errors::thread_busy;
 use crate::workspaces::Writers;
 
 /// Who ends a running turn.
@@ -61,6 +63,8 @@ struct State {
     checks: HashMap<ThreadName, RunningCheck>,
     /// What cancels the capture and the first merge of each thread's latest turn.
     captures: HashMap<ThreadName, Cancellation>,
+    /// The threads whose capture has released the project's lock to wait for git, and the content that each needs.
+    waiting_for_git: HashMap<ThreadName, Vec<Reference>>,
     /// Whether work has been given up that the next holder of the project's lock must make a draft of.
     has_abandoned_work: bool,
 }
@@ -76,6 +80,18 @@ impl State {
             self.abandon_turn(turn);
         }
         self.has_abandoned_work = true;
+    }
+
+    fn occupant(&self, thread: &ThreadName) -> Option<&'static str> {
+        if self.sessions.contains_key(thread) {
+            Some("an agent or a shell")
+        } else if self.checks.contains_key(thread) {
+            Some("a check")
+        } else if self.waiting_for_git.contains_key(thread) {
+            Some("git")
+        } else {
+            None
+        }
     }
 
     fn turns_of(&self, client: ClientId) -> Vec<TurnId> {
@@ -206,27 +222,46 @@ impl Activity {
         self.0.lock().captures.values().for_each(Cancellation::cancel);
     }
 
-    /// Whether a session or a check has the thread's workspace.
-    pub fn is_occupied(&self, thread: &ThreadName) -> bool {
-        let state = self.0.lock();
-        state.sessions.contains_key(thread) || state.checks.contains_key(thread)
+    /// Says that the thread's capture is about to release the project's lock. `needs` is not collected meanwhile.
+    pub fn wait_for_git_began(&self, thread: &ThreadName, needs: Vec<Reference>) {
+        self.0.lock().waiting_for_git.insert(thread.clone(), needs);
     }
 
-    /// The threads whose workspace a session or a check has.
+    /// Says that the thread's capture has the project's lock again.
+    pub fn wait_for_git_ended(&self, thread: &ThreadName) {
+        self.0.lock().waiting_for_git.remove(thread);
+    }
+
+    pub fn is_waiting_for_git(&self, thread: &ThreadName) -> bool {
+        self.0.lock().waiting_for_git.contains_key(thread)
+    }
+
+    /// The content that each capture which waits for git needs.
+    pub fn captures_waiting_for_git(&self) -> HashMap<ThreadName, Vec<Reference>> {
+        self.0.lock().waiting_for_git.clone()
+    }
+
+    /// Refuses to change a running turn whose capture waits for git, since that capture will write the turn's record.
+    pub fn refuse_if_waiting_for_git(&self, turn: &Turn) -> Answer<()> {
+        if turn.phase.is_running() && self.is_waiting_for_git(&turn.thread) {
+            return Err(thread_busy(turn));
+        }
+        Ok(())
+    }
+
+    /// Whether a session, a check or a capture has the thread's workspace.
+    pub fn is_occupied(&self, thread: &ThreadName) -> bool {
+        self.0.lock().occupant(thread).is_some()
+    }
+
+    /// The threads whose workspace a session, a check or a capture has.
     pub fn occupied_threads(&self) -> Vec<ThreadName> {
         let state = self.0.lock();
-        state.checks.keys().chain(state.sessions.keys()).cloned().collect()
+        state.checks.keys().chain(state.sessions.keys()).chain(state.waiting_for_git.keys()).cloned().collect()
     }
 
     pub fn refuse_if_occupied(&self, thread: &ThreadName) -> Answer<()> {
-        let state = self.0.lock();
-        let occupant = if state.sessions.contains_key(thread) {
-            "an agent or a shell"
-        } else if state.checks.contains_key(thread) {
-            "a check"
-        } else {
-            return Ok(());
-        };
+        let Some(occupant) = self.0.lock().occupant(thread) else { return Ok(()) };
         let error = ApiError::new(ErrorCode::ThreadBusy, format!("{occupant} is running in thread {thread}"));
         Err(error.advise(Advice::WaitOrUseAnotherThread))
     }
@@ -238,6 +273,9 @@ impl Activity {
 
     pub fn is_idle(&self) -> bool {
         let state = self.0.lock();
-        state.turns.is_empty() && state.sessions.is_empty() && state.checks.is_empty()
+        state.turns.is_empty()
+            && state.sessions.is_empty()
+            && state.checks.is_empty()
+            && state.waiting_for_git.is_empty()
     }
 }

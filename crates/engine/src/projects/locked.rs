@@ -8,6 +8,7 @@ use neuron_model::{Cancellation, Result, ThreadName};
 use neuron_store_db::Store;
 use neuron_workspace::{CaptureLimit, Workspace};
 use neuron_worktree::{Limits, Live, Progress, Root, Scan, Scanner};
+use parking_lot::MutexGuard;
 
 use super::core::Core;
 use super::project::{Files, Project};
@@ -15,7 +16,6 @@ use crate::base::Answer;
 use crate::base::errors::thread_busy;
 use crate::base::locks::ProjectLock;
 use crate::editors::buffers::Buffers;
-use crate::workspaces::Workspaces;
 
 /// Whatever reads the project for a decision, writes it, or changes its history takes one of these. None of it waits for
 /// a person.
@@ -24,24 +24,22 @@ pub struct Locked<'a> {
     pub project: &'a Project,
     pub journal: Journal<'a>,
     pub root: &'a Root,
-    pub scanner: &'a mut Scanner,
-    pub workspaces: &'a mut Workspaces,
+    pub files: MutexGuard<'a, Files>,
     lock: &'a ProjectLock<'a>,
     cancellation: Cancellation,
     limits: OnceLock<Limits>,
 }
 
 impl<'a> Locked<'a> {
-    pub fn new(
-        core: &'a Core,
-        project: &'a Project,
-        lock: &'a ProjectLock<'a>,
-        files: &'a mut Files,
-        root: &'a Root,
-    ) -> Self {
-        let Files { scanner, workspaces } = files;
-        let (journal, cancellation) = (core.journal(project), core.own_cancellation());
-        Self { core, project, journal, root, scanner, workspaces, lock, cancellation, limits: OnceLock::new() }
+    pub fn new(core: &'a Core, project: &'a Project, lock: &'a ProjectLock<'a>, root: &'a Root) -> Self {
+        let (journal, files, cancellation) = (core.journal(project), project.files(lock), core.own_cancellation());
+        Self { core, project, journal, root, files, lock, cancellation, limits: OnceLock::new() }
+    }
+
+    /// Releases the project's lock, runs `wait`, and takes the lock again. What was read before may then be out of date.
+    pub fn released<T>(&mut self, wait: impl FnOnce() -> T) -> T {
+        let lock = self.lock;
+        MutexGuard::unlocked(&mut self.files, || lock.released(wait))
     }
 
     pub fn store(&self) -> &'a Store {
@@ -91,8 +89,8 @@ impl<'a> Locked<'a> {
         scan: fn(&mut Scanner, &Store, &Root, &Progress) -> Result<Scan>,
         progress: &Progress,
     ) -> Result<Scan> {
-        self.scanner.limits = self.limits();
-        let scan = scan(self.scanner, self.journal.store(), self.root, progress);
+        self.files.scanner.limits = self.limits();
+        let scan = scan(&mut self.files.scanner, self.journal.store(), self.root, progress);
         // Whoever shows the progress stops doing so at 0.
         progress.files.store(0, SeqCst);
         scan
@@ -100,7 +98,7 @@ impl<'a> Locked<'a> {
 
     /// The thread's workspace, with the limit that the settings give to its captures.
     pub fn workspace(&mut self, thread: &ThreadName) -> Result<Arc<dyn Workspace>> {
-        let workspace = self.workspaces.get(thread)?;
+        let workspace = self.files.workspaces.get(thread)?;
         workspace.limit_captures(CaptureLimit { bytes: self.limits().new_bytes, ..CaptureLimit::default() });
         Ok(workspace)
     }

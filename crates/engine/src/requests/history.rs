@@ -83,6 +83,7 @@ pub fn pin(engine: &Engine, Pin { place, id, pinned }: Pin, context: &Context) -
     with_lock_at(&engine.core, &place, context, |locked| match id.parse()? {
         Id::Turn(id) => {
             let turn = Turn { pinned, ..locked.journal.find(&id)? };
+            locked.project.activity.refuse_if_waiting_for_git(&turn)?;
             if turn.expired && pinned {
                 return Err(expired(id));
             }

@@ -16,15 +16,18 @@ use crate::editors::routing::{Unroutable, route};
 use crate::engine::Engine;
 use crate::plans::apply::{apply, earlier_operation, paths_changed, refuse_if_outdated};
 use crate::plans::describe::{describe, offer};
-use crate::plans::verbs;
+use crate::plans::verbs::{self, Planned};
 use crate::projects::locked::Locked;
 use crate::projects::project::Project;
+use crate::vcs::other_branch::{Answers, Question};
 
 /// What came of one attempt to write the project.
 enum Attempt<T> {
     Done(Answer<T>),
     /// Only the editor was in the way, and nothing was written. If that does not pass soon, this is the answer.
     EditorInTheWay(Unavailable, Answer<T>),
+    /// The plan cannot be made until git has answered these.
+    NeedsGit(Vec<Question>),
 }
 
 impl<T> Attempt<T> {
@@ -32,24 +35,27 @@ impl<T> Attempt<T> {
         match self {
             Self::Done(answer) => Attempt::Done(convert(answer)),
             Self::EditorInTheWay(why, answer) => Attempt::EditorInTheWay(why, convert(answer)),
+            Self::NeedsGit(questions) => Attempt::NeedsGit(questions),
         }
     }
 }
 
-/// Makes attempts under the project's lock. Between two it waits, without the lock, for the editor to change.
-fn until_editor_allows<T>(
+/// Makes attempts under the project's lock. Between two it asks git or waits for the editor, without the lock.
+fn until_done<T>(
     engine: &Engine,
     project: &Project,
     context: &Context,
-    attempt: impl Fn(&mut Locked<'_>) -> Answer<Attempt<T>>,
+    attempt: impl Fn(&mut Locked<'_>, &Answers) -> Answer<Attempt<T>>,
 ) -> Answer<T> {
-    let start = Instant::now();
+    let (start, mut answers) = (Instant::now(), Answers::default());
     loop {
         let (changes_before, outcome) = with_lock(&engine.core, project, |locked| {
-            Ok((project.editors.changes(), locked.cancelled_by(context.cancellation(), &attempt)?))
+            let changes = project.editors.changes();
+            Ok((changes, locked.cancelled_by(context.cancellation(), |locked| attempt(locked, &answers))?))
         })?;
         match outcome {
             Attempt::Done(answer) => return answer,
+            Attempt::NeedsGit(questions) => answers.ask(questions, context.cancellation())?,
             Attempt::EditorInTheWay(why, answer) => {
                 let left = why.time_to_pass().checked_sub(start.elapsed());
                 if !left.is_some_and(|left| project.editors.has_changed_within(changes_before, left)) {
@@ -77,20 +83,23 @@ fn project_for(engine: &Engine, place: &Place, request: &PlanRequest) -> Answer<
 }
 
 pub fn make(engine: &Engine, MakePlan { place, wish }: MakePlan, context: &Context) -> Answer<PlanDoc> {
-    with_lock(&engine.core, &*project_for(engine, &place, &wish)?, |locked| {
+    until_done(engine, &*project_for(engine, &place, &wish)?, context, |locked, answers| {
         let buffers = locked.buffers()?;
-        let plan = locked.cancelled_by(context.cancellation(), |locked| {
-            verbs::plan(locked, &buffers, &place, wish, &context.progress)
-        })?;
-        Ok(offer(locked, plan)?)
+        Ok(match verbs::plan(locked, &buffers, &place, wish.clone(), answers, &context.progress)? {
+            Planned::Plan(plan) => Attempt::Done(Ok(offer(locked, *plan)?)),
+            Planned::NeedsGit(questions) => Attempt::NeedsGit(questions),
+        })
     })
 }
 
 /// Makes a plan, and applies it if it is ready.
 pub fn perform(engine: &Engine, Perform { place, wish }: Perform, context: &Context) -> Answer<Document> {
-    until_editor_allows(engine, &*project_for(engine, &place, &wish)?, context, |locked| {
+    until_done(engine, &*project_for(engine, &place, &wish)?, context, |locked, answers| {
         let buffers = locked.buffers()?;
-        let plan = verbs::plan(locked, &buffers, &place, wish.clone(), &context.progress)?;
+        let plan = match verbs::plan(locked, &buffers, &place, wish.clone(), answers, &context.progress)? {
+            Planned::Plan(plan) => *plan,
+            Planned::NeedsGit(questions) => return Ok(Attempt::NeedsGit(questions)),
+        };
         if plan.state == PlanState::Ready {
             return Ok(
                 try_to_apply(locked, buffers, plan, None).map(|applied| Ok(Document::Operation(applied?.into())))
@@ -107,7 +116,7 @@ pub fn perform(engine: &Engine, Perform { place, wish }: Perform, context: &Cont
 
 /// Applies a plan that was made earlier.
 pub fn apply_kept(engine: &Engine, request: ApplyPlan, context: &Context) -> Answer<Document> {
-    until_editor_allows(engine, &*engine.core.find_project(&request.place)?, context, |locked| {
+    until_done(engine, &*engine.core.find_project(&request.place)?, context, |locked, _| {
         let (plan, key) = (locked.journal.find_plan(&request.plan)?, request.key.as_deref());
         if let Some(earlier) = earlier_operation(locked.journal, &plan, key)? {
             return Ok(Attempt::Done(Ok(Document::Operation(OperationDoc { replayed: true, ..earlier.into() }))));
@@ -184,7 +193,7 @@ fn approval_so_far(locked: &Locked<'_>, plan: &Plan) -> Answer<ApprovalDoc> {
 }
 
 pub fn approve(engine: &Engine, request: ApproveAndApply, context: &Context) -> Answer<ApprovalDoc> {
-    until_editor_allows(engine, &*project_of_plan(engine, request.plan)?, context, |locked| {
+    until_done(engine, &*project_of_plan(engine, request.plan)?, context, |locked, _| {
         let plan: Plan = locked.journal.require(&request.plan)?;
         let so_far = approval_so_far(locked, &plan)?;
         if so_far.outcome != Outcome::Unclaimed {

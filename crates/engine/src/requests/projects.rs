@@ -15,10 +15,11 @@ use crate::base::Answer;
 use crate::base::context::Context;
 use crate::base::errors::{invalid_state, not_found};
 use crate::engine::{Engine, start_background_work};
+use crate::plans::recovery::Recovery;
 use crate::projects::core::Core;
 use crate::projects::locked::Locked;
 use crate::projects::project::{Project, Registration};
-use crate::turns::recovery::{Recovery, recover_turns};
+use crate::turns::recovery::recover_turns;
 use crate::upkeep::collect::{Removal, sweep};
 
 fn unknown(what: impl Display) -> ApiError {
@@ -138,7 +139,7 @@ fn capture_interrupted_turns(core: &Core, moved: &Project, here: &Project) -> An
     let root = Root::open(here.path(), core.private_dirs())?;
     let lock = core.locks.lock(moved.path());
     core.refuse_if_out_of_service(moved)?;
-    match recover_turns(&mut Locked::new(core, moved, &lock, &mut moved.files(&lock), &root))? {
+    match recover_turns(&mut Locked::new(core, moved, &lock, &root))? {
         Recovery::Complete => Ok(()),
         Recovery::Incomplete => {
             Err(ApiError::new(ErrorCode::Io, "an interrupted turn of that project cannot be captured"))

@@ -44,7 +44,7 @@ pub fn begin(engine: &Engine, request: Begin, context: &Context) -> Answer<Works
 pub fn find_workspace(engine: &Engine, request: FindWorkspace, context: &Context) -> Answer<WorkspaceDoc> {
     with_lock_at(&engine.core, &request.place, context, |locked| {
         let turn: Turn = locked.journal.find(&request.turn)?;
-        match (locked.project.activity.runner_of(turn.id), locked.workspaces.description(&turn.thread)) {
+        match (locked.project.activity.runner_of(turn.id), locked.files.workspaces.description(&turn.thread)) {
             (Some(Runner::Anybody), Some(mut workspace)) => {
                 workspace.turn.path = Some(workspace.view.clone());
                 Ok(workspace)
@@ -73,7 +73,7 @@ pub fn end(engine: &Engine, request: End, context: &Context) -> Answer<TurnDoc> 
         };
         let thread = turn.thread.clone();
         let ended = end_turn(locked, turn, policy, &include);
-        locked.workspaces.work_ended(&thread, runner.writers());
+        locked.files.workspaces.work_ended(&thread, runner.writers());
         ended
     })
 }
@@ -85,7 +85,7 @@ pub fn abandon(engine: &Engine, request: Abandon, context: &Context) -> Answer<(
         let (mut turn, runner) = stop_running(locked, request.turn)?;
         turn.origin.yields = true;
         let advanced = advance(locked, &mut turn, Event::Interrupted);
-        locked.workspaces.work_ended(&turn.thread, runner.writers());
+        locked.files.workspaces.work_ended(&turn.thread, runner.writers());
         advanced?;
         if turn.phase != Phase::NoChange {
             return Ok(());
@@ -112,6 +112,7 @@ pub fn abandon(engine: &Engine, request: Abandon, context: &Context) -> Answer<(
 pub fn reject(engine: &Engine, request: Reject, context: &Context) -> Answer<TurnDoc> {
     with_lock_at(&engine.core, &request.place, context, |locked| {
         let mut turn: Turn = locked.journal.find(&request.turn)?;
+        locked.project.activity.refuse_if_waiting_for_git(&turn)?;
         if turn.phase == Phase::Running && locked.project.activity.runner_of(turn.id).is_none() {
             // The turn's capture keeps failing, and rejecting it is the way to give up.
             turn.phase = Phase::Capturing { publish: None };

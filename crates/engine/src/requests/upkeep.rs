@@ -54,7 +54,7 @@ pub fn clear_scratch(
             if paths.is_empty() { vec![RelPath::root()] } else { locked.project.paths.all_relative(&place, &paths)? };
         if locked.project.is_registered() {
             locked.refuse_unless_idle(&thread)?;
-            locked.workspaces.clear_scratch(&thread, &paths)?;
+            locked.files.workspaces.clear_scratch(&thread, &paths)?;
         }
         scratch_of(locked, &thread)
     })
@@ -62,10 +62,10 @@ pub fn clear_scratch(
 
 /// The thread's scratch, without what its next turn will drop.
 fn scratch_of(locked: &mut Locked<'_>, thread: &ThreadName) -> Answer<ScratchDoc> {
-    if !locked.workspaces.threads()?.contains(thread) {
+    if !locked.files.workspaces.threads()?.contains(thread) {
         return Ok(ScratchDoc::default());
     }
-    let (workspace, unwanted) = (locked.workspaces.get(thread)?, locked.journal.thread(thread)?.unwanted);
+    let (workspace, unwanted) = (locked.files.workspaces.get(thread)?, locked.journal.thread(thread)?.unwanted);
     let mut scratch = workspace.scratch();
     scratch.retain(|(path, _)| !unwanted.iter().any(|gone| path.is_within(gone) || gone.is_within(path)));
     Ok(ScratchDoc {

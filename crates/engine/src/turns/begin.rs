@@ -54,7 +54,7 @@ pub fn begin(locked: &mut Locked<'_>, request: Begin, processes: Processes, cont
     };
 
     if request.rescan {
-        locked.scanner.doubt_everything();
+        locked.files.scanner.doubt_everything();
     }
     let mut scan = locked.scan_changes(&context.progress)?.stable()?;
     let mut turn = new_turn(locked, name, &scan)?;
@@ -182,7 +182,7 @@ pub fn open_workspace(
     caches.retain(|cache| !cache.starts_with(root) && !left_out.iter().any(|dir| cache.starts_with(dir)));
 
     let base = Base { root, scan, caches: &caches, left_out, unwanted: &unwanted };
-    let directories = locked.workspaces.begin(&turn.thread, base, processes, |other| activity.is_using(other))?;
+    let directories = locked.files.workspaces.begin(&turn.thread, base, processes, |other| activity.is_using(other))?;
     let bytes = |path: &Path| Bytes::from(path);
     // Asked again, since beginning may have made a private directory.
     let private =
@@ -196,6 +196,6 @@ pub fn open_workspace(
         unreadable: scan.listing.unreadable(),
         prompt: None,
     };
-    locked.workspaces.set_description(&turn.thread, description.clone());
+    locked.files.workspaces.set_description(&turn.thread, description.clone());
     Ok(description)
 }

@@ -13,11 +13,11 @@ use neuron_store_db::Store;
 use neuron_workspace::{Capture, CaptureLimit, Workspace};
 
 use super::continuing::{starting_manifest, update_carried};
+use super::git_work::capture_git_work;
 use crate::base::Answer;
 use crate::plans::accept::scratch_to_include;
 use crate::projects::activity::Runner;
 use crate::projects::locked::Locked;
-use crate::vcs::capture::capture_git_work;
 use crate::vcs::ignored::now_stored;
 
 /// The warnings that say why a turn was captured only in part.
@@ -47,6 +47,7 @@ pub fn while_ending_turn<'a, T>(
 }
 
 /// Stops the workspace's writes and fills in the turn's result. The scratch under `include` becomes part of it.
+/// The project's lock is released for a time if git is slow.
 pub fn capture(locked: &mut Locked<'_>, turn: &mut Turn, include: &[RelPath]) -> Result<Event> {
     let (store, workspace) = (locked.store(), locked.workspace(&turn.thread)?);
     // This comes before `include` adds ignored files to the base.
@@ -96,7 +97,7 @@ pub fn snapshot_running(locked: &mut Locked<'_>, turn: &Turn) -> Answer<Glimpse>
 /// is flushed by its own client.
 pub fn flush_if_open_workspace(locked: &mut Locked<'_>, turn: &Turn) -> Answer<()> {
     if locked.project.activity.runner_of(turn.id) == Some(Runner::Anybody) {
-        let flushed = locked.workspaces.get(&turn.thread)?.flush_mappings();
+        let flushed = locked.files.workspaces.get(&turn.thread)?.flush_mappings();
         flushed.map_err(|error| ApiError::new(ErrorCode::Io, error.to_string()).advise(Advice::EndMappingProcess))?;
     }
     Ok(())
@@ -136,7 +137,7 @@ fn warn_if_over_limits(locked: &mut Locked<'_>, turn: &mut Turn, deltas: &[Delta
     let limits = locked.limits();
     let count = |kind| turn.changes.iter().filter(|change| change.kind == kind).count() as u64;
     let (created, deleted) = (count(ChangeKind::Create), count(ChangeKind::Delete));
-    let before = locked.scanner.latest(locked.journal.store()).0.map_or(0, |listing| listing.totals.files);
+    let before = locked.files.scanner.latest(locked.journal.store()).0.map_or(0, |listing| listing.totals.files);
     let size = |delta: &Delta| match delta.to {
         Found::Leaf(Leaf::File { size, .. }) => size,
         _ => 0,

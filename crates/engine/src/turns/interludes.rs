@@ -63,7 +63,7 @@ pub fn begin_interlude(locked: &mut Locked<'_>, session: &Session, progress: &Pr
     });
     if recorded.is_err() {
         // No write may be taken that no record leads to.
-        locked.workspaces.get(name)?.stop_writes();
+        locked.files.workspaces.get(name)?.stop_writes();
     }
     Ok(recorded?)
 }
@@ -86,7 +86,7 @@ pub fn end_interlude(locked: &mut Locked<'_>, name: &ThreadName, keep: Keep) -> 
     }
     let may_be_published = journal.blocker(name)?.is_none_or(|held| Some(held.id) == turn.origin.continues);
     // The workspace must remember which of its paths are scratch before the record that leads to it goes.
-    locked.workspaces.get(name)?.checkpoint()?;
+    locked.files.workspaces.get(name)?.checkpoint()?;
     journal.write(Durability::Lazy, |edit| {
         edit.delete_interlude(name);
         if becomes_turn {

@@ -153,7 +153,7 @@ fn save_captured(locked: &mut Locked<'_>, turn: &Turn) -> Result<()> {
         edit.tell_continued(turn, if turn.origin.yields { Event::HandBack } else { Event::Supersede })
     })?;
     // The workspace learned in the capture which of its paths are scratch.
-    locked.workspaces.get(&turn.thread)?.checkpoint()
+    locked.files.workspaces.get(&turn.thread)?.checkpoint()
 }
 
 fn save_at_rest(journal: Journal<'_>, turn: &mut Turn, obstacles: Obstacles) -> Result<()> {

@@ -34,7 +34,7 @@ pub fn merge<'a>(locked: &Locked<'a>, turn: &mut Turn) -> Answer<Merged<'a>> {
     let outline = carry_over(locked, &buffers, &live, &deltas, Manner::Merge)?;
     let history =
         History { landing: Some(journal.landing(turn, &captured, &outline, &live)?), ..history_of_publishing(turn) };
-    let mut parts = PlanParts { outline, history };
+    let mut parts = PlanParts::new(outline, history);
     fit_to_version_control(locked, &mut parts.outline, &mut parts.history)?;
     fit_to_filesystem(locked, &mut parts)?;
     let mut unsaved = fit_to_editors(&buffers, &mut parts.outline, &mut parts.history)?;

@@ -8,6 +8,7 @@ pub mod briefing;
 pub mod capture;
 pub mod conflicts;
 pub mod continuing;
+mod git_work;
 pub mod interludes;
 pub mod lifecycle;
 pub mod merge;

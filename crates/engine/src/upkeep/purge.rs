@@ -29,8 +29,8 @@ pub fn purge(locked: &mut Locked<'_>, path: RelPath, dry_run: bool) -> Answer<Pu
     let still_present =
         locked.root.stamp(&path).is_some() || locked.root.look(&path, Taking::HashOnly)? != Found::Absent;
     if !dry_run && locked.project.is_registered() {
-        for thread in locked.workspaces.threads()? {
-            locked.workspaces.clear_scratch(&thread, std::slice::from_ref(&path))?;
+        for thread in locked.files.workspaces.threads()? {
+            locked.files.workspaces.clear_scratch(&thread, std::slice::from_ref(&path))?;
         }
         locked.store().purge(blobs.iter().copied())?;
     }
@@ -53,7 +53,7 @@ fn unless_gone<T>(found: Result<T>) -> Result<Option<T>> {
 /// Every content that a record has at or below `path`. Being empty is no secret, and all empty files share that content.
 fn stored_versions(locked: &mut Locked<'_>, path: &RelPath) -> Result<HashSet<BlobId>> {
     let (journal, store) = (locked.journal, locked.store());
-    let latest_scan = locked.scanner.latest(store).0.map(|listing| Reference::Manifest(listing.tree));
+    let latest_scan = locked.files.scanner.latest(store).0.map(|listing| Reference::Manifest(listing.tree));
     let of_records = [
         references::<Turn>(journal)?,
         references::<Snapshot>(journal)?,

@@ -64,6 +64,9 @@ pub fn roots(core: &Core, project: &Project, rules: Rules, round: &mut Round) ->
         }
         scanned.extend(outside.iter().map(|metadata| Reference::tree(metadata.tree)));
         selection.kept.push(("the latest scan".into(), scanned));
+        for (thread, needs) in project.activity.captures_waiting_for_git() {
+            selection.kept.push((format!("the capture in thread {thread}"), needs));
+        }
         add_workspaces(core, project, workspaces, rules, &mut selection, round)?;
         Ok(selection)
     })

@@ -5,30 +5,82 @@ use std::path::Path;
 
 use neuron_git::{OWN_DIR, OWN_REFS, REFS, Repository};
 use neuron_model::{
-    Bytes, Content, Entry, GitWork, Head, KeptRepository, ReasonCode, RelPath, Result, TreeId, Turn, Warning,
-    WarningCode,
+    Bytes, Cancellation, Content, Entry, GitWork, Head, KeptRepository, ReasonCode, RelPath, Result, TreeId, Turn,
+    Warning, WarningCode,
 };
 use neuron_planner::Delta;
 use neuron_store_db::Store;
 use neuron_workspace::Workspace;
 
 use super::branches::find_switched_branches;
-use super::discards::find_discarded_work;
+use super::discards::{ChangedFiles, changed_files};
 use super::findings::{Findings, about_repository, is_found_by_capture};
 use super::replica::{describe, replica};
 use crate::projects::locked::Locked;
 
-/// Sets the turn's git work and its reasons. `made` lists the directories in which the turn made a repository.
-pub fn capture_git_work(
-    locked: &Locked<'_>,
-    workspace: &dyn Workspace,
-    turn: &mut Turn,
-    made: &[RelPath],
-    deltas: &[Delta],
-) -> Result<()> {
-    let mut findings = Findings::default();
-    turn.git = keep_repositories(locked, workspace, turn, made, &mut findings)?;
-    find_discarded_work(locked, workspace, &turn.heads, deltas, &mut findings)?;
+/// All that git is to be asked about one turn. Asking needs neither the workspace nor the project's lock.
+pub struct GitQuestions<'a> {
+    written: Vec<WrittenRepository>,
+    changed: Vec<ChangedFiles<'a>>,
+}
+
+/// A repository in which the turn wrote a ref.
+struct WrittenRepository {
+    at_start: Head,
+    /// The repository's refs and new objects at the end of the turn.
+    metadata: TreeId,
+    /// The person's object directory, unless the turn made the repository.
+    objects: Option<Bytes>,
+}
+
+#[derive(Default)]
+pub struct GitAnswers {
+    /// The repositories in which the turn moved a ref, or in which git could not tell whether it did.
+    kept: Vec<KeptRepository>,
+    findings: Findings,
+}
+
+impl<'a> GitQuestions<'a> {
+    /// Stores the metadata that git will need. `made` lists the directories in which the turn made a repository.
+    pub fn gather(
+        locked: &Locked<'_>,
+        workspace: &dyn Workspace,
+        heads: &[Head],
+        made: &[RelPath],
+        deltas: &'a [Delta],
+    ) -> Result<Self> {
+        Ok(Self {
+            written: written_repositories(locked, workspace, heads, made)?,
+            changed: changed_files(locked, workspace, heads, deltas)?,
+        })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.written.is_empty() && self.changed.is_empty()
+    }
+
+    /// The trees that [`Self::gather`] has stored.
+    pub fn trees(&self) -> impl Iterator<Item = TreeId> {
+        let metadata = self.written.iter().map(|repository| repository.metadata);
+        metadata.chain(self.changed.iter().filter_map(ChangedFiles::index_tree))
+    }
+
+    pub fn ask(&self, store: &Store, cancellation: &Cancellation) -> Result<GitAnswers> {
+        let mut answers = GitAnswers::default();
+        for repository in &self.written {
+            describe_written(store, repository, cancellation, &mut answers)?;
+        }
+        for files in &self.changed {
+            files.find_discarded_work(store, cancellation, &mut answers.findings)?;
+        }
+        Ok(answers)
+    }
+}
+
+/// Sets the turn's git work and its reasons.
+pub fn record_answers(locked: &Locked<'_>, turn: &mut Turn, deltas: &[Delta], answers: GitAnswers) -> Result<()> {
+    let GitAnswers { kept, mut findings } = answers;
+    turn.git = kept;
     if deltas.is_empty() {
         findings.reasons.clear();
     } else if let Some(earlier) = locked.journal.continued_by(turn)? {
@@ -58,17 +110,15 @@ fn inherit_findings(locked: &Locked<'_>, earlier: &Turn, turn: &Turn, findings: 
     Ok(())
 }
 
-/// The repositories in which the turn moved a ref, or in which git could not tell whether it did.
-fn keep_repositories(
+fn written_repositories(
     locked: &Locked<'_>,
     workspace: &dyn Workspace,
-    turn: &Turn,
+    heads: &[Head],
     made: &[RelPath],
-    findings: &mut Findings,
-) -> Result<Vec<KeptRepository>> {
+) -> Result<Vec<WrittenRepository>> {
     // Each repository's state at the start, and the person's object directory unless the turn made the repository.
     let mut repositories = Vec::new();
-    for head in &turn.heads {
+    for head in heads {
         if let Some(repository) = Repository::of_checkout(&locked.root.join(&head.repository)) {
             let objects = Bytes::from(repository.common_dir.join("objects").as_path());
             repositories.push((head.clone(), repository, Some(objects)));
@@ -80,30 +130,43 @@ fn keep_repositories(
         repositories.push((head, Repository { git_dir: git_dir.clone(), common_dir: git_dir }, None));
     }
 
-    let mut all_kept = Vec::new();
-    for (head, repository, objects) in repositories {
-        let Some(metadata) = keep_metadata(locked.store(), workspace, &repository)? else { continue };
-        let dir = head.repository.clone();
-        let at_end = replica(locked.store(), metadata, objects.as_ref(), locked.cancellation())?;
-        if objects.is_some() && head.failure.is_none() && at_end.position().is_ok_and(|now| now.branch != head.branch) {
-            findings.reasons.push(about_repository(ReasonCode::HeadChanged, &dir));
-        }
-        let work = GitWork { repository: dir.clone(), refs: Vec::new(), commits: Vec::new() };
-        let mut kept = KeptRepository { metadata, objects, known: Vec::new(), work, undescribed_since: Some(head) };
-        if let Err(error) = describe(locked.store(), &at_end, &mut kept, locked.cancellation())? {
-            findings.git_failed(&dir, "which commits the turn made", error);
-            let message = "The turn's commits are kept. `neuron-store export TURN --bundle FILE` asks git again.";
-            findings.warnings.push(Warning {
-                code: WarningCode::GitFailed,
-                message: message.into(),
-                paths: Vec::new(),
-            });
-        }
-        if kept.undescribed_since.is_some() || !kept.work.refs.is_empty() {
-            all_kept.push(kept);
+    let mut written = Vec::new();
+    for (at_start, repository, objects) in repositories {
+        if let Some(metadata) = keep_metadata(locked.store(), workspace, &repository)? {
+            written.push(WrittenRepository { at_start, metadata, objects });
         }
     }
-    Ok(all_kept)
+    Ok(written)
+}
+
+fn describe_written(
+    store: &Store,
+    repository: &WrittenRepository,
+    cancellation: &Cancellation,
+    answers: &mut GitAnswers,
+) -> Result<()> {
+    let WrittenRepository { at_start: head, metadata, objects } = repository;
+    let (dir, findings) = (&head.repository, &mut answers.findings);
+    let at_end = replica(store, *metadata, objects.as_ref(), cancellation)?;
+    if objects.is_some() && head.failure.is_none() && at_end.position().is_ok_and(|now| now.branch != head.branch) {
+        findings.reasons.push(about_repository(ReasonCode::HeadChanged, dir));
+    }
+    let mut kept = KeptRepository {
+        metadata: *metadata,
+        objects: objects.clone(),
+        known: Vec::new(),
+        work: GitWork { repository: dir.clone(), refs: Vec::new(), commits: Vec::new() },
+        undescribed_since: Some(head.clone()),
+    };
+    if let Err(error) = describe(store, &at_end, &mut kept, cancellation)? {
+        findings.git_failed(dir, "which commits the turn made", error);
+        let message = "The turn's commits are kept. `neuron-store export TURN --bundle FILE` asks git again.";
+        findings.warnings.push(Warning { code: WarningCode::GitFailed, message: message.into(), paths: Vec::new() });
+    }
+    if kept.undescribed_since.is_some() || !kept.work.refs.is_empty() {
+        answers.kept.push(kept);
+    }
+    Ok(())
 }
 
 /// Stores a repository's refs and new objects. `None` if the turn wrote no ref, or left no repository.

@@ -11,7 +11,9 @@ use std::collections::BTreeMap;
 use std::io;
 
 use neuron_git::{CheckedOut, CommitReader, Committed, Repository, checked_out};
-use neuron_model::{BlobId, Content, Found, Head, Leaf, Reason, ReasonCode, RelPath, Result};
+use neuron_model::{
+    BlobId, Cancellation, Content, Found, Head, Leaf, Reason, ReasonCode, RelPath, Result, Time, TreeId,
+};
 use neuron_planner::Delta;
 use neuron_store_db::Store;
 use neuron_workspace::Workspace;
@@ -25,6 +27,23 @@ const LARGEST_TEXT: u64 = 16 << 20;
 
 /// Completes the sentence "Git could not tell …".
 const QUESTION: &str = "whether the turn discards uncommitted work";
+
+/// The files to which a turn gave new content in one repository.
+pub(super) struct ChangedFiles<'a> {
+    at_start: Head,
+    /// `None` if the repository is no longer there.
+    repository: Option<Repository>,
+    deltas: Vec<&'a Delta>,
+    /// `None` unless the turn wrote the repository's index.
+    index: Option<TurnsIndex>,
+}
+
+struct TurnsIndex {
+    /// Holds the index, and the shared indexes that it may refer to.
+    tree: TreeId,
+    /// For each of the deltas, the file's mtime at the end of the turn.
+    mtimes: Vec<Option<Time>>,
+}
 
 /// A changed file that may be as it is in HEAD.
 struct Suspect<'a> {
@@ -44,29 +63,62 @@ fn hash(side: &Found) -> Option<BlobId> {
     side.clone().leaf().as_ref().and_then(Leaf::hash)
 }
 
-pub(super) fn find_discarded_work(
+fn is_index(name: &[u8]) -> bool {
+    name == b"index" || name.starts_with(b"sharedindex.")
+}
+
+/// Sorts the deltas by repository, and takes from the workspace what the search for discarded work needs.
+pub(super) fn changed_files<'a>(
     locked: &Locked<'_>,
     workspace: &dyn Workspace,
     heads: &[Head],
-    deltas: &[Delta],
-    findings: &mut Findings,
-) -> Result<()> {
+    deltas: &'a [Delta],
+) -> Result<Vec<ChangedFiles<'a>>> {
     let mut by_repository: BTreeMap<&RelPath, (&Head, Vec<&Delta>)> = BTreeMap::new();
     for delta in deltas.iter().filter(|delta| hash(&delta.to).is_some() && hash(&delta.to) != hash(&delta.from)) {
         if let Some(head) = owner(heads, &delta.path) {
             by_repository.entry(&head.repository).or_insert((head, Vec::new())).1.push(delta);
         }
     }
+    let mut changed = Vec::new();
     for (dir, (head, deltas)) in by_repository {
-        if let Some(failure) = &head.failure {
+        let repository = Repository::of_checkout(&locked.root.join(dir));
+        let mut index = None;
+        if let Some(Repository { git_dir, .. }) = &repository
+            && head.commit.is_some()
+            && workspace.wrote_any(git_dir, &["index"])?
+            && let Some(tree) = workspace.store_entries(git_dir, &is_index)?
+        {
+            let mtimes = deltas.iter().map(|delta| workspace.modified(&locked.root.join(&delta.path)));
+            index = Some(TurnsIndex { tree, mtimes: mtimes.collect::<Result<_>>()? });
+        }
+        changed.push(ChangedFiles { at_start: head.clone(), repository, deltas, index });
+    }
+    Ok(changed)
+}
+
+impl ChangedFiles<'_> {
+    pub fn index_tree(&self) -> Option<TreeId> {
+        self.index.as_ref().map(|index| index.tree)
+    }
+
+    pub fn find_discarded_work(
+        &self,
+        store: &Store,
+        cancellation: &Cancellation,
+        findings: &mut Findings,
+    ) -> Result<()> {
+        let Head { repository: dir, commit, failure, .. } = &self.at_start;
+        if let Some(failure) = failure {
             findings.git_failed(dir, "where HEAD was when the turn began", failure);
         }
-        let Some(commit) = &head.commit else { continue };
-        let Some(repository) = Repository::of_checkout(&locked.root.join(dir)) else {
+        let Some(commit) = commit else { return Ok(()) };
+        let Some(repository) = &self.repository else {
             findings.git_failed(dir, QUESTION, "the repository is no longer there");
-            continue;
+            return Ok(());
         };
-        match discarded_in(locked, workspace, &repository, dir, commit, &deltas) {
+        let reader = CommitReader { git_dir: &repository.git_dir, commit, cancellation };
+        match discarded_among(store, self, repository, &reader) {
             Ok(paths) => findings.reasons.extend(paths.iter().map(|path| Reason::at(ReasonCode::DiscardsWork, path))),
             // The store's own failures are not git's.
             Err(error) => match error.downcast() {
@@ -74,38 +126,37 @@ pub(super) fn find_discarded_work(
                 Err(error) => findings.git_failed(dir, QUESTION, error),
             },
         }
+        Ok(())
     }
-    Ok(())
 }
 
-/// `deltas` lie below `dir`, the working directory of `repository`, whose HEAD was at `commit`.
-fn discarded_in(
-    locked: &Locked<'_>,
-    workspace: &dyn Workspace,
+/// `reader` reads the commit that was HEAD when the turn began.
+fn discarded_among(
+    store: &Store,
+    files: &ChangedFiles<'_>,
     repository: &Repository,
-    dir: &RelPath,
-    commit: &str,
-    deltas: &[&Delta],
+    reader: &CommitReader<'_>,
 ) -> io::Result<Vec<RelPath>> {
-    let paths: Vec<_> = deltas.iter().map(|delta| delta.path.below(dir).unwrap_or_default()).collect();
-    let reader = CommitReader { git_dir: &repository.git_dir, commit, cancellation: locked.cancellation() };
+    let dir = &files.at_start.repository;
+    let paths: Vec<_> = files.deltas.iter().map(|delta| delta.path.below(dir).unwrap_or_default()).collect();
     let committed = reader.files(&paths)?;
     if committed.iter().all(Option::is_none) {
         return Ok(Vec::new());
     }
-    let indexed = indexed_by_turn(locked, workspace, repository, &paths)?;
+    let indexed = indexed_by_turn(store, files.index_tree(), repository, &paths)?;
 
     let mut suspects = Vec::new();
-    for (((delta, path), committed), indexed) in deltas.iter().zip(paths).zip(committed).zip(indexed) {
+    for (number, (&delta, committed)) in files.deltas.iter().zip(committed).enumerate() {
         let Some(committed) = committed else { continue };
-        let is_checked_out = match (&delta.to, indexed) {
-            (&Found::Leaf(Leaf::File { size, .. }), Some(indexed)) if indexed.object == committed.object => {
-                workspace.modified(&locked.root.join(&delta.path))?.is_some_and(|mtime| indexed.describes(size, mtime))
+        let mtime = files.index.as_ref().and_then(|index| index.mtimes[number]);
+        let is_checked_out = match (&delta.to, &indexed[number], mtime) {
+            (&Found::Leaf(Leaf::File { size, .. }), Some(indexed), Some(mtime)) => {
+                indexed.object == committed.object && indexed.describes(size, mtime)
             }
             _ => false,
         };
-        if is_checked_out || has_size_of(locked.store(), &delta.to, &committed)? {
-            suspects.push(Suspect { delta, path, is_checked_out });
+        if is_checked_out || has_size_of(store, &delta.to, &committed)? {
+            suspects.push(Suspect { delta, path: paths[number], is_checked_out });
         }
     }
     if suspects.is_empty() {
@@ -117,8 +168,7 @@ fn discarded_in(
     for (suspect, stored) in suspects.iter().zip(reader.hashes(&paths)?) {
         let Delta { path, from, to } = suspect.delta;
         let is_as_stored = |side: &Found| -> Result<bool> {
-            Ok(hash(side) == stored
-                || with_lf(locked.store(), side)?.is_some_and(|text| Some(BlobId::of(&text)) == stored))
+            Ok(hash(side) == stored || with_lf(store, side)?.is_some_and(|text| Some(BlobId::of(&text)) == stored))
         };
         // A file that was as git stores it had no uncommitted change. `git lfs pull` replaces such files.
         if hash(to) == stored || ((suspect.is_checked_out || is_as_stored(to)?) && !is_as_stored(from)?) {
@@ -128,18 +178,15 @@ fn discarded_in(
     Ok(discarded)
 }
 
-/// What the index says of each path, if the turn wrote the index.
+/// What the turn's index, which is in the tree `index`, says of each path.
 fn indexed_by_turn(
-    locked: &Locked<'_>,
-    workspace: &dyn Workspace,
+    store: &Store,
+    index: Option<TreeId>,
     repository: &Repository,
     paths: &[&[u8]],
 ) -> io::Result<Vec<Option<CheckedOut>>> {
-    let is_index = |name: &[u8]| name == b"index" || name.starts_with(b"sharedindex.");
-    if workspace.wrote_any(&repository.git_dir, &["index"])?
-        && let Some(tree) = workspace.store_entries(&repository.git_dir, &is_index)?
-    {
-        let copy = write_out(locked.store(), tree, &is_index)?;
+    if let Some(tree) = index {
+        let copy = write_out(store, tree, &is_index)?;
         if copy.path().join("index").is_file() {
             return checked_out(&copy.path().join("index"), repository, paths);
         }

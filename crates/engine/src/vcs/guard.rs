@@ -19,7 +19,7 @@ fn metadata_around<'a>(
     locked: &Locked<'_>,
     paths: impl Iterator<Item = &'a RelPath>,
 ) -> (MetadataPaths, Vec<(RelPath, Repository)>) {
-    let mut metadata = locked.scanner.metadata().clone();
+    let mut metadata = locked.files.scanner.metadata().clone();
     let repositories = locked.root.repositories_above(paths);
     for (dir, repository) in &repositories {
         metadata.add(locked.root, dir, repository);

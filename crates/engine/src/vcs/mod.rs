@@ -9,4 +9,5 @@ mod discards;
 pub mod findings;
 pub mod guard;
 pub mod ignored;
+pub mod other_branch;
 pub mod replica;

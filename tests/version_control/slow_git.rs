@@ -1,0 +1,83 @@
+//! A git that takes long holds up only the request that needs it.
+
+use std::process::{Child, Stdio};
+
+use super::replace_git;
+use crate::support::*;
+
+/// While `~/slow` exists, the next git that the daemon runs takes it away, makes `~/waiting`, and waits for a line in
+/// `~/gate`. The daemon's environment lacks `$NS`.
+fn with_slow_git(setup: &str) -> World {
+    let mut world = World::with_git(setup);
+    let wait = "if [ -z \"$NS\" ] && mv ~/slow ~/waiting 2>/dev/null; then read -r _ < ~/gate; fi";
+    replace_git(&mut world, &format!("{wait}; exec $real \"$@\""));
+    world.sh("mkfifo ~/gate");
+    world
+}
+
+fn wait_for_git(world: &World) {
+    wait_until(|| world.home.join("waiting").exists());
+}
+
+/// Starts a turn that commits a change to `a`, and returns once its capture waits for git.
+fn start_slow_capture(world: &World) -> Child {
+    world.sh("touch ~/slow");
+    let mut run = world.run("", "echo turn > a; git commit -qam kept");
+    let run = run.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    wait_for_git(world);
+    run
+}
+
+#[test]
+fn other_threads_and_a_collection_go_on_while_a_capture_waits_for_git() {
+    let world = with_slow_git("echo one > a");
+    let mut run = start_slow_capture(&world);
+    world.sh("timeout 50 sh -ec '$NS run --thread other -- touch b; $NS undo --thread other; $NS gc; $NS status'");
+    for words in ["reject t1", "pin t1", "run -- true", "purge a"] {
+        assert_eq!(world.error(3, words), "thread_busy", "{words}");
+    }
+
+    world.sh("echo > ~/gate");
+    assert!(run.wait().unwrap().success());
+    assert_eq!(world.read("a"), "turn\n");
+    world.sh("$NS fsck; $NS export t1 --bundle ../bundle");
+    assert_eq!(world.sh("git fetch -q ../bundle HEAD; git log --format=%s FETCH_HEAD"), "kept\nstart\n");
+}
+
+#[test]
+fn a_capture_that_waits_for_git_gives_way_to_cancel_and_to_a_stop() {
+    for command in ["cancel", "daemon stop"] {
+        let world = with_slow_git("echo one > a");
+        let mut run = start_slow_capture(&world);
+        // The snapshot can be taken only once the capture has released the lock.
+        world.sh(&format!("timeout 50 sh -ec '$NS snapshot; $NS {command}'"));
+        run.wait().unwrap();
+        assert_eq!(world.read("a"), "one\n", "{command}");
+        world.sh("$NS accept t1");
+        assert_eq!(world.read("a"), "turn\n");
+    }
+}
+
+#[test]
+fn a_turn_whose_client_goes_while_its_capture_waits_for_git_is_captured_once() {
+    let world = with_slow_git("echo one > a");
+    let mut run = start_slow_capture(&world);
+    run.kill().and_then(|()| run.wait()).unwrap();
+    world.sh("timeout 50 $NS snapshot");
+    assert_eq!(world.json("show t1")["state"], "running");
+    world.sh("echo > ~/gate");
+    wait_until(|| world.json("show t1")["state"] == "applied");
+}
+
+#[test]
+fn a_plan_asks_git_without_the_lock_and_ends_with_its_client() {
+    let world = with_slow_git("echo one > a");
+    world.turn("echo two > a");
+    world.sh("echo one > a; touch ~/slow");
+    let mut undo = world.command(binary()).arg("undo").spawn().unwrap();
+    wait_for_git(&world);
+    world.sh("timeout 50 $NS run --thread other -- touch b");
+    undo.kill().and_then(|()| undo.wait()).unwrap();
+    world.sh("timeout 50 $NS daemon stop");
+    assert_eq!(world.json("show t1")["state"], "applied");
+}
