@@ -62,7 +62,7 @@ impl Soak {
     }
 
     /// Decides whatever waits for the person.
-    fn settle(&self, thread: &str, rng: &mut Rng) {
+    fn decide_held_turn(&self, thread: &str, rng: &mut Rng) {
         let status = self.attempt("status");
         for operation in items(&status["recovery"]) {
             self.attempt(&format!("{} {}", rng.choice(["finish", "rollback"]).unwrap(), id(operation)));
@@ -121,7 +121,7 @@ impl Soak {
                 kill(Pid::from_raw(pid as i32).unwrap());
                 self.count("kill daemon".into());
             }
-            self.settle(&name, &mut rng);
+            self.decide_held_turn(&name, &mut rng);
         }
     }
 
@@ -211,7 +211,7 @@ fn every_saved_line_outlives_everything_at_once() {
                 saved += 1;
             }
         });
-        soak.settle("main", &mut rng);
+        soak.decide_held_turn("main", &mut rng);
         rescued.extend(numbers(&soak.rescued()));
         let present = numbers(&soak.world.sh("cat shared?"));
         let lost: Vec<_> = (0..saved).filter(|number| !present.contains(number) && !rescued.contains(number)).collect();

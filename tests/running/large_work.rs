@@ -172,13 +172,18 @@ fn a_long_merge_after_a_turn_gives_way_to_a_stop_and_to_cancel() {
 }
 
 #[test]
-fn a_git_filter_that_hangs_ends_with_the_client() {
+fn a_git_filter_that_hangs_holds_no_lock_and_ends_with_the_client() {
     let world = World::with_git("echo 0 > a; echo 'a filter=hang' > .gitattributes");
-    world.sh("mkfifo ../gate; git config filter.hang.clean 'touch ../started; cat ../gate'; echo 1 > a");
+    world.sh(
+        "mkfifo ../gate; git config filter.hang.clean 'echo $$ > ../id; mv ../id ../started; cat ../gate'; echo 1 > a",
+    );
     let mut client = world.rpc();
     let place = json!({ "cwd": world.project });
     client.post("review.open", json!({ "place": place, "scope": { "of": "workspace" } }));
     wait_until(|| world.exists("../started"));
-    drop(client);
     world.sh("timeout 50 $NS snapshot");
+    drop(client);
+    // A process that has been killed has no command line, even before anybody has waited for it.
+    let command_line = format!("/proc/{}/cmdline", world.read("../started").trim());
+    wait_until(|| fs::read(&command_line).unwrap_or_default().is_empty());
 }

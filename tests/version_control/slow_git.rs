@@ -1,15 +1,17 @@
 //! A git that takes long holds up only the request that needs it.
 
+use std::path::Path;
 use std::process::{Child, Stdio};
 
 use super::replace_git;
 use crate::support::*;
 
-/// While `~/slow` exists, the next git that the daemon runs takes it away, makes `~/waiting`, and waits for a line in
-/// `~/gate`. The daemon's environment lacks `$NS`.
+/// While `~/slow` exists, the next git that the daemon runs on a repository takes it away, writes its process id to
+/// `~/waiting`, and waits for a line in `~/gate`. The daemon's environment lacks `$NS`.
 fn with_slow_git(setup: &str) -> World {
     let mut world = World::with_git(setup);
-    let wait = "if [ -z \"$NS\" ] && mv ~/slow ~/waiting 2>/dev/null; then read -r _ < ~/gate; fi";
+    let wait = "if [ -z \"$NS\" ] && [ \"$1\" != config ] && rm ~/slow 2>/dev/null; \
+                then echo $$ > ~/id; mv ~/id ~/waiting; read -r _ < ~/gate; fi";
     replace_git(&mut world, &format!("{wait}; exec $real \"$@\""));
     world.sh("mkfifo ~/gate");
     world
@@ -33,8 +35,8 @@ fn other_threads_and_a_collection_go_on_while_a_capture_waits_for_git() {
     let world = with_slow_git("echo one > a");
     let mut run = start_slow_capture(&world);
     world.sh("timeout 50 sh -ec '$NS run --thread other -- touch b; $NS undo --thread other; $NS gc; $NS status'");
-    for words in ["reject t1", "pin t1", "run -- true", "purge a"] {
-        assert_eq!(world.error(3, words), "thread_busy", "{words}");
+    for (status, words) in [(3, "reject t1"), (3, "pin t1"), (125, "run -- true"), (3, "purge a --yes")] {
+        assert_eq!(world.error(status, words), "thread_busy", "{words}");
     }
 
     world.sh("echo > ~/gate");
@@ -78,6 +80,7 @@ fn a_plan_asks_git_without_the_lock_and_ends_with_its_client() {
     wait_for_git(&world);
     world.sh("timeout 50 $NS run --thread other -- touch b");
     undo.kill().and_then(|()| undo.wait()).unwrap();
-    world.sh("timeout 50 $NS daemon stop");
+    let git = Path::new("/proc").join(world.sh("cat ~/waiting").trim());
+    wait_until(|| !git.exists());
     assert_eq!(world.json("show t1")["state"], "applied");
 }

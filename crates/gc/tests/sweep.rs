@@ -34,7 +34,7 @@ fn content_that_is_stored_again_just_before_the_sweep_survives_it() {
     let (sweep, mut marks) = (store.begin_sweep().unwrap(), Marks::default());
     marks.add(&store, &[Reference::Manifest(tree)]).unwrap();
     let fresh = [&again, &chunked_again, &b"written meanwhile".to_vec()].map(|bytes| put(&store, bytes))[2];
-    sweep.finish(&marks.live, false).unwrap();
+    sweep.remove_all_but(&marks.live, neuron_store_db::DeadBytes::MayStay).unwrap();
     store.commit(Batch::default()).unwrap();
     drop(store);
 
@@ -51,8 +51,13 @@ fn small_dead_records_between_live_ones_are_repacked_away_while_readers_read() {
     let live: Vec<_> = (0..4000).map(|seed| (seed, put(&store, &noise(seed, 500)))).step_by(2).collect();
     let before = store.pack_bytes().unwrap();
     std::thread::scope(|threads| {
-        let sweeper = threads
-            .spawn(|| store.begin_sweep().unwrap().finish(&live.iter().map(|(_, id)| *id).collect(), false).unwrap());
+        let sweeper = threads.spawn(|| {
+            store
+                .begin_sweep()
+                .unwrap()
+                .remove_all_but(&live.iter().map(|(_, id)| *id).collect(), neuron_store_db::DeadBytes::MayStay)
+                .unwrap()
+        });
         while !sweeper.is_finished() {
             assert!(live.iter().all(|&(seed, id)| read(&store, id) == Some(noise(seed, 500))));
         }

@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 
-use neuron_model::api::{Advice, ApiError, BranchDoc, BranchesDoc, ErrorCode, Happening};
+use neuron_model::api::{Advice, ApiError, BranchDoc, BranchesDoc, ErrorCode, EventKind};
 use neuron_model::lifecycle::Phase;
 use neuron_model::{BranchId, Result, Switch, ThreadName, Turn, TurnId};
 
@@ -164,12 +164,12 @@ impl Edit<'_> {
         thread.undecided = !aligned && target.applied != in_files;
         self.put(numbered_key(name, from.0).as_str(), &left);
         self.put(numbered_key(name, to.0).as_str(), &target);
-        self.announce(name, Happening::Thread {});
+        self.announce(name, EventKind::Thread {});
         Ok(())
     }
 
     pub fn archive_branch(&mut self, name: &ThreadName, id: BranchId, branch: Branch) {
         self.put(numbered_key(name, id.0).as_str(), &Branch { archived: true, ..branch });
-        self.announce(name, Happening::Thread {});
+        self.announce(name, EventKind::Thread {});
     }
 }

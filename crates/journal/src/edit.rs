@@ -1,6 +1,6 @@
 //! Changing a project's records. The agenda and the events are written in the same batch as what they tell of.
 
-use neuron_model::api::{EventDoc, Happening};
+use neuron_model::api::{EventDoc, EventKind};
 use neuron_model::lifecycle::{Event, Phase};
 use neuron_model::{
     BlobId, Bytes, Fault, Message, OpId, Operation, OperationState, Output, Plan, RelPath, Result, Snapshot,
@@ -96,7 +96,7 @@ impl<'a> Edit<'a> {
     }
 
     /// Adds an event for the project's subscribers.
-    pub fn announce(&mut self, thread: &ThreadName, change: Happening) {
+    pub fn announce(&mut self, thread: &ThreadName, change: EventKind) {
         self.agenda.events += 1;
         let seq = self.agenda.events;
         self.put(&seq, &EventDoc { seq, thread: thread.clone(), change });
@@ -111,7 +111,7 @@ impl<'a> Edit<'a> {
         if turn.proposal.revision() > 1 && !turn.phase.is_pending() && turn.phase != Phase::Partial {
             self.delete::<UnsavedResolutions>(&turn.id);
         }
-        let change = Happening::Turn { id: turn.id.to_string(), state: turn.phase.state(), phase: turn.stage() };
+        let change = EventKind::Turn { id: turn.id.to_string(), state: turn.phase.state(), phase: turn.stage() };
         self.announce(&turn.thread, change);
     }
 
@@ -119,7 +119,7 @@ impl<'a> Edit<'a> {
     pub fn forget_turn(&mut self, turn: &Turn) {
         set_listed(&mut self.agenda.pending, turn.id, false);
         self.delete::<Turn>(&turn.id);
-        self.announce(&turn.thread, Happening::TurnForgotten { id: turn.id.to_string() });
+        self.announce(&turn.thread, EventKind::TurnForgotten { id: turn.id.to_string() });
     }
 
     /// Gives `event` to the turn that `turn` continues, if that one is still waiting for `turn` to end.
@@ -155,7 +155,7 @@ impl<'a> Edit<'a> {
         if let Some(delivery) = &message.delivery {
             self.put(delivery.as_str(), &Delivery(message.id));
         }
-        self.announce(&message.thread, Happening::Message { id: message.id.to_string(), state: message.state() });
+        self.announce(&message.thread, EventKind::Message { id: message.id.to_string(), state: message.state() });
     }
 
     pub fn put_output(&mut self, turn: TurnId, output: &Output) {

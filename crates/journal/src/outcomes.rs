@@ -1,14 +1,14 @@
 //! What an operation's outcome means for turns and undo stacks. It is written in the same batch as the outcome.
 
-use neuron_model::api::Happening;
+use neuron_model::api::EventKind;
 use neuron_model::lifecycle::Event;
-use neuron_model::{Mark, Operation, OperationState, Result, Route, StackMove, Turn, Verb};
+use neuron_model::{Operation, OperationState, Result, Route, StackMove, Turn, TurnMove, Verb};
 
 use crate::edit::Edit;
 use crate::records::{Handover, UndoEntry, numbered_key};
 
 /// What happens to the marked turn when the operation commits.
-pub fn event_of(mark: &Mark) -> Event {
+pub fn event_of(mark: &TurnMove) -> Event {
     if mark.applied { Event::Landed } else { Event::TakenBack }
 }
 
@@ -21,7 +21,7 @@ impl Edit<'_> {
         if stored.is_some_and(|stored| stored.state == operation.state) {
             return Ok(());
         }
-        self.announce(&operation.history.thread, Happening::operation(operation.id, operation.state));
+        self.announce(&operation.history.thread, EventKind::operation(operation.id, operation.state));
         let is_settled = matches!(operation.state, OperationState::Committed | OperationState::RolledBack);
         if is_settled && operation.receipts.iter().any(|receipt| receipt.route != Route::Disk) {
             self.delete::<Handover>(&operation.id);
@@ -35,7 +35,7 @@ impl Edit<'_> {
     }
 
     /// Gives an event to each turn that the operation marks.
-    fn tell_turns(&mut self, operation: &Operation, event: impl Fn(&Mark) -> Event) -> Result<()> {
+    fn tell_turns(&mut self, operation: &Operation, event: impl Fn(&TurnMove) -> Event) -> Result<()> {
         for mark in &operation.history.marks {
             let mut turn: Turn = self.before().require(&mark.turn)?;
             let Some((phase, _)) = turn.phase.on(event(mark)) else { continue };

@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use neuron_model::{
-    Content, Found, Landing, Operation, Present, RelPath, Result, Revision, RevisionCause, Route, TreeId, Turn,
+    Content, Found, Landing, Operation, ProjectFiles, RelPath, Result, Revision, RevisionCause, Route, TreeId, Turn,
 };
 use neuron_planner::{Delta, Outline, diff, edit_tree};
 
@@ -23,7 +23,7 @@ pub fn merged_files(
     turn: &Turn,
     original: &[Delta],
     outline: &Outline,
-    present: &impl Present,
+    present: &impl ProjectFiles,
 ) -> Result<Vec<(RelPath, Found)>> {
     let mut refused: Vec<_> = outline.reasons.iter().filter_map(|reason| reason.path.as_ref()).collect();
     refused.sort();
@@ -57,7 +57,7 @@ impl Journal<'_> {
     }
 
     /// `original`, with each resolution whose file the person has not changed again.
-    pub fn with_resolutions(&self, turn: &Turn, original: &[Delta], present: &impl Present) -> Result<Vec<Delta>> {
+    pub fn with_resolutions(&self, turn: &Turn, original: &[Delta], present: &impl ProjectFiles) -> Result<Vec<Delta>> {
         let mut deltas = original.to_vec();
         for resolution in &turn.proposal.resolutions {
             if let Ok(at) = deltas.binary_search_by(|delta| delta.path.cmp(&resolution.path))
@@ -75,7 +75,7 @@ impl Journal<'_> {
         turn: &Turn,
         original: &[Delta],
         outline: &Outline,
-        present: &impl Present,
+        present: &impl ProjectFiles,
     ) -> Result<Landing> {
         let manifest = edit_tree(self.store(), Some(turn.result), &merged_files(turn, original, outline, present)?)?;
         Ok(Landing { manifest, revision: turn.proposal.revision(), excluded: Vec::new() })

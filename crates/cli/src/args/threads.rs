@@ -57,7 +57,7 @@ pub enum ThreadCommand {
         #[command(flatten)]
         approval: Approval,
     },
-    /// Settle a conflict; the turn stays held until `accept`
+    /// Resolve a conflict; the turn stays held until `accept`
     #[command(
         after_help = "Examples:\n  neuron-store resolve t3 src/main.c --tool\n  neuron-store resolve t3 --instruct 'Keep my names'"
     )]

@@ -1,6 +1,6 @@
 //! Small pieces of text that several documents share.
 
-use neuron_model::{Mark, ThreadName, printable};
+use neuron_model::{ThreadName, TurnMove, printable};
 use serde::Serialize;
 
 use super::shell::quoted;
@@ -50,7 +50,7 @@ pub fn thread_option(thread: &ThreadName) -> String {
 }
 
 /// "t3", "t3 and t4" or "7 turns (t3 to t12)".
-pub fn turns(marks: &[Mark]) -> String {
+pub fn turns(marks: &[TurnMove]) -> String {
     match marks {
         [] => String::new(),
         [only] => only.turn.to_string(),

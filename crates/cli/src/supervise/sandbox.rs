@@ -8,7 +8,7 @@ use neuron_agents::{Guard, Launch, Profile};
 use neuron_daemon::Settings;
 use neuron_model::api::{ApiError, ErrorCode, WorkspaceDoc};
 use neuron_model::{At, Bytes, RelPath, printable};
-use neuron_sandbox::{Boundary, Ending, Endpoint, Fittings, SandboxError, Signals, check_allowed, run_attended};
+use neuron_sandbox::{Boundary, Ending, Endpoint, Extras, SandboxError, Signals, check_allowed, run_attended};
 
 use super::outside::{OutsidePaths, existing, hidden};
 use crate::args::Confinement;
@@ -144,7 +144,7 @@ impl Sandbox {
             profile.launch(command, project, (cwd, &shown), &self.guard.settings);
         let is_shown = |path: &&PathBuf| !hidden.iter().any(|hidden| path.starts_with(hidden));
         let fittings =
-            Fittings { read_only: self.guard.read_only.iter().filter(is_shown).cloned().collect(), files, environment };
+            Extras { read_only: self.guard.read_only.iter().filter(is_shown).cloned().collect(), files, environment };
         let ending = run_attended(&self.boundary, &fittings, &command, self.stdout_to_stderr, signals, serve);
         for warning in self.guard.inspect() {
             render::to_stderr(&format!("neuron-store: {warning}\n"));

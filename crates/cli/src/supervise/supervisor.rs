@@ -1,8 +1,8 @@
 //! Ends and begins a run's turns when its hooks or its `checkpoint` say so.
 
 use neuron_model::api::{
-    Annotate, ApiError, Brief, ErrorCode, Method, Place, Presence, ReadEditor, Sequel, StepDoc, StepSession, TurnDoc,
-    TurnEnding,
+    Annotate, ApiError, Brief, ErrorCode, Method, NextInSession, Place, Presence, ReadEditor, StepDoc, StepSession,
+    TurnDoc, TurnEnding,
 };
 use neuron_model::{Bytes, ThreadName, TurnId, TurnState};
 use neuron_sandbox::{Endpoint, Frozen};
@@ -152,7 +152,7 @@ impl<'a> Supervisor<'a> {
     }
 
     /// Ends the running turn or interlude, and begins `sequel`. The sandbox's processes must be paused or gone.
-    fn step(&self, state: &mut State<'_>, ending: TurnEnding, sequel: Sequel) -> Answer<StepDoc> {
+    fn step(&self, state: &mut State<'_>, ending: TurnEnding, sequel: NextInSession) -> Answer<StepDoc> {
         let request = StepSession { place: self.place.clone(), thread: self.thread.clone(), parting: ending, sequel };
         let step = state.client.call(request).map_err(|error| {
             let hint = "leave this run and start it again; `neuron-store status` then shows what was kept";
@@ -240,7 +240,7 @@ impl<'a> Supervisor<'a> {
         // If the previous prompt is still open, its answer was interrupted.
         let was_interrupted = state.prompt.is_some();
         let ending = TurnEnding { succeeded: !was_interrupted, keep: was_interrupted, message: None, exit_code: None };
-        let sequel = Sequel::Turn { message: state.title.take().unwrap_or(prompt) };
+        let sequel = NextInSession::Turn { message: state.title.take().unwrap_or(prompt) };
         let frozen = freeze(endpoint)?;
         let step = self.step(state, ending, sequel)?;
         drop(frozen);
@@ -283,7 +283,7 @@ impl<'a> Supervisor<'a> {
         let succeeded = !state.subagent_wait.as_ref().is_some_and(|wait| wait.was_interrupted);
         let ending = TurnEnding { succeeded, keep: had_prompt, message: None, exit_code: None };
         let frozen = freeze(endpoint)?;
-        let step = self.step(&mut state, ending, Sequel::Interlude {})?;
+        let step = self.step(&mut state, ending, NextInSession::Interlude {})?;
         drop(frozen);
 
         let refusal = step.refusal.as_ref().map(render::plain).unwrap_or_default();
@@ -299,13 +299,13 @@ impl<'a> Supervisor<'a> {
         let mut state = self.lock();
         let _frozen = freeze(endpoint)?;
         let end_turn = TurnEnding { succeeded: true, keep: true, message, exit_code: None };
-        let step = self.step(&mut state, end_turn, Sequel::Interlude {})?;
+        let step = self.step(&mut state, end_turn, NextInSession::Interlude {})?;
         // A new turn would continue the held one, and the person could then no longer accept that.
         if step.refusal.is_some() || step.ended.as_ref().is_some_and(|turn| turn.state == TurnState::Held) {
             return Ok(step);
         }
         let end_interlude = TurnEnding { succeeded: true, keep: false, message: None, exit_code: None };
-        let next = self.step(&mut state, end_interlude, Sequel::Turn { message: self.first_message.clone() })?;
+        let next = self.step(&mut state, end_interlude, NextInSession::Turn { message: self.first_message.clone() })?;
         Ok(StepDoc { ended: step.ended, ..next })
     }
 
@@ -320,7 +320,7 @@ impl<'a> Supervisor<'a> {
             message: None,
             exit_code: Some(exit_code),
         };
-        self.step(&mut state, ending, Sequel::Close {})?;
+        self.step(&mut state, ending, NextInSession::Close {})?;
         Ok(std::mem::take(&mut state.ended))
     }
 }

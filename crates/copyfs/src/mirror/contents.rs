@@ -7,7 +7,7 @@ use std::path::Path;
 
 use neuron_model::{At, Bytes, Cancellation, Found, Leaf, Result};
 use neuron_store_db::{Store, Trust, write_sparsely};
-use neuron_worktree::{Stamp, Taking, look_at, open_to_read};
+use neuron_worktree::{ReadMode, Stamp, look_at, open_to_read};
 use rustix::fs::{CWD, FileType};
 
 use crate::disk::clock::wait_past;
@@ -47,14 +47,14 @@ fn copy(from: &Path, stamp: &Stamp, to: &Path) -> io::Result<()> {
 
 /// What is at `path`, with a file's content hashed and not stored.
 pub fn hash(path: &Path) -> Result<Found> {
-    look_at(CWD, &Bytes::from(path), Taking::HashOnly, path)
+    look_at(CWD, &Bytes::from(path), ReadMode::HashOnly, path)
 }
 
 /// What is at `path`, with a file's content put into the store.
 pub fn store_file(store: &Store, path: &Path, cancellation: &Cancellation) -> Result<Found> {
     // The file may be overwritten once this is stored, so a damaged earlier copy must not stand in for it.
-    let into_store = Taking::Into(store, Trust::Nothing);
-    look_at(CWD, &Bytes::from(path), Taking::Cancellable(&into_store, cancellation), path)
+    let into_store = ReadMode::Into(store, Trust::Nothing);
+    look_at(CWD, &Bytes::from(path), ReadMode::Cancellable(&into_store, cancellation), path)
 }
 
 /// Whether a tree can hold what has this stamp, which it cannot for a socket or FIFO.

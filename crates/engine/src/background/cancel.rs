@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use neuron_journal::{Durability, Journal};
 use neuron_model::api::{Advice, ApiError, Cancel, CancelCondition, Document, ErrorCode};
-use neuron_model::lifecycle::{Event, Phase, Post};
+use neuron_model::lifecycle::{Event, Phase, QueueEvent};
 use neuron_model::{Id, Message, Result, ThreadName, Turn, TurnId};
 
 use crate::access::with_lock;
@@ -152,7 +152,7 @@ fn last_of_chain(journal: Journal<'_>, mut turn: Turn) -> Result<Turn> {
 
 fn dequeue(journal: Journal<'_>, mut message: Message) -> Result<Message> {
     let mut thread = journal.thread(&message.thread)?;
-    if thread.queue.on(Post::Cancelled, message.id) {
+    if thread.queue.on(QueueEvent::Cancelled, message.id) {
         message.cancelled = true;
         journal.put(Durability::Synced, |edit| {
             edit.put_thread(&message.thread, &thread);

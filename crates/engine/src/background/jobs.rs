@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use neuron_journal::Durability;
-use neuron_model::api::{ApiError, ErrorCode, Happening};
+use neuron_model::api::{ApiError, ErrorCode, EventKind};
 use neuron_model::lifecycle::Next;
 use neuron_model::{At, Message, Result, ThreadName};
 
@@ -119,5 +119,5 @@ fn end_job(core: &Core, project: &Project, job: &Job, thread: &ThreadName, outco
 /// Keeps the task first in line, until somebody resumes the thread.
 fn stall(locked: &Locked<'_>, thread: &ThreadName, task: Task, cause: ApiError) -> Result<()> {
     locked.project.providers.stall(thread, task, cause);
-    locked.journal.put(Durability::Lazy, |edit| edit.announce(thread, Happening::Thread {}))
+    locked.journal.put(Durability::Lazy, |edit| edit.announce(thread, EventKind::Thread {}))
 }

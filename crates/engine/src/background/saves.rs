@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use neuron_journal::Durability;
 use neuron_model::{At, Result, Snapshot, SnapshotId};
-use neuron_worktree::{Heard, Listener, Listing, Progress, Totals};
+use neuron_worktree::{Listener, Listing, Progress, Totals, Wakeup};
 
 use crate::access::with_lock;
 use crate::base::{Answer, spawn};
@@ -58,11 +58,11 @@ fn watch(core: &Weak<Core>, project: &Project, mut listener: Listener) {
     loop {
         let timeout = first_save.map(|since| quiet.min((quiet * LONGEST_GROUP).saturating_sub(since.elapsed())));
         match listener.wait(timeout) {
-            Heard::Stop => return,
-            Heard::Change if timeout != Some(Duration::ZERO) => {
+            Wakeup::Stop => return,
+            Wakeup::Change if timeout != Some(Duration::ZERO) => {
                 first_save = first_save.or_else(|| Some(Instant::now()))
             }
-            Heard::Change | Heard::Nothing => {
+            Wakeup::Change | Wakeup::Nothing => {
                 let Some(core) = core.upgrade() else { return };
                 quiet = core.settings().unwrap_or_default().watch.quiet();
                 let listing =

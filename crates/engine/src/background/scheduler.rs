@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use neuron_model::lifecycle::{Event, Obstacles, Phase};
 use neuron_model::{At, RelPath, Result, Turn, TurnId};
-use neuron_worktree::{Heard, Listener, Stamp};
+use neuron_worktree::{Listener, Stamp, Wakeup};
 
 use super::jobs::start_due_jobs;
 use crate::access::with_lock_for_scheduler;
@@ -98,9 +98,9 @@ impl Scheduler {
             });
             drop(core);
             match self.listener.wait(next_round) {
-                Heard::Stop => return,
-                Heard::Change => std::thread::sleep(PAUSE_AFTER_CHANGE),
-                Heard::Nothing => {}
+                Wakeup::Stop => return,
+                Wakeup::Change => std::thread::sleep(PAUSE_AFTER_CHANGE),
+                Wakeup::Nothing => {}
             }
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use neuron_journal::{Journal, Thread};
 use neuron_model::api::ThreadDoc;
-use neuron_model::lifecycle::{Next, Standing, ThreadState};
+use neuron_model::lifecycle::{Next, ThreadConditions, ThreadState};
 use neuron_model::{Message, Result, ThreadName, Turn};
 
 use crate::projects::core::Core;
@@ -24,7 +24,7 @@ pub fn next_step(
     blocker: Option<&Turn>,
 ) -> Result<Next> {
     let providers = &project.providers;
-    Ok(thread.queue.next(Standing {
+    Ok(thread.queue.next(ThreadConditions {
         blocker: blocker.map(|turn| turn.phase),
         wants_repair: blocker.is_some_and(|turn| turn.attendance.wants_repair()),
         is_occupied: providers.job_in(name).is_some() || project.activity.is_occupied(name),

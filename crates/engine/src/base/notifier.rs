@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use neuron_worktree::Stop;
+use neuron_worktree::ListenerHandle;
 use parking_lot::{Condvar, Mutex};
 
 /// Tells of changes in any project.
@@ -43,7 +43,7 @@ impl Notifier {
 /// Tells of changes in one project, to its scheduler as well.
 pub struct ProjectNotifier {
     everybody: Arc<Notifier>,
-    scheduler: Mutex<Option<Stop>>,
+    scheduler: Mutex<Option<ListenerHandle>>,
 }
 
 impl ProjectNotifier {
@@ -53,7 +53,7 @@ impl ProjectNotifier {
 
     pub fn notify(&self) {
         if let Some(scheduler) = &*self.scheduler.lock() {
-            scheduler.nudge();
+            scheduler.wake();
         }
         self.everybody.notify();
     }
@@ -69,7 +69,7 @@ impl ProjectNotifier {
     }
 
     /// Has `start` start the project's scheduler, unless there is one.
-    pub fn ensure_scheduler<E>(&self, start: impl FnOnce() -> Result<Stop, E>) -> Result<(), E> {
+    pub fn ensure_scheduler<E>(&self, start: impl FnOnce() -> Result<ListenerHandle, E>) -> Result<(), E> {
         let mut scheduler = self.scheduler.lock();
         if scheduler.is_none() {
             *scheduler = Some(start()?);

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use neuron_apply::Handed;
+use neuron_apply::EditorOutcome;
 use neuron_journal::{Durability, Handover};
 use neuron_model::api::{EditorAnswer, EditorTask};
 use neuron_model::{BlobId, Found, Operation, Receipt, RelPath, Result, Route};
 use neuron_store_db::Trust;
-use neuron_worktree::{Root, Taking};
+use neuron_worktree::{ReadMode, Root};
 
 use super::buffers::{BufferState, Buffers, Owner, text_of};
 use super::routing::{BufferChange, Routes};
@@ -36,21 +36,21 @@ pub fn prepare(buffers: &Buffers<'_>, operation: &mut Operation, routes: &Routes
 }
 
 /// Has the editor make the edits, and save the buffers that were clean. Corrects the receipts by what it did.
-pub fn hand_over(buffers: &Buffers<'_>, root: &Root, operation: &mut Operation, routes: &Routes) -> Handed {
+pub fn hand_over(buffers: &Buffers<'_>, root: &Root, operation: &mut Operation, routes: &Routes) -> EditorOutcome {
     let changes = &routes.changes;
     let edits = changes.iter().map(|change| change.edit.clone()).collect();
     let edited = match buffers.ask_owner(EditorTask::Edit { buffers: edits }, FOR_EDIT) {
         Some(EditorAnswer::Declined {} | EditorAnswer::Edit { edited: 0 }) => {
-            return Handed::Refused(changes[0].edit.path.clone());
+            return EditorOutcome::Refused(changes[0].edit.path.clone());
         }
         Some(EditorAnswer::Edit { edited }) => edited.min(changes.len()),
-        _ => return Handed::Torn,
+        _ => return EditorOutcome::Torn,
     };
     let mut editor_answers = true;
     for BufferChange { edit, is_clean, .. } in &changes[..edited] {
         let receipt = receipt(operation, &edit.path);
         let store_file = || {
-            let into_store = Taking::Into(buffers.journal.store(), Trust::Nothing);
+            let into_store = ReadMode::Into(buffers.journal.store(), Trust::Nothing);
             root.look(&edit.path, into_store).unwrap_or(Found::Opaque)
         };
         let mut written = None;
@@ -72,7 +72,7 @@ pub fn hand_over(buffers: &Buffers<'_>, root: &Root, operation: &mut Operation, 
             }
         }
     }
-    if editor_answers && edited == changes.len() { Handed::Landed } else { Handed::Torn }
+    if editor_answers && edited == changes.len() { EditorOutcome::Landed } else { EditorOutcome::Torn }
 }
 
 /// Tells the editor which of its clean buffers were written on the disk.

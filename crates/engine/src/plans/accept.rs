@@ -2,8 +2,10 @@
 
 use neuron_model::api::Advice;
 use neuron_model::lifecycle::Phase;
-use neuron_model::{Exclusions, Found, History, Landing, Mark, RelPath, Result, ThreadName, Turn, TurnId, TurnState};
-use neuron_planner::{Delta, Manner};
+use neuron_model::{
+    Exclusions, Found, History, Landing, RelPath, Result, ThreadName, Turn, TurnId, TurnMove, TurnState,
+};
+use neuron_planner::{Delta, OnDivergence};
 use neuron_workspace::{Included, Workspace};
 
 use super::exclusions::leave_out;
@@ -17,7 +19,7 @@ use crate::vcs::findings::Findings;
 
 /// The history that putting `turn` into the project makes.
 pub fn history_of_publishing(turn: &Turn) -> History {
-    let marks = vec![Mark { turn: turn.id, applied: true }];
+    let marks = vec![TurnMove { turn: turn.id, applied: true }];
     History { thread: turn.thread.clone(), marks, subject: Some(turn.id), ..History::default() }
 }
 
@@ -81,7 +83,7 @@ pub fn accept(
         deltas.dedup_by(|a, b| a.path == b.path);
     }
     let excluded = leave_out(journal, &turn, &captured, &mut deltas, exclude)?;
-    let outline = carry_over(locked, buffers, &live, &deltas, Manner::Merge)?;
+    let outline = carry_over(locked, buffers, &live, &deltas, OnDivergence::Merge)?;
     let landing = Landing { excluded, ..journal.landing(&turn, &captured, &outline, &live)? };
     // Accepting passes every review reason, but the person may not know of a switch made after the turn was held.
     let mut findings = Findings::default();

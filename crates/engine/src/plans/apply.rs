@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::time::SystemTime;
 
-use neuron_apply::{ApplyError, Site};
+use neuron_apply::{ApplyError, CleanUp, Writer};
 use neuron_journal::{Claim, Durability, Journal, event_of};
 use neuron_model::api::{Advice, ApiError, ErrorCode};
 use neuron_model::lifecycle::Phase;
@@ -25,8 +25,8 @@ pub fn paths_changed(paths: Vec<RelPath>) -> ApiError {
     stale("these paths have changed").paths(paths)
 }
 
-pub fn site<'a>(locked: &Locked<'a>) -> Site<'a> {
-    Site { root: locked.root, store: locked.store(), project: locked.project.id, seam: locked.core.seam() }
+pub fn writer<'a>(locked: &Locked<'a>) -> Writer<'a> {
+    Writer { root: locked.root, store: locked.store(), project: locked.project.id, seam: locked.core.seam() }
 }
 
 /// The operation that has already answered a request to apply `plan`. A plan that was rolled back may be tried again,
@@ -135,8 +135,8 @@ pub fn apply(
     };
     let applied = locked.project.writing(|| {
         let hand_over = |operation: &mut Operation| handover::hand_over(&buffers, locked.root, operation, &routes);
-        let applied = neuron_apply::apply_with(site(locked), &mut operation, &record, &hand_over);
-        if !matches!(applied, Ok(true) | Err(ApplyError::Stale(_))) {
+        let applied = neuron_apply::execute_with_editor(writer(locked), &mut operation, &record, &hand_over);
+        if !matches!(applied, Ok(CleanUp::Done) | Err(ApplyError::Stale(_))) {
             locked.project.request_recovery();
         }
         applied

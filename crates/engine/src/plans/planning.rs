@@ -7,7 +7,7 @@ use neuron_model::{
     Action, History, OpId, Operation, Plan, PlanId, PlanState, Reason, ReasonCode, Result, StackMove, ThreadName, Turn,
     Verb,
 };
-use neuron_planner::{Assuming, Delta, Manner, Outline, reconcile};
+use neuron_planner::{Delta, OnDivergence, Outline, WithUnsavedEdits, reconcile};
 use neuron_worktree::Live;
 
 use crate::editors::buffers::Buffers;
@@ -63,17 +63,22 @@ pub fn carry_over(
     buffers: &Buffers<'_>,
     live: &Live<'_>,
     deltas: &[Delta],
-    manner: Manner,
+    on_divergence: OnDivergence,
 ) -> Result<Outline> {
     live.prefetch(deltas.iter().map(|delta| &delta.path))?;
     let unsaved: Vec<_> = deltas.iter().filter(|delta| buffers.may_be_unsaved(&delta.path)).collect();
-    reconcile(locked.store(), &Assuming::before(live, unsaved.into_iter()), deltas, manner)
+    reconcile(locked.store(), &WithUnsavedEdits::before(live, unsaved.into_iter()), deltas, on_divergence)
 }
 
 /// As [`carry_over`], for the actions of an earlier operation.
-pub fn repeat(locked: &Locked<'_>, buffers: &Buffers<'_>, actions: Vec<Action>, manner: Manner) -> Result<Outline> {
+pub fn repeat(
+    locked: &Locked<'_>,
+    buffers: &Buffers<'_>,
+    actions: Vec<Action>,
+    on_divergence: OnDivergence,
+) -> Result<Outline> {
     let deltas: Vec<Delta> = actions.into_iter().map(Into::into).collect();
-    carry_over(locked, buffers, &locked.live(), &deltas, manner)
+    carry_over(locked, buffers, &locked.live(), &deltas, on_divergence)
 }
 
 /// Changes the plan's targets to what the project's filesystem will hold, and blocks the plan where that is nothing.

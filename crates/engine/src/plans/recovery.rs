@@ -1,9 +1,9 @@
 //! Recovers the operations that a crash or an I/O error interrupted.
 
-use neuron_apply::open_intents;
+use neuron_apply::{CleanUp, open_intents, settle};
 use neuron_model::Result;
 
-use super::apply::site;
+use super::apply::writer;
 use crate::projects::locked::Locked;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -18,8 +18,7 @@ pub fn recover_operations(locked: &Locked<'_>) -> Result<Recovery> {
     for intent in open_intents(locked.store(), locked.project.id)? {
         let mut operation = journal.require(&intent.operation)?;
         let record = |operation: &_, batch: &mut _| journal.add_to(batch, |edit| edit.record_outcome(operation));
-        let is_closed = neuron_apply::recover(site(locked), &intent, &mut operation, &record)?;
-        if !is_closed {
+        if settle(writer(locked), &intent, &mut operation, &record)? != CleanUp::Done {
             recovery = Recovery::Incomplete;
         }
     }

@@ -1,8 +1,8 @@
 //! The plans that write given content and move no turn: restoring a revision, and saving the person's own edit.
 
 use neuron_journal::Stored;
-use neuron_model::{Bytes, Content, Found, Leaf, Present, RelPath};
-use neuron_planner::{Delta, Manner, Outline, reconcile};
+use neuron_model::{Bytes, Content, Found, Leaf, ProjectFiles, RelPath};
+use neuron_planner::{Delta, OnDivergence, Outline, reconcile};
 use neuron_worktree::Progress;
 
 use super::planning::carry_over;
@@ -44,7 +44,7 @@ pub fn restore(locked: &mut Locked<'_>, rev: &str, paths: Vec<RelPath>, progress
                     deltas.push(Delta { from: live.look(&path)?, to: leaf.into(), path });
                 }
             }
-            Ok(reconcile(store, &live, &deltas, Manner::Merge)?)
+            Ok(reconcile(store, &live, &deltas, OnDivergence::Merge)?)
         }
     }
 }
@@ -56,7 +56,7 @@ pub fn save(
     path: RelPath,
     base: Option<Bytes>,
     content: &Bytes,
-    manner: Manner,
+    on_divergence: OnDivergence,
 ) -> Answer<Outline> {
     refuse_metadata(locked, std::slice::from_ref(&path))?;
     if path.is_root() {
@@ -71,5 +71,5 @@ pub fn save(
     let file =
         |bytes: &Bytes| locked.store().put(bytes).map(|blob| Leaf::File { blob, size: bytes.len() as u64, mode });
     let delta = Delta { path, from: base.as_ref().map(file).transpose()?.into(), to: Found::Leaf(file(content)?) };
-    Ok(carry_over(locked, buffers, &live, &[delta], manner)?)
+    Ok(carry_over(locked, buffers, &live, &[delta], on_divergence)?)
 }

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use neuron_journal::Journal;
 use neuron_model::api::RewindMode;
 use neuron_model::lifecycle::Phase;
-use neuron_model::{Action, History, Mark, Operation, OperationState, Result, Switch, ThreadName, Turn, TurnId};
-use neuron_planner::{Assuming, Manner, Outline};
+use neuron_model::{Action, History, Operation, OperationState, Result, Switch, ThreadName, Turn, TurnId, TurnMove};
+use neuron_planner::{OnDivergence, Outline, WithUnsavedEdits};
 use neuron_worktree::Live;
 
 use super::planning::{PlanParts, inverse};
@@ -42,19 +42,19 @@ fn take_all_back(
     buffers: &Buffers<'_>,
     live: &Live<'_>,
     steps: &[Vec<Action>],
-    manner: Manner,
+    on_divergence: OnDivergence,
 ) -> Result<Outline> {
     live.prefetch(steps.iter().flatten().map(|action| &action.path))?;
     let unsaved: Vec<_> = steps.iter().flatten().filter(|action| buffers.may_be_unsaved(&action.path)).collect();
-    let present = Assuming::after(locked.store(), live, unsaved.into_iter().cloned().map(Into::into))?;
-    neuron_planner::rewind(locked.store(), &present, steps, manner)
+    let present = WithUnsavedEdits::after(locked.store(), live, unsaved.into_iter().cloned().map(Into::into))?;
+    neuron_planner::rewind(locked.store(), &present, steps, on_divergence)
 }
 
 pub fn rewind(
     locked: &Locked<'_>,
     buffers: &Buffers<'_>,
     point: Point,
-    manner: Manner,
+    on_divergence: OnDivergence,
     mode: RewindMode,
 ) -> Answer<PlanParts> {
     let journal = locked.journal;
@@ -84,17 +84,17 @@ pub fn rewind(
     let applied = || published.iter().copied().filter(|turn| turn.phase == Phase::Applied);
     let steps: Vec<_> = actions_in_order(journal, applied())?.into_iter().map(|(_, actions)| actions).collect();
     let live = locked.live();
-    let mut outline = take_all_back(locked, buffers, &live, &steps, manner)?;
+    let mut outline = take_all_back(locked, buffers, &live, &steps, on_divergence)?;
     // What looked like somebody else's edit may be the merging revert of another of these turns.
     if !outline.reasons.is_empty()
         && let Some(steps) = every_move_of(journal, &published)?
     {
-        let by_every_move = take_all_back(locked, buffers, &live, &steps, manner)?;
+        let by_every_move = take_all_back(locked, buffers, &live, &steps, on_divergence)?;
         if by_every_move.reasons.is_empty() {
             outline = by_every_move;
         }
     }
-    history.marks = applied().rev().map(|turn| Mark { turn: turn.id, applied: false }).collect();
+    history.marks = applied().rev().map(|turn| TurnMove { turn: turn.id, applied: false }).collect();
     if mode == RewindMode::Both && !history.marks.is_empty() {
         history.switch = Some(Switch { aligned: true, ..journal.fork(&turn, first)? });
     }
@@ -127,7 +127,12 @@ fn every_move_of(journal: Journal<'_>, turns: &[&Turn]) -> Result<Option<Vec<Vec
 }
 
 /// Takes out the turns that the thread's branch lacks, newest first, and then puts in those that the files lack.
-pub fn align(locked: &Locked<'_>, buffers: &Buffers<'_>, name: &ThreadName, manner: Manner) -> Answer<PlanParts> {
+pub fn align(
+    locked: &Locked<'_>,
+    buffers: &Buffers<'_>,
+    name: &ThreadName,
+    on_divergence: OnDivergence,
+) -> Answer<PlanParts> {
     let journal = locked.journal;
     let Some(mismatch) = journal.mismatch(name)? else { return Ok(PlanParts::nothing_to_do(name)) };
     let (thread, family) = (journal.thread(name)?, journal.family(name)?);
@@ -137,13 +142,13 @@ pub fn align(locked: &Locked<'_>, buffers: &Buffers<'_>, name: &ThreadName, mann
     let actions_of =
         |ids: &[TurnId]| actions_in_order(journal, family.turns().filter(|turn| ids.binary_search(&turn.id).is_ok()));
     let (surplus, missing) = (actions_of(&mismatch.surplus)?, actions_of(&mismatch.missing)?);
-    let marks = surplus.iter().rev().map(|(turn, _)| Mark { turn: *turn, applied: false });
-    let marks = marks.chain(missing.iter().map(|(turn, _)| Mark { turn: *turn, applied: true })).collect();
+    let marks = surplus.iter().rev().map(|(turn, _)| TurnMove { turn: *turn, applied: false });
+    let marks = marks.chain(missing.iter().map(|(turn, _)| TurnMove { turn: *turn, applied: true })).collect();
 
     // Putting a change in is taking its inverse back.
     let steps = missing.iter().rev().map(|(_, actions)| inverse(actions));
     let steps: Vec<_> = steps.chain(surplus.into_iter().map(|(_, actions)| actions)).collect();
-    let outline = take_all_back(locked, buffers, &locked.live(), &steps, manner)?;
+    let outline = take_all_back(locked, buffers, &locked.live(), &steps, on_divergence)?;
     let switch = Some(Switch { from: thread.branch, to: thread.branch, fork: None, aligned: true });
     let history =
         History { thread: name.clone(), marks, switch, thread_version: Some(thread.version), ..History::default() };

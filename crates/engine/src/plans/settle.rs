@@ -1,8 +1,8 @@
 //! The plans that bring an interrupted operation to an end.
 
 use neuron_journal::{Durability, Handover};
-use neuron_model::{Action, Found, OpId, Operation, OperationState, Present, Route, StackMove, Verb};
-use neuron_planner::Manner;
+use neuron_model::{Action, Found, OpId, Operation, OperationState, ProjectFiles, Route, StackMove, Verb};
+use neuron_planner::OnDivergence;
 
 use super::apply::apply;
 use super::planning::{PlanParts, complete, inverse, repeat};
@@ -38,7 +38,7 @@ pub fn settle(locked: &Locked<'_>, buffers: &Buffers<'_>, id: OpId, settlement: 
         let is_in_gap = has_gap && live.look(&action.path)? == Found::Absent;
         actions.push(if is_in_gap { Action { expected: None, ..action } } else { action });
     }
-    parts.outline = repeat(locked, buffers, actions, Manner::Skip)?;
+    parts.outline = repeat(locked, buffers, actions, OnDivergence::Skip)?;
     parts.history.stack = StackMove::Settle(id);
     Ok(parts)
 }

@@ -4,9 +4,9 @@ use neuron_journal::{Journal, event_of, expired};
 use neuron_model::api::Advice;
 use neuron_model::lifecycle::Phase;
 use neuron_model::{
-    Action, History, Mark, OpId, Operation, OperationState, Result, StackMove, Switch, ThreadName, Turn, TurnId,
+    Action, History, OpId, Operation, OperationState, Result, StackMove, Switch, ThreadName, Turn, TurnId, TurnMove,
 };
-use neuron_planner::Manner;
+use neuron_planner::OnDivergence;
 
 use super::accept::history_of_publishing;
 use super::planning::{PlanParts, inverse, repeat};
@@ -29,7 +29,7 @@ pub fn step(
     buffers: &Buffers<'_>,
     name: &ThreadName,
     direction: Direction,
-    manner: Manner,
+    on_divergence: OnDivergence,
 ) -> Answer<PlanParts> {
     let thread = locked.journal.thread(name)?;
     let (stack, index) = match direction {
@@ -38,7 +38,7 @@ pub fn step(
     };
     let Some(index) = index.filter(|&index| index < thread.depth) else { return Ok(PlanParts::nothing_to_do(name)) };
     let operation: Operation = locked.journal.find_unexpired(&locked.journal.undo_entry(name, index)?)?;
-    let parts = take_back(locked, buffers, &operation, manner)?;
+    let parts = take_back(locked, buffers, &operation, on_divergence)?;
     // An operation that moved the thread to its present branch is undone together with that move.
     let switch = operation.history.switch.filter(|switch| switch.to == thread.branch);
     let switch = switch.map(|switch| Switch { from: switch.to, to: switch.from, fork: None, ..switch });
@@ -46,28 +46,38 @@ pub fn step(
     Ok(PlanParts { history, ..parts })
 }
 
-pub fn revert_operation(locked: &Locked<'_>, buffers: &Buffers<'_>, id: OpId, manner: Manner) -> Answer<PlanParts> {
+pub fn revert_operation(
+    locked: &Locked<'_>,
+    buffers: &Buffers<'_>,
+    id: OpId,
+    on_divergence: OnDivergence,
+) -> Answer<PlanParts> {
     let operation: Operation = locked.journal.find_unexpired(&id)?;
     let nothing_to_do = PlanParts::nothing_to_do(&operation.history.thread);
     if operation.state != OperationState::Committed {
         return Ok(nothing_to_do);
     }
-    let parts = take_back(locked, buffers, &operation, manner)?;
+    let parts = take_back(locked, buffers, &operation, on_divergence)?;
     let turns_are_back_already = parts.history.marks.is_empty() && !operation.history.marks.is_empty();
     Ok(if turns_are_back_already { nothing_to_do } else { parts })
 }
 
-fn take_back(locked: &Locked<'_>, buffers: &Buffers<'_>, operation: &Operation, manner: Manner) -> Result<PlanParts> {
+fn take_back(
+    locked: &Locked<'_>,
+    buffers: &Buffers<'_>,
+    operation: &Operation,
+    on_divergence: OnDivergence,
+) -> Result<PlanParts> {
     let mut marks = Vec::new();
     for mark in &operation.history.marks {
-        let opposite = Mark { applied: !mark.applied, ..*mark };
+        let opposite = TurnMove { applied: !mark.applied, ..*mark };
         if locked.journal.require::<Turn>(&mark.turn)?.phase.on(event_of(&opposite)).is_some() {
             marks.push(opposite);
         }
     }
     let History { thread, subject, .. } = operation.history.clone();
     let history = History { thread, marks, subject, ..History::default() };
-    let outline = repeat(locked, buffers, inverse(&operation.actions()), manner)?;
+    let outline = repeat(locked, buffers, inverse(&operation.actions()), on_divergence)?;
     Ok(PlanParts { outline, history, takes_back: vec![operation.id] })
 }
 
@@ -88,7 +98,7 @@ pub fn move_turn(
     buffers: &Buffers<'_>,
     id: TurnId,
     direction: Direction,
-    manner: Manner,
+    on_divergence: OnDivergence,
 ) -> Answer<PlanParts> {
     let turn: Turn = locked.journal.find(&id)?;
     let actions = match (direction, turn.phase, last_move_of(locked.journal, &turn)?) {
@@ -102,8 +112,8 @@ pub fn move_turn(
         }
         _ => return Ok(PlanParts::nothing_to_do(&turn.thread)),
     };
-    let marks = vec![Mark { turn: id, applied: direction == Direction::Forward }];
+    let marks = vec![TurnMove { turn: id, applied: direction == Direction::Forward }];
     let history = History { marks, ..history_of_publishing(&turn) };
-    let outline = repeat(locked, buffers, actions, manner)?;
+    let outline = repeat(locked, buffers, actions, on_divergence)?;
     Ok(PlanParts::moving_turns(locked.journal, outline, history)?)
 }

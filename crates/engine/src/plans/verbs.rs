@@ -2,7 +2,7 @@
 
 use neuron_model::api::{Place, PlanRequest};
 use neuron_model::{Id, Plan, Verb};
-use neuron_planner::Manner;
+use neuron_planner::OnDivergence;
 use neuron_worktree::Progress;
 
 use super::planning::{PlanParts, complete};
@@ -17,7 +17,7 @@ use crate::vcs::guard::fit_to_version_control;
 use crate::vcs::other_branch::{Answers, Question, questions_about};
 
 /// How the request treats files that have changed since the state that it starts from.
-fn manner_of(request: &PlanRequest) -> Manner {
+fn divergence_rule(request: &PlanRequest) -> OnDivergence {
     use PlanRequest::*;
     match *request {
         Undo { merge, .. }
@@ -29,9 +29,9 @@ fn manner_of(request: &PlanRequest) -> Manner {
         | Save { merge, .. }
             if merge =>
         {
-            Manner::Merge
+            OnDivergence::Merge
         }
-        _ => Manner::Exact,
+        _ => OnDivergence::Exact,
     }
 }
 
@@ -54,7 +54,7 @@ pub fn plan(
     if !settles {
         locked.journal.refuse_if_partly_written()?;
     }
-    let (paths, manner) = (&locked.project.paths, manner_of(&request));
+    let (paths, on_divergence) = (&locked.project.paths, divergence_rule(&request));
     let (verb, mut parts) = match request {
         PlanRequest::Accept { turn, thread, exclude, exclude_hunks, include } => {
             let exclude = paths.exclusions(place, &exclude, &exclude_hunks)?;
@@ -62,31 +62,31 @@ pub fn plan(
             (Verb::Accept, accept::accept(locked, buffers, turn, &thread, &exclude, &include)?)
         }
         PlanRequest::Undo { thread, .. } => {
-            (Verb::Undo, undo::step(locked, buffers, &thread, Direction::Back, manner)?)
+            (Verb::Undo, undo::step(locked, buffers, &thread, Direction::Back, on_divergence)?)
         }
         PlanRequest::Redo { thread, .. } => {
-            (Verb::Redo, undo::step(locked, buffers, &thread, Direction::Forward, manner)?)
+            (Verb::Redo, undo::step(locked, buffers, &thread, Direction::Forward, on_divergence)?)
         }
         PlanRequest::Revert { id, .. } => match id.parse()? {
-            Id::Turn(id) => (Verb::Revert, undo::move_turn(locked, buffers, id, Direction::Back, manner)?),
-            Id::Operation(id) => (Verb::Revert, undo::revert_operation(locked, buffers, id, manner)?),
+            Id::Turn(id) => (Verb::Revert, undo::move_turn(locked, buffers, id, Direction::Back, on_divergence)?),
+            Id::Operation(id) => (Verb::Revert, undo::revert_operation(locked, buffers, id, on_divergence)?),
             _ => return Err(usage("only a turn or an operation can be reverted")),
         },
         PlanRequest::Reapply { turn, .. } => {
-            (Verb::Reapply, undo::move_turn(locked, buffers, turn, Direction::Forward, manner)?)
+            (Verb::Reapply, undo::move_turn(locked, buffers, turn, Direction::Forward, on_divergence)?)
         }
         PlanRequest::Rewind { turn, after, mode, .. } => {
             let turn = locked.journal.find(&turn)?;
             let point = if after { rewind::Point::After(turn) } else { rewind::Point::Before(turn) };
-            (Verb::Rewind, rewind::rewind(locked, buffers, point, manner, mode)?)
+            (Verb::Rewind, rewind::rewind(locked, buffers, point, on_divergence, mode)?)
         }
-        PlanRequest::Align { thread, .. } => (Verb::Align, rewind::align(locked, buffers, &thread, manner)?),
+        PlanRequest::Align { thread, .. } => (Verb::Align, rewind::align(locked, buffers, &thread, on_divergence)?),
         PlanRequest::Restore { rev, paths: typed, thread } => {
             let outline = restore::restore(locked, &rev, paths.all_relative(place, &typed)?, progress)?;
             (Verb::Restore, PlanParts::plain(&thread, outline))
         }
         PlanRequest::Save { path, base, content, thread, .. } => {
-            let outline = restore::save(locked, buffers, paths.relative(place, &path)?, base, &content, manner)?;
+            let outline = restore::save(locked, buffers, paths.relative(place, &path)?, base, &content, on_divergence)?;
             (Verb::Save, PlanParts::plain(&thread, outline))
         }
         PlanRequest::Finish { operation } => {
@@ -96,7 +96,7 @@ pub fn plan(
             (Verb::Rollback, settle::settle(locked, buffers, operation, Settlement::RollBack)?)
         }
     };
-    let questions = questions_about(locked, &parts.outline, &parts.takes_back, manner)?;
+    let questions = questions_about(locked, &parts.outline, &parts.takes_back, on_divergence)?;
     let unanswered = answers.block_plan(questions, &mut parts.outline, &mut parts.history);
     if !unanswered.is_empty() {
         return Ok(Planned::NeedsGit(unanswered));

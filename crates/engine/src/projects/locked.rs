@@ -81,7 +81,7 @@ impl<'a> Locked<'a> {
 
     /// Takes a snapshot by looking only at what has changed since the last, where that is known.
     pub fn scan_changes(&mut self, progress: &Progress) -> Result<Scan> {
-        self.scan_with(Scanner::catch_up, progress)
+        self.scan_with(Scanner::scan_changes, progress)
     }
 
     fn scan_with(

@@ -8,7 +8,7 @@ use neuron_journal::UNREGISTERED;
 use neuron_model::api::{Advice, ApiError, ErrorCode};
 use neuron_model::{Bytes, ProjectId};
 use neuron_store_db::{Record, Table};
-use neuron_worktree::{Identity, Root, Scanner, Stop};
+use neuron_worktree::{Identity, ListenerHandle, Root, Scanner};
 use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
@@ -54,7 +54,7 @@ pub struct Project {
     /// Whether a held turn waits for the person to save a file.
     waits_for_save: AtomicBool,
     /// Set while the person's saves are snapshotted. Dropping it stops that.
-    save_watcher: Mutex<Option<Stop>>,
+    save_watcher: Mutex<Option<ListenerHandle>>,
 }
 
 /// The state that only the holder of the project's lock may use.
@@ -165,7 +165,7 @@ impl Project {
         self.waits_for_save.store(waits, SeqCst);
     }
 
-    pub fn set_save_watcher(&self, watcher: Option<Stop>) {
+    pub fn set_save_watcher(&self, watcher: Option<ListenerHandle>) {
         *self.save_watcher.lock() = watcher;
     }
 

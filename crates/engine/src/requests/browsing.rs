@@ -7,7 +7,8 @@ use std::sync::{Arc, OnceLock};
 use neuron_journal::{Journal, Stored, UNREGISTERED};
 use neuron_model::api::*;
 use neuron_model::{
-    Action, At, Bytes, Content, Entry, Id, Leaf, Operation, Plan, Present, ProjectId, Result, Rev, Time, TreeId, Turn,
+    Action, At, Bytes, Content, Entry, Id, Leaf, Operation, Plan, ProjectFiles, ProjectId, Result, Rev, Time, TreeId,
+    Turn,
 };
 use neuron_planner::{Delta, known_actions, write_patch};
 use neuron_store_db::{STORE, Store};

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use neuron_journal::Durability;
 use neuron_model::api::{BeginCheck, EndCheck, RecordCheck, TurnDoc, WorkspaceDoc};
-use neuron_model::{TestRun, Turn};
+use neuron_model::{CheckRun, Turn};
 
 use crate::access::with_lock_at;
 use crate::base::Answer;
@@ -34,8 +34,11 @@ pub fn begin(engine: &Engine, request: BeginCheck, context: &Context) -> Answer<
         locked.refuse_unless_idle(&turn.thread)?;
 
         let manifest = turn.content();
-        let scan =
-            locked.scan_changes(&context.progress)?.recast(journal.store(), manifest, SystemTime::now().into())?;
+        let scan = locked.scan_changes(&context.progress)?.with_manifest(
+            journal.store(),
+            manifest,
+            SystemTime::now().into(),
+        )?;
         let workspace = open_workspace(locked, &turn, &scan, &caches, &hidden)?;
         journal.write(Durability::Lazy, |edit| edit.update_thread(&turn.thread, |thread| thread.unwanted.clear()))?;
         locked.project.activity.check_began(&turn.thread, RunningCheck { client: context.client, turn: id, manifest });
@@ -55,7 +58,13 @@ pub fn end(engine: &Engine, request: EndCheck, context: &Context) -> Answer<Turn
         let changed_inputs = workspace.seal(manifest)?.rewrote;
         locked.project.activity.check_ended(&turn.thread);
         workspace.checkpoint()?;
-        turn.proposal.record(TestRun { command, manifest, exit_code, changed_inputs, ended: SystemTime::now().into() });
+        turn.proposal.record(CheckRun {
+            command,
+            manifest,
+            exit_code,
+            changed_inputs,
+            ended: SystemTime::now().into(),
+        });
         locked.journal.save_turn(Durability::Synced, &turn)?;
         Ok(turn.into())
     })
@@ -68,7 +77,7 @@ pub fn record(engine: &Engine, request: RecordCheck, context: &Context) -> Answe
         let mut turn = find_running(locked, turn)?;
         let changed_inputs = snapshot_running(locked, &turn)? != before;
         let ended = SystemTime::now().into();
-        turn.proposal.record(TestRun { command, manifest: before.manifest, exit_code, changed_inputs, ended });
+        turn.proposal.record(CheckRun { command, manifest: before.manifest, exit_code, changed_inputs, ended });
         locked.journal.save_turn(Durability::Lazy, &turn)?;
         Ok(turn.into())
     })

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use neuron_journal::{Durability, add_revision, merged_files};
 use neuron_model::api::*;
 use neuron_model::lifecycle::{Event, Phase, Policy, WaitEvent};
-use neuron_model::{Operation, Present, ReasonCode, Result, RevisionCause, Turn};
-use neuron_planner::{Manner, edit_tree, merge_regions, reconcile};
+use neuron_model::{Operation, ProjectFiles, ReasonCode, Result, RevisionCause, Turn};
+use neuron_planner::{OnDivergence, edit_tree, merge_regions, reconcile};
 
 use super::messages::validate_text;
 use crate::access::{with_lock, with_lock_at};
@@ -61,7 +61,7 @@ fn merge_again(locked: &mut Locked<'_>, mut turn: Turn, policy: Option<Policy>) 
     let captured = changes_for_filesystem(locked, &turn)?;
     live.prefetch(captured.iter().map(|delta| &delta.path))?;
     let outline =
-        reconcile(journal.store(), &live, &journal.with_resolutions(&turn, &captured, &live)?, Manner::Merge)?;
+        reconcile(journal.store(), &live, &journal.with_resolutions(&turn, &captured, &live)?, OnDivergence::Merge)?;
     let merged = merged_files(&turn, &captured, &outline, &live)?;
     let manifest = edit_tree(journal.store(), Some(turn.result), &merged)?;
     add_revision(&mut turn, RevisionCause::Retry, merged.into_iter().map(|(path, _)| path).collect(), manifest);

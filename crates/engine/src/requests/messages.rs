@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use neuron_journal::{Durability, Journal};
 use neuron_model::api::*;
-use neuron_model::lifecycle::{Post, ThreadState};
+use neuron_model::lifecycle::{QueueEvent, ThreadState};
 use neuron_model::{Id, Message, MessageId, Output, Turn};
 
 use crate::access::{self, between_requests, with_lock};
@@ -78,7 +78,7 @@ fn enqueue(journal: Journal<'_>, message: &Message) -> Answer<()> {
             ApiError::new(ErrorCode::Limit, format!("thread {} has {MOST_QUEUED} messages waiting", message.thread));
         return Err(error.advise(Advice::ListThreads));
     }
-    thread.queue.on(Post::Sent, message.id);
+    thread.queue.on(QueueEvent::Sent, message.id);
     thread.provider = Some(message.provider.clone());
     Ok(journal.put(Durability::Synced, |edit| {
         edit.put_thread(&message.thread, &thread);

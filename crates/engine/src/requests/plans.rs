@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use neuron_journal::{Claim, Durability};
 use neuron_model::api::*;
-use neuron_model::{OpId, Operation, OperationState, Plan, PlanId, PlanState, Present, ReasonCode};
+use neuron_model::{OpId, Operation, OperationState, Plan, PlanId, PlanState, ProjectFiles, ReasonCode};
 
 use crate::access::{with_lock, with_lock_at};
 use crate::base::Answer;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use neuron_journal::Interlude;
 use neuron_model::api::*;
 use neuron_model::{At, Bytes, ProjectId, Result};
-use neuron_store_db::{Batch, STORE, Table};
+use neuron_store_db::{Batch, DeadBytes, STORE, Table};
 use neuron_worktree::Root;
 
 use crate::access::with_records;
@@ -20,7 +20,7 @@ use crate::projects::core::Core;
 use crate::projects::locked::Locked;
 use crate::projects::project::{Project, Registration};
 use crate::turns::recovery::recover_turns;
-use crate::upkeep::collect::{Removal, sweep};
+use crate::upkeep::collect::sweep;
 
 fn unknown(what: impl Display) -> ApiError {
     not_found(format!("{what} is not a project of this store")).advise(Advice::ListProjects)
@@ -90,7 +90,7 @@ pub fn forget(engine: &Engine, request: Forget, _: &Context) -> Answer<ProjectDo
     batch.delete_project(project.id);
     batch.delete::<Registration>(STORE, &project.id.0);
     retire(engine, &project, batch)?;
-    sweep(&engine.core, Removal::EveryByte)?;
+    sweep(&engine.core, DeadBytes::Erase)?;
     Ok(document)
 }
 

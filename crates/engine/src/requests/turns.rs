@@ -2,7 +2,7 @@
 
 use neuron_journal::Durability;
 use neuron_model::api::*;
-use neuron_model::lifecycle::{Event, Phase, Post};
+use neuron_model::lifecycle::{Event, Phase, QueueEvent};
 use neuron_model::{Message, Turn, TurnState};
 use neuron_planner::{diff, summarise};
 use neuron_workspace::Processes;
@@ -96,7 +96,7 @@ pub fn abandon(engine: &Engine, request: Abandon, context: &Context) -> Answer<(
                 && !turn.origin.is_repair
             {
                 edit.update_thread(&turn.thread, |thread| {
-                    thread.queue.on(Post::Returned, id);
+                    thread.queue.on(QueueEvent::Returned, id);
                 })?;
                 edit.put_message(&Message { turn: None, ..edit.before().require(&id)? });
             }

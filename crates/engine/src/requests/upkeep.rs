@@ -2,6 +2,7 @@
 
 use neuron_model::api::*;
 use neuron_model::{At, RelPath, ThreadName};
+use neuron_store_db::DeadBytes;
 
 use crate::access::with_lock_at;
 use crate::base::Answer;
@@ -9,7 +10,7 @@ use crate::base::context::Context;
 use crate::engine::Engine;
 use crate::projects::locked::Locked;
 use crate::upkeep;
-use crate::upkeep::collect::{Removal, sweep};
+use crate::upkeep::collect::sweep;
 
 pub fn collect(engine: &Engine, request: Collect, context: &Context) -> Answer<CollectionDoc> {
     upkeep::collect::collect(&engine.core, request, context.cancellation())
@@ -34,7 +35,7 @@ pub fn purge(engine: &Engine, Purge { place, path, dry_run }: Purge, context: &C
     if !dry_run {
         engine.reviews.close_all();
         engine.core.host().content_purged().at("refresh", "a history mount")?;
-        sweep(&engine.core, Removal::EveryByte)?;
+        sweep(&engine.core, DeadBytes::Erase)?;
     }
     Ok(report)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use neuron_model::api::{Advice, ApiError, DiffPage, ErrorCode, FilePage, Filter, ReviewFile, Scope, Tally};
+use neuron_model::api::{Advice, ApiError, DiffPage, ErrorCode, FileCounts, FilePage, Filter, ReviewFile, Scope};
 use neuron_model::{Action, At, BlobId, Change, ChangeKind, Leaf, RelPath, Result, TurnId};
 use neuron_planner::{Delta, count_lines, summarise, write_patch};
 use neuron_store_db::Store;
@@ -125,9 +125,9 @@ impl Review {
         Ok(self.item(&self.change(path)?.path).action.target.as_ref())
     }
 
-    fn tally(&self) -> Tally {
+    fn tally(&self) -> FileCounts {
         let count = |kind| self.changes.iter().filter(|change| change.kind == kind).count();
-        Tally {
+        FileCounts {
             files: self.changes.len(),
             created: count(ChangeKind::Create),
             modified: count(ChangeKind::Modify),

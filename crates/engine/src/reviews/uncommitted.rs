@@ -7,7 +7,7 @@ use std::io;
 use std::path::Path;
 
 use neuron_git::{CommitReader, Repository, uncommitted_until};
-use neuron_model::{Action, At, Cancellation, Content, Leaf, Present, RelPath};
+use neuron_model::{Action, At, Cancellation, Content, Leaf, ProjectFiles, RelPath};
 use neuron_store_db::Trust;
 use neuron_worktree::Live;
 use rustix::fs::FileType;

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use neuron_journal::Durability;
 use neuron_model::api::{Advice, ApiError, Begin, ErrorCode, WorkspaceDoc};
-use neuron_model::lifecycle::{Event, Phase, Post, WaitEvent};
+use neuron_model::lifecycle::{Event, Phase, QueueEvent, WaitEvent};
 use neuron_model::{Bytes, Message, Origin, Result, ThreadName, Turn, TurnId};
 use neuron_workspace::{Base, Processes};
 use neuron_worktree::Scan;
@@ -36,7 +36,7 @@ pub fn begin(locked: &mut Locked<'_>, request: Begin, processes: Processes, cont
 
     // The person may have cancelled the message, or decided about the turn, while the provider was starting.
     let is_still_wanted = match (&message, &earlier) {
-        (Some(message), _) => thread.queue.on(Post::Taken, message.id),
+        (Some(message), _) => thread.queue.on(QueueEvent::Taken, message.id),
         (None, Some(earlier)) if is_repair => earlier.phase == Phase::Held && earlier.attendance.wants_repair(),
         _ => true,
     };
@@ -54,7 +54,7 @@ pub fn begin(locked: &mut Locked<'_>, request: Begin, processes: Processes, cont
     };
 
     if request.rescan {
-        locked.files.scanner.doubt_everything();
+        locked.files.scanner.invalidate();
     }
     let mut scan = locked.scan_changes(&context.progress)?.stable()?;
     let mut turn = new_turn(locked, name, &scan)?;

@@ -65,7 +65,7 @@ fn news(turn: &Turn, earlier: &[Turn], known: &[TurnId], absent: &[TurnId]) -> S
             let _ = writeln!(
                 text,
                 "Its changes to {paths} conflict with the person's. Those files show the person's version, and count \
-                 as settled once you have written them."
+                 as resolved once you have written them."
             );
         }
     }

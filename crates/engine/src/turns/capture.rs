@@ -2,10 +2,10 @@
 //!
 //! A turn whose capture lacks anything becomes a draft, so that no part of it is published without the person's word.
 
-use neuron_model::api::{Advice, ApiError, ErrorCode, Glimpse};
+use neuron_model::api::{Advice, ApiError, ErrorCode, ViewVersion};
 use neuron_model::lifecycle::{Event, Phase};
 use neuron_model::{
-    ChangeKind, Content, Entry, Excess, Fault, Found, Leaf, RelPath, Result, ThreadName, TreeId, Turn, Warning,
+    ChangeKind, Content, Entry, ExceededLimit, Fault, Found, Leaf, RelPath, Result, ThreadName, TreeId, Turn, Warning,
     WarningCode,
 };
 use neuron_planner::{Delta, edit_tree, summarise};
@@ -87,10 +87,10 @@ pub fn has_added_anything(locked: &mut Locked<'_>, turn: &Turn) -> Result<bool> 
 }
 
 /// What a running turn has written so far.
-pub fn snapshot_running(locked: &mut Locked<'_>, turn: &Turn) -> Answer<Glimpse> {
+pub fn snapshot_running(locked: &mut Locked<'_>, turn: &Turn) -> Answer<ViewVersion> {
     flush_if_open_workspace(locked, turn)?;
     let capture = locked.workspace(&turn.thread)?.peek(starting_manifest(turn))?;
-    Ok(Glimpse { manifest: without_placeholders(locked.store(), turn, capture.result)?, mark: capture.written.0 })
+    Ok(ViewVersion { manifest: without_placeholders(locked.store(), turn, capture.result)?, mark: capture.written.0 })
 }
 
 /// Has the mapped pages of an open workspace written back, since no sandbox has stopped its writers. Any other turn
@@ -121,7 +121,7 @@ fn seal_within_limits(locked: &Locked<'_>, workspace: &dyn Workspace, turn: &mut
         capture => (
             capture,
             WarningCode::Limit,
-            format!("The turn wrote more than {}. {RAISE_LIMITS}", Excess::NewBytes(bytes)),
+            format!("The turn wrote more than {}. {RAISE_LIMITS}", ExceededLimit::NewBytes(bytes)),
         ),
     };
     workspace.limit_captures(CaptureLimit { bytes, ..CaptureLimit::default() });
@@ -143,9 +143,9 @@ fn warn_if_over_limits(locked: &mut Locked<'_>, turn: &mut Turn, deltas: &[Delta
         _ => 0,
     };
     let excess = if created > deleted && before + (created - deleted) > limits.files {
-        Excess::Files(limits.files)
+        ExceededLimit::Files(limits.files)
     } else if deltas.iter().map(size).fold(0, u64::saturating_add) > limits.new_bytes {
-        Excess::NewBytes(limits.new_bytes)
+        ExceededLimit::NewBytes(limits.new_bytes)
     } else {
         return;
     };

@@ -2,9 +2,9 @@
 
 use neuron_journal::{Journal, delta_at};
 use neuron_model::api::{Advice, ConflictDoc, OutdatedResolution};
-use neuron_model::lifecycle::{Generation, Phase};
+use neuron_model::lifecycle::{ConflictVersion, Phase};
 use neuron_model::{
-    BlobId, Bytes, Content, Found, Leaf, Present, RelPath, Shift, Turn, TurnId, Unmergeable, WholeFile,
+    BlobId, Bytes, Content, Found, Leaf, ProjectFiles, RelPath, StoredDelta, Turn, TurnId, Unmergeable, WholeFile,
 };
 use neuron_planner::{Delta, merge_marking, merge_regions, why_text_unmergeable, why_unmergeable};
 use neuron_store_db::Store;
@@ -47,7 +47,7 @@ pub fn text_of_side(store: &Store, path: &RelPath, side: &Found) -> Answer<Optio
 }
 
 /// The turn's resolution for the saved file at `path`, whether or not it still counts.
-fn saved_resolution<'a>(turn: &'a Turn, path: &RelPath) -> Option<&'a Shift> {
+fn saved_resolution<'a>(turn: &'a Turn, path: &RelPath) -> Option<&'a StoredDelta> {
     turn.proposal.resolutions.iter().find(|resolution| resolution.path == *path)
 }
 
@@ -136,7 +136,7 @@ impl Conflict {
         if is_resolved(journal, turn, path, &self.saved, self.unsaved.as_ref())? {
             return Ok(None);
         }
-        let Some(Shift { from, to, .. }) = saved_resolution(turn, path) else {
+        let Some(StoredDelta { from, to, .. }) = saved_resolution(turn, path) else {
             let for_unsaved_text = journal.unsaved_resolution(turn.id, path)?;
             return Ok(for_unsaved_text.map(|(_, resolved)| OutdatedResolution { mine: None, resolved }));
         };
@@ -155,8 +155,8 @@ pub fn whole_files(
     buffers: &Buffers<'_>,
     turn: &Turn,
     captured: &[Delta],
-    conflicts: &[Generation],
-    live: &impl Present,
+    conflicts: &[ConflictVersion],
+    live: &impl ProjectFiles,
 ) -> Answer<Vec<WholeFile>> {
     let mut files = Vec::new();
     for file in turn.proposal.whole_files.iter().filter(|file| file.taken.is_some()) {

@@ -8,9 +8,9 @@ use std::fmt::Write;
 use std::time::SystemTime;
 
 use neuron_journal::Journal;
-use neuron_model::lifecycle::Generation;
-use neuron_model::{Found, Leaf, Present, RelPath, Result, TreeId, Turn};
-use neuron_planner::{Delta, Frozen, Manner, diff, edit_tree, known_actions, reconcile, write_patch};
+use neuron_model::lifecycle::ConflictVersion;
+use neuron_model::{Found, Leaf, ProjectFiles, RelPath, Result, TreeId, Turn};
+use neuron_planner::{Delta, ManifestFiles, OnDivergence, diff, edit_tree, known_actions, reconcile, write_patch};
 use neuron_store_db::Store;
 use neuron_workspace::Workspace;
 use neuron_worktree::Scan;
@@ -29,7 +29,7 @@ pub fn starting_manifest(turn: &Turn) -> TreeId {
 }
 
 /// What the person has at `path`, as a held turn remembers it.
-pub fn generation(present: &impl Present, path: &RelPath) -> Result<Generation> {
+pub fn generation(present: &impl ProjectFiles, path: &RelPath) -> Result<ConflictVersion> {
     Ok((path.clone(), present.look(path)?.leaf().as_ref().and_then(Leaf::hash)))
 }
 
@@ -37,19 +37,19 @@ pub struct Start {
     /// What the new turn's workspace is to show.
     pub scan: Scan,
     /// The person's content at each path that did not merge.
-    pub conflicting_saves: Vec<Generation>,
+    pub conflicting_saves: Vec<ConflictVersion>,
 }
 
 /// Starts `turn`, whose base is `scan`, from the changes of `earlier`.
 pub fn start_from(journal: Journal<'_>, earlier: &Turn, turn: &mut Turn, scan: &Scan) -> Answer<Start> {
     let store = journal.store();
-    let base = Frozen(store, turn.base);
+    let base = ManifestFiles(store, turn.base);
     let captured = journal.captured_changes(earlier)?;
     let mut deltas = journal.with_resolutions(earlier, &captured, &base)?;
     if turn.origin.is_repair {
         leave_out(journal, earlier, &captured, &mut deltas, &earlier.proposal.left_out)?;
     }
-    let outline = reconcile(store, &base, &deltas, Manner::Merge)?;
+    let outline = reconcile(store, &base, &deltas, OnDivergence::Merge)?;
     let edits: Vec<_> = outline.actions.into_iter().map(|action| (action.path, action.target.into())).collect();
     let start = edit_tree(store, Some(turn.base), &edits)?;
 
@@ -58,7 +58,7 @@ pub fn start_from(journal: Journal<'_>, earlier: &Turn, turn: &mut Turn, scan: &
     turn.origin.start = Some(start);
     let conflicting_saves =
         turn.proposal.carried.iter().map(|change| generation(&base, &change.path)).collect::<Result<_>>()?;
-    Ok(Start { scan: scan.recast(store, start, SystemTime::now().into())?, conflicting_saves })
+    Ok(Start { scan: scan.with_manifest(store, start, SystemTime::now().into())?, conflicting_saves })
 }
 
 /// Part of a capture: drops the carried conflicts that the turn has dealt with.
@@ -70,7 +70,7 @@ pub fn update_carried(store: &Store, workspace: &dyn Workspace, turn: &mut Turn)
     }
     for change in std::mem::take(&mut turn.proposal.carried) {
         // Writing an ignored path makes only scratch, which cannot stand in for the change.
-        if !workspace.wrote(&change.path) || Frozen(store, turn.base).look(&change.path)? == Found::Opaque {
+        if !workspace.wrote(&change.path) || ManifestFiles(store, turn.base).look(&change.path)? == Found::Opaque {
             turn.proposal.carried.push(change);
         }
     }
@@ -91,7 +91,7 @@ pub fn short_patch(store: &Store, deltas: &[Delta], most: usize) -> String {
 pub fn repair_prompt(journal: Journal<'_>, earlier: &Turn, turn: &Turn) -> Answer<String> {
     let store = journal.store();
     let left_out = left_out_of_repair(journal, earlier)?;
-    let base = Frozen(store, turn.base);
+    let base = ManifestFiles(store, turn.base);
     let conflicts: Vec<Delta> = turn.proposal.carried.iter().cloned().map(Into::into).collect();
     let saved = conflicts.iter().map(|delta| Ok(Delta { to: base.look(&delta.path)?, ..delta.clone() }));
     let saved = saved.collect::<Result<Vec<_>>>()?;
@@ -105,7 +105,7 @@ pub fn repair_prompt(journal: Journal<'_>, earlier: &Turn, turn: &Turn) -> Answe
     let mut prompt = String::from(
         "Revise your earlier work on the task below. The files are as the person last saved them, with those of \
          your changes that still apply. Make each conflicting change again in a way that keeps the person's \
-         changes. A conflicting file counts as settled only once you have written it.\n",
+         changes. A conflicting file counts as resolved only once you have written it.\n",
     );
     for (title, text) in [
         ("The task", &*turn.message),

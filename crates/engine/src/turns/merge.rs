@@ -2,8 +2,8 @@
 
 use neuron_journal::delta_at;
 use neuron_model::lifecycle::{Obstacles, Phase, Policy};
-use neuron_model::{History, Plan, Present, Reason, ReasonCode, Result, Turn, Verb};
-use neuron_planner::{Delta, Manner, review};
+use neuron_model::{History, Plan, ProjectFiles, Reason, ReasonCode, Result, Turn, Verb};
+use neuron_planner::{Delta, OnDivergence, review};
 use neuron_worktree::Live;
 
 use super::conflicts::whole_files;
@@ -31,7 +31,7 @@ pub fn merge<'a>(locked: &Locked<'a>, turn: &mut Turn) -> Answer<Merged<'a>> {
     let (journal, live, buffers) = (locked.journal, locked.live(), locked.buffers()?);
     let captured = changes_for_filesystem(locked, turn)?;
     let deltas = journal.with_resolutions(turn, &captured, &live)?;
-    let outline = carry_over(locked, &buffers, &live, &deltas, Manner::Merge)?;
+    let outline = carry_over(locked, &buffers, &live, &deltas, OnDivergence::Merge)?;
     let history =
         History { landing: Some(journal.landing(turn, &captured, &outline, &live)?), ..history_of_publishing(turn) };
     let mut parts = PlanParts::new(outline, history);

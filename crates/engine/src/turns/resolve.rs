@@ -3,7 +3,7 @@
 use neuron_journal::{Durability, Journal, add_revision};
 use neuron_model::api::{Advice, Choice};
 use neuron_model::lifecycle::WaitEvent;
-use neuron_model::{Content, Found, Leaf, ReasonCode, Result, RevisionCause, Shift, Side, Turn, WholeFile};
+use neuron_model::{Content, Found, Leaf, ReasonCode, Result, RevisionCause, Side, StoredDelta, Turn, WholeFile};
 use neuron_planner::{Delta, Favour, edit_tree, merge_favouring, merge_text_favouring};
 use neuron_store_db::Store;
 
@@ -27,7 +27,7 @@ pub fn resolve(journal: Journal<'_>, turn: &mut Turn, conflict: Conflict, choice
     let resolved = chosen_file(store, &conflict, choice)?;
     let manifest = edit_tree(store, Some(turn.content()), &[(path.clone(), resolved.clone())])?;
     add_revision(turn, RevisionCause::Resolve, vec![path.clone()], manifest);
-    turn.proposal.resolutions.push(Shift { path, from: conflict.saved, to: resolved });
+    turn.proposal.resolutions.push(StoredDelta { path, from: conflict.saved, to: resolved });
     Ok(journal.save_turn(Durability::Synced, turn)?)
 }
 

@@ -4,7 +4,7 @@
 
 use neuron_journal::Durability;
 use neuron_model::Turn;
-use neuron_model::api::{Begin, Sequel, StepDoc, TurnDoc, TurnEnding};
+use neuron_model::api::{Begin, NextInSession, StepDoc, TurnDoc, TurnEnding};
 use neuron_model::lifecycle::Event;
 use neuron_workspace::Processes;
 
@@ -22,7 +22,7 @@ pub fn step(
     locked: &mut Locked<'_>,
     session: &Session,
     ending: TurnEnding,
-    sequel: Sequel,
+    sequel: NextInSession,
     context: &Context,
 ) -> Answer<StepDoc> {
     let (activity, thread) = (&locked.project.activity, &session.begin.thread);
@@ -30,12 +30,12 @@ pub fn step(
     let mut step = StepDoc { ended, begun: None, refusal: None };
     // A turn that could not be captured still needs the workspace as it is.
     let is_uncaptured = locked.journal.blocker(thread)?.is_some_and(|turn| turn.phase.is_running());
-    if matches!(sequel, Sequel::Close {}) || is_uncaptured {
+    if matches!(sequel, NextInSession::Close {}) || is_uncaptured {
         activity.session_closed(thread);
         step.refusal = step.ended.as_ref().and_then(|turn| turn.failure.clone());
         return Ok(step);
     }
-    if let Sequel::Turn { message } = sequel {
+    if let NextInSession::Turn { message } = sequel {
         match begin_next(locked, session, message, context) {
             Ok(turn) => step.begun = Some(turn),
             Err(refusal) => step.refusal = Some(refusal),

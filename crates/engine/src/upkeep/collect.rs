@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use neuron_gc::{Marks, Reference};
 use neuron_model::api::{Advice, ApiError, Collect, CollectionDoc, ErrorCode};
 use neuron_model::{Cancellation, Result, Time};
-use neuron_store_db::{Batch, Record, STORE, Table};
+use neuron_store_db::{Batch, DeadBytes, Record, STORE, Table};
 use serde::{Deserialize, Serialize};
 
 use super::budget::{Cutoffs, Round};
@@ -28,14 +28,6 @@ impl Record for LastCollection {
 
 const LAST_COLLECTION: &str = "collected";
 
-/// How thoroughly a sweep removes what nothing needs.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Removal {
-    /// A pack is rewritten only if that frees enough room.
-    WhereWorthwhile,
-    EveryByte,
-}
-
 pub fn collect(core: &Core, request: Collect, cancellation: &Cancellation) -> Answer<CollectionDoc> {
     let Collect { retention, dry_run } = request;
     let store = core.store();
@@ -45,7 +37,7 @@ pub fn collect(core: &Core, request: Collect, cancellation: &Cancellation) -> An
     let mut report = CollectionDoc { dry_run, ..CollectionDoc::default() };
     let mut rules = Rules { retention, cutoffs: Cutoffs::NONE, is_dry_run: dry_run };
     loop {
-        let round = collect_once(core, rules, Removal::WhereWorthwhile, cancellation)?;
+        let round = collect_once(core, rules, DeadBytes::MayStay, cancellation)?;
         if dry_run {
             // Each round of a dry run finds again all that the one before it found.
             report.expired = round.expired;
@@ -85,11 +77,11 @@ pub fn collect_if_due(core: &Core) -> Answer<()> {
 }
 
 /// Removes what nothing needs, and lets nothing expire.
-pub fn sweep(core: &Core, removal: Removal) -> Answer<()> {
-    collect_once(core, Rules::KEEP_ALL, removal, &Cancellation::default()).map(drop)
+pub fn sweep(core: &Core, dead_bytes: DeadBytes) -> Answer<()> {
+    collect_once(core, Rules::KEEP_ALL, dead_bytes, &Cancellation::default()).map(drop)
 }
 
-fn collect_once(core: &Core, rules: Rules, removal: Removal, cancellation: &Cancellation) -> Answer<Round> {
+fn collect_once(core: &Core, rules: Rules, dead_bytes: DeadBytes, cancellation: &Cancellation) -> Answer<Round> {
     let store = core.store();
     if !rules.is_dry_run && store.lost_records()?.is_some() {
         let error = ApiError::new(ErrorCode::Corrupt, "records were lost, and their files have not been kept yet");
@@ -123,7 +115,7 @@ fn collect_once(core: &Core, rules: Rules, removal: Removal, cancellation: &Canc
     }
     cancellation.check()?;
     if !rules.is_dry_run {
-        sweep.finish(&marks.live, removal == Removal::EveryByte)?;
+        sweep.remove_all_but(&marks.live, dead_bytes)?;
     }
     Ok(round)
 }

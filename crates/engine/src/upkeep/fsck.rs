@@ -7,11 +7,11 @@ use std::collections::{BTreeMap, HashSet};
 use neuron_gc::{Damage, Inspector};
 use neuron_model::api::{FsckDoc, Problem};
 use neuron_model::{BlobId, Result};
-use neuron_store_db::{Batch, Flaw, Trust};
-use neuron_worktree::{Progress, Taking};
+use neuron_store_db::{Batch, DeadBytes, Flaw, Trust};
+use neuron_worktree::{Progress, ReadMode};
 use rayon::prelude::*;
 
-use super::collect::{Removal, sweep};
+use super::collect::sweep;
 use super::lost_records::{LostFiles, report_lost_records};
 use super::roots::needs;
 use crate::access::with_lock;
@@ -43,7 +43,7 @@ pub fn repair(core: &Core, progress: &Progress) -> Answer<FsckDoc> {
     }
     let mut left = examine(core, progress)?;
     // Damage that nothing needs is mended by sweeping it away. Other damage may stop the sweep.
-    if left.problems.iter().any(|problem| problem.affects.is_empty()) && sweep(core, Removal::WhereWorthwhile).is_ok() {
+    if left.problems.iter().any(|problem| problem.affects.is_empty()) && sweep(core, DeadBytes::MayStay).is_ok() {
         left = examine(core, progress)?;
     }
     let repaired = found.problems.len().saturating_sub(left.problems.len()) as u64;
@@ -57,8 +57,8 @@ fn store_again(locked: &mut Locked<'_>, problems: &[Problem], progress: &Progres
     // The files that the problems name may be ignored by now.
     let own = problems.iter().filter(|problem| problem.project == Some(locked.project.path().into()));
     for path in own.filter_map(|problem| problem.path.as_ref()).filter(|path| !path.is_root()) {
-        let into_store = Taking::Into(locked.store(), Trust::Nothing);
-        locked.root.look(path, Taking::Cancellable(&into_store, &progress.cancellation))?;
+        let into_store = ReadMode::Into(locked.store(), Trust::Nothing);
+        locked.root.look(path, ReadMode::Cancellable(&into_store, &progress.cancellation))?;
     }
     locked.store().commit(Batch::default())
 }

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use neuron_gc::{Reference, Refers};
+use neuron_gc::{HasReferences, Reference};
 use neuron_journal::Journal;
 use neuron_model::api::{Advice, PurgeDoc};
 use neuron_model::{BlobId, Content, Entry, Fault, Found, Operation, Plan, RelPath, Result, Snapshot, Turn};
 use neuron_store_db::Record;
-use neuron_worktree::Taking;
+use neuron_worktree::ReadMode;
 
 use crate::base::Answer;
 use crate::base::errors::{thread_busy, usage};
@@ -27,7 +27,7 @@ pub fn purge(locked: &mut Locked<'_>, path: RelPath, dry_run: bool) -> Answer<Pu
     }
     let blobs = stored_versions(locked, &path)?;
     let still_present =
-        locked.root.stamp(&path).is_some() || locked.root.look(&path, Taking::HashOnly)? != Found::Absent;
+        locked.root.stamp(&path).is_some() || locked.root.look(&path, ReadMode::HashOnly)? != Found::Absent;
     if !dry_run && locked.project.is_registered() {
         for thread in locked.files.workspaces.threads()? {
             locked.files.workspaces.clear_scratch(&thread, std::slice::from_ref(&path))?;
@@ -37,7 +37,7 @@ pub fn purge(locked: &mut Locked<'_>, path: RelPath, dry_run: bool) -> Answer<Pu
     Ok(PurgeDoc { path, versions: blobs.len() as u64, still_present, dry_run })
 }
 
-fn references<R: Record + Refers>(journal: Journal<'_>) -> Result<Vec<Reference>> {
+fn references<R: Record + HasReferences>(journal: Journal<'_>) -> Result<Vec<Reference>> {
     let each = journal.all::<R>().map(|record| Ok(record?.references()));
     Ok(each.collect::<Result<Vec<_>>>()?.concat())
 }

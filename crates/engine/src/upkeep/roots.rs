@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, SystemTime};
 
-use neuron_gc::{Policy, Reference, Refers, Selection, select};
+use neuron_gc::{HasReferences, Reference, RetentionPolicy, Selection, select};
 use neuron_journal::Interlude;
 use neuron_model::api::Retention;
 use neuron_model::{Result, ThreadName, Time, Turn};
@@ -44,7 +44,7 @@ pub fn needs(core: &Core, project: &Project) -> Answer<Selection> {
 
 /// The project's directory need not exist.
 pub fn roots(core: &Core, project: &Project, rules: Rules, round: &mut Round) -> Answer<Selection> {
-    let policy = Policy {
+    let policy = RetentionPolicy {
         now: SystemTime::now().into(),
         keep_for: days(rules.retention.keep_days),
         keep_last: rules.retention.keep_last,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use neuron_git::{Repository, submodules};
 use neuron_model::api::Advice;
-use neuron_model::{Content, Entry, Found, History, Present, Reason, ReasonCode, RelPath, Result, TreeId, Turn};
+use neuron_model::{Content, Entry, Found, History, ProjectFiles, Reason, ReasonCode, RelPath, Result, TreeId, Turn};
 use neuron_planner::{Delta, Outline, SENSITIVE};
 use neuron_worktree::MetadataPaths;
 
@@ -58,7 +58,7 @@ pub fn find_runnable_changes(
     locked: &Locked<'_>,
     turn: &Turn,
     deltas: &[Delta],
-    present: &impl Present,
+    present: &impl ProjectFiles,
     findings: &mut Findings,
 ) -> Result<()> {
     let mut runnable = sensitive_link_targets(locked, turn.base)?;

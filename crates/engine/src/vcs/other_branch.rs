@@ -14,7 +14,7 @@ use neuron_git::{Position, Repository};
 use neuron_model::{
     Bytes, Cancellation, History, OpId, Operation, Reason, ReasonCode, RelPath, Result, Time, Warning, WarningCode,
 };
-use neuron_planner::{Manner, Outline};
+use neuron_planner::{OnDivergence, Outline};
 
 use super::branches::in_words;
 use super::findings::git_failure;
@@ -33,7 +33,7 @@ pub struct Question {
     /// Where HEAD is, or why that cannot be read. An answer does not outlast a move of HEAD.
     head: Result<Position, String>,
     paths: Vec<RelPath>,
-    manner: Manner,
+    on_divergence: OnDivergence,
 }
 
 /// The full name of a branch, or `None` for a detached HEAD.
@@ -49,7 +49,7 @@ pub fn questions_about(
     locked: &Locked<'_>,
     outline: &Outline,
     operations: &[OpId],
-    manner: Manner,
+    on_divergence: OnDivergence,
 ) -> Result<Vec<Question>> {
     let mut questions = Vec::new();
     if !outline.reasons.is_empty() || operations.is_empty() {
@@ -82,7 +82,7 @@ pub fn questions_about(
                 dir: dir.clone(),
                 head: repositories[dir].position().map_err(|error| error.to_string()),
                 paths,
-                manner,
+                on_divergence,
             });
         }
     }
@@ -125,7 +125,7 @@ impl Question {
             Ok(message) => {
                 message.map(|message| Warning { code: WarningCode::OtherBranch, message, paths: Vec::new() })
             }
-            Err(_) if self.manner == Manner::Merge => None,
+            Err(_) if self.on_divergence == OnDivergence::Merge => None,
             Err(error) => {
                 let mut warning = git_failure(&self.dir, "whether the change is on another branch", error);
                 warning.message += " If you took the change back yourself, add --merge.";
@@ -150,7 +150,7 @@ impl Question {
             }
         }
         // A recent commit need not hold the operation's change, so the person can overrule it.
-        if self.manner == Manner::Merge {
+        if self.on_divergence == OnDivergence::Merge {
             return Ok(None);
         }
         Ok(repository.recent_commit_outside_head(self.started, &paths, cancellation)?.map(|commit| {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use neuron_model::{Bytes, Cancellation, Entry, Found, Leaf, RelPath, Result, Time};
 use neuron_store_db::Trust;
 use neuron_workspace::Included;
-use neuron_worktree::{Taking, is_metadata_name, look_at};
+use neuron_worktree::{ReadMode, is_metadata_name, look_at};
 use rustix::fs::{CWD, FileType};
 
 use crate::graph::node::{Lower, NodeId, Slot};
@@ -106,8 +106,8 @@ impl View {
         {
             return Ok(Found::Opaque);
         }
-        let into_store = Taking::Into(&self.store, Trust::Index);
-        let found = look_at(CWD, host, Taking::Cancellable(&into_store, cancellation), host.as_path())?;
+        let into_store = ReadMode::Into(&self.store, Trust::Index);
+        let found = look_at(CWD, host, ReadMode::Cancellable(&into_store, cancellation), host.as_path())?;
         Ok(if found.is_dir() || self.host.stamp(host.as_path()) == Ok(now) { found } else { Found::Opaque })
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use neuron_model::{Bytes, Content, Entry};
-use neuron_worktree::{Listing, Seen, Stamp, coarse_now};
+use neuron_worktree::{ListedEntry, Listing, Stamp, coarse_now};
 use rustix::fs::{FileType, readlink};
 use rustix::io::Result;
 
@@ -24,7 +24,7 @@ pub struct LowerEntry {
 }
 
 impl LowerEntry {
-    pub fn seen(origin: &Bytes, seen: &Seen) -> Self {
+    pub fn seen(origin: &Bytes, seen: &ListedEntry) -> Self {
         Self {
             entry: seen.entry.clone(),
             stamp: seen.stamp,
@@ -128,7 +128,7 @@ impl View {
         };
         let (seen, stamp) = (coarse_now(), self.host.stamp(path.as_path())?);
         graph.borrowed.note_lookup(id, name);
-        if stamp.is_some_and(|stamp| !stamp.is_settled_at(seen)) {
+        if stamp.is_some_and(|stamp| !stamp.is_stable_at(seen)) {
             graph.borrowed.racy.insert((id, name.into()));
         }
         match (was.zip(node), stamp) {

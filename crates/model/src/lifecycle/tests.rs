@@ -94,10 +94,12 @@ fn a_held_turn_waits_for_the_right_thing() {
         ([capped(), vec![WaitEvent::Retried, conflict(4)]].concat(), Stage::WaitingForRepair),
         ([capped(), vec![WaitEvent::Retried, conflict(4), began(), conflict(5)]].concat(), Stage::WaitingForReview),
     ];
-    for (stirs, stage) in stories {
-        let mut attendance = WaitState::default();
-        stirs.iter().for_each(|stir| attendance.on(stir.clone()));
-        assert_eq!(attendance.stage(), stage, "{stirs:?}");
+    for (events, stage) in stories {
+        let mut state = WaitState::default();
+        for event in &events {
+            state.on(event.clone());
+        }
+        assert_eq!(state.stage(), stage, "{events:?}");
     }
 }
 

@@ -52,7 +52,7 @@ fn work(disk: &FaultyDisk, store: Store) {
     deletion.delete::<Named>(PROJECT, "b");
     let _ = store.commit_lazily(deletion);
     let live: HashSet<_> = store.newest::<Named>(PROJECT).map(|record| record.unwrap().0).collect();
-    let _ = store.begin_sweep().and_then(|sweep| sweep.finish(&live, false));
+    let _ = store.begin_sweep().and_then(|sweep| sweep.remove_all_but(&live, neuron_store_db::DeadBytes::MayStay));
     commit("d");
 }
 

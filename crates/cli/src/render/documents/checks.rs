@@ -1,6 +1,6 @@
 //! The checks that were run on a turn.
 
-use neuron_model::api::{TestRunDoc, TurnDoc};
+use neuron_model::api::{CheckRunDoc, TurnDoc};
 
 use crate::render::printer::{Printer, Show, Tone};
 use crate::render::shell::quoted;
@@ -12,7 +12,7 @@ impl Printer {
     pub fn checks(&mut self, turn: &TurnDoc) {
         let (tone, label) = if turn.tested { (Tone::Good, "Tested") } else { (Tone::Caution, "Not tested") };
         self.line(self.paint(tone, label));
-        for TestRunDoc { command, exit_code, changed_inputs, current, .. } in &turn.checks {
+        for CheckRunDoc { command, exit_code, changed_inputs, current, .. } in &turn.checks {
             let outcome = if *exit_code == 0 { "passed".into() } else { format!("exited with {exit_code}") };
             let caveat = if !current {
                 ", on other content"

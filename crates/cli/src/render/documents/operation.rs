@@ -1,6 +1,6 @@
 //! An operation's outcome.
 
-use neuron_model::api::{Fate, OperationDoc};
+use neuron_model::api::{BufferResult, OperationDoc};
 use neuron_model::{OpId, OperationState, RelPath, Verb, printable};
 
 use crate::render::printer::{Printer, Show, Tone};
@@ -70,9 +70,9 @@ impl Show for OperationDoc {
             buffers.filter(|buffer| buffer.outcome == wanted).map(|buffer| buffer.path.clone()).collect()
         };
         for (label, paths) in [
-            ("Saved by your editor", &buffers(Fate::Saved)),
-            ("In your editor, and not saved", &buffers(Fate::Unsaved)),
-            ("Perhaps in your editor", &buffers(Fate::Unconfirmed)),
+            ("Saved by your editor", &buffers(BufferResult::Saved)),
+            ("In your editor, and not saved", &buffers(BufferResult::Unsaved)),
+            ("Perhaps in your editor", &buffers(BufferResult::Unconfirmed)),
             ("Left alone", &self.skipped),
             ("No longer as it was written", &self.mismatched),
         ] {

@@ -148,10 +148,10 @@ impl Printer {
                 let blocked = turn.reasons.iter().any(|reason| reason.code.blocks());
                 self.suggest("To see it", format!("diff {id}"));
                 if turn.reasons.iter().any(|reason| reason.code == ReasonCode::Conflict) {
-                    self.suggest("To settle a conflict", format!("resolve {id} PATH --mine|--theirs|--tool"));
+                    self.suggest("To resolve a conflict", format!("resolve {id} PATH --mine|--theirs|--tool"));
                 }
                 self.suggest(
-                    if blocked { "To publish it once that is settled" } else { "To publish it" },
+                    if blocked { "To publish it once that is out of the way" } else { "To publish it" },
                     format!("accept {id}"),
                 );
                 self.suggest("To give it up", format!("reject {id}"));

@@ -26,8 +26,10 @@ impl<'a> Editor<'a> {
         let editor = Arc::new(move |request| sender.send(request).map_err(|_| std::io::ErrorKind::BrokenPipe.into()));
         let context = Context { editor, ..Context::new(world.engine.connect()) };
         let attach = AttachEditor { place: world.place(), editor: "editor".into(), loaded: vec!["a".into()] };
-        world.engine.call(attach, &context).unwrap();
-        world.call::<ClaimProject>(json!({ "editor": "editor" }));
+        // An editor that is back is asked about its buffers at once, and a claim would wait for its answer.
+        if !world.engine.call(attach, &context).unwrap().owner {
+            world.call::<ClaimProject>(json!({ "editor": "editor" }));
+        }
         Self { world, context, requests, text: text.into(), is_modified: world.read("a") != text }
     }
 
