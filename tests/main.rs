@@ -8,6 +8,7 @@ mod interface;
 mod isolation;
 mod merging;
 mod nvim;
+mod policies;
 mod resilience;
 mod running;
 mod storage;

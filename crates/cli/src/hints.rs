@@ -24,6 +24,11 @@ pub fn in_words(advice: &Advice) -> String {
         ChooseProvider(names) => {
             format!("choose one with --provider: {}; docs/settings.md shows how to add one", names.join(", "))
         }
+        ChoosePolicy(names) => format!("choose one of {}; docs/policies.md shows how to add one", names.join(", ")),
+        ResumeAfterLimit => {
+            "once the limit has passed, run `neuron-store threads resume` or `neuron-store retry`".into()
+        }
+        RunAnyTurnFirst => "the thread's next turn takes them out; `neuron-store run -- true` is enough".into(),
 
         KeepOrRestoreFiles => "run `neuron-store branch keep` or `neuron-store branch restore` in that thread".into(),
         ListBranches => "`neuron-store branch list` lists them".into(),

@@ -7,6 +7,7 @@ mod context;
 mod exit;
 mod hints;
 mod moment;
+mod page;
 mod render;
 mod requirements;
 mod supervise;
@@ -17,7 +18,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use neuron_model::api::{ApiError, ErrorCode};
 
-use crate::args::{Cli, Intent};
+use crate::args::{Cli, Intent, parse_as_agent};
 use crate::context::Context;
 use crate::render::Output;
 
@@ -33,7 +34,10 @@ fn main() -> ExitCode {
     commands::complete();
     let status = match Cli::try_parse_from(&words) {
         Ok(cli) => run(cli),
-        Err(error) => report_usage(&error, &words, Intent::guess(arguments)),
+        Err(error) => match error.use_stderr().then(|| parse_as_agent(&words, &agent_names())).flatten() {
+            Some(cli) => run(cli),
+            None => report_usage(&error, &words, Intent::guess(arguments)),
+        },
     };
     status.into()
 }
@@ -58,6 +62,12 @@ fn run_as_child_process(arguments: &[OsString]) -> Option<u8> {
         [first, ..] if first == neuron_daemon::JOB_ARGUMENT => Some(commands::run_provider()),
         _ => None,
     }
+}
+
+/// The names of the agents' profiles. If the settings cannot be read, the command that follows says so.
+fn agent_names() -> Vec<String> {
+    let settings = Context::new(None, None, Output { json: false }).and_then(|context| context.settings());
+    settings.unwrap_or_default().agents.names().map(|(name, _)| name).collect()
 }
 
 fn run(cli: Cli) -> u8 {

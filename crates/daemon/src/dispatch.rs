@@ -95,10 +95,10 @@ fn route(
             PlanStatus => |approval| approval.refusal.iter_mut().collect(),
         }
         engine: [
-            Begin, FindWorkspace, Abandon, Reject, Annotate, Brief, Peek, OpenSession,
+            Begin, ReadPolicy, FindWorkspace, Abandon, Reject, Annotate, Brief, Peek, OpenSession,
             BeginCheck, EndCheck, RecordCheck,
             Retry, Instruct, ReadConflict, Resolve, ListResolutions, MergeText,
-            SendMessage, Cancel, ReadOutput, ListBranches, ChangeBranch,
+            SendMessage, StartAttempts, ReadAttempts, Cancel, ReadOutput, ListBranches, ChangeBranch,
             BindEditor, AttachEditor, UpdateEditor, AnswerEditor, ClaimProject, ReleaseProject, ReadEditor,
             MakePlan, ApplyPlan, Perform, Verify, Dismiss,
             TakeSnapshot, Log, Show, Pin, Diff, Cat, Export, Bundle,

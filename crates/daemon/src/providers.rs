@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use neuron_engine::{Answer, Job, Launch, ProviderCommand, Termination};
 use neuron_model::api::{ApiError, ErrorCode};
-use neuron_model::{At, Bytes, ThreadName};
+use neuron_model::{At, Bytes, ThreadName, TurnId};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
 use serde::{Deserialize, Serialize};
@@ -40,6 +40,9 @@ pub struct Assignment {
     pub command: Vec<String>,
     pub allow: Vec<Bytes>,
     pub umask: u32,
+    /// If set, no provider is run, but the check that this turn waits for.
+    #[serde(default)]
+    pub check: Option<TurnId>,
 }
 
 fn assignment(layout: &Layout, launch: &Launch) -> Assignment {
@@ -60,6 +63,7 @@ fn assignment(layout: &Layout, launch: &Launch) -> Assignment {
         command,
         allow,
         umask: launch.sender.umask.unwrap_or(0o022),
+        check: launch.check,
     }
 }
 

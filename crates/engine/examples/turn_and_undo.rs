@@ -9,7 +9,7 @@ use neuron_copyfs::CopyBackend;
 use neuron_engine::{Context, Engine, Options};
 use neuron_model::ThreadName;
 use neuron_model::api::{Begin, End, Perform, Place, PlanRequest};
-use neuron_model::lifecycle::Policy;
+use neuron_model::lifecycle::PublishMode;
 use neuron_store_db::Store;
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -31,7 +31,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         place: place.clone(),
         turn: workspace.turn.id,
         exit_code: Some(0),
-        policy: Some(Policy::Auto),
+        policy: Some(PublishMode::Auto),
         include: Vec::new(),
     };
     let turn = engine.call(end, &context)?;

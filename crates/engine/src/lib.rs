@@ -11,6 +11,7 @@
 //! | `providers` | The providers that are running or are to run, and their output |
 //! | `projects` | The registered projects, who is working in each, and what the holder of a lock may use |
 //! | `vcs` | What version control adds to a capture or a plan |
+//! | `policy` | What a turn's policy changes about a capture, its review reasons and a plan |
 //! | `plans` | Each verb as a plan, and applying one |
 //! | `turns` | Beginning, capturing, publishing and recovering turns |
 //! | `access` | Taking a project's lock, after recovery |
@@ -24,6 +25,7 @@ mod base;
 mod editors;
 mod engine;
 mod plans;
+mod policy;
 mod projects;
 mod providers;
 mod requests;

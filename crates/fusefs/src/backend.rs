@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use neuron_model::{Bytes, Cancellation, Entry, ProjectId, RelPath, Result, ThreadName, Time, TreeId};
+use neuron_model::{Bytes, Cancellation, Entry, ProjectId, RelPath, Result, ScratchUndo, ThreadName, Time, TreeId};
 use neuron_store_db::Store;
 use neuron_workspace::{Backend, Base, BeginError, Capture, CaptureLimit, Directories, Included, Processes, Workspace};
 use parking_lot::Mutex;
@@ -144,6 +144,18 @@ impl Workspace for FuseWorkspace {
         self.view.scratch()
     }
 
+    fn scratch_paths(&self) -> Vec<RelPath> {
+        self.view.scratch_paths()
+    }
+
+    fn scratch_undo(&self) -> Option<ScratchUndo> {
+        self.view.scratch_undo()
+    }
+
+    fn undo_scratch_at_next_begin(&self, undo: ScratchUndo) {
+        self.view.undo_scratch_at_next_begin(undo);
+    }
+
     fn cache_scratch(&self) -> Vec<(Bytes, u64)> {
         self.view.cache_scratch()
     }
@@ -174,6 +186,7 @@ impl Workspace for FuseWorkspace {
 
     fn references(&self) -> Result<Vec<Entry>> {
         let mut entries = self.view.references();
+        entries.extend(self.view.earlier_scratch_files());
         entries.extend(self.view.checkpointed_references()?);
         Ok(entries)
     }

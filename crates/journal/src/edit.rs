@@ -3,8 +3,8 @@
 use neuron_model::api::{EventDoc, EventKind};
 use neuron_model::lifecycle::{Event, Phase};
 use neuron_model::{
-    BlobId, Bytes, Fault, Message, OpId, Operation, OperationState, Output, Plan, RelPath, Result, Snapshot,
-    ThreadName, Turn, TurnId,
+    BlobId, Bytes, Fault, Message, OpId, Operation, OperationState, Output, Plan, RelPath, Result, ScratchUndo,
+    Snapshot, ThreadName, Turn, TurnId, Warning, WarningCode,
 };
 use neuron_store_db::{Batch, Record};
 
@@ -113,6 +113,26 @@ impl<'a> Edit<'a> {
         }
         let change = EventKind::Turn { id: turn.id.to_string(), state: turn.phase.state(), phase: turn.stage() };
         self.announce(&turn.thread, change);
+    }
+
+    /// Writes a turn that has just been rejected. A later turn may be using the workspace, so the turn's writes are taken
+    /// out of the scratch when the next turn begins. Where that takes more than its own writes, the turn gets a warning.
+    pub fn put_rejected(&mut self, turn: &mut Turn) -> Result<()> {
+        // A turn of an earlier format has only the list of its scratch.
+        let whole = || ScratchUndo { lost: turn.scratch.clone(), ..ScratchUndo::default() };
+        let undo = turn.proposal.scratch_undo.take().unwrap_or_else(whole);
+        if !undo.lost.is_empty() {
+            let message = "The turn's own writes to these ignored paths cannot be told from earlier turns'. The thread \
+                           drops all of them, and sees your files there again:";
+            let paths = undo.lost.clone();
+            turn.warnings.push(Warning { code: WarningCode::ScratchDropped, message: message.into(), paths });
+        }
+        if undo.paths().next().is_some() {
+            turn.proposal.scratch_undo = Some(undo);
+            self.update_thread(&turn.thread, |thread| thread.rejected.push(turn.id))?;
+        }
+        self.put_turn(turn);
+        self.tell_continued(turn, Event::HandBack)
     }
 
     /// Removes a turn that came to nothing, so that its number is used again.

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use neuron_model::api::{Advice, ApiError, ErrorCode};
 use neuron_model::{
-    BlobId, Bytes, Fault, Id, Message, OpId, Plan, ProjectId, RelPath, Result, ThreadName, Turn, TurnId,
+    BlobId, Bytes, Fault, Id, Message, OpId, Plan, ProjectId, RelPath, Result, ScratchUndo, ThreadName, Turn, TurnId,
 };
 use neuron_store_db::{Record, Store};
 
@@ -137,6 +137,27 @@ impl<'a> Journal<'a> {
             (None, _) => Err(not_found(text)),
             _ => Err(ApiError::new(ErrorCode::Usage, format!("more than one plan starts with {text}"))),
         }
+    }
+
+    /// The turn, or the last of those that continue it.
+    pub fn last_of_chain(&self, mut turn: Turn) -> Result<Turn> {
+        while let Some(next) = turn.successor {
+            turn = self.require(&next)?;
+        }
+        Ok(turn)
+    }
+
+    /// How to take the writes of the thread's rejected turns out of its scratch, the newest turn's first.
+    pub fn scratch_to_take_back(&self, thread: &Thread) -> Result<Vec<ScratchUndo>> {
+        let mut undos = Vec::new();
+        for id in &thread.rejected {
+            let turn: Turn = self.require(id)?;
+            undos.extend(
+                turn.proposal.scratch_undo.map(|undo| if turn.expired { undo.without_content() } else { undo }),
+            );
+        }
+        undos.sort_by_key(|undo| std::cmp::Reverse(undo.epoch));
+        Ok(undos)
     }
 
     /// Whether an interrupted operation has left the project partly written.

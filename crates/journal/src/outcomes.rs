@@ -2,10 +2,10 @@
 
 use neuron_model::api::EventKind;
 use neuron_model::lifecycle::Event;
-use neuron_model::{Operation, OperationState, Result, Route, StackMove, Turn, TurnMove, Verb};
+use neuron_model::{History, Operation, OperationState, ReasonCode, Result, Route, StackMove, Turn, TurnMove, Verb};
 
 use crate::edit::Edit;
-use crate::records::{Handover, UndoEntry, numbered_key};
+use crate::records::{Handover, Thread, UndoEntry, numbered_key};
 
 /// What happens to the marked turn when the operation commits.
 pub fn event_of(mark: &TurnMove) -> Event {
@@ -52,6 +52,19 @@ impl Edit<'_> {
                     self.before().note_landing(&mut turn, operation);
                 }
             }
+            if operation.verb == Verb::Accept && operation.state == OperationState::Committed {
+                turn.proposal.scratch_undo = None;
+                let dependencies = std::mem::take(&mut turn.proposal.dependencies).into_iter();
+                for dir in dependencies {
+                    if operation.history.dependencies.contains(&dir.path) {
+                        turn.proposal.dependencies.push(dir);
+                    } else {
+                        turn.scratch.push(dir.path);
+                    }
+                }
+                turn.scratch.sort();
+                turn.reasons.retain(|reason| reason.code != ReasonCode::Unchecked);
+            }
             if operation.verb == Verb::Accept {
                 turn.operation = (operation.state != OperationState::RolledBack).then_some(operation.id);
             }
@@ -81,11 +94,27 @@ impl Edit<'_> {
             }
         };
         thread.version += 1;
+        if operation.verb == Verb::Accept {
+            self.note_published_scratch(&mut thread, operation)?;
+        }
         if let Some(switch) = operation.history.switch {
             self.switch_branch(name, &mut thread, switch)?;
         }
         self.put(numbered_key(name, index).as_str(), &UndoEntry(operation.id));
         self.put_thread(name, &thread);
+        Ok(())
+    }
+
+    /// What a policy has published is borrowed from the project from now on, so that an undo reaches the thread too. That
+    /// would lose a later turn's writes there, so it is done only for the thread's newest turn.
+    fn note_published_scratch(&self, thread: &mut Thread, operation: &Operation) -> Result<()> {
+        let History { dependencies, published_scratch, subject, .. } = &operation.history;
+        thread.published.extend(published_scratch.iter().cloned());
+        if let Some(id) = subject.filter(|id| thread.latest == Some(*id)) {
+            let by_policy = self.before().require::<Turn>(&id)?.proposal.included_by_policy;
+            let by_policy = by_policy.into_iter().filter(|path| published_scratch.contains(path));
+            thread.unwanted.extend(dependencies.iter().cloned().chain(by_policy));
+        }
         Ok(())
     }
 

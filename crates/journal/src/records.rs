@@ -35,8 +35,14 @@ pub struct Thread {
     pub cursor: u64,
     /// Grows with every operation on the thread.
     pub version: u64,
-    /// Scratch that rejected turns wrote, to be dropped before the next turn.
+    /// Scratch to drop whole before the next turn.
     pub unwanted: Vec<RelPath>,
+    /// The rejected turns whose writes are to be taken out of the scratch before the next turn.
+    pub rejected: Vec<TurnId>,
+    /// Scratch that has been published since the last turn began, so that dropping it loses nothing.
+    pub published: Vec<RelPath>,
+    /// Scratch that has been dropped, and that no turn has warned of yet.
+    pub dropped: Vec<RelPath>,
     /// The thread's newest turn, unless that was forgotten or began before this field existed.
     pub latest: Option<TurnId>,
     /// The provider that the thread's newest message named.

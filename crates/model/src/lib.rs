@@ -15,13 +15,15 @@ pub use content::tree::{Entry, Leaf, Tree};
 pub use fault::{At, ExceededLimit, Fault, Result};
 pub use lifecycle::phase::TurnState;
 pub use records::git::{GitWork, Head, KeptRepository, RefChange};
-pub use records::message::{Message, Output};
+pub use records::message::{Attempt, Message, Output};
 pub use records::operation::{Operation, OperationState, Receipt, Rescued, Route, Verification};
 pub use records::plan::{Action, ActionKind, History, Landing, Plan, PlanState, StackMove, Switch, TurnMove, Verb};
+pub use records::policy::{AfterInterruption, HomeAccess, Policy, PolicyRequest, TimeLimit, TmpAccess};
 pub use records::proposal::{
-    CheckRun, Exclusions, Proposal, Revision, RevisionCause, Side, StoredDelta, Unmergeable, WholeFile,
+    CheckRun, Exclusions, MergedCheck, Proposal, Revision, RevisionCause, Side, StoredDelta, Unmergeable, WholeFile,
 };
 pub use records::reason::{Reason, ReasonCode};
+pub use records::scratch::{DependencyDir, EarlierScratch, ScratchUndo};
 pub use records::snapshot::Snapshot;
 pub use records::turn::{Change, ChangeKind, Conversation, Origin, Turn};
 pub use records::warning::{Warning, WarningCode};

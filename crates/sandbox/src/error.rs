@@ -10,6 +10,10 @@ pub enum SandboxError {
     NoBubblewrap,
     #[error("the sandbox could not be set up: {0}")]
     Setup(String),
+    #[error("{key} cannot be enforced, because no control group can be made: {cause}")]
+    Limit { key: &'static str, cause: io::Error },
+    #[error("an earlier turn of this thread has put a link at {}, which the sandbox needs as it is", .0.display())]
+    Redirected(PathBuf),
     #[error("cannot allow writes to {}: {why}", path.display())]
     Allow { path: PathBuf, why: String },
 }

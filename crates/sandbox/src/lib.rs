@@ -21,9 +21,12 @@ pub use mounts::boundary::{Boundary, check_allowed, is_inside_turn, is_turn_root
 pub use mounts::extras::{Extras, PROGRAM_PATH};
 pub use mounts::places::{caches, editors_private};
 pub use neuron_paths::find_program;
+pub use outside::cgroup::Cgroup;
 pub use outside::endpoint::{Endpoint, Frozen};
-pub use outside::launch::{Ending, Job, Stdout, find_bubblewrap, try_namespaces};
+pub use outside::foreground::Foreground;
+pub use outside::launch::{Ending, Job, Limits, Stdout, find_bubblewrap, try_namespaces};
 pub use outside::peers::is_peer_outside_turns;
+pub use outside::timer::Timer;
 pub use protocol::startup::{ENDPOINT_PATH, INIT_ARGUMENT};
 pub use signals::{Signals, reset_child_signal, reset_signals};
 

@@ -101,6 +101,12 @@ impl Signals {
         Ok(Self { set, fd: unsafe { OwnedFd::from_raw_fd(fd) } })
     }
 
+    /// Takes the waiting signals, and tells whether one of them asks this process to end.
+    pub fn were_told_to_end(&self) -> bool {
+        let waiting: Vec<_> = std::iter::from_fn(|| self.next()).collect();
+        waiting.iter().any(|received| matches!(received.signal, SIGINT | SIGQUIT | SIGTERM | SIGHUP))
+    }
+
     /// The next waiting signal, if any.
     pub(crate) fn next(&self) -> Option<ReceivedSignal> {
         let mut info = [0; size_of::<libc::signalfd_siginfo>()];

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use neuron_model::{Bytes, Cancellation, Entry, ProjectId, RelPath, Result, ThreadName, Time, TreeId};
+use neuron_model::{Bytes, Cancellation, Entry, ProjectId, RelPath, Result, ScratchUndo, ThreadName, Time, TreeId};
 
 use crate::{Base, BeginError, Capture, CaptureLimit, Directories, Included, Processes};
 
@@ -74,6 +74,20 @@ pub trait Workspace: Send + Sync {
 
     /// Each topmost scratch path of the project, sorted, with the bytes written below it.
     fn scratch(&self) -> Vec<(RelPath, u64)>;
+
+    /// The paths of [`Self::scratch`] alone.
+    fn scratch_paths(&self) -> Vec<RelPath> {
+        self.scratch().into_iter().map(|(path, _)| path).collect()
+    }
+
+    /// How to take the writes of the turn that has just been sealed out of the scratch. With `None`, the paths that the
+    /// turn wrote can only be dropped whole.
+    fn scratch_undo(&self) -> Option<ScratchUndo> {
+        None
+    }
+
+    /// Has the next [`Self::begin`] carry out steps that [`Self::scratch_undo`] gave.
+    fn undo_scratch_at_next_begin(&self, _undo: ScratchUndo) {}
 
     /// Each borrowed directory outside the project that the thread has written, with the bytes written.
     fn cache_scratch(&self) -> Vec<(Bytes, u64)>;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 
-use super::turns::{Approval, Confinement};
+use super::turns::{Approval, Confinement, PolicyOptions};
 use super::verbs::TakingBack;
 
 #[derive(Subcommand)]
@@ -26,6 +26,8 @@ pub enum ThreadCommand {
         parent: Option<String>,
         #[command(flatten)]
         approval: Approval,
+        #[command(flatten)]
+        policy: PolicyOptions,
     },
     /// List the project's threads, and what each is doing or waiting for
     #[command(after_help = "Example:\n  neuron-store threads")]
@@ -69,14 +71,19 @@ pub enum ThreadCommand {
         how: Resolution,
     },
     /// Run a test on exactly a turn's content, and record how it went
-    #[command(after_help = "Example:\n  neuron-store check t3 -- make test")]
+    #[command(
+        after_help = "Examples:\n  neuron-store check t3 -- make test\n  neuron-store check t3 --merged -- make test"
+    )]
     Check {
         /// [default: the thread's newest turn]
         turn: Option<String>,
+        /// Test the project as it would be if the turn were accepted now, your own changes included
+        #[arg(long)]
+        merged: bool,
         #[command(flatten)]
         confinement: Confinement,
-        /// The command and its arguments
-        #[arg(required = true, last = true, value_name = "CMD")]
+        /// The command and its arguments [default: the policy's check, with --merged]
+        #[arg(last = true, value_name = "CMD")]
         command: Vec<OsString>,
     },
     /// List, fork, switch and archive a thread's branches

@@ -7,7 +7,7 @@ use clap::{Parser, Subcommand};
 use neuron_model::ThreadName;
 
 use super::threads::ThreadCommand;
-use super::turns::{Confinement, Execution, HookEvent, Publishing, Start, Workspace};
+use super::turns::{Attempts, Confinement, Execution, HookEvent, Publishing, Start, Workspace};
 use super::upkeep::{Daemon, Projects, Scratch};
 use super::verbs::{Consent, Verb};
 
@@ -15,7 +15,9 @@ use super::verbs::{Consent, Verb};
 /// it back whenever you like.
 #[derive(Parser)]
 #[command(name = "neuron-store", version, max_term_width = 110)]
-#[command(after_help = "Example:\n  neuron-store run -- sh -c 'sed -i s/colour/color/ *.c'\n  neuron-store undo")]
+#[command(override_usage = "neuron-store [OPTIONS] <COMMAND>\n       neuron-store [OPTIONS OF RUN] <AGENT> [ARGS]...")]
+#[command(after_help = "An AGENT is claude, codex, gemini, opencode, aider, or one of [agents] in the settings.\n\n\
+    Examples:\n  neuron-store claude --resume\n  neuron-store run -- sh -c 'sed -i s/colour/color/ *.c'\n  neuron-store undo")]
 pub struct Cli {
     /// Act as if started in DIR
     #[arg(short = 'C', global = true, value_name = "DIR", help_heading = "Everywhere")]
@@ -56,6 +58,17 @@ pub enum Command {
         /// [default: $SHELL]
         #[arg(trailing_var_arg = true, value_name = "CMD")]
         command: Vec<OsString>,
+    },
+    /// Try one task several times from one snapshot, and compare the results; accepting one rejects the others
+    #[command(
+        after_help = "Example:\n  neuron-store attempt --provider claude --provider codex --check 'make test' 'Fix the parser'"
+    )]
+    Attempt(Attempts),
+    /// Print a policy as it applies to this project
+    #[command(after_help = "Example:\n  neuron-store policy everyday")]
+    Policy {
+        /// [default: the one that `run` would use]
+        name: Option<String>,
     },
     /// In `shell`: publish what has changed, and go on from the project as it is now
     #[command(after_help = "Example:\n  neuron-store checkpoint -m 'rename the module'")]

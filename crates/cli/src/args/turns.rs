@@ -3,8 +3,10 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use bytesize::ByteSize;
 use clap::{Args, Subcommand};
-use neuron_model::lifecycle::Policy;
+use neuron_model::lifecycle::PublishMode;
+use neuron_model::{Policy, PolicyRequest, TimeLimit};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum HookEvent {
@@ -26,6 +28,61 @@ pub struct Start {
     /// Belong to that turn: rewind with it, and block its rewind while running
     #[arg(long, value_name = "TURN")]
     pub parent: Option<String>,
+    #[command(flatten)]
+    pub policy: PolicyOptions,
+}
+
+#[derive(Args, Default)]
+pub struct PolicyOptions {
+    /// What the turn may see, and what lands unasked: strict, everyday, or one from the settings
+    #[arg(long, value_name = "NAME")]
+    policy: Option<String>,
+    /// Land only if this line for the shell passes on the project as it would then be
+    #[arg(long, value_name = "SHELL WORDS")]
+    check: Option<String>,
+    /// End the command after this long, such as 90s or 2h, and keep its work as a draft
+    #[arg(long, value_name = "TIME")]
+    time_limit: Option<TimeLimit>,
+    /// Let the command use this much memory, such as 4GiB
+    #[arg(long, value_name = "SIZE")]
+    memory_limit: Option<ByteSize>,
+    /// Let the command have this many processes and threads at once
+    #[arg(long, value_name = "N")]
+    process_limit: Option<u64>,
+    /// The policy for when neither a flag nor the settings name one.
+    #[arg(skip)]
+    pub fallback: Option<&'static str>,
+}
+
+impl PolicyOptions {
+    pub fn request(&self) -> PolicyRequest {
+        PolicyRequest {
+            name: self.policy.clone(),
+            fallback: self.fallback.map(Into::into),
+            check: self.check.as_deref().map(Policy::shell_command),
+            time_limit: self.time_limit.clone(),
+            memory_limit: self.memory_limit.map(|size| size.as_u64()),
+            process_limit: self.process_limit,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Attempts {
+    /// How many tries [default: one for each --provider, or else 3]
+    #[arg(short = 'n', value_name = "N")]
+    pub count: Option<u32>,
+    /// An agent or provider to give the prompt to; with several, the tries take them in turn
+    #[arg(long, value_name = "NAME", conflicts_with = "command")]
+    pub provider: Vec<String>,
+    #[command(flatten)]
+    pub policy: PolicyOptions,
+    /// The prompt
+    #[arg(required_unless_present = "command", conflicts_with = "command")]
+    pub text: Option<String>,
+    /// A command to run instead; NEURON_STORE_ATTEMPT tells it which try it is
+    #[arg(last = true, value_name = "CMD")]
+    pub command: Vec<String>,
 }
 
 #[derive(Args)]
@@ -48,11 +105,11 @@ pub struct Approval {
 }
 
 impl Approval {
-    pub fn policy(&self) -> Policy {
+    pub fn policy(&self) -> PublishMode {
         match self {
-            Self { review: true, .. } => Policy::Review,
-            Self { yes: true, .. } => Policy::Yes,
-            _ => Policy::Auto,
+            Self { review: true, .. } => PublishMode::Review,
+            Self { yes: true, .. } => PublishMode::Yes,
+            _ => PublishMode::Auto,
         }
     }
 }
@@ -66,7 +123,7 @@ pub struct Execution {
     pub command: Vec<OsString>,
 }
 
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 pub struct Confinement {
     /// Let the command really write PATH, outside the project
     #[arg(long, value_name = "PATH")]

@@ -13,7 +13,7 @@ mod ui;
 mod upkeep;
 mod verbs;
 
-use neuron_model::api;
+use neuron_model::{PolicyRequest, api};
 
 pub use self::completion::complete;
 use self::history::{content, directories};
@@ -31,6 +31,14 @@ pub fn run(context: &Context, command: Command) -> Answer<u8> {
         Command::Run { start, publishing, execution } => turns::run::run(context, start, &publishing, &execution),
         Command::Shell { start, publishing, confinement, command } => {
             turns::run::shell(context, start, &publishing, confinement, command)
+        }
+        Command::Attempt(arguments) => turns::attempt::run(context, arguments),
+        Command::Policy { name } => {
+            context.settings()?;
+            context.print_reply(api::ReadPolicy {
+                place,
+                policy_request: PolicyRequest { name, ..PolicyRequest::default() },
+            })
         }
         Command::Checkpoint { message } => inside::checkpoint::run(context, message),
         Command::Hook { event } => inside::hook::run(event),

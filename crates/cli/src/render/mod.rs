@@ -10,12 +10,12 @@ mod shell;
 mod terminal;
 mod words;
 
-pub use documents::{Forgotten, Headline, Impact, Notice, Summary, Unreadable, Verdict};
-pub use output::Output;
+pub use documents::{Comparison, Forgotten, Headline, Impact, Notice, Outcome, Summary, Unreadable, Verdict};
+pub use output::{Output, with_hint};
 pub use patch::PatchWriter;
 pub use printer::{Printer, Show, Tone, plain};
 pub use progress::ProgressBar;
 pub use provider::ProviderWriter;
 pub use shell::command_line;
 pub use terminal::{confirm, print_json, prompt, to_stderr, to_stdout, usage};
-pub use words::name;
+pub use words::{name, several};

@@ -16,7 +16,12 @@ pub struct Output {
 
 impl Output {
     pub fn print(self, document: &(impl Serialize + Show)) {
-        if self.json { print_json(document) } else { to_stdout(&Printer::for_stream(&stdout()).render(document)) }
+        if self.json { print_json(document) } else { self.show(document) }
+    }
+
+    /// Prints text on stdout, for a command whose JSON is another document.
+    pub fn show(self, thing: &impl Show) {
+        to_stdout(&Printer::for_stream(&stdout()).render(thing));
     }
 
     /// Prints an outcome whose text is a single sentence.
@@ -37,12 +42,18 @@ impl Output {
         }
     }
 
-    pub fn error(self, mut error: ApiError) {
-        error.word_advice(hints::in_words);
-        if matches!(error.code, ErrorCode::NoFuse | ErrorCode::NoSandbox) {
-            error.hint = requirements::hint().or(error.hint);
-        }
-        error.hint = error.hint.or(exit::next_step(error.code).map(Into::into));
+    pub fn error(self, error: ApiError) {
+        let error = with_hint(error);
         if self.json { print_json(serde_json::json!({ "error": error })) } else { self.note(&error) }
     }
+}
+
+/// The error with the best next step that is known for it.
+pub fn with_hint(mut error: ApiError) -> ApiError {
+    error.word_advice(hints::in_words);
+    if matches!(error.code, ErrorCode::NoFuse | ErrorCode::NoSandbox) {
+        error.hint = requirements::hint().or(error.hint);
+    }
+    error.hint = error.hint.or(exit::next_step(error.code).map(Into::into));
+    error
 }

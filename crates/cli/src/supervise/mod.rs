@@ -1,12 +1,17 @@
 //! Runs a turn's command in the sandbox, and stays outside it to serve the command's hooks until it exits.
 
+mod checker;
 pub mod endpoint;
 mod excerpt;
 mod outside;
 pub mod protocol;
+mod question;
 mod sandbox;
+mod screen;
 mod supervisor;
 
+pub use checker::{Audience, Checker};
+pub use excerpt::{Excerpt, Keep};
 pub use outside::{OutsidePaths, begin_request};
 pub use sandbox::{Sandbox, hold_signals, require_sandbox, try_sandbox};
-pub use supervisor::{Supervisor, TurnLength};
+pub use supervisor::{OUTSIDE_SEES_THE_PROJECT, Supervisor, TurnLength};

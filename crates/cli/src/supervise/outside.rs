@@ -7,7 +7,7 @@ use neuron_model::Bytes;
 use neuron_model::api::Begin;
 
 use crate::Answer;
-use crate::args::Start;
+use crate::args::{Confinement, Start};
 use crate::context::{Context, bytes};
 
 pub struct OutsidePaths {
@@ -15,16 +15,22 @@ pub struct OutsidePaths {
     pub caches: Vec<Bytes>,
     /// The paths that the turn must not see, even inside a cache.
     pub hidden: Vec<Bytes>,
+    pub home: Option<Bytes>,
 }
 
 impl OutsidePaths {
-    pub fn of(context: &Context) -> Answer<Self> {
+    pub fn of(context: &Context, confinement: &Confinement) -> Answer<Self> {
         let settings = context.settings()?;
         let caches = match &context.home {
             Some(home) => neuron_sandbox::caches(home, existing(&settings.sandbox.caches)),
             None => Vec::new(),
         };
-        Ok(Self { caches: bytes(&caches), hidden: bytes(&hidden(context, &settings)) })
+        // A file that is really writable is mounted over its borrowed copy. That copy would be replaced when the file
+        // changes, and take the mount with it. So the sandbox makes a mount point of its own there.
+        let allowed = confinement.allow.iter().filter_map(|path| path.canonicalize().ok());
+        let allowed_files = allowed.chain(existing(&settings.sandbox.allow)).filter(|path| !path.is_dir());
+        let hidden: Vec<_> = hidden(context, &settings).into_iter().chain(allowed_files).collect();
+        Ok(Self { caches: bytes(&caches), hidden: bytes(&hidden), home: context.home.as_deref().map(Into::into) })
     }
 }
 
@@ -40,8 +46,9 @@ pub fn hidden(context: &Context, settings: &Settings) -> Vec<PathBuf> {
 }
 
 /// The request that begins a turn which is leased to its connection.
-pub fn begin_request(context: &Context, Start { message, rescan, on, parent }: Start) -> Answer<Begin> {
-    let OutsidePaths { caches, hidden } = OutsidePaths::of(context)?;
+pub fn begin_request(context: &Context, start: Start, confinement: &Confinement) -> Answer<Begin> {
+    let Start { message, rescan, on, parent, policy } = start;
+    let OutsidePaths { caches, hidden, home } = OutsidePaths::of(context, confinement)?;
     Ok(Begin {
         place: context.place(),
         thread: context.thread(),
@@ -54,5 +61,7 @@ pub fn begin_request(context: &Context, Start { message, rescan, on, parent }: S
         on: on.map(|id| id.parse()).transpose()?,
         parent: parent.map(|id| id.parse()).transpose()?,
         ticket: None,
+        policy_request: policy.request(),
+        home,
     })
 }

@@ -7,17 +7,28 @@ use std::path::{Path, PathBuf};
 use neuron_agents::{Guard, Launch, Profile};
 use neuron_daemon::Settings;
 use neuron_model::api::{ApiError, ErrorCode, WorkspaceDoc};
-use neuron_model::{At, Bytes, RelPath, printable};
-use neuron_sandbox::{Boundary, Ending, Endpoint, Extras, SandboxError, Signals, check_allowed, run_attended};
+use neuron_model::{At, Attempt, Bytes, Policy, RelPath, TimeLimit, printable};
+use neuron_sandbox::{
+    Boundary, Cgroup, Ending, Endpoint, Extras, Job, Limits, SandboxError, Signals, Stdout, Timer, check_allowed,
+};
 
 use super::outside::{OutsidePaths, existing, hidden};
 use crate::args::Confinement;
 use crate::context::Context;
 use crate::{Answer, render};
 
+/// The variable that tells a command which of several tries it is.
+const ATTEMPT_VARIABLE: &str = "NEURON_STORE_ATTEMPT";
+
 fn sandbox_error(error: SandboxError) -> ApiError {
-    let code = if matches!(error, SandboxError::Allow { .. }) { ErrorCode::Usage } else { ErrorCode::NoSandbox };
-    ApiError::new(code, error.to_string())
+    let with_code = |code| ApiError::new(code, error.to_string());
+    match error {
+        SandboxError::Allow { .. } => with_code(ErrorCode::Usage),
+        SandboxError::Limit { .. } => with_code(ErrorCode::Limit)
+            .hint("leave the limit out, or start neuron-store with `systemd-run --user --scope`, which delegates one"),
+        SandboxError::Redirected(_) => with_code(ErrorCode::InvalidState).hint("`neuron-store scratch clear` drops it"),
+        SandboxError::NoBubblewrap | SandboxError::Setup(_) => with_code(ErrorCode::NoSandbox),
+    }
 }
 
 /// A sandbox that is ready for its command.
@@ -28,6 +39,11 @@ pub struct Sandbox {
     pub agent: Option<(String, Profile)>,
     /// Keeps the agent's settings read-only inside its writable state.
     pub guard: Guard,
+    pub policy: Policy,
+    /// Ends the command when it expires.
+    pub timer: Timer,
+    cgroup: Option<Cgroup>,
+    attempt: Option<Attempt>,
 }
 
 /// The directories that a sandbox is built around.
@@ -67,7 +83,11 @@ impl Sandbox {
             borrowed: workspace.borrowed.iter().map(|(host, stand_in)| (path(host), path(stand_in))).collect(),
             private: workspace.private.iter().map(path).collect(),
         };
-        Self::around(context, directories, confinement, command)
+        let (policy, attempt) = (workspace.policy.clone(), workspace.turn.attempt);
+        let cgroup = Cgroup::new(policy.memory_limit, policy.process_limit).map_err(sandbox_error)?;
+        let sandbox = Self { policy, cgroup, attempt, ..Self::around(context, directories, confinement, command)? };
+        sandbox.start_clock();
+        Ok(sandbox)
     }
 
     fn around(
@@ -111,7 +131,19 @@ impl Sandbox {
             separate_path: confinement.separate_path || settings.sandbox.separate_path,
             no_net: confinement.no_net || settings.sandbox.no_net,
         };
-        Ok(Self { boundary, stdout_to_stderr: context.out.json, agent, guard })
+        let (policy, timer) = (Policy::default(), Timer::new().map_err(|error| sandbox_error(error.into()))?);
+        let stdout_to_stderr = context.out.json;
+        Ok(Self { boundary, stdout_to_stderr, agent, guard, policy, timer, cgroup: None, attempt: None })
+    }
+
+    /// Gives the command the policy's time limit, from now.
+    pub fn start_clock(&self) {
+        self.timer.set(self.policy.time_limit.as_ref().map(TimeLimit::duration));
+    }
+
+    /// No time limit applies until [`Self::start_clock`].
+    pub fn stop_clock(&self) {
+        self.timer.set(None);
     }
 
     /// The current directory, relative to the project.
@@ -133,6 +165,20 @@ impl Sandbox {
         signals: &Signals,
         serve: Option<&(dyn Fn(Endpoint) + Sync)>,
     ) -> Answer<Ending> {
+        let stdout = if self.stdout_to_stderr { Stdout::ToStderr } else { Stdout::Inherit };
+        let (ending, remarks) = self.run_to(stdout, command, signals, serve)?;
+        render::to_stderr(&remarks);
+        Ok(ending)
+    }
+
+    /// As [`Self::run`], and returns what the person should be told of how the command ended.
+    pub(super) fn run_to(
+        &self,
+        stdout: Stdout<'_>,
+        command: &[OsString],
+        signals: &Signals,
+        serve: Option<&(dyn Fn(Endpoint) + Sync)>,
+    ) -> Answer<(Ending, String)> {
         let Boundary { project, cwd, hidden, .. } = &self.boundary;
         let shown: PathBuf = self.boundary.workdir().join(self.below_project()).components().collect();
         // Without an endpoint the agent's hooks would refuse every prompt, so its profile is not used.
@@ -140,26 +186,47 @@ impl Sandbox {
             Some((_, profile)) if serve.is_some() => profile.clone(),
             _ => Profile::default(),
         };
-        let Launch { command, environment, files } =
+        let Launch { command, mut environment, files } =
             profile.launch(command, project, (cwd, &shown), &self.guard.settings);
         let is_shown = |path: &&PathBuf| !hidden.iter().any(|hidden| path.starts_with(hidden));
-        let fittings =
+        environment.extend(self.attempt.map(|attempt| (ATTEMPT_VARIABLE.into(), attempt.number.to_string().into())));
+        let extras =
             Extras { read_only: self.guard.read_only.iter().filter(is_shown).cloned().collect(), files, environment };
-        let ending = run_attended(&self.boundary, &fittings, &command, self.stdout_to_stderr, signals, serve);
+        let limits = Limits { timer: Some(&self.timer), cgroup: self.cgroup.as_ref() };
+        let ending =
+            Job { boundary: &self.boundary, extras: &extras, command: &command, stdout, limits, serve }.run(signals);
         for warning in self.guard.inspect() {
             render::to_stderr(&format!("neuron-store: {warning}\n"));
         }
         let ending = ending.map_err(sandbox_error)?;
-        if let (Some(error), [program, ..]) = (&ending.not_started, &command[..]) {
-            render::to_stderr(&format!(
-                "neuron-store: cannot run {}: {error}\n",
-                printable(program.as_encoded_bytes())
-            ));
+        let remarks = self.remarks(&command, &ending);
+        Ok((ending, remarks))
+    }
+
+    /// A line for each thing that the sandbox did to the command.
+    fn remarks(&self, command: &[OsString], ending: &Ending) -> String {
+        let mut text = String::new();
+        if let (Some(error), [program, ..]) = (&ending.not_started, command) {
+            text += &format!("neuron-store: cannot run {}: {error}\n", printable(program.as_encoded_bytes()));
             if command.len() == 1 && program.as_encoded_bytes().contains(&b' ') {
-                render::to_stderr("hint: a line for the shell needs one: neuron-store run -- sh -c '…'\n");
+                text += "hint: a line for the shell needs one: neuron-store run -- sh -c '…'\n";
             }
         }
-        Ok(ending)
+        if let Some(limit) = self.policy.time_limit.as_ref().filter(|_| ending.timed_out) {
+            text += &format!("neuron-store: the command was ended at its time limit of {}\n", limit.as_str());
+        }
+        if self.cgroup.as_ref().is_some_and(Cgroup::has_run_out_of_memory) {
+            text += "neuron-store: a process was killed at the memory limit\n";
+        }
+        if self.cgroup.as_ref().is_some_and(Cgroup::has_run_out_of_processes) {
+            text += "neuron-store: a process could not be started because of the process limit\n";
+        }
+        if !ending.left_running.is_empty() {
+            let names: Vec<_> = ending.left_running.iter().map(|name| printable(name)).collect();
+            text +=
+                &format!("neuron-store: still running, and ended with the command: {}\n", render::several(&names, 10));
+        }
+        text
     }
 }
 
@@ -169,7 +236,7 @@ pub fn try_sandbox(context: &Context) -> Answer<()> {
     let parent = &context.layout.runtime;
     let empty = tempfile::Builder::new().prefix("trial-").tempdir_in(parent).at("create a directory in", parent)?;
     let project = empty.path().to_owned();
-    let caches = OutsidePaths::of(context)?.caches;
+    let caches = OutsidePaths::of(context, &Confinement::default())?.caches;
     let borrowed = caches.iter().map(|cache| (cache.as_path().to_owned(), project.clone())).collect();
     let directories = Directories { view: project.clone(), project, borrowed, private: context.layout.private() };
     let command = ["/bin/sh", "-c", ":"].map(OsString::from);

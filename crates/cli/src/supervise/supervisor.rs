@@ -4,20 +4,27 @@ use neuron_model::api::{
     Annotate, ApiError, Brief, ErrorCode, Method, NextInSession, Place, Presence, ReadEditor, StepDoc, StepSession,
     TurnDoc, TurnEnding,
 };
-use neuron_model::{Bytes, ThreadName, TurnId, TurnState};
+use neuron_model::{AfterInterruption, Bytes, ThreadName, TurnId, TurnState};
 use neuron_sandbox::{Endpoint, Frozen};
 use parking_lot::{Mutex, MutexGuard};
 
+use super::checker::{Audience, Checker};
 use super::protocol::HookReply;
+use super::question::Question;
 use super::sandbox::Sandbox;
+use super::screen::Screen;
 use crate::Answer;
 use crate::client::Client;
-use crate::render::{self, Notice};
+use crate::render::{self, Notice, Outcome};
 
 /// Claude Code begins a prompt of its own like this, to tell the model that a background task has ended.
 const TASK_NOTIFICATION: &str = "<task-notification>";
 const EDITOR_IS_CONNECTED: &str =
     "The person's editor is connected. The `editor` tool says which file they are in, and which are unsaved.\n";
+
+/// An agent that does not know this tests against a server that has none of its changes.
+pub const OUTSIDE_SEES_THE_PROJECT: &str = "You work in a private copy of the project, and your changes reach the person's \
+    files when your answer ends. A dev server or watcher that the person runs shows their files, not yours.\n";
 
 /// How much of a run makes one turn.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,6 +41,7 @@ pub struct Supervisor<'a> {
     pub place: Place,
     pub thread: ThreadName,
     pub sandbox: &'a Sandbox,
+    checker: Checker<'a>,
     length: TurnLength,
     /// The message of the run's first turn. A turn that begins after a checkpoint gets the same.
     first_message: String,
@@ -53,6 +61,10 @@ pub(super) struct State<'a> {
     ended: Vec<TurnDoc>,
     /// The message given with `-m`. The first prompt's turn gets it instead of the prompt.
     title: Option<String>,
+    /// Whether the agent has been told that programs outside do not see its files.
+    knows_of_outside: bool,
+    /// The address of the review page, once this run serves it.
+    page: Option<String>,
 }
 
 struct Prompt {
@@ -100,21 +112,31 @@ impl<'a> Supervisor<'a> {
     /// `first` is the run's first turn, which has begun.
     pub fn new(
         client: &'a mut Client,
-        place: Place,
+        checker: Checker<'a>,
         first: &TurnDoc,
         sandbox: &'a Sandbox,
         length: TurnLength,
         title: Option<String>,
     ) -> Answer<Self> {
-        let placeholders = sandbox.placeholders();
+        let (place, placeholders) = (checker.place.clone(), sandbox.placeholders());
         if !placeholders.is_empty() {
             client.call(Annotate { place: place.clone(), turn: first.id, placeholders, more: None, answer: None })?;
         }
-        let state = State { client, turn: Some(first.id), prompt: None, subagent_wait: None, ended: Vec::new(), title };
+        let state = State {
+            client,
+            turn: Some(first.id),
+            prompt: None,
+            subagent_wait: None,
+            ended: Vec::new(),
+            title,
+            knows_of_outside: false,
+            page: None,
+        };
         Ok(Self {
             place,
             thread: first.thread.clone(),
             sandbox,
+            checker,
             length,
             first_message: first.message.clone(),
             state: Mutex::new(state),
@@ -165,13 +187,64 @@ impl<'a> Supervisor<'a> {
         Ok(step)
     }
 
+    /// Pauses the sandbox's processes, ends the running turn or interlude, and begins `sequel`. If the turn is held, its
+    /// check is run in between, and the person is asked about it where the policy says so.
+    fn pause_and_step(
+        &self,
+        state: &mut State<'_>,
+        endpoint: &Endpoint,
+        ending: TurnEnding,
+        sequel: NextInSession,
+    ) -> Answer<StepDoc> {
+        self.sandbox.stop_clock();
+        let frozen = freeze(endpoint).inspect_err(|_| self.sandbox.start_clock())?;
+        let mut paused = self.step(state, ending, NextInSession::Pause {})?;
+        let mut redraw = None;
+        if let Some(turn) = paused.ended.take_if(|turn| turn.state == TurnState::Held) {
+            let screen =
+                Some(self.checker.signals).filter(|_| self.sandbox.policy.ask && !self.checker.context.out.json);
+            let screen = screen.and_then(Screen::take);
+            let mut turn =
+                self.checker.run_if_due(state.client, turn, screen.as_ref().map_or(Audience::Nobody, Audience::Screen));
+            if let Some(screen) = screen {
+                turn = Question { checker: self.checker, client: state.client, screen: &screen, page: &mut state.page }
+                    .ask(turn);
+                redraw = screen.give_back();
+            }
+            state.ended.pop();
+            state.ended.push(turn.clone());
+            paused.ended = Some(turn);
+        }
+        // A turn that could not be captured has ended the session.
+        let is_closed = paused.ended.as_ref().is_some_and(|turn| turn.state == TurnState::Running);
+        let next = if is_closed {
+            Ok(paused)
+        } else {
+            let nothing = TurnEnding { succeeded: true, keep: false, message: None, exit_code: None };
+            self.step(state, nothing, sequel).map(|next| StepDoc { ended: paused.ended, ..next })
+        };
+        if state.turn.is_some() {
+            self.sandbox.start_clock();
+        }
+        drop(frozen);
+        if let Some(redraw) = redraw {
+            redraw.finish();
+        }
+        next
+    }
+
     /// Text for the person: how the step's turn ended, and any warnings about the agent's settings.
     fn notices(&self, step: &StepDoc) -> String {
         let mut text = String::new();
         if let Some(turn) = &step.ended
-            && (turn.state != TurnState::NoChange || !turn.git.is_empty() || !turn.warnings.is_empty())
+            && (turn.state != TurnState::NoChange
+                || !turn.git.is_empty()
+                || !turn.warnings.is_empty()
+                || !turn.scratch.is_empty())
         {
-            text += &render::plain(&Notice(turn));
+            let goes_on =
+                turn.state == TurnState::Draft && self.sandbox.policy.interrupted == AfterInterruption::Continue;
+            text += &if goes_on { render::plain(&Outcome(turn)) } else { render::plain(&Notice(turn)) };
         }
         for warning in self.sandbox.guard.inspect() {
             text += &format!("{warning}\n");
@@ -231,6 +304,9 @@ impl<'a> Supervisor<'a> {
         // A provider, whose whole run is one turn, already has the news in its prompt.
         if self.length != TurnLength::WholeRun {
             reply.for_agent = news + state.editor_presence(&self.place)?;
+            if !std::mem::replace(&mut state.knows_of_outside, true) {
+                reply.for_agent += OUTSIDE_SEES_THE_PROJECT;
+            }
         }
         Ok(reply)
     }
@@ -241,9 +317,7 @@ impl<'a> Supervisor<'a> {
         let was_interrupted = state.prompt.is_some();
         let ending = TurnEnding { succeeded: !was_interrupted, keep: was_interrupted, message: None, exit_code: None };
         let sequel = NextInSession::Turn { message: state.title.take().unwrap_or(prompt) };
-        let frozen = freeze(endpoint)?;
-        let step = self.step(state, ending, sequel)?;
-        drop(frozen);
+        let step = self.pause_and_step(state, endpoint, ending, sequel)?;
 
         let mut text = self.notices(&step);
         if let Some(refusal) = step.refusal {
@@ -282,9 +356,7 @@ impl<'a> Supervisor<'a> {
         }
         let succeeded = !state.subagent_wait.as_ref().is_some_and(|wait| wait.was_interrupted);
         let ending = TurnEnding { succeeded, keep: had_prompt, message: None, exit_code: None };
-        let frozen = freeze(endpoint)?;
-        let step = self.step(&mut state, ending, NextInSession::Interlude {})?;
-        drop(frozen);
+        let step = self.pause_and_step(&mut state, endpoint, ending, NextInSession::Interlude {})?;
 
         let refusal = step.refusal.as_ref().map(render::plain).unwrap_or_default();
         Ok(HookReply { for_person: self.notices(&step) + &refusal, ..HookReply::default() })
@@ -299,14 +371,23 @@ impl<'a> Supervisor<'a> {
         let mut state = self.lock();
         let _frozen = freeze(endpoint)?;
         let end_turn = TurnEnding { succeeded: true, keep: true, message, exit_code: None };
-        let step = self.step(&mut state, end_turn, NextInSession::Interlude {})?;
-        // A new turn would continue the held one, and the person could then no longer accept that.
-        if step.refusal.is_some() || step.ended.as_ref().is_some_and(|turn| turn.state == TurnState::Held) {
-            return Ok(step);
+        self.sandbox.stop_clock();
+        let paused = self.step(&mut state, end_turn, NextInSession::Pause {})?;
+        if paused.refusal.is_some() {
+            return Ok(paused);
         }
-        let end_interlude = TurnEnding { succeeded: true, keep: false, message: None, exit_code: None };
-        let next = self.step(&mut state, end_interlude, NextInSession::Turn { message: self.first_message.clone() })?;
-        Ok(StepDoc { ended: step.ended, ..next })
+        let ended = paused.ended.map(|turn| self.checker.run_if_due(state.client, turn, Audience::Stderr));
+        // A new turn would continue the held one, and the person could then no longer accept that.
+        let is_held = ended.as_ref().is_some_and(|turn| turn.state == TurnState::Held);
+        let sequel = if is_held {
+            NextInSession::Interlude {}
+        } else {
+            NextInSession::Turn { message: self.first_message.clone() }
+        };
+        let nothing = TurnEnding { succeeded: true, keep: false, message: None, exit_code: None };
+        let next = self.step(&mut state, nothing, sequel)?;
+        self.sandbox.start_clock();
+        Ok(StepDoc { ended, ..next })
     }
 
     /// Ends the session after its command has exited. Returns the session's turns, oldest first.

@@ -22,7 +22,7 @@ const GRACE: Duration = Duration::from_secs(5);
 
 /// What a request names. A message whose turn has begun stands for that turn.
 enum Target {
-    Message(Message),
+    Message(Box<Message>),
     Turn(Box<Turn>),
 }
 
@@ -52,9 +52,9 @@ pub fn cancel(core: &Core, request: Cancel) -> Answer<Document> {
         }
         let turn = match target {
             Target::Message(message) => {
-                return Ok(Remaining::Nothing(Box::new(Document::Message(dequeue(locked.journal, message)?.into()))));
+                return Ok(Remaining::Nothing(Box::new(Document::Message(dequeue(locked.journal, *message)?.into()))));
             }
-            Target::Turn(turn) => last_of_chain(locked.journal, *turn)?,
+            Target::Turn(turn) => locked.journal.last_of_chain(*turn)?,
         };
         if turn.phase.is_running() && project.activity.is_waiting_for_git(&turn.thread) {
             project.activity.capture_cancellation(&turn.thread).cancel();
@@ -119,12 +119,12 @@ fn find_target(journal: Journal<'_>, thread: &ThreadName, id: Option<Id>) -> Ans
         Some(Id::Turn(id)) => journal.find(&id)?,
         Some(Id::Message(id)) => match journal.find::<Message>(&id)? {
             Message { turn: Some(turn), .. } => journal.find(&turn)?,
-            message => return Ok(Target::Message(message)),
+            message => return Ok(Target::Message(Box::new(message))),
         },
         Some(_) => return Err(usage("only a turn or a message can be cancelled")),
         None => match (journal.blocker(thread)?, journal.thread(thread)?.queue.waiting().front()) {
             (Some(turn), _) => turn,
-            (None, Some(id)) => return Ok(Target::Message(journal.require(id)?)),
+            (None, Some(id)) => return Ok(Target::Message(Box::new(journal.require(id)?))),
             (None, None) => return Err(not_found(format!("thread {thread} has nothing to cancel"))),
         },
     };
@@ -140,14 +140,6 @@ fn refuse_unless(target: &Target, condition: CancelCondition) -> Answer<()> {
         (Target::Turn(turn), CancelCondition::Queued) => format!("the message has already started, as {}", turn.id),
     };
     Err(ApiError::new(ErrorCode::Stale, why).advise(Advice::NothingWasCancelled))
-}
-
-/// The turn, or the last of those that continue it.
-fn last_of_chain(journal: Journal<'_>, mut turn: Turn) -> Result<Turn> {
-    while let Some(next) = turn.successor {
-        turn = journal.require(&next)?;
-    }
-    Ok(turn)
 }
 
 fn dequeue(journal: Journal<'_>, mut message: Message) -> Result<Message> {

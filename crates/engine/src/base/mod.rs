@@ -5,6 +5,7 @@ pub mod errors;
 pub mod locks;
 pub mod notifier;
 pub mod paths;
+pub mod policies;
 pub mod settings;
 pub mod write_tree;
 

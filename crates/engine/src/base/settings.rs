@@ -2,21 +2,27 @@
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bytesize::ByteSize;
 use neuron_agents::Profiles;
-use neuron_model::Bytes;
 use neuron_model::api::{Advice, ApiError, ErrorCode, Retention};
+use neuron_model::{Bytes, Policy, PolicyRequest};
 use neuron_worktree::Limits;
 use serde::{Deserialize, Deserializer, de};
 
 use super::Answer;
+use super::policies::{Choices, PolicyTable};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    /// The policy of every project that names none.
+    policy: Option<String>,
+    policies: BTreeMap<String, PolicyTable>,
+    projects: BTreeMap<HostPath, PolicyTable>,
     pub retention: RetentionSettings,
     pub watch: WatchSettings,
     pub sandbox: SandboxSettings,
@@ -37,10 +43,18 @@ pub struct Provider {
     pub allow: Vec<HostPath>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SendSettings {
     provider: Option<String>,
+    /// The most providers and checks that the daemon runs at once, over all projects.
+    pub(crate) max_running: NonZeroUsize,
+}
+
+impl Default for SendSettings {
+    fn default() -> Self {
+        Self { provider: None, max_running: const { NonZeroUsize::new(8).unwrap() } }
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -163,6 +177,7 @@ impl LimitSettings {
 }
 
 /// A path that is absolute, or below `~`. A relative path would mean something else in every project.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct HostPath(pub PathBuf);
 
 impl<'de> Deserialize<'de> for HostPath {
@@ -203,6 +218,12 @@ impl WatchSettings {
 }
 
 impl Settings {
+    /// The policy that a turn gets in the project whose directory passes `is_project`.
+    pub(crate) fn policy(&self, request: &PolicyRequest, is_project: impl Fn(&Path) -> bool) -> Answer<Policy> {
+        let project = self.projects.iter().find(|(path, _)| is_project(&path.0)).map(|(_, table)| table);
+        Choices { policies: &self.policies, usual: self.policy.as_deref(), project }.resolve(request)
+    }
+
     /// The name of the provider to use, and its settings unless it is an agent's profile. Without a `name`, it is the one
     /// that `[send]` names, else the one called `default`, else the only one.
     pub(crate) fn provider<'a>(&'a self, name: Option<&'a str>) -> Answer<(&'a str, Option<&'a Provider>)> {

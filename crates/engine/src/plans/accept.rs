@@ -3,16 +3,17 @@
 use neuron_model::api::Advice;
 use neuron_model::lifecycle::Phase;
 use neuron_model::{
-    Exclusions, Found, History, Landing, RelPath, Result, ThreadName, Turn, TurnId, TurnMove, TurnState,
+    Exclusions, Found, History, Landing, RelPath, Result, ScratchUndo, ThreadName, Turn, TurnId, TurnMove, TurnState,
 };
 use neuron_planner::{Delta, OnDivergence};
-use neuron_workspace::{Included, Workspace};
 
 use super::exclusions::leave_out;
 use super::planning::{PlanParts, carry_over};
 use crate::base::Answer;
-use crate::base::errors::wrong_state;
+use crate::base::errors::{invalid_state, wrong_state};
 use crate::editors::buffers::Buffers;
+use crate::policy::scratch::scratch_to_include;
+use crate::policy::{dependencies, ignored_files};
 use crate::projects::locked::Locked;
 use crate::vcs::branches::find_switched_branches;
 use crate::vcs::findings::Findings;
@@ -37,14 +38,6 @@ pub fn changes_for_filesystem(locked: &Locked<'_>, turn: &Turn) -> Result<Vec<De
     Ok(deltas)
 }
 
-/// The thread's scratch under `scopes`, without directories that lead to none of it.
-pub fn scratch_to_include(locked: &Locked<'_>, workspace: &dyn Workspace, scopes: &[RelPath]) -> Result<Vec<Included>> {
-    let mut found = workspace.included(scopes, locked.cancellation())?;
-    let used: Vec<_> = scopes.iter().filter(|scope| found.iter().any(|item| item.path.is_within(scope))).collect();
-    found.retain(|item| used.iter().any(|scope| item.path.is_within(scope) || scope.is_within(&item.path)));
-    Ok(found)
-}
-
 /// Without an `id`, the turn is the newest of `thread` that waits.
 pub fn accept(
     locked: &mut Locked<'_>,
@@ -60,12 +53,12 @@ pub fn accept(
         Some(id) => Some(journal.find(&id)?),
         None => journal.pending()?.into_iter().rfind(is_waiting),
     };
-    let Some(turn) = turn else { return Ok(PlanParts::nothing_to_do(thread)) };
+    let Some(turn) = turn else { return scratch_alone(locked, buffers, thread, include) };
     match turn.phase.state() {
         _ if matches!(turn.phase, Phase::Continued { .. }) => return Ok(PlanParts::busy(&turn.thread)),
         TurnState::Held | TurnState::Draft => {}
         TurnState::Running => return Ok(PlanParts::busy(&turn.thread)),
-        TurnState::Applied | TurnState::NoChange => return Ok(PlanParts::nothing_to_do(&turn.thread)),
+        TurnState::Applied | TurnState::NoChange => return scratch_alone(locked, buffers, &turn.thread, include),
         TurnState::Reverted => {
             return Err(wrong_state(&turn, "held or a draft").advise(Advice::ReapplyInstead(turn.id)));
         }
@@ -82,13 +75,42 @@ pub fn accept(
         deltas.sort_by(|a, b| a.path.cmp(&b.path));
         deltas.dedup_by(|a, b| a.path == b.path);
     }
-    let excluded = leave_out(journal, &turn, &captured, &mut deltas, exclude)?;
-    let outline = carry_over(locked, buffers, &live, &deltas, OnDivergence::Merge)?;
+    // A dependency directory has no changes to leave out one by one.
+    let is_dependency = |path: &&RelPath| turn.proposal.dependencies.iter().any(|dir| dir.path == **path);
+    let paths = exclude.paths.iter().filter(|path| !is_dependency(path)).cloned().collect();
+    let excluded = leave_out(journal, &turn, &captured, &mut deltas, &Exclusions { paths, ..exclude.clone() })?;
+    let mut outline = carry_over(locked, buffers, &live, &deltas, OnDivergence::Merge)?;
     let landing = Landing { excluded, ..journal.landing(&turn, &captured, &outline, &live)? };
     // Accepting passes every review reason, but the person may not know of a switch made after the turn was held.
     let mut findings = Findings::default();
     find_switched_branches(locked, &turn, &mut findings);
-    let history = History { landing: Some(landing), warnings: findings.warnings, ..history_of_publishing(&turn) };
+    let mut history = History {
+        landing: Some(landing),
+        warnings: findings.warnings,
+        published_scratch: include.to_vec(),
+        ..history_of_publishing(&turn)
+    };
+    ignored_files::pass_over_conflicts(&turn, &mut outline, &mut history);
+    // A dependency directory that is included by name is among the deltas already.
+    let without: Vec<_> = exclude.paths.iter().chain(include).cloned().collect();
+    dependencies::add_to_plan(locked, &turn, &live, &without, (&mut outline, &mut history))?;
+    Ok(PlanParts { dependency_dirs: dependencies::written_by(&turn), ..PlanParts::new(outline, history) })
+}
+
+/// Publishes the thread's scratch under `scopes`, with no turn.
+fn scratch_alone(
+    locked: &mut Locked<'_>,
+    buffers: &Buffers<'_>,
+    thread: &ThreadName,
+    scopes: &[RelPath],
+) -> Answer<PlanParts> {
+    if scopes.is_empty() || !locked.files.workspaces.threads()?.contains(thread) {
+        return Ok(PlanParts::nothing_to_do(thread));
+    }
+    let mut deltas = included_changes(locked, thread, scopes)?;
+    deltas.sort_by(|a, b| a.path.cmp(&b.path));
+    let outline = carry_over(locked, buffers, &locked.live(), &deltas, OnDivergence::Merge)?;
+    let history = History { thread: thread.clone(), published_scratch: scopes.to_vec(), ..History::default() };
     Ok(PlanParts::new(outline, history))
 }
 
@@ -98,6 +120,12 @@ fn included_changes(locked: &mut Locked<'_>, thread: &ThreadName, scopes: &[RelP
         return Ok(Vec::new());
     }
     locked.refuse_unless_idle(thread)?;
+    let rejected = locked.journal.scratch_to_take_back(&locked.journal.thread(thread)?)?;
+    let overlaps = |path: &RelPath| scopes.iter().any(|scope| path.is_within(scope) || scope.is_within(path));
+    if let Some(path) = rejected.iter().flat_map(ScratchUndo::paths).find(|path| overlaps(path)) {
+        let message = format!("the scratch at {path} still has the writes of a rejected turn");
+        return Err(invalid_state(message).advise(Advice::RunAnyTurnFirst));
+    }
     let workspace = locked.workspace(thread)?;
     let found = scratch_to_include(locked, &*workspace, scopes)?.into_iter();
     let known = found.filter(|item| item.before != item.after && item.after != Found::Opaque);

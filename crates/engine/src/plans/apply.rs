@@ -10,6 +10,7 @@ use neuron_model::lifecycle::Phase;
 use neuron_model::{Fault, History, OpId, Operation, OperationState, Plan, RelPath, Result, StackMove, Turn, Verb};
 use neuron_store_db::Flaw;
 
+use super::attempts;
 use crate::base::Answer;
 use crate::editors::buffers::Buffers;
 use crate::editors::handover;
@@ -143,7 +144,13 @@ pub fn apply(
     });
     handover::tell_reloads(&buffers, routes);
     match applied {
-        Ok(_) => Ok(operation),
+        Ok(_) => {
+            // The operation has happened, so a failure here must not be taken for its own.
+            if let Err(fault) = reject_other_tries(locked, &operation) {
+                tracing::warn!("the other tries were not rejected after {id}: {fault}");
+            }
+            Ok(operation)
+        }
         Err(ApplyError::Stale(paths)) => Err(paths_changed(paths)),
         Err(ApplyError::Fault(fault)) => Err(fault.into()),
         Err(ApplyError::Unsettled(fault)) if operation.state == OperationState::RolledBack => Err(fault.into()),
@@ -152,4 +159,15 @@ pub fn apply(
             Err(ApiError::new(ErrorCode::RecoveryRequired, message).advise(Advice::MendCauseThenRecover))
         }
     }
+}
+
+fn reject_other_tries(locked: &Locked<'_>, operation: &Operation) -> Result<()> {
+    if operation.verb == Verb::Accept
+        && operation.state == OperationState::Committed
+        && let Some(id) = operation.history.subject
+        && let Some(attempt) = locked.journal.require::<Turn>(&id)?.origin.attempt
+    {
+        attempts::reject_others(locked, attempt)?;
+    }
+    Ok(())
 }

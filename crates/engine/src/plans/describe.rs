@@ -19,14 +19,15 @@ pub fn offer(locked: &Locked<'_>, plan: Plan) -> Result<PlanDoc> {
 
 pub fn describe(store: &Store, plan: Plan) -> PlanDoc {
     // Damage shows when the plan is applied or diffed. It is no reason not to list the paths.
-    let actions =
-        plan.actions.par_iter().map(|action| ActionDoc::new(action, count_lines(store, action).unwrap_or(None)));
+    let sources = plan.history.sources(&plan.actions);
+    let actions = sources.par_iter().map(|action| ActionDoc::new(action, count_lines(store, action).unwrap_or(None)));
     PlanDoc {
         id: plan.id,
         verb: plan.verb,
         state: plan.state,
         actions: actions.collect(),
         branch: plan.history.new_branch(),
+        dependencies: plan.history.dependencies,
         thread: plan.history.thread,
         reasons: plan.reasons,
         warnings: plan.history.warnings,

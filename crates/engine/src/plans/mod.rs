@@ -5,6 +5,7 @@
 
 pub mod accept;
 pub mod apply;
+pub mod attempts;
 pub mod describe;
 pub mod exclusions;
 pub mod planning;

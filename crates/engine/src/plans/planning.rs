@@ -4,14 +4,15 @@ use std::time::SystemTime;
 
 use neuron_journal::Journal;
 use neuron_model::{
-    Action, History, OpId, Operation, Plan, PlanId, PlanState, Reason, ReasonCode, Result, StackMove, ThreadName, Turn,
-    Verb,
+    Action, History, OpId, Operation, Plan, PlanId, PlanState, Reason, ReasonCode, RelPath, Result, StackMove,
+    ThreadName, Turn, Verb,
 };
 use neuron_planner::{Delta, OnDivergence, Outline, WithUnsavedEdits, reconcile};
 use neuron_worktree::Live;
 
 use crate::editors::buffers::Buffers;
 use crate::editors::routing::fit_to_editors;
+use crate::policy::dependencies;
 use crate::projects::locked::Locked;
 
 /// What a verb has worked out: the writes, and the history that they assume and make.
@@ -20,12 +21,14 @@ pub struct PlanParts {
     pub history: History,
     /// The earlier operations whose changes the plan takes back.
     pub takes_back: Vec<OpId>,
+    /// The dependency directories that should change with the plan, whether or not it writes them.
+    pub dependency_dirs: Vec<RelPath>,
 }
 
 impl PlanParts {
     /// Writes that take nothing back.
     pub fn new(outline: Outline, history: History) -> Self {
-        Self { outline, history, takes_back: Vec::new() }
+        Self { outline, history, takes_back: Vec::new(), dependency_dirs: Vec::new() }
     }
 
     /// Writes that take back the latest move of each turn that `history` marks.
@@ -34,12 +37,28 @@ impl PlanParts {
         for mark in &history.marks {
             takes_back.extend(journal.require::<Turn>(&mark.turn)?.last_move);
         }
-        Ok(Self { outline, history, takes_back })
+        Ok(Self { takes_back, ..Self::new(outline, history) })
     }
 
     /// Writes that move no turn.
     pub fn plain(thread: &ThreadName, outline: Outline) -> Self {
         Self::new(outline, History { thread: thread.clone(), ..History::default() })
+    }
+
+    /// Takes out each dependency directory in which anything is in the way, so that the sources move alone.
+    pub fn drop_blocked_dependencies(&mut self) {
+        self.dependency_dirs.extend(dependencies::drop_blocked(&mut self.outline, &mut self.history));
+    }
+
+    /// The last change to the actions of a plan: says what to install where dependency directories stay behind.
+    pub fn finish_dependencies(&mut self, locked: &Locked<'_>) {
+        self.drop_blocked_dependencies();
+        dependencies::warn_of_installs(
+            locked,
+            std::mem::take(&mut self.dependency_dirs),
+            &self.outline,
+            &mut self.history,
+        );
     }
 
     pub fn nothing_to_do(thread: &ThreadName) -> Self {
@@ -97,6 +116,7 @@ pub fn fit_to_filesystem(locked: &Locked<'_>, parts: &mut PlanParts) -> Result<(
 pub fn complete(locked: &Locked<'_>, buffers: &Buffers<'_>, verb: Verb, mut parts: PlanParts) -> Result<Plan> {
     fit_to_filesystem(locked, &mut parts)?;
     fit_to_editors(buffers, &mut parts.outline, &mut parts.history)?;
+    parts.finish_dependencies(locked);
     into_plan(locked.journal, verb, parts)
 }
 

@@ -78,7 +78,7 @@ fn take_back(
     let History { thread, subject, .. } = operation.history.clone();
     let history = History { thread, marks, subject, ..History::default() };
     let outline = repeat(locked, buffers, inverse(&operation.actions()), on_divergence)?;
-    Ok(PlanParts { outline, history, takes_back: vec![operation.id] })
+    Ok(PlanParts { takes_back: vec![operation.id], ..PlanParts::new(outline, history) })
 }
 
 /// The operation that last moved a turn into or out of the project, and the actions that would put the turn in.

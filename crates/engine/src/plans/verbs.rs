@@ -1,7 +1,7 @@
 //! From a request for a plan to the function that makes it.
 
 use neuron_model::api::{Place, PlanRequest};
-use neuron_model::{Id, Plan, Verb};
+use neuron_model::{Id, Operation, Plan, Result, Verb};
 use neuron_planner::OnDivergence;
 use neuron_worktree::Progress;
 
@@ -96,7 +96,13 @@ pub fn plan(
             (Verb::Rollback, settle::settle(locked, buffers, operation, Settlement::RollBack)?)
         }
     };
-    let questions = questions_about(locked, &parts.outline, &parts.takes_back, on_divergence)?;
+    let taken_back =
+        parts.takes_back.iter().map(|id| locked.journal.require(id)).collect::<Result<Vec<Operation>>>()?;
+    parts.history.dependencies.extend(taken_back.iter().flat_map(|operation| operation.history.dependencies.clone()));
+    parts.history.dependencies.sort();
+    parts.history.dependencies.dedup();
+    parts.drop_blocked_dependencies();
+    let questions = questions_about(locked, &parts.outline, &taken_back, on_divergence);
     let unanswered = answers.block_plan(questions, &mut parts.outline, &mut parts.history);
     if !unanswered.is_empty() {
         return Ok(Planned::NeedsGit(unanswered));

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use neuron_gc::Reference;
 use neuron_model::api::{Advice, ApiError, Begin, ErrorCode};
-use neuron_model::lifecycle::Policy;
-use neuron_model::{Cancellation, RelPath, ThreadName, TreeId, Turn, TurnId};
+use neuron_model::lifecycle::PublishMode;
+use neuron_model::{Cancellation, MergedCheck, Policy, RelPath, ThreadName, TreeId, Turn, TurnId};
 use parking_lot::Mutex;
 
 use crate::base::Answer;
@@ -41,7 +41,9 @@ pub struct Session {
     /// The request with which the session's first turn began.
     pub begin: Begin,
     pub placeholders: Vec<RelPath>,
-    pub policy: Policy,
+    pub policy: PublishMode,
+    /// The policy of the session's newest turn, which its interludes get.
+    pub named_policy: Policy,
 }
 
 #[derive(Clone, Copy)]
@@ -50,6 +52,8 @@ pub struct RunningCheck {
     pub turn: TurnId,
     /// The content that the check is run on.
     pub manifest: TreeId,
+    /// Set if the check runs on `manifest` merged with the project.
+    pub merged: Option<MergedCheck>,
 }
 
 #[derive(Default)]
@@ -132,9 +136,10 @@ impl Activity {
         self.0.lock().sessions.get(thread).cloned()
     }
 
-    pub fn set_session_turn(&self, thread: &ThreadName, turn: Option<TurnId>) {
+    /// Changes the thread's session, if it still has one.
+    pub fn update_session(&self, thread: &ThreadName, change: impl FnOnce(&mut Session)) {
         if let Some(session) = self.0.lock().sessions.get_mut(thread) {
-            session.turn = turn;
+            change(session);
         }
     }
 

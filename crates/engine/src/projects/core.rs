@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use neuron_apply::{Direct, Seam};
 use neuron_journal::{Journal, UNREGISTERED};
 use neuron_model::api::{Advice, ApiError, ErrorCode, Place, ProjectDoc};
-use neuron_model::{Cancellation, ProjectId, Result, Snapshot, Turn};
+use neuron_model::{Cancellation, Policy, PolicyRequest, ProjectId, Result, Snapshot, Turn};
 use neuron_store_db::{Batch, STORE, Store};
 use neuron_workspace::Backend;
 use neuron_worktree::{Root, is_checkout};
@@ -21,6 +21,7 @@ use crate::base::locks::ProjectLocks;
 use crate::base::notifier::Notifier;
 use crate::base::paths::LinkResolver;
 use crate::base::settings::Settings;
+use crate::providers::slots::JobSlots;
 use crate::workspaces::Workspaces;
 
 /// What an engine is made of.
@@ -47,6 +48,7 @@ pub struct Core {
     pub projects: Registry,
     pub locks: ProjectLocks,
     pub readers: Readers,
+    pub job_slots: JobSlots,
     pub notifier: Arc<Notifier>,
     pub links: LinkResolver,
     last_number: AtomicU64,
@@ -72,6 +74,7 @@ impl Core {
             projects: Registry::default(),
             locks: ProjectLocks::default(),
             readers: Readers::default(),
+            job_slots: JobSlots::default(),
             notifier: Arc::new(Notifier::new(move || for_clients.wake_clients())),
             links: LinkResolver::new(move || for_links.mount_points()),
             last_number: AtomicU64::new(0),
@@ -98,6 +101,10 @@ impl Core {
 
     pub fn settings(&self) -> Answer<Settings> {
         Settings::load(self.options.settings.as_deref())
+    }
+
+    pub fn policy(&self, project: &Project, request: &PolicyRequest) -> Answer<Policy> {
+        self.settings()?.policy(request, |path| self.links.resolve(path) == project.path())
     }
 
     pub fn journal(&self, project: &Project) -> Journal<'_> {

@@ -9,6 +9,7 @@ use neuron_model::{MessageId, ProjectId, ThreadName, TurnId};
 use neuron_store_db::Store;
 use parking_lot::Mutex;
 
+use super::limits::{SEARCHED_BYTES, limit_named_in};
 use super::output::OutputTail;
 use crate::base::notifier::Notifier;
 
@@ -17,6 +18,8 @@ use crate::base::notifier::Notifier;
 pub enum Task {
     Answer(MessageId),
     Repair(TurnId),
+    /// The policy's check of a held turn.
+    Check(TurnId),
 }
 
 pub enum ProviderCommand {
@@ -37,6 +40,8 @@ pub struct Launch {
     pub sender: Arc<Sender>,
     /// The directory in the project to run the provider in.
     pub cwd: PathBuf,
+    /// If set, the client begins no turn, and runs the check that this turn waits for.
+    pub check: Option<TurnId>,
 }
 
 /// How a provider is told to stop.
@@ -100,6 +105,12 @@ impl Job {
 
     pub(crate) fn read_output(&self, turn: TurnId, from: u64) -> OutputDoc {
         OutputDoc { done: false, ..self.state.lock().output.read(turn, from) }
+    }
+
+    /// The phrase at the end of the output that tells of a limit on the provider, if there is one.
+    pub(crate) fn limit_met(&self) -> Option<&'static str> {
+        let output = self.state.lock().output.to_record()?.bytes;
+        limit_named_in(&output[output.len().saturating_sub(SEARCHED_BYTES)..])
     }
 
     /// The turn that the provider has begun.

@@ -7,3 +7,5 @@ mod output;
 pub mod running;
 
 pub use output::OutputTail;
+pub mod limits;
+pub mod slots;

@@ -28,8 +28,14 @@ pub fn diff(engine: &Engine, Diff { place, from, to }: Diff, context: &Context) 
     let (_, journal) = read(&engine.core, &place)?;
     let actions = match (from.parse::<Id>(), to) {
         (Ok(Id::Turn(id)), None) => known_actions(&journal.captured_changes(&journal.find_unexpired(&id)?)?),
-        (Ok(Id::Operation(id)), None) => journal.find_unexpired::<Operation>(&id)?.actions(),
-        (Ok(Id::Plan(_)), None) => journal.find_unexpired::<Plan>(&journal.find_plan(&from)?.id)?.actions,
+        (Ok(Id::Operation(id)), None) => {
+            let operation: Operation = journal.find_unexpired(&id)?;
+            operation.history.sources(&operation.actions())
+        }
+        (Ok(Id::Plan(_)), None) => {
+            let plan: Plan = journal.find_unexpired(&journal.find_plan(&from)?.id)?;
+            plan.history.sources(&plan.actions)
+        }
         (_, Some(to)) => between_revisions(journal, from.parse()?, to.parse()?)?,
         (_, None) => since_revision(&engine.core, &place, journal.resolve(from.parse()?)?, context)?,
     };

@@ -1,24 +1,32 @@
-//! Checks: commands that are run on exactly a turn's content. They use the thread's workspace, so that builds find their
-//! earlier outputs, and nothing that they write is ever published.
+//! Checks: commands that are run on a turn's content, alone or merged with the project. They use the thread's workspace, so
+//! that builds find their earlier outputs, and nothing that they write is ever published.
 
 use std::time::SystemTime;
 
-use neuron_journal::Durability;
-use neuron_model::api::{BeginCheck, EndCheck, RecordCheck, TurnDoc, WorkspaceDoc};
-use neuron_model::{CheckRun, Turn};
+use neuron_journal::{Durability, Interlude};
+use neuron_model::api::{ApiError, BeginCheck, EndCheck, ErrorCode, Private, RecordCheck, TurnDoc, WorkspaceDoc};
+use neuron_model::lifecycle::{Event, Phase};
+use neuron_model::{CheckRun, MergedCheck, Operation, ReasonCode, Result, TreeId, Turn};
+use neuron_worktree::Scan;
 
 use crate::access::with_lock_at;
 use crate::base::Answer;
 use crate::base::context::Context;
-use crate::base::errors::{invalid_state, not_found};
+use crate::base::errors::{invalid_state, not_found, wrong_state};
 use crate::engine::Engine;
 use crate::projects::activity::RunningCheck;
-use crate::turns::begin::open_workspace;
+use crate::projects::locked::Locked;
 use crate::turns::capture::snapshot_running;
-use crate::turns::lifecycle::find_running;
+use crate::turns::landing_check::{landing_of, project_with};
+use crate::turns::lifecycle::{advance, find_running, with_rescued_saves};
+use crate::turns::merge::merge;
+use crate::turns::opening::{Outside, open_workspace};
+
+/// A failed check's output goes into a repair's prompt, which has to fit one argument of a command.
+const LONGEST_OUTPUT: usize = 4 << 10;
 
 pub fn begin(engine: &Engine, request: BeginCheck, context: &Context) -> Answer<WorkspaceDoc> {
-    let BeginCheck { place, thread, turn, caches, hidden } = request;
+    let BeginCheck { place, thread, turn, caches, hidden, home, merged } = request;
     with_lock_at(&engine.core, &place, context, |locked| {
         let journal = locked.journal;
         let id = match turn {
@@ -31,43 +39,90 @@ pub fn begin(engine: &Engine, request: BeginCheck, context: &Context) -> Answer<
             }
         };
         let turn: Turn = journal.find_unexpired(&id)?;
-        locked.refuse_unless_idle(&turn.thread)?;
+        if !is_own_paused_session(locked, &turn, context)? {
+            locked.refuse_unless_idle(&turn.thread)?;
+        }
 
-        let manifest = turn.content();
-        let scan = locked.scan_changes(&context.progress)?.with_manifest(
-            journal.store(),
-            manifest,
-            SystemTime::now().into(),
-        )?;
-        let workspace = open_workspace(locked, &turn, &scan, &caches, &hidden)?;
-        journal.write(Durability::Lazy, |edit| edit.update_thread(&turn.thread, |thread| thread.unwanted.clear()))?;
-        locked.project.activity.check_began(&turn.thread, RunningCheck { client: context.client, turn: id, manifest });
+        let scan = locked.scan_changes(&context.progress)?;
+        let merged = merged.then(|| merge_for_check(locked, &turn, &scan)).transpose()?;
+        let check = RunningCheck { client: context.client, turn: id, manifest: turn.content(), merged };
+        let scan = scan.with_manifest(journal.store(), shown_to(&check), SystemTime::now().into())?;
+        let (mut thread, outside) =
+            (journal.thread(&turn.thread)?, Outside { caches: &caches, hidden: &hidden, home: home.as_ref() });
+        let workspace = open_workspace(locked, &turn, &mut thread, &scan, outside)?;
+        journal.put(Durability::Lazy, |edit| edit.put_thread(&turn.thread, &thread))?;
+        locked.project.activity.check_began(&turn.thread, check);
         Ok(workspace)
     })
 }
 
+/// Whether the caller has a session in the turn's thread, with neither a turn nor an interlude.
+fn is_own_paused_session(locked: &Locked<'_>, turn: &Turn, context: &Context) -> Result<bool> {
+    let session = locked.project.activity.session_in(&turn.thread);
+    let has_no_turn = session.is_some_and(|session| session.client == context.client && session.turn.is_none());
+    Ok(has_no_turn && locked.journal.get::<Interlude>(turn.thread.as_str())?.is_none())
+}
+
+/// The manifest that a check runs on.
+fn shown_to(check: &RunningCheck) -> TreeId {
+    check.merged.map_or(check.manifest, |merged| merged.project)
+}
+
+fn merge_for_check(locked: &Locked<'_>, turn: &Turn, scan: &Scan) -> Answer<MergedCheck> {
+    if !matches!(turn.phase, Phase::Held | Phase::Draft) {
+        return Err(wrong_state(turn, "held or a draft"));
+    }
+    let plan = merge(locked, &mut turn.clone())?.plan;
+    let conflicts = plan.reasons.iter().filter(|reason| reason.code == ReasonCode::Conflict);
+    let conflicts: Vec<_> = conflicts.filter_map(|reason| reason.path.clone()).collect();
+    if !conflicts.is_empty() {
+        let message = format!("{} cannot be merged with the project, because these files conflict", turn.id);
+        return Err(ApiError::new(ErrorCode::Stale, message).paths(conflicts));
+    }
+    let passed = turn.landing_check().filter(|(run, _)| run.exit_code == 0);
+    Ok(MergedCheck {
+        project: project_with(locked, turn, &plan, scan)?,
+        landing: landing_of(&plan).unwrap_or(turn.result),
+        round: passed.map_or(0, |(_, merged)| merged.round).saturating_add(1),
+    })
+}
+
 pub fn end(engine: &Engine, request: EndCheck, context: &Context) -> Answer<TurnDoc> {
-    let EndCheck { place, turn, command, exit_code } = request;
+    let EndCheck { place, turn, command, exit_code, output, publish } = request;
     with_lock_at(&engine.core, &place, context, |locked| {
-        let mut turn: Turn = locked.journal.find(&turn)?;
-        let manifest = match locked.project.activity.check_in(&turn.thread) {
-            Some(check) if check.client == context.client && check.turn == turn.id => check.manifest,
+        let journal = locked.journal;
+        let mut turn: Turn = journal.find(&turn)?;
+        let check = match locked.project.activity.check_in(&turn.thread) {
+            Some(check) if check.client == context.client && check.turn == turn.id => check,
             _ => return Err(invalid_state(format!("this connection is not checking {}", turn.id))),
         };
         let workspace = locked.workspace(&turn.thread)?;
-        let changed_inputs = workspace.seal(manifest)?.rewrote;
+        let changed_inputs = workspace.seal(shown_to(&check))?.rewrote;
         locked.project.activity.check_ended(&turn.thread);
         workspace.checkpoint()?;
-        turn.proposal.record(CheckRun {
-            command,
-            manifest,
-            exit_code,
-            changed_inputs,
-            ended: SystemTime::now().into(),
-        });
-        locked.journal.save_turn(Durability::Synced, &turn)?;
-        Ok(turn.into())
+        // What the check has built is made from the turn's files, and goes with them if the turn is rejected.
+        if matches!(turn.phase, Phase::Held | Phase::Draft)
+            && journal.thread(&turn.thread)?.latest == Some(turn.id)
+            && let Some((earlier, own)) = turn.proposal.scratch_undo.clone().zip(workspace.scratch_undo())
+        {
+            turn.proposal.scratch_undo = Some(own.followed_by(earlier));
+        }
+        let output = output.filter(|_| exit_code != 0).map(|Private(text)| end_of(&text)).unwrap_or_default();
+        let (RunningCheck { manifest, merged, .. }, ended) = (check, SystemTime::now().into());
+        turn.proposal.record(CheckRun { command, manifest, exit_code, changed_inputs, ended, merged, output });
+        journal.save_turn(Durability::Synced, &turn)?;
+        let last_operation = journal.last_number::<Operation>()?;
+        if publish && turn.phase == Phase::Held {
+            let wake = Event::Wake(turn.policy);
+            advance(locked, &mut turn, wake)?;
+        }
+        Ok(with_rescued_saves(journal, turn.into(), last_operation)?)
     })
+}
+
+/// As much of a check's output as is kept.
+fn end_of(output: &str) -> String {
+    output[output.ceil_char_boundary(output.len().saturating_sub(LONGEST_OUTPUT))..].replace('\0', "?")
 }
 
 /// Records a check that a turn has run on itself.
@@ -77,7 +132,15 @@ pub fn record(engine: &Engine, request: RecordCheck, context: &Context) -> Answe
         let mut turn = find_running(locked, turn)?;
         let changed_inputs = snapshot_running(locked, &turn)? != before;
         let ended = SystemTime::now().into();
-        turn.proposal.record(CheckRun { command, manifest: before.manifest, exit_code, changed_inputs, ended });
+        turn.proposal.record(CheckRun {
+            command,
+            manifest: before.manifest,
+            exit_code,
+            changed_inputs,
+            ended,
+            merged: None,
+            output: String::new(),
+        });
         locked.journal.save_turn(Durability::Lazy, &turn)?;
         Ok(turn.into())
     })

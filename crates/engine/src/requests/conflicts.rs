@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use neuron_journal::{Durability, add_revision, merged_files};
 use neuron_model::api::*;
-use neuron_model::lifecycle::{Event, Phase, Policy, WaitEvent};
+use neuron_model::lifecycle::{Event, Phase, PublishMode, WaitEvent};
 use neuron_model::{Operation, ProjectFiles, ReasonCode, Result, RevisionCause, Turn};
 use neuron_planner::{OnDivergence, edit_tree, merge_regions, reconcile};
 
@@ -56,7 +56,7 @@ pub fn retry(engine: &Engine, request: Retry, context: &Context) -> Answer<TurnD
 }
 
 /// Adds a revision with the files as they merge now, and wakes the turn.
-fn merge_again(locked: &mut Locked<'_>, mut turn: Turn, policy: Option<Policy>) -> Answer<TurnDoc> {
+fn merge_again(locked: &mut Locked<'_>, mut turn: Turn, policy: Option<PublishMode>) -> Answer<TurnDoc> {
     let (journal, live) = (locked.journal, locked.live());
     let captured = changes_for_filesystem(locked, &turn)?;
     live.prefetch(captured.iter().map(|delta| &delta.path))?;
@@ -68,9 +68,14 @@ fn merge_again(locked: &mut Locked<'_>, mut turn: Turn, policy: Option<Policy>) 
 
     // A turn of the first store format has only this reason to tell that a review was asked for.
     let was_requested = turn.reasons.iter().any(|reason| reason.code == ReasonCode::Requested);
-    let policy = policy.unwrap_or(if was_requested { Policy::Review } else { turn.policy });
+    let policy = policy.unwrap_or(if was_requested { PublishMode::Review } else { turn.policy });
     let last_operation = journal.last_number::<Operation>()?;
     turn.attendance.on(WaitEvent::Retried);
+    // The person may have mended what made the check fail, or the check may fail only now and then.
+    turn.proposal.checks.retain(|run| run.merged.is_none() || run.exit_code == 0);
+    for merged in turn.proposal.checks.iter_mut().filter_map(|run| run.merged.as_mut()) {
+        merged.round = 0;
+    }
     advance(locked, &mut turn, Event::Wake(policy))?;
     Ok(with_rescued_saves(journal, turn.into(), last_operation)?)
 }

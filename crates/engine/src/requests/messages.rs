@@ -38,13 +38,15 @@ pub(super) fn validate_text(text: &str) -> Answer<()> {
 }
 
 pub fn send(engine: &Engine, request: SendMessage, _: &Context) -> Answer<MessageDoc> {
-    let SendMessage { place, thread, text, sender, provider, delivery, policy, parent } = request;
+    let SendMessage { place, thread, text, sender, provider, delivery, policy, parent, policy_request } = request;
     validate_text(&text)?;
     if delivery.as_ref().is_some_and(|id| !(1..=LONGEST_DELIVERY_ID).contains(&id.len())) {
         return Err(usage("a delivery id has 1 to 255 bytes"));
     }
     let (caller, settings) = (Caller::new(sender, &place)?, engine.core.settings()?);
     let project = engine.core.find_or_create_project(&place)?;
+    // A mistake in the request is reported now, and not when the message's turn is to begin.
+    engine.core.policy(&project, &policy_request)?;
     with_lock(&engine.core, &project, |locked| {
         let journal = locked.journal;
         scheduler::ensure_running(&engine.core, &project)?;
@@ -63,8 +65,22 @@ pub fn send(engine: &Engine, request: SendMessage, _: &Context) -> Answer<Messag
             journal.find::<Turn>(&parent)?;
         }
         let (id, sent) = (MessageId(journal.last_number::<Message>()? + 1), SystemTime::now().into());
-        let message =
-            Message { id, thread, text, provider, policy, parent, delivery, sent, turn: None, cancelled: false };
+        let message = Message {
+            id,
+            thread,
+            text,
+            provider,
+            policy,
+            parent,
+            delivery,
+            sent,
+            turn: None,
+            cancelled: false,
+            policy_request,
+            attempt: None,
+            base: None,
+            command: Vec::new(),
+        };
         enqueue(journal, &message)?;
         project.providers.message_sent(id, &message.thread, caller);
         Ok(message.into())

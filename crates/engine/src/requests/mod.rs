@@ -1,6 +1,7 @@
 //! The function that serves each request. Each finds its project, takes the lock that it needs, and calls on the
 //! modules below.
 
+mod attempts;
 mod branches;
 mod browsing;
 mod checks;
@@ -51,6 +52,7 @@ macro_rules! requests {
 
 requests! {
     Begin => turns::begin,
+    ReadPolicy => turns::read_policy,
     FindWorkspace => turns::find_workspace,
     End => turns::end,
     Abandon => turns::abandon,
@@ -77,6 +79,9 @@ requests! {
     ListThreads => messages::list_threads,
     Resume => messages::resume,
     ReadOutput => messages::read_output,
+
+    StartAttempts => attempts::start,
+    ReadAttempts => attempts::read,
 
     ListBranches => branches::list,
     ChangeBranch => branches::change,

@@ -3,7 +3,7 @@
 use neuron_journal::Durability;
 use neuron_model::api::*;
 use neuron_model::lifecycle::{Event, Phase, QueueEvent};
-use neuron_model::{Message, Turn, TurnState};
+use neuron_model::{Message, Policy, Turn, TurnState};
 use neuron_planner::{diff, summarise};
 use neuron_workspace::Processes;
 
@@ -17,6 +17,7 @@ use crate::turns::briefing::{self, cut};
 use crate::turns::capture::{flush_if_open_workspace, snapshot_running};
 use crate::turns::continuing::short_patch;
 use crate::turns::lifecycle::{advance, end_turn, find_running, stop_running};
+use crate::turns::opening::dropped_before;
 use crate::turns::{self, sessions};
 
 const LONGEST_PATCH: usize = 64 << 10;
@@ -92,12 +93,14 @@ pub fn abandon(engine: &Engine, request: Abandon, context: &Context) -> Answer<(
         }
         locked.journal.write(Durability::Lazy, |edit| {
             edit.forget_turn(&turn);
-            if let Some(id) = turn.origin.message
-                && !turn.origin.is_repair
-            {
-                edit.update_thread(&turn.thread, |thread| {
+            let message = turn.origin.message.filter(|_| !turn.origin.is_repair);
+            edit.update_thread(&turn.thread, |thread| {
+                thread.dropped.extend(dropped_before(&turn).cloned());
+                if let Some(id) = message {
                     thread.queue.on(QueueEvent::Returned, id);
-                })?;
+                }
+            })?;
+            if let Some(id) = message {
                 edit.put_message(&Message { turn: None, ..edit.before().require(&id)? });
             }
             Ok(())
@@ -172,6 +175,7 @@ pub fn open_session(engine: &Engine, request: OpenSession, context: &Context) ->
             turn: Some(turn.id),
             begin: Begin { thread: turn.thread, on: turn.origin.continues, leased: true, ticket: None, ..*begin },
             placeholders: turn.origin.placeholders,
+            named_policy: turn.origin.policy,
             policy,
         });
         Ok(())
@@ -188,4 +192,8 @@ pub fn step_session(engine: &Engine, request: StepSession, context: &Context) ->
                 .advise(Advice::RestartSession))
         }
     })
+}
+
+pub fn read_policy(engine: &Engine, request: ReadPolicy, _: &Context) -> Answer<Policy> {
+    engine.core.policy(&*engine.core.find_project(&request.place)?, &request.policy_request)
 }

@@ -1,7 +1,7 @@
 //! Requests that look after the store, or a thread's scratch.
 
 use neuron_model::api::*;
-use neuron_model::{At, RelPath, ThreadName};
+use neuron_model::{At, RelPath, ScratchUndo, ThreadName};
 use neuron_store_db::DeadBytes;
 
 use crate::access::with_lock_at;
@@ -9,6 +9,7 @@ use crate::base::Answer;
 use crate::base::context::Context;
 use crate::engine::Engine;
 use crate::projects::locked::Locked;
+use crate::turns::opening::forget_cleared_scratch;
 use crate::upkeep;
 use crate::upkeep::collect::sweep;
 
@@ -56,6 +57,7 @@ pub fn clear_scratch(
         if locked.project.is_registered() {
             locked.refuse_unless_idle(&thread)?;
             locked.files.workspaces.clear_scratch(&thread, &paths)?;
+            forget_cleared_scratch(locked.journal, &thread, &paths)?;
         }
         scratch_of(locked, &thread)
     })
@@ -66,9 +68,13 @@ fn scratch_of(locked: &mut Locked<'_>, thread: &ThreadName) -> Answer<ScratchDoc
     if !locked.files.workspaces.threads()?.contains(thread) {
         return Ok(ScratchDoc::default());
     }
-    let (workspace, unwanted) = (locked.files.workspaces.get(thread)?, locked.journal.thread(thread)?.unwanted);
+    let (workspace, record) = (locked.files.workspaces.get(thread)?, locked.journal.thread(thread)?);
+    let undos = locked.journal.scratch_to_take_back(&record)?;
     let mut scratch = workspace.scratch();
-    scratch.retain(|(path, _)| !unwanted.iter().any(|gone| path.is_within(gone) || gone.is_within(path)));
+    scratch.retain(|(path, _)| {
+        let is_unwanted = record.unwanted.iter().any(|gone| path.is_within(gone) || gone.is_within(path));
+        !is_unwanted && !undos.iter().flat_map(ScratchUndo::cleared).any(|gone| path.is_within(gone))
+    });
     Ok(ScratchDoc {
         scratch: scratch.into_iter().map(|(path, bytes)| ScratchEntry { path: path.into(), bytes }).collect(),
         caches: workspace.cache_scratch().into_iter().map(|(path, bytes)| ScratchEntry { path, bytes }).collect(),

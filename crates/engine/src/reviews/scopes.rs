@@ -54,7 +54,10 @@ pub fn read(core: &Core, project: &Project, scope: &Scope, context: &Context) ->
         }
         Scope::Plan { plan } => {
             let plan: Plan = core.journal(project).find_unexpired(plan)?;
-            items(plan.actions, &plan.history.marks.iter().map(|mark| mark.turn).collect::<Vec<_>>())
+            items(
+                plan.history.sources(&plan.actions),
+                &plan.history.marks.iter().map(|mark| mark.turn).collect::<Vec<_>>(),
+            )
         }
         Scope::Workspace {} => {
             let (actions, in_use) = uncommitted(core, project, context.cancellation())?;

@@ -1,19 +1,19 @@
 //! The start of a turn: on its own, on top of another, or for a message.
 
-use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use neuron_journal::Durability;
 use neuron_model::api::{Advice, ApiError, Begin, ErrorCode, WorkspaceDoc};
 use neuron_model::lifecycle::{Event, Phase, QueueEvent, WaitEvent};
-use neuron_model::{Bytes, Message, Origin, Result, ThreadName, Turn, TurnId};
-use neuron_workspace::{Base, Processes};
+use neuron_model::{Message, Origin, Result, ThreadName, Turn, TurnId};
+use neuron_workspace::Processes;
 use neuron_worktree::Scan;
 
 use super::continuing::{repair_prompt, start_from};
+use super::opening::{Outside, open_workspace, warn_of_dropped_scratch};
 use crate::base::Answer;
 use crate::base::context::Context;
-use crate::base::errors::{thread_busy, wrong_state};
+use crate::base::errors::{thread_busy, usage, wrong_state};
 use crate::projects::activity::Runner;
 use crate::projects::locked::Locked;
 use crate::providers::job::Task;
@@ -27,11 +27,12 @@ pub fn begin(locked: &mut Locked<'_>, request: Begin, processes: Processes, cont
     let (message, on) = match job.as_ref().map(|job| job.task) {
         Some(Task::Answer(id)) => (Some(journal.require::<Message>(&id)?), None),
         Some(Task::Repair(id)) => (None, Some(id)),
+        Some(Task::Check(_)) => return Err(usage("that ticket is for a check")),
         None => (None, request.on),
     };
     let mut earlier = on.map(|id| journal.find_unexpired::<Turn>(&id)).transpose()?;
     let is_repair = job.is_some() && earlier.is_some();
-    let name = earlier.as_ref().map_or(request.thread, |earlier| earlier.thread.clone());
+    let name = earlier.as_ref().map_or(request.thread.clone(), |earlier| earlier.thread.clone());
     let mut thread = journal.thread(&name)?;
 
     // The person may have cancelled the message, or decided about the turn, while the provider was starting.
@@ -53,20 +54,42 @@ pub fn begin(locked: &mut Locked<'_>, request: Begin, processes: Processes, cont
         (None, None, message) => message.as_ref().and_then(|message| message.parent),
     };
 
+    let policy = match (&message, &earlier) {
+        (Some(message), _) => locked.core.policy(project, &message.policy_request)?,
+        (None, Some(earlier)) if is_repair => earlier.origin.policy.clone(),
+        _ => locked.core.policy(project, &request.policy_request)?,
+    };
+    let attempt = message
+        .as_ref()
+        .and_then(|message| message.attempt)
+        .or(earlier.as_ref().and_then(|earlier| earlier.origin.attempt));
+
     if request.rescan {
         locked.files.scanner.invalidate();
     }
     let mut scan = locked.scan_changes(&context.progress)?.stable()?;
+    if let Some(base) = message.as_ref().and_then(|message| message.base) {
+        scan = scan.with_manifest(journal.store(), base, SystemTime::now().into())?;
+    }
     let mut turn = new_turn(locked, name, &scan)?;
     let yields = is_repair || processes == Processes::Stopped;
-    turn.origin = Origin { branch: thread.branch, parent, continues: on, is_repair, yields, ..Origin::default() };
-    turn.message = request.message;
+    turn.origin = Origin {
+        branch: thread.branch,
+        parent,
+        continues: on,
+        is_repair,
+        yields,
+        policy,
+        attempt,
+        ..Origin::default()
+    };
+    turn.message.clone_from(&request.message);
     let mut prompt = None;
     if let Some(message) = &message {
         turn.message.clone_from(&message.text);
         turn.origin.message = Some(message.id);
         turn.policy = message.policy;
-        prompt = Some(message.text.clone());
+        prompt = Some(message.text.clone()).filter(|_| message.command.is_empty());
     }
     if let Some(earlier) = &mut earlier {
         let start = start_from(journal, earlier, &mut turn, &scan)?;
@@ -82,10 +105,11 @@ pub fn begin(locked: &mut Locked<'_>, request: Begin, processes: Processes, cont
         }
     }
 
-    let mut workspace = open_workspace(locked, &turn, &scan, &request.caches, &request.hidden)?;
+    let mut workspace = open_workspace(locked, &turn, &mut thread, &scan, Outside::of(&request))?;
+    warn_of_dropped_scratch(&mut thread, &mut turn);
+    workspace.turn.warnings.clone_from(&turn.warnings);
     thread.latest = Some(turn.id);
     thread.undecided = false;
-    thread.unwanted.clear();
     // A provider costs money and has effects outside the workspace, so it is never run twice for one message.
     journal.put(if job.is_some() { Durability::Synced } else { Durability::Lazy }, |edit| {
         edit.put_thread(&turn.thread, &thread);
@@ -156,46 +180,4 @@ fn refuse_unless_free(
         return Err(ApiError::new(ErrorCode::BranchMismatch, message).advise(Advice::KeepOrRestoreFiles));
     }
     Ok(())
-}
-
-fn to_paths<'a>(list: impl IntoIterator<Item = &'a Bytes>) -> Vec<PathBuf> {
-    list.into_iter().map(|path| path.as_path().to_owned()).collect()
-}
-
-/// Moves the workspace of the turn's thread to `scan`, and says where its files are. The caller then clears the
-/// thread's list of unwanted scratch, which this drops.
-pub fn open_workspace(
-    locked: &mut Locked<'_>,
-    turn: &Turn,
-    scan: &Scan,
-    caches: &[Bytes],
-    hidden: &[Bytes],
-) -> Answer<WorkspaceDoc> {
-    let (root, activity) = (locked.project.path(), &locked.project.activity);
-    activity.reset_capture_cancellation(&turn.thread);
-    let processes = if activity.session_in(&turn.thread).is_some() { Processes::Stopped } else { Processes::None };
-    let unwanted = locked.journal.thread(&turn.thread)?.unwanted;
-    let of_editors = to_paths(&locked.journal.binding()?.private);
-    let left_out = [locked.core.private_dirs(), to_paths(hidden), of_editors.clone()].concat();
-    // A cache in the project is shown with the project, and one in a directory that is left out is not shown at all.
-    let mut caches = to_paths(caches);
-    caches.retain(|cache| !cache.starts_with(root) && !left_out.iter().any(|dir| cache.starts_with(dir)));
-
-    let base = Base { root, scan, caches: &caches, left_out, unwanted: &unwanted };
-    let directories = locked.files.workspaces.begin(&turn.thread, base, processes, |other| activity.is_using(other))?;
-    let bytes = |path: &Path| Bytes::from(path);
-    // Asked again, since beginning may have made a private directory.
-    let private =
-        locked.core.private_dirs().into_iter().chain(of_editors.into_iter().filter(|dir| !dir.starts_with(root)));
-    let description = WorkspaceDoc {
-        turn: turn.clone().into(),
-        project: root.into(),
-        view: bytes(&directories.project),
-        borrowed: directories.outside.iter().map(|(real, shown)| (bytes(real), bytes(shown))).collect(),
-        private: private.map(|dir| bytes(&dir)).collect(),
-        unreadable: scan.listing.unreadable(),
-        prompt: None,
-    };
-    locked.files.workspaces.set_description(&turn.thread, description.clone());
-    Ok(description)
 }

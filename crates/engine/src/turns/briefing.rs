@@ -5,8 +5,11 @@ use std::fmt::Write;
 
 use neuron_journal::Journal;
 use neuron_model::api::BriefingDoc;
-use neuron_model::lifecycle::Phase;
-use neuron_model::{Conversation, RelPath, Result, Turn, TurnId};
+use neuron_model::lifecycle::{Phase, PublishMode};
+use neuron_model::{Conversation, RelPath, Result, RevisionCause, Turn, TurnId};
+
+use super::continuing::failed_check;
+use super::opening::dropped_before;
 
 /// How far back a briefing looks, in the thread's turns and in the project's.
 const THREAD_TURNS: usize = 100;
@@ -43,6 +46,24 @@ fn conversation_id(turn: &Turn) -> Option<&str> {
     turn.origin.conversation.as_ref()?.id.as_deref()
 }
 
+/// What the agent is to know of a turn that was held, and that the person has published since.
+fn decision_about(turn: &Turn) -> String {
+    let resolutions = turn.proposal.revisions.iter().filter(|revision| revision.cause != RevisionCause::Retry);
+    let decided: Vec<_> = resolutions.flat_map(|revision| &revision.paths).collect();
+    let was_held = turn.policy != PublishMode::Yes && (!turn.reasons.is_empty() || !decided.is_empty());
+    if turn.phase != Phase::Applied || !was_held {
+        return String::new();
+    }
+    let mut text = format!("Turn {} was held, and the person has accepted it.\n", turn.id);
+    if !decided.is_empty() {
+        let _ = writeln!(text, "They chose what became of {}; read those files again.", listed(decided.into_iter()));
+    }
+    if let Some(failure) = failed_check(turn) {
+        let _ = write!(text, "Its check had failed: {failure}");
+    }
+    text
+}
+
 /// What has happened to earlier turns since the agent last heard. `earlier` is newest first. `absent` are the turns
 /// whose changes are not in the files, and `known` those of which the conversation has been told so.
 fn news(turn: &Turn, earlier: &[Turn], known: &[TurnId], absent: &[TurnId]) -> String {
@@ -60,6 +81,9 @@ fn news(turn: &Turn, earlier: &[Turn], known: &[TurnId], absent: &[TurnId]) -> S
     }
     if let Some(held) = turn.origin.continues.filter(|_| !turn.origin.is_repair) {
         let _ = writeln!(text, "Turn {held} is not published yet, and you go on from it.");
+        if let Some(failure) = earlier.iter().find(|other| other.id == held).and_then(failed_check) {
+            let _ = write!(text, "It is held because its check failed: {failure}");
+        }
         if !turn.proposal.carried.is_empty() {
             let paths = listed(turn.proposal.carried.iter().map(|shift| &shift.path));
             let _ = writeln!(
@@ -68,6 +92,17 @@ fn news(turn: &Turn, earlier: &[Turn], known: &[TurnId], absent: &[TurnId]) -> S
                  as resolved once you have written them."
             );
         }
+    }
+    if let Some(last) = earlier.first() {
+        text += &decision_about(last);
+    }
+    let dropped: Vec<_> = dropped_before(turn).collect();
+    if !dropped.is_empty() {
+        let paths = listed(dropped.into_iter());
+        let _ = writeln!(
+            text,
+            "What earlier turns wrote to {paths} has been dropped. Those paths show the person's files."
+        );
     }
     if let Some(last) = earlier.first().filter(|last| !last.proposal.unsaved.is_empty()) {
         let (id, paths) = (last.id, listed(last.proposal.unsaved.iter()));

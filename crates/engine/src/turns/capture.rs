@@ -5,17 +5,18 @@
 use neuron_model::api::{Advice, ApiError, ErrorCode, ViewVersion};
 use neuron_model::lifecycle::{Event, Phase};
 use neuron_model::{
-    ChangeKind, Content, Entry, ExceededLimit, Fault, Found, Leaf, RelPath, Result, ThreadName, TreeId, Turn, Warning,
-    WarningCode,
+    ChangeKind, Content, Entry, ExceededLimit, Fault, Found, Leaf, Proposal, RelPath, Result, ScratchUndo, ThreadName,
+    TreeId, Turn, Warning, WarningCode,
 };
-use neuron_planner::{Delta, edit_tree, summarise};
+use neuron_planner::{Delta, diff, edit_tree, summarise};
 use neuron_store_db::Store;
 use neuron_workspace::{Capture, CaptureLimit, Workspace};
 
 use super::continuing::{starting_manifest, update_carried};
 use super::git_work::capture_git_work;
 use crate::base::Answer;
-use crate::plans::accept::scratch_to_include;
+use crate::policy::scratch::scratch_to_include;
+use crate::policy::{dependencies, ignored_files};
 use crate::projects::activity::Runner;
 use crate::projects::locked::Locked;
 use crate::vcs::ignored::now_stored;
@@ -62,28 +63,59 @@ pub fn capture(locked: &mut Locked<'_>, turn: &mut Turn, include: &[RelPath]) ->
         turn.origin.yields = false;
     }
     update_carried(store, &*workspace, turn)?;
+    note_scratch_undo(&*workspace, turn);
+    let mut included = ignored_files::capture(locked, &*workspace, turn)?;
     if !include.is_empty() {
-        let found = scratch_to_include(locked, &*workspace, include)?;
-        let before: Vec<_> = found.iter().map(|item| (item.path.clone(), item.before.clone())).collect();
-        let after: Vec<_> = found.into_iter().map(|item| (item.path, item.after)).collect();
+        included.extend(scratch_to_include(locked, &*workspace, include)?);
+        turn.proposal.included_on_request.extend_from_slice(include);
+    }
+    if !included.is_empty() {
+        let before: Vec<_> = included.iter().map(|item| (item.path.clone(), item.before.clone())).collect();
+        let after: Vec<_> = included.into_iter().map(|item| (item.path, item.after)).collect();
         turn.base = edit_tree(store, Some(turn.base), &before)?;
         turn.result = edit_tree(store, Some(turn.result), &after)?;
     }
     let deltas = locked.journal.captured_changes(turn)?;
     turn.changes = summarise(&deltas);
+    match dependencies::capture(locked, &*workspace, turn, &deltas) {
+        // What could not be stored in time stays scratch.
+        Err(Fault::Cancelled) if !locked.core.is_stopping() => {
+            let message = "The capture was cancelled before the turn's dependency directories were stored.";
+            warn(turn, WarningCode::CaptureCancelled, message.into(), Vec::new());
+        }
+        captured => captured?,
+    }
     capture_git_work(locked, &*workspace, turn, &capture.new_repositories, &deltas)?;
     // A capture is repeated after a crash, and then gives the same warnings again.
     turn.warnings.sort();
     turn.warnings.dedup();
     warn_if_over_limits(locked, turn, &deltas);
-    Ok(if is_captured_in_part(turn) { Event::CapturedInPart } else { Event::Captured { changed: !deltas.is_empty() } })
+    let changed = !deltas.is_empty() || !turn.proposal.dependencies.is_empty();
+    Ok(if is_captured_in_part(turn) { Event::CapturedInPart } else { Event::Captured { changed } })
+}
+
+/// Notes how to take the turn's writes out of the scratch, with those of the turn whose place it takes.
+fn note_scratch_undo(workspace: &dyn Workspace, turn: &mut Turn) {
+    let whole = || ScratchUndo { lost: turn.scratch.clone(), ..ScratchUndo::default() };
+    let own = workspace.scratch_undo().unwrap_or_else(whole);
+    let inherited = turn.proposal.scratch_undo.take().filter(|_| !turn.origin.yields);
+    let undo = own.followed_by(inherited.unwrap_or_default());
+    let has_steps = undo.paths().next().is_some();
+    turn.proposal.scratch_undo = has_steps.then_some(undo);
 }
 
 /// Whether a running turn has changed a file or a git ref since it began, or may have. This stops its workspace's writes.
 pub fn has_added_anything(locked: &mut Locked<'_>, turn: &Turn) -> Result<bool> {
     let mut trial = turn.clone();
     while_ending_turn(locked, &turn.thread, |locked| capture(locked, &mut trial, &[]))?;
-    Ok(trial.result != starting_manifest(turn) || !trial.git.is_empty() || is_captured_in_part(&trial))
+    // The ignored paths that the turn has inherited count only if it has written them itself.
+    let Proposal { dependencies, included_by_policy, .. } = &trial.proposal;
+    let workspace = locked.files.workspaces.get(&turn.thread)?;
+    let wrote_ignored =
+        dependencies.iter().map(|dir| &dir.path).chain(included_by_policy).any(|path| workspace.wrote(path));
+    let is_tracked = |delta: &Delta| !included_by_policy.iter().any(|path| path.is_within(&delta.path));
+    let wrote_tracked = diff(locked.store(), starting_manifest(turn), trial.result)?.iter().any(is_tracked);
+    Ok(wrote_tracked || wrote_ignored || !trial.git.is_empty() || is_captured_in_part(&trial))
 }
 
 /// What a running turn has written so far.

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 
 use neuron_journal::Journal;
 use neuron_model::lifecycle::ConflictVersion;
-use neuron_model::{Found, Leaf, ProjectFiles, RelPath, Result, TreeId, Turn};
+use neuron_model::{Found, Leaf, ProjectFiles, Proposal, ReasonCode, RelPath, Result, TreeId, Turn};
 use neuron_planner::{Delta, ManifestFiles, OnDivergence, diff, edit_tree, known_actions, reconcile, write_patch};
 use neuron_store_db::Store;
 use neuron_workspace::Workspace;
@@ -46,6 +46,15 @@ pub fn start_from(journal: Journal<'_>, earlier: &Turn, turn: &mut Turn, scan: &
     let base = ManifestFiles(store, turn.base);
     let captured = journal.captured_changes(earlier)?;
     let mut deltas = journal.with_resolutions(earlier, &captured, &base)?;
+    // What the policy took from the thread's scratch is still there, and is taken again when this turn is captured.
+    let Proposal { included_by_policy, included_on_request, dependencies, scratch_undo, .. } = &earlier.proposal;
+    deltas.retain(|delta| !included_by_policy.contains(&delta.path));
+    turn.proposal.included_by_policy.clone_from(included_by_policy);
+    turn.proposal.included_on_request.clone_from(included_on_request);
+    turn.proposal.dependencies.clone_from(dependencies);
+    if journal.thread(&earlier.thread)?.latest == Some(earlier.id) {
+        turn.proposal.scratch_undo.clone_from(scratch_undo);
+    }
     if turn.origin.is_repair {
         leave_out(journal, earlier, &captured, &mut deltas, &earlier.proposal.left_out)?;
     }
@@ -67,6 +76,8 @@ pub fn update_carried(store: &Store, workspace: &dyn Workspace, turn: &mut Turn)
         // The turn added nothing, and the turn that it continues still has the rest.
         turn.result = turn.base;
         turn.proposal.carried.clear();
+        turn.proposal.included_by_policy.clear();
+        turn.proposal.dependencies.clear();
     }
     for change in std::mem::take(&mut turn.proposal.carried) {
         // Writing an ignored path makes only scratch, which cannot stand in for the change.
@@ -85,6 +96,16 @@ pub fn short_patch(store: &Store, deltas: &[Delta], most: usize) -> String {
     let len = most - left.len();
     let text = String::from_utf8_lossy(&room[..len]).replace('\0', "?");
     format!("{}{}", &text[..text.floor_char_boundary(most)], if is_whole { "" } else { "\n[cut short]\n" })
+}
+
+/// The command and the output of the check that holds `turn`, for an agent to read.
+pub fn failed_check(turn: &Turn) -> Option<String> {
+    let (run, _) = turn.landing_check().filter(|_| turn.has_reason(ReasonCode::CheckFailed))?;
+    let command = match &run.command[..] {
+        [shell, option, line] if shell == "sh" && option == "-c" => line.clone(),
+        words => words.join(" "),
+    };
+    Some(format!("`{command}` exited with {}. The end of its output:\n{}\n", run.exit_code, run.output.trim_end()))
 }
 
 /// The prompt for `turn`, which repairs `earlier`. All of it comes from saved files.
@@ -110,6 +131,7 @@ pub fn repair_prompt(journal: Journal<'_>, earlier: &Turn, turn: &Turn) -> Answe
     for (title, text) in [
         ("The task", &*turn.message),
         ("The person's instructions", instructions),
+        ("The check that failed with your changes, and that must pass", &failed_check(earlier).unwrap_or_default()),
         ("Your changes that conflict, and are not in the files", &patch(&conflicts)),
         ("What the person saved in those files", &patch(&saved)),
         (

@@ -27,7 +27,7 @@ pub fn capture_git_work(
     made: &[RelPath],
     deltas: &[Delta],
 ) -> Result<()> {
-    let questions = GitQuestions::gather(locked, workspace, &turn.heads, made, deltas)?;
+    let questions = GitQuestions::gather(locked, workspace, turn, made, deltas)?;
     let answers = if questions.is_empty() { GitAnswers::default() } else { ask(locked, turn, &questions)? };
     record_answers(locked, turn, deltas, answers)
 }

@@ -9,9 +9,10 @@ use neuron_model::lifecycle::{Event, Phase};
 use neuron_model::{Origin, Result, ThreadName, Turn, TurnId};
 use neuron_worktree::Progress;
 
-use super::begin::{new_turn, open_workspace};
+use super::begin::new_turn;
 use super::capture::has_added_anything;
 use super::continuing::start_from;
+use super::opening::{Outside, open_workspace};
 use crate::base::Answer;
 use crate::projects::activity::Session;
 use crate::projects::locked::Locked;
@@ -32,7 +33,7 @@ pub enum Ended {
 }
 
 /// The turn that a session's next turn or interlude continues: the thread's held turn, or else the draft that the
-/// session was started on.
+/// session was started on or goes on from.
 pub fn turn_to_continue(journal: Journal<'_>, session: &Session) -> Result<Option<Turn>> {
     let started_on = session.begin.on.map(|id| journal.require::<Turn>(&id)).transpose()?;
     Ok(journal.blocker(&session.begin.thread)?.or(started_on.filter(|turn| turn.phase == Phase::Draft)))
@@ -43,8 +44,10 @@ pub fn begin_interlude(locked: &mut Locked<'_>, session: &Session, progress: &Pr
     let earlier = turn_to_continue(journal, session)?;
     // Files that keep changing must not stop the workspace. Whatever is written on top of them is merged as ever.
     let mut scan = locked.scan_changes(progress)?;
+    let mut thread = journal.thread(name)?;
     let origin = Origin {
-        branch: journal.thread(name)?.branch,
+        branch: thread.branch,
+        policy: session.named_policy.clone(),
         parent: session.begin.parent,
         continues: earlier.as_ref().map(|earlier| earlier.id),
         yields: true,
@@ -55,11 +58,11 @@ pub fn begin_interlude(locked: &mut Locked<'_>, session: &Session, progress: &Pr
     if let Some(earlier) = &earlier {
         scan = start_from(journal, earlier, &mut turn, &scan)?.scan;
     }
-    open_workspace(locked, &turn, &scan, &session.begin.caches, &session.begin.hidden)?;
+    open_workspace(locked, &turn, &mut thread, &scan, Outside::of(&session.begin))?;
     let interlude = Interlude { turn, revision: earlier.map_or(0, |earlier| earlier.proposal.revision()) };
-    let recorded = journal.write(Durability::Lazy, |edit| {
+    let recorded = journal.put(Durability::Lazy, |edit| {
         edit.put_interlude(&interlude);
-        edit.update_thread(name, |thread| thread.unwanted.clear())
+        edit.put_thread(name, &thread);
     });
     if recorded.is_err() {
         // No write may be taken that no record leads to.
@@ -82,7 +85,7 @@ pub fn end_interlude(locked: &mut Locked<'_>, name: &ThreadName, keep: Keep) -> 
         // The person may have decided about the earlier turn meanwhile. Then only what was added to it is this one's.
         turn.base = turn.origin.start.take().unwrap_or(turn.base);
         turn.origin.continues = None;
-        turn.proposal.carried.clear();
+        turn.proposal = Default::default();
     }
     let may_be_published = journal.blocker(name)?.is_none_or(|held| Some(held.id) == turn.origin.continues);
     // The workspace must remember which of its paths are scratch before the record that leads to it goes.

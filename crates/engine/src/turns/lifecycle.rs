@@ -2,10 +2,11 @@
 
 use neuron_journal::{Durability, Journal};
 use neuron_model::api::{ApiError, ErrorCode, TurnDoc};
-use neuron_model::lifecycle::{Effect, Event, Obstacles, Phase, Policy, WaitEvent};
+use neuron_model::lifecycle::{Effect, Event, Obstacles, Phase, PublishMode, WaitEvent};
 use neuron_model::{Operation, OperationState, Reason, ReasonCode, RelPath, Result, Turn, TurnId};
 
 use super::capture::{capture, while_ending_turn};
+use super::landing_check::check_reason;
 use super::merge::{Merged, merge};
 use crate::base::Answer;
 use crate::base::errors::wrong_state;
@@ -53,7 +54,7 @@ pub fn stop_running(locked: &Locked<'_>, id: TurnId) -> Answer<(Turn, Runner)> {
 pub fn end_turn(
     locked: &mut Locked<'_>,
     mut turn: Turn,
-    policy: Option<Policy>,
+    policy: Option<PublishMode>,
     include: &[RelPath],
 ) -> Answer<TurnDoc> {
     let last_operation = locked.journal.last_number::<Operation>()?;
@@ -109,7 +110,7 @@ fn run_effects(locked: &mut Locked<'_>, turn: &mut Turn, mut event: Event, inclu
         }
         let next = match effect {
             Some(Effect::Capture) => Ok(capture(locked, turn, include)?),
-            Some(Effect::Merge) => merge(locked, turn).map(|found| {
+            Some(Effect::Merge) => merge_and_consult_check(locked, turn).map(|found| {
                 obstacles = found.obstacles.clone();
                 merged = Some(found);
                 let blocked = turn.reasons.iter().any(|reason| reason.code.blocks());
@@ -125,7 +126,7 @@ fn run_effects(locked: &mut Locked<'_>, turn: &mut Turn, mut event: Event, inclu
                 }
             }
             Some(Effect::DropScratch) => {
-                save_rejected(locked.journal, turn)?;
+                locked.journal.write(Durability::Synced, |edit| edit.put_rejected(turn))?;
                 return Ok(rest);
             }
             None if follows_capture => return Ok(rest),
@@ -145,8 +146,20 @@ fn run_effects(locked: &mut Locked<'_>, turn: &mut Turn, mut event: Event, inclu
     }
 }
 
+fn merge_and_consult_check<'a>(locked: &mut Locked<'a>, turn: &mut Turn) -> Answer<Merged<'a>> {
+    let merged = merge(locked, turn)?;
+    if let Some(code) = check_reason(locked, turn, &merged.plan)? {
+        turn.reasons.push(Reason::general(code));
+        turn.reasons.sort();
+    }
+    Ok(merged)
+}
+
 /// The first write after a capture. It makes the result the turn's.
-fn save_captured(locked: &mut Locked<'_>, turn: &Turn) -> Result<()> {
+fn save_captured(locked: &mut Locked<'_>, turn: &mut Turn) -> Result<()> {
+    if turn.phase == Phase::NoChange {
+        turn.proposal.scratch_undo = None;
+    }
     let has_something_to_keep = turn.phase != Phase::NoChange || turn.origin.continues.is_some();
     locked.journal.write(if has_something_to_keep { Durability::Synced } else { Durability::Lazy }, |edit| {
         edit.put_turn(turn);
@@ -158,20 +171,20 @@ fn save_captured(locked: &mut Locked<'_>, turn: &Turn) -> Result<()> {
 
 fn save_at_rest(journal: Journal<'_>, turn: &mut Turn, obstacles: Obstacles) -> Result<()> {
     if turn.phase == Phase::Held {
-        let busy = turn.reasons.iter().any(|reason| reason.code == ReasonCode::Busy);
-        let has_provider = journal.thread(&turn.thread)?.provider.is_some();
-        turn.attendance.on(WaitEvent::Held { obstacles: Obstacles { busy, ..obstacles }, has_provider });
+        // Tries are there to be compared as they came out, and each repair would cost as much again.
+        let has_provider = journal.thread(&turn.thread)?.provider.is_some() && turn.origin.attempt.is_none();
+        turn.attendance.on(if turn.has_reason(ReasonCode::Unchecked) {
+            WaitEvent::Unchecked
+        } else if turn.has_reason(ReasonCode::CheckFailed) {
+            WaitEvent::CheckFailed { may_repair: has_provider && turn.origin.message.is_some() }
+        } else {
+            WaitEvent::Held {
+                obstacles: Obstacles { busy: turn.has_reason(ReasonCode::Busy), ..obstacles },
+                has_provider,
+            }
+        });
     }
     journal.save_turn(Durability::Synced, turn)
-}
-
-/// A later turn may be using the workspace, so the rejected turn's scratch is dropped when the next turn begins.
-fn save_rejected(journal: Journal<'_>, turn: &Turn) -> Result<()> {
-    journal.write(Durability::Synced, |edit| {
-        edit.update_thread(&turn.thread, |thread| thread.unwanted.extend(turn.scratch.iter().cloned()))?;
-        edit.put_turn(turn);
-        edit.tell_continued(turn, Event::HandBack)
-    })
 }
 
 /// `recorded_phase` is the phase that the journal is to have for the turn, should the process end meanwhile.

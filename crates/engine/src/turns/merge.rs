@@ -1,7 +1,7 @@
 //! Merges a captured turn with the project as it is now. The result is a plan, and any reasons to hold the turn.
 
 use neuron_journal::delta_at;
-use neuron_model::lifecycle::{Obstacles, Phase, Policy};
+use neuron_model::lifecycle::{Obstacles, Phase, PublishMode};
 use neuron_model::{History, Plan, ProjectFiles, Reason, ReasonCode, Result, Turn, Verb};
 use neuron_planner::{Delta, OnDivergence, review};
 use neuron_worktree::Live;
@@ -13,6 +13,8 @@ use crate::editors::buffers::Buffers;
 use crate::editors::routing::{fit_to_editors, not_editable_now};
 use crate::plans::accept::{changes_for_filesystem, history_of_publishing};
 use crate::plans::planning::{PlanParts, carry_over, fit_to_filesystem, into_plan};
+use crate::policy::passing::apply_policy;
+use crate::policy::{dependencies, ignored_files};
 use crate::projects::locked::Locked;
 use crate::vcs::branches::find_switched_branches;
 use crate::vcs::findings::{Findings, is_found_by_capture, renew_warnings};
@@ -34,10 +36,14 @@ pub fn merge<'a>(locked: &Locked<'a>, turn: &mut Turn) -> Answer<Merged<'a>> {
     let outline = carry_over(locked, &buffers, &live, &deltas, OnDivergence::Merge)?;
     let history =
         History { landing: Some(journal.landing(turn, &captured, &outline, &live)?), ..history_of_publishing(turn) };
-    let mut parts = PlanParts::new(outline, history);
+    let mut parts = PlanParts { dependency_dirs: dependencies::written_by(turn), ..PlanParts::new(outline, history) };
+    ignored_files::pass_over_conflicts(turn, &mut parts.outline, &mut parts.history);
     fit_to_version_control(locked, &mut parts.outline, &mut parts.history)?;
+    dependencies::add_to_plan(locked, turn, &live, &[], (&mut parts.outline, &mut parts.history))?;
     fit_to_filesystem(locked, &mut parts)?;
     let mut unsaved = fit_to_editors(&buffers, &mut parts.outline, &mut parts.history)?;
+    parts.finish_dependencies(locked);
+    unsaved.retain(|path| !turn.proposal.dependencies.iter().any(|dir| path.is_within(&dir.path)));
     // A turn with another reason has to wait in any case, and is merged again afterwards.
     if parts.outline.reasons.is_empty() {
         unsaved = not_editable_now(&buffers, &parts.outline.actions);
@@ -78,7 +84,8 @@ fn reasons_for_review(locked: &Locked<'_>, turn: &Turn, deltas: &[Delta], live: 
     }
     find_switched_branches(locked, turn, &mut findings);
     find_runnable_changes(locked, turn, deltas, live, &mut findings)?;
-    if matches!(turn.phase, Phase::Merging { policy: Policy::Review, .. }) {
+    apply_policy(locked, turn, deltas, &mut findings.reasons)?;
+    if matches!(turn.phase, Phase::Merging { policy: PublishMode::Review, .. }) {
         findings.reasons.push(Reason::general(ReasonCode::Requested));
     }
     if locked.journal.is_partly_written()? {

@@ -1,17 +1,18 @@
 //! Sessions: one run of an agent or a shell, in which turns end and begin while its processes live on.
 //!
-//! A session always has either a running turn or an interlude, so no write in its workspace is without a record.
+//! A session has a running turn or an interlude whenever its workspace takes writes, so no write in its workspace is without a record.
 
 use neuron_journal::Durability;
-use neuron_model::Turn;
-use neuron_model::api::{Begin, NextInSession, StepDoc, TurnDoc, TurnEnding};
+use neuron_model::api::{Begin, NextInSession, StepDoc, TurnDoc, TurnEnding, WorkspaceDoc};
 use neuron_model::lifecycle::Event;
+use neuron_model::{AfterInterruption, Turn, TurnState};
 use neuron_workspace::Processes;
 
 use super::begin::begin;
 use super::capture::has_added_anything;
 use super::interludes::{Ended, Keep, begin_interlude, end_interlude, turn_to_continue};
 use super::lifecycle::{advance, end_turn, stop_running};
+use super::opening::dropped_before;
 use crate::base::Answer;
 use crate::base::context::Context;
 use crate::projects::activity::Session;
@@ -35,19 +36,36 @@ pub fn step(
         step.refusal = step.ended.as_ref().and_then(|turn| turn.failure.clone());
         return Ok(step);
     }
+    let mut session = session.clone();
+    if let Some(turn) = &step.ended
+        && goes_on_from(&session, turn)
+    {
+        session.begin.on = Some(turn.id);
+    }
+    let session = &mut session;
+    let is_pause = matches!(sequel, NextInSession::Pause {});
     if let NextInSession::Turn { message } = sequel {
         match begin_next(locked, session, message, context) {
             Ok(turn) => step.begun = Some(turn),
             Err(refusal) => step.refusal = Some(refusal),
         }
     }
-    activity.set_session_turn(thread, step.begun.as_ref().map(|turn| turn.id));
+    session.turn = step.begun.as_ref().map(|turn| turn.id);
+    activity.update_session(thread, |current| current.clone_from(session));
     if step.begun.is_none()
+        && !is_pause
         && let Err(refusal) = begin_interlude(locked, session, &context.progress)
     {
         step.refusal.get_or_insert(refusal);
     }
     Ok(step)
+}
+
+/// Whether the session's next turn starts on top of `ended`, although that was interrupted.
+fn goes_on_from(session: &Session, ended: &TurnDoc) -> bool {
+    session.named_policy.interrupted == AfterInterruption::Continue
+        && ended.state == TurnState::Draft
+        && ended.failure.is_none()
 }
 
 /// `None` if the turn or interlude changed nothing, and leaves no record.
@@ -69,6 +87,10 @@ fn end_current(locked: &mut Locked<'_>, session: &Session, ending: TurnEnding) -
         turn.message = message;
     }
     turn.exit_code = ending.exit_code;
+    // The next turn goes on from this one, so this one takes the place of the turn that it continues.
+    if session.turn.is_some() && turn.origin.policy.interrupted == AfterInterruption::Continue {
+        turn.origin.yields = false;
+    }
     let include = locked.project.paths.all_relative(&session.begin.place, &session.begin.include)?;
     end_turn(locked, turn, policy, &include).map(Some)
 }
@@ -79,13 +101,18 @@ fn forget_if_unchanged(locked: &mut Locked<'_>, mut turn: Turn, keep: Keep) -> A
     }
     turn.origin.yields = true;
     advance(locked, &mut turn, Event::Interrupted)?;
-    locked.journal.put(Durability::Lazy, |edit| edit.forget_turn(&turn))?;
+    locked.journal.write(Durability::Lazy, |edit| {
+        edit.forget_turn(&turn);
+        edit.update_thread(&turn.thread, |thread| thread.dropped.extend(dropped_before(&turn).cloned()))
+    })?;
     Ok(Ended::Nothing)
 }
 
-fn begin_next(locked: &mut Locked<'_>, session: &Session, message: String, context: &Context) -> Answer<TurnDoc> {
+fn begin_next(locked: &mut Locked<'_>, session: &mut Session, message: String, context: &Context) -> Answer<TurnDoc> {
     let on = turn_to_continue(locked.journal, session)?.map(|turn| turn.id);
-    let begun = begin(locked, Begin { message, on, ..session.begin.clone() }, Processes::Stopped, context)?.turn;
+    let WorkspaceDoc { turn: begun, policy, .. } =
+        begin(locked, Begin { message, on, ..session.begin.clone() }, Processes::Stopped, context)?;
+    session.named_policy = policy;
     if !session.placeholders.is_empty() {
         let mut turn: Turn = locked.journal.require(&begun.id)?;
         turn.origin.placeholders.clone_from(&session.placeholders);

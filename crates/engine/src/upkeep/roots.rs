@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::time::{Duration, SystemTime};
 
 use neuron_gc::{HasReferences, Reference, RetentionPolicy, Selection, select};
-use neuron_journal::Interlude;
+use neuron_journal::{Durability, Interlude, Thread};
 use neuron_model::api::Retention;
-use neuron_model::{Result, ThreadName, Time, Turn};
+use neuron_model::{Message, RelPath, Result, ThreadName, Time, Turn};
 
 use super::budget::{Cutoffs, Round};
 use super::disk::disk_usage;
@@ -14,6 +14,7 @@ use crate::access::with_records;
 use crate::base::Answer;
 use crate::projects::core::Core;
 use crate::projects::project::{Files, Project};
+use crate::turns::opening::forget_cleared_scratch;
 use crate::workspaces::Workspaces;
 
 /// The rules for one round of a collection.
@@ -67,6 +68,13 @@ pub fn roots(core: &Core, project: &Project, rules: Rules, round: &mut Round) ->
         for (thread, needs) in project.activity.captures_waiting_for_git() {
             selection.kept.push((format!("the capture in thread {thread}"), needs));
         }
+        let journal = core.journal(project);
+        for name in journal.agenda()?.queues {
+            for id in journal.thread(&name)?.queue.waiting() {
+                let base = journal.require::<Message>(id)?.base.map(Reference::Manifest);
+                selection.kept.extend(base.map(|base| (format!("message {id}"), vec![base])));
+            }
+        }
         add_workspaces(core, project, workspaces, rules, &mut selection, round)?;
         Ok(selection)
     })
@@ -97,7 +105,9 @@ fn add_workspaces(
         let is_in_use = project.activity.is_occupied(&thread)
             || interlude.is_some()
             || turn.is_some_and(|turn| turn.phase.blocks_thread());
+        let mut scratch_paths = Vec::new();
         let stays = workspaces.inspect(&thread, |workspace| {
+            scratch_paths = workspace.scratch_paths();
             let has_scratch = !workspace.scratch().is_empty() || !workspace.cache_scratch().is_empty();
             let is_wanted =
                 |turn: &Turn| !is_long_ago(turn.started) && (has_scratch || selection.kept_turns.contains(&turn.id));
@@ -123,6 +133,11 @@ fn add_workspaces(
             round.dead_bytes += room;
             if !rules.is_dry_run {
                 workspaces.erase(&thread)?;
+                forget_cleared_scratch(journal, &thread, &[RelPath::root()])?;
+                if !scratch_paths.is_empty() {
+                    let note = |record: &mut Thread| record.dropped.extend(scratch_paths);
+                    journal.write(Durability::Lazy, |edit| edit.update_thread(&thread, note))?;
+                }
             }
         }
     }

@@ -13,6 +13,7 @@ use neuron_store_db::Store;
 use neuron_workspace::Workspace;
 
 use super::branches::find_switched_branches;
+use super::deletions::{DeletedFiles, deleted_files};
 use super::discards::{ChangedFiles, changed_files};
 use super::findings::{Findings, about_repository, is_found_by_capture};
 use super::replica::{describe, replica};
@@ -22,6 +23,7 @@ use crate::projects::locked::Locked;
 pub struct GitQuestions<'a> {
     written: Vec<WrittenRepository>,
     changed: Vec<ChangedFiles<'a>>,
+    deleted: Vec<DeletedFiles<'a>>,
 }
 
 /// A repository in which the turn wrote a ref.
@@ -45,18 +47,19 @@ impl<'a> GitQuestions<'a> {
     pub fn gather(
         locked: &Locked<'_>,
         workspace: &dyn Workspace,
-        heads: &[Head],
+        turn: &Turn,
         made: &[RelPath],
         deltas: &'a [Delta],
     ) -> Result<Self> {
         Ok(Self {
-            written: written_repositories(locked, workspace, heads, made)?,
-            changed: changed_files(locked, workspace, heads, deltas)?,
+            written: written_repositories(locked, workspace, &turn.heads, made)?,
+            changed: changed_files(locked, workspace, &turn.heads, deltas)?,
+            deleted: deleted_files(locked, turn, deltas)?,
         })
     }
 
     pub fn is_empty(&self) -> bool {
-        self.written.is_empty() && self.changed.is_empty()
+        self.written.is_empty() && self.changed.is_empty() && self.deleted.is_empty()
     }
 
     /// The trees that [`Self::gather`] has stored.
@@ -72,6 +75,9 @@ impl<'a> GitQuestions<'a> {
         }
         for files in &self.changed {
             files.find_discarded_work(store, cancellation, &mut answers.findings)?;
+        }
+        for files in &self.deleted {
+            files.find_what_git_lacks(store, cancellation, &mut answers.findings)?;
         }
         Ok(answers)
     }

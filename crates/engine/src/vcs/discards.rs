@@ -54,12 +54,12 @@ struct Suspect<'a> {
 }
 
 /// The innermost repository that `path` is in.
-fn owner<'a>(heads: &'a [Head], path: &RelPath) -> Option<&'a Head> {
+pub(super) fn owner<'a>(heads: &'a [Head], path: &RelPath) -> Option<&'a Head> {
     heads.iter().filter(|head| path.is_within(&head.repository)).max_by_key(|head| head.repository.as_bytes().len())
 }
 
 /// The hash of a file's content or a link's target.
-fn hash(side: &Found) -> Option<BlobId> {
+pub(super) fn hash(side: &Found) -> Option<BlobId> {
     side.clone().leaf().as_ref().and_then(Leaf::hash)
 }
 
@@ -206,7 +206,7 @@ fn has_size_of(store: &Store, side: &Found, committed: &Committed) -> Result<boo
 }
 
 /// A file's content with each CRLF made an LF. `None` for anything but a file of a size that can be held.
-fn with_lf(store: &Store, side: &Found) -> Result<Option<Vec<u8>>> {
+pub(super) fn with_lf(store: &Store, side: &Found) -> Result<Option<Vec<u8>>> {
     let &Found::Leaf(Leaf::File { blob, size: size @ ..=LARGEST_TEXT, .. }) = side else { return Ok(None) };
     let content = store.read(blob, 0, size as usize)?;
     let mut text = Vec::with_capacity(content.len());

@@ -37,7 +37,8 @@ pub fn is_found_by_capture(code: ReasonCode) -> bool {
 
 /// Replaces what an earlier merge of the turn warned of with the `warnings` of this one.
 pub fn renew_warnings(turn: &mut Turn, warnings: &[Warning]) {
-    turn.warnings.retain(|warning| !matches!(warning.code, WarningCode::HeadChanged | WarningCode::NoLongerIgnored));
+    use WarningCode::{HeadChanged, InstallNeeded, NoLongerIgnored};
+    turn.warnings.retain(|warning| !matches!(warning.code, HeadChanged | NoLongerIgnored | InstallNeeded));
     turn.warnings.extend_from_slice(warnings);
     turn.warnings.sort();
     turn.warnings.dedup();

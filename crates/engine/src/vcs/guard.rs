@@ -41,14 +41,16 @@ pub fn refuse_metadata(locked: &Locked<'_>, paths: &[RelPath]) -> Answer<()> {
 /// earlier versions can hold as project files. It notes the git branches that the plan is for, and warns of what
 /// the plan stops ignoring.
 pub fn fit_to_version_control(locked: &Locked<'_>, outline: &mut Outline, history: &mut History) -> Result<()> {
-    let (metadata, repositories) = metadata_around(locked, outline.actions.iter().map(|action| &action.path));
+    let sources = history.sources(&outline.actions);
+    let (metadata, repositories) = metadata_around(locked, sources.iter().map(|action| &action.path));
     outline.actions.retain(|action| !metadata.contains(&action.path));
     outline.reasons.retain(|reason| !reason.path.as_ref().is_some_and(|path| metadata.contains(path)));
     history.git_branches = repositories
         .into_iter()
         .filter_map(|(dir, repository)| Some((dir, repository.position().ok()?.branch)))
         .collect();
-    history.warnings.extend(no_longer_ignored(locked, &outline.actions, &metadata)?);
+    let sources: Vec<_> = sources.into_iter().filter(|action| !metadata.contains(&action.path)).collect();
+    history.warnings.extend(no_longer_ignored(locked, &sources, &metadata)?);
     Ok(())
 }
 

@@ -5,6 +5,7 @@
 
 pub mod branches;
 pub mod capture;
+mod deletions;
 mod discards;
 pub mod findings;
 pub mod guard;

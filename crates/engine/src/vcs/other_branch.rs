@@ -48,18 +48,18 @@ pub struct Answers(Vec<(Question, Option<Warning>)>);
 pub fn questions_about(
     locked: &Locked<'_>,
     outline: &Outline,
-    operations: &[OpId],
+    operations: &[Operation],
     on_divergence: OnDivergence,
-) -> Result<Vec<Question>> {
+) -> Vec<Question> {
     let mut questions = Vec::new();
     if !outline.reasons.is_empty() || operations.is_empty() {
-        return Ok(questions);
+        return questions;
     }
     let written: HashSet<_> = outline.actions.iter().map(|action| &action.path).collect();
-    for id in operations {
-        let operation: Operation = locked.journal.require(id)?;
+    for operation in operations {
         let actions = operation.receipts.iter().map(|receipt| &receipt.action);
-        let files = actions.filter(|action| action.old_leaf().is_some() || action.new_leaf().is_some());
+        let sources = actions.filter(|action| !operation.history.is_dependency(&action.path));
+        let files = sources.filter(|action| action.old_leaf().is_some() || action.new_leaf().is_some());
         let unwritten: BTreeSet<_> = files.map(|action| &action.path).filter(|path| !written.contains(*path)).collect();
         if unwritten.is_empty() {
             continue;
@@ -86,7 +86,7 @@ pub fn questions_about(
             });
         }
     }
-    Ok(questions)
+    questions
 }
 
 impl Answers {

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use neuron_model::api::{Advice, ApiError, ErrorCode, WorkspaceDoc};
-use neuron_model::{ProjectId, RelPath, Result, ThreadName};
+use neuron_model::{ProjectId, RelPath, Result, ScratchUndo, ThreadName};
 use neuron_workspace::{Backend, Base, BeginError, Directories, Processes, Workspace};
 
 use crate::base::Answer;
@@ -38,7 +38,17 @@ pub struct Workspaces {
     open: HashMap<ThreadName, Open>,
 }
 
+/// A small file that is held in memory.
+pub struct FileContent {
+    pub bytes: Vec<u8>,
+    pub mode: u32,
+}
+
+/// Some of the person's ignored files, as they were when a turn began.
+pub type FilesAtStart = HashMap<RelPath, FileContent>;
+
 struct Open {
+    files_at_start: FilesAtStart,
     workspace: Arc<dyn Workspace>,
     /// What the client of the latest turn was told.
     description: Option<WorkspaceDoc>,
@@ -76,7 +86,12 @@ impl Workspaces {
             return Ok(open.workspace.clone());
         }
         let workspace = self.backend.open(self.project, thread, (self.private_dirs)())?;
-        let open = Open { workspace: workspace.clone(), description: None, last_begun: Instant::now() };
+        let open = Open {
+            files_at_start: FilesAtStart::new(),
+            workspace: workspace.clone(),
+            description: None,
+            last_begun: Instant::now(),
+        };
         self.open.insert(thread.clone(), open);
         Ok(workspace)
     }
@@ -96,6 +111,7 @@ impl Workspaces {
         &mut self,
         thread: &ThreadName,
         base: Base<'_>,
+        scratch_undos: Vec<ScratchUndo>,
         processes: Processes,
         is_in_use: impl Fn(&ThreadName) -> bool,
     ) -> Answer<Directories> {
@@ -113,21 +129,32 @@ impl Workspaces {
                 self.close_longest_idle_if_many(|other| other == thread || is_in_use(other));
             }
         }
-        let error = match self.get(thread)?.begin(base, processes) {
+        let workspace = self.get(thread)?;
+        for undo in scratch_undos {
+            workspace.undo_scratch_at_next_begin(undo);
+        }
+        let error = match workspace.begin(base, processes) {
             Ok(directories) => return Ok(directories),
             Err(BeginError::Fault(fault)) => fault.into(),
             Err(BeginError::Mount(error)) => cannot_mount(error),
         };
+        drop(workspace);
         self.close(thread);
         Err(error)
     }
 
-    /// Remembers what the client of the turn that has just begun is told.
-    pub fn set_description(&mut self, thread: &ThreadName, description: WorkspaceDoc) {
+    /// Remembers what the client of the turn that has just begun is told, and the ignored files that it may have to be
+    /// merged from.
+    pub fn note_start(&mut self, thread: &ThreadName, description: WorkspaceDoc, files: FilesAtStart) {
         if let Some(open) = self.open.get_mut(thread) {
+            open.files_at_start = files;
             open.description = Some(description);
             open.last_begun = Instant::now();
         }
+    }
+
+    pub fn file_at_start(&self, thread: &ThreadName, path: &RelPath) -> Option<&FileContent> {
+        self.open.get(thread)?.files_at_start.get(path)
     }
 
     pub fn description(&self, thread: &ThreadName) -> Option<WorkspaceDoc> {

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
 
 use neuron_apply::{Seam, Step};
 use neuron_model::api::*;
-use neuron_model::lifecycle::Policy;
+use neuron_model::lifecycle::PublishMode;
 use serde_json::json;
 
 use crate::support::*;
@@ -50,7 +50,7 @@ fn whichever_step_fails_a_turn_is_published_whole_or_kept_whole() {
             world.write(&workspace, "a", &new);
             world.write(&workspace, "b", &new);
             countdown.steps_left.store(step, SeqCst);
-            let _ = catch_unwind(AssertUnwindSafe(|| world.end(workspace.turn.id, Some(Policy::Auto))));
+            let _ = catch_unwind(AssertUnwindSafe(|| world.end(workspace.turn.id, Some(PublishMode::Auto))));
             let was_injected = countdown.steps_left.swap(-1, SeqCst) < 0;
 
             let id = workspace.turn.id.to_string();

@@ -1,14 +1,15 @@
 //! Turns that end and begin while the same processes live on.
 
 use neuron_model::api::*;
-use neuron_model::lifecycle::Policy;
+use neuron_model::lifecycle::PublishMode;
 use serde_json::{Value, json};
 
 use crate::support::*;
 
 fn open_session(world: &World) -> WorkspaceDoc {
     let workspace = world.begin();
-    let request = OpenSession { turn: workspace.turn.id, begin: Box::new(world.begin_request()), policy: Policy::Auto };
+    let request =
+        OpenSession { turn: workspace.turn.id, begin: Box::new(world.begin_request()), policy: PublishMode::Auto };
     world.engine.call(request, &world.client).unwrap();
     workspace
 }

@@ -1,7 +1,7 @@
 //! Single turns, and the verbs that move them.
 
 use neuron_model::api::*;
-use neuron_model::lifecycle::Policy;
+use neuron_model::lifecycle::PublishMode;
 use serde_json::json;
 
 use crate::support::*;
@@ -12,7 +12,7 @@ fn a_turn_is_merged_with_the_persons_save_and_undo_keeps_that_save() {
     let workspace = world.begin();
     world.write(&workspace, "a", &lines(&[(1, "turn")]));
     world.save("a", &lines(&[(9, "person")]));
-    assert_eq!(world.end(workspace.turn.id, Some(Policy::Auto))["state"], "applied");
+    assert_eq!(world.end(workspace.turn.id, Some(PublishMode::Auto))["state"], "applied");
     assert_eq!(world.read("a"), lines(&[(1, "turn"), (9, "person")]));
 
     world.perform("undo");
@@ -28,7 +28,7 @@ fn a_conflict_holds_the_whole_turn_and_its_thread_until_it_is_resolved() {
     world.write(&workspace, "a", "turn\n");
     world.write(&workspace, "b", "new\n");
     world.save("a", "person\n");
-    assert_eq!(world.end(workspace.turn.id, Some(Policy::Yes))["state"], "held");
+    assert_eq!(world.end(workspace.turn.id, Some(PublishMode::Yes))["state"], "held");
     assert_eq!([world.read("a"), world.read("b")], ["person\n", "(no file)"]);
     let refusal = world.engine.call(world.begin_request(), &world.client).unwrap_err();
     assert_eq!((refusal.advice.as_deref(), refusal.hint), (Some(&Advice::DecideHeldTurn(workspace.turn.id)), None));

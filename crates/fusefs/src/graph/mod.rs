@@ -3,5 +3,6 @@
 pub mod borrowed;
 pub mod data_state;
 pub mod node;
+pub mod remembered;
 pub mod table;
 pub mod unsaved;

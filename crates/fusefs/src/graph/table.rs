@@ -3,13 +3,14 @@
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
-use neuron_model::{Bytes, Time};
+use neuron_model::{Bytes, ScratchUndo, Time};
 use neuron_worktree::coarse_now;
 use rustix::io::{Errno, Result};
 
 use crate::graph::borrowed::BorrowedNames;
 use crate::graph::data_state::DataState;
 use crate::graph::node::{Attr, Body, Dir, Epoch, File, Node, NodeId, Slot, Source, Status};
+use crate::graph::remembered::RememberedScratch;
 
 pub struct Graph {
     pub nodes: HashMap<NodeId, Box<Node>>,
@@ -25,6 +26,10 @@ pub struct Graph {
     pub dirty_slots: HashSet<(NodeId, Bytes)>,
     pub data: DataState,
     pub borrowed: BorrowedNames,
+    /// `None` until a turn has begun.
+    pub earlier_scratch: Option<RememberedScratch>,
+    /// What the next rebase must take out of the scratch.
+    pub scratch_to_undo: Vec<ScratchUndo>,
 }
 
 impl Graph {
@@ -41,6 +46,8 @@ impl Graph {
             dirty_slots: HashSet::new(),
             data: DataState::default(),
             borrowed: BorrowedNames::default(),
+            earlier_scratch: None,
+            scratch_to_undo: Vec::new(),
         }
     }
 

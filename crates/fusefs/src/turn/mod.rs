@@ -1,5 +1,6 @@
 //! What happens to a view between turns: moving it to a snapshot, capturing it, and keeping its scratch.
 
+pub mod earlier_scratch;
 mod entries;
 mod include;
 pub mod invalidation;
@@ -9,3 +10,4 @@ mod revalidate;
 mod scratch;
 mod seal;
 mod storing;
+mod undo_scratch;

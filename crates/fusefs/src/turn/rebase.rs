@@ -80,7 +80,11 @@ impl View {
         graph.borrowed.left_out = base.left_out;
         let mut rebase = Rebase { forgets_borrowed, processes, ..Rebase::new(self, &mut graph) };
         self.fault(rebase.revalidate_recent().and_then(|()| rebase.root(tops, base.unwanted)))?;
+        for undo in std::mem::take(&mut rebase.graph.scratch_to_undo) {
+            self.fault(rebase.undo_scratch(undo))?;
+        }
         let Rebase { invalidations, start, .. } = rebase;
+        graph.earlier_scratch = Some(self.remember_scratch(&mut graph)?);
         graph.epoch += 1;
         graph.earliest_time = start;
         graph.takes_writes = true;

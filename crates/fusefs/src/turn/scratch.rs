@@ -11,6 +11,15 @@ use crate::view::state::{PROJECT, View};
 impl View {
     /// Each topmost scratch path of the project, sorted, with the bytes written below it.
     pub fn scratch(&self) -> Vec<(RelPath, u64)> {
+        self.describe_scratch(written_bytes)
+    }
+
+    /// The paths of [`Self::scratch`] alone, at no cost for what is below them.
+    pub fn scratch_paths(&self) -> Vec<RelPath> {
+        self.describe_scratch(|_, _| ()).into_iter().map(|(path, ())| path).collect()
+    }
+
+    fn describe_scratch<T: Ord>(&self, describe: impl Fn(&Graph, &Slot) -> T) -> Vec<(RelPath, T)> {
         let graph = self.graph.lock();
         let mut found = Vec::new();
         let mut waiting: Vec<_> = self.project_node(&graph).map(|id| (id, RelPath::root())).into_iter().collect();
@@ -19,7 +28,7 @@ impl View {
                 // A directory that only leads to ignored paths is not one itself.
                 let leads_on = slot.node.and_then(|id| graph.dir(id).ok()).is_some_and(Dir::has_scratch);
                 if slot.scratch && !leads_on {
-                    found.push((dir.join(name), written_bytes(&graph, slot)));
+                    found.push((dir.join(name), describe(&graph, slot)));
                 } else {
                     waiting.extend(slot.node.map(|id| (id, dir.join(name))));
                 }

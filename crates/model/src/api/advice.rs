@@ -23,6 +23,10 @@ pub enum Advice {
     UseNewDeliveryId,
     /// The names are those of the providers that there are.
     ChooseProvider(Vec<String>),
+    /// The names of the policies that there are.
+    ChoosePolicy(Vec<String>),
+    ResumeAfterLimit,
+    RunAnyTurnFirst,
 
     // Branches.
     KeepOrRestoreFiles,

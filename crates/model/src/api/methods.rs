@@ -10,9 +10,10 @@ use crate::api::documents::*;
 use crate::api::place::Place;
 use crate::api::plan_request::PlanRequest;
 use crate::defaults::is_default;
-use crate::lifecycle::phase::Policy;
+use crate::lifecycle::phase::PublishMode;
+use crate::records::policy::{Policy, PolicyRequest};
 use crate::values::bytes::Bytes;
-use crate::values::ids::{BlobId, OpId, PlanId, ProjectId, ThreadName, TurnId};
+use crate::values::ids::{BlobId, MessageId, OpId, PlanId, ProjectId, ThreadName, TurnId};
 use crate::values::path::RelPath;
 
 pub trait Method: Serialize + DeserializeOwned {
@@ -83,11 +84,19 @@ methods! {
         /// The ticket of the process that the daemon starts to run a provider. Other clients leave this out.
         #[serde(default, skip_serializing_if = "is_default")]
         ticket: Option<String>,
+        /// Which policy the turn gets. A turn that begins with a ticket has that of its message.
+        #[serde(default, skip_serializing_if = "is_default")]
+        policy_request: PolicyRequest,
+        /// The canonical home directory, which a policy may have the turn borrow.
+        #[serde(default, skip_serializing_if = "is_default")]
+        home: Option<Bytes>,
     } -> WorkspaceDoc;
+    /// The policy that a turn would get here.
+    "policy" ReadPolicy { place: Place, #[serde(default)] policy_request: PolicyRequest } -> Policy;
     /// The view of a turn that was begun without a lease.
     "turn.workspace" FindWorkspace { place: Place, turn: TurnId } -> WorkspaceDoc;
     /// Captures the turn, and publishes it unless `policy` is null. The caller has flushed the view.
-    "turn.end" End { place: Place, turn: TurnId, exit_code: Option<i32>, policy: Option<Policy>, include: Vec<Bytes> } -> TurnDoc;
+    "turn.end" End { place: Place, turn: TurnId, exit_code: Option<i32>, policy: Option<PublishMode>, include: Vec<Bytes> } -> TurnDoc;
     /// Forgets a turn whose command never started.
     "turn.abandon" Abandon { place: Place, turn: TurnId } -> ();
     /// Adds to a running turn's record: the mount points that its agent's own sandbox may leave behind, more of its
@@ -107,14 +116,14 @@ methods! {
     /// and flushed the view.
     "turn.checked" RecordCheck { place: Place, turn: TurnId, before: ViewVersion, command: Vec<String>, exit_code: i32 } -> TurnDoc;
     /// Keeps the thread's view for this connection, from its leased turn on, over any number of turns.
-    "session.open" OpenSession { turn: TurnId, begin: Box<Begin>, policy: Policy } -> ();
+    "session.open" OpenSession { turn: TurnId, begin: Box<Begin>, policy: PublishMode } -> ();
     /// Ends the session's turn or interlude, and moves the view. The caller has stopped the writers and flushed it.
     "session.step" StepSession { place: Place, thread: ThreadName, parting: TurnEnding, sequel: NextInSession } -> StepDoc;
     "turn.reject" Reject { place: Place, turn: TurnId } -> TurnDoc;
     /// Sends a git bundle of the turn's commits as `data` notifications.
     "turn.bundle" Bundle { place: Place, turn: TurnId, repository: Option<Bytes> } -> ();
     /// Merges a held turn again, by its own policy unless one is given. With a provider, allows one more repair.
-    "turn.retry" Retry { place: Place, turn: TurnId, policy: Option<Policy>, sender: Option<Sender> } -> TurnDoc;
+    "turn.retry" Retry { place: Place, turn: TurnId, policy: Option<PublishMode>, sender: Option<Sender> } -> TurnDoc;
     "turn.conflict" ReadConflict { place: Place, turn: TurnId, path: Bytes } -> ConflictDoc;
     /// Resolves one conflict. With `seen`, the request fails as `stale` if the person's file is no longer what
     /// `turn.conflict` gave.
@@ -158,9 +167,21 @@ methods! {
         turn: Option<TurnId>,
         #[serde(default)] caches: Vec<Bytes>,
         #[serde(default)] hidden: Vec<Bytes>,
+        #[serde(default, skip_serializing_if = "is_default")] home: Option<Bytes>,
+        /// Show the project as it would be with the turn, which must be held or a draft.
+        #[serde(default, skip_serializing_if = "is_default")] merged: bool,
     } -> WorkspaceDoc;
     /// Ends a check, and records its result. The caller has flushed the view.
-    "check.end" EndCheck { place: Place, turn: TurnId, command: Vec<String>, exit_code: i32 } -> TurnDoc;
+    "check.end" EndCheck {
+        place: Place,
+        turn: TurnId,
+        command: Vec<String>,
+        exit_code: i32,
+        /// The end of what the command printed.
+        #[serde(default, skip_serializing_if = "Option::is_none")] output: Option<Private<String>>,
+        /// Merge a held turn again afterwards, and publish it if nothing holds it.
+        #[serde(default, skip_serializing_if = "is_default")] publish: bool,
+    } -> TurnDoc;
     /// Queues a message for the thread's provider. Replies once the message is durable.
     "thread.send" SendMessage {
         place: Place,
@@ -172,9 +193,23 @@ methods! {
         /// An id that makes sending safe to repeat: a second message with the same id is not queued, and the reply is
         /// the first.
         delivery: Option<String>,
-        #[serde(default)] policy: Policy,
+        #[serde(default)] policy: PublishMode,
         parent: Option<TurnId>,
+        #[serde(default, skip_serializing_if = "is_default")] policy_request: PolicyRequest,
     } -> MessageDoc;
+    /// Queues `count` tries from one snapshot, each in a new thread, whose turns are all held. They run `command`, or if
+    /// that is empty, give `text` to the `providers` in turn. Accepting one try rejects the others.
+    "attempts.start" StartAttempts {
+        place: Place,
+        count: u32,
+        text: String,
+        sender: Sender,
+        #[serde(default)] command: Vec<String>,
+        #[serde(default)] providers: Vec<String>,
+        #[serde(default)] policy_request: PolicyRequest,
+    } -> AttemptsDoc;
+    /// The tries that the message `id` is one of. With `wait`, the reply is put off for up to a second unless they are done.
+    "attempts.read" ReadAttempts { place: Place, id: MessageId, #[serde(default)] wait: bool } -> AttemptsDoc;
     "threads.list" ListThreads { place: Place } -> ThreadsDoc;
     /// Lets threads that are stalled or need a sender go on; with null, all of them.
     "threads.resume" Resume { place: Place, thread: Option<ThreadName>, sender: Sender } -> ThreadsDoc;
@@ -299,6 +334,8 @@ impl Begin {
             on: None,
             parent: None,
             ticket: None,
+            policy_request: PolicyRequest::default(),
+            home: None,
         }
     }
 }

@@ -10,12 +10,12 @@ pub(crate) mod queue;
 mod tests;
 pub(crate) mod waiting;
 
-pub use phase::{Effect, Event, MERGE_ATTEMPTS, Phase, Policy, Stage};
+pub use phase::{Effect, Event, MERGE_ATTEMPTS, Phase, PublishMode, Stage};
 pub use queue::{Next, Queue, QueueEvent, ThreadConditions, ThreadState};
 pub use waiting::{ConflictVersion, MOST_REPAIRS, Obstacles, WaitEvent, WaitState};
 // These names were released.
 #[doc(hidden)]
 pub use self::{
-    ConflictVersion as Generation, QueueEvent as Post, ThreadConditions as Standing, WaitEvent as Stir,
-    WaitState as Attendance,
+    ConflictVersion as Generation, PublishMode as Policy, QueueEvent as Post, ThreadConditions as Standing,
+    WaitEvent as Stir, WaitState as Attendance,
 };

@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 /// How often a turn is merged before saves that keep racing it hold it as busy.
 pub const MERGE_ATTEMPTS: u8 = 3;
 
-/// What the person asked for when a turn has changes.
+/// What the person asked for when a turn has changes. Fields of this type are called `policy`, as released.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Policy {
+#[schemars(rename = "Policy")]
+pub enum PublishMode {
     /// Publish unless there is a reason not to.
     #[default]
     Auto,
@@ -24,14 +25,14 @@ pub enum Phase {
     Running,
     /// The turn's writes are being stored. `publish` is `None` when the command failed or was cut off.
     Capturing {
-        publish: Option<Policy>,
+        publish: Option<PublishMode>,
     },
     Merging {
-        policy: Policy,
+        policy: PublishMode,
         attempt: u8,
     },
     Applying {
-        policy: Policy,
+        policy: PublishMode,
         attempt: u8,
     },
     /// The turn is finished, and waits for the person.
@@ -66,6 +67,7 @@ pub enum Stage {
     WaitingForEditor,
     WaitingForWorkspace,
     WaitingForRepair,
+    WaitingForCheck,
     Continued,
     Draft,
     Partial,
@@ -79,7 +81,7 @@ pub enum Stage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {
     /// The command ended well and its writers are gone.
-    Succeeded(Policy),
+    Succeeded(PublishMode),
     /// The command failed, its client went away, the daemon restarted, or an effect hit an I/O error.
     Interrupted,
     Captured {
@@ -105,7 +107,7 @@ pub enum Event {
     RolledBack,
     Reject,
     /// Something may have cleared a held turn's way: a save, an editor, or the person's word.
-    Wake(Policy),
+    Wake(PublishMode),
     /// The person no longer wants the held turn to wait.
     Cancel,
     /// Another turn began on top of this one.
@@ -141,9 +143,9 @@ impl Phase {
 
             (Merging { policy, attempt }, Merged { blocked, needs_review }) => match policy {
                 _ if blocked => rest(Held),
-                Policy::Review => rest(Held),
-                Policy::Auto if needs_review => rest(Held),
-                Policy::Auto | Policy::Yes => Some((Applying { policy, attempt }, Some(Effect::Apply))),
+                PublishMode::Review => rest(Held),
+                PublishMode::Auto if needs_review => rest(Held),
+                PublishMode::Auto | PublishMode::Yes => Some((Applying { policy, attempt }, Some(Effect::Apply))),
             },
             (Applying { policy, attempt }, Raced) if attempt < MERGE_ATTEMPTS => merge(policy, attempt + 1),
             (Applying { .. }, Raced | Busy) => rest(Held),

@@ -51,6 +51,8 @@ pub enum ThreadState {
     NeedsChoice,
     Stalled,
     NeedsSender,
+    /// As many providers are running as the settings allow.
+    Queued,
 }
 
 /// What a thread does next.

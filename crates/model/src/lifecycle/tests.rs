@@ -8,20 +8,20 @@ const BLOCKED: Event = Merged { blocked: true, needs_review: false };
 
 #[test]
 fn each_story_ends_where_it_should() {
-    let (auto, yes) = (Succeeded(Policy::Auto), Succeeded(Policy::Yes));
+    let (auto, yes) = (Succeeded(PublishMode::Auto), Succeeded(PublishMode::Yes));
     let stories: &[(&[Event], Phase)] = &[
         (&[auto, Captured { changed: false }], Phase::NoChange),
         (&[auto, CHANGED, CLEAN, Landed], Phase::Applied),
         (&[auto, CHANGED, RISKY], Phase::Held),
         (&[yes, CHANGED, RISKY, Landed, TakenBack], Phase::Reverted),
         (&[yes, CHANGED, BLOCKED, Reject], Phase::Rejected),
-        (&[Succeeded(Policy::Review), CHANGED, CLEAN], Phase::Held),
+        (&[Succeeded(PublishMode::Review), CHANGED, CLEAN], Phase::Held),
         (&[yes, Interrupted, CHANGED], Phase::Draft),
         (&[auto, CHANGED, CLEAN, Raced, CLEAN, Raced, CLEAN, Raced], Phase::Held),
         (&[auto, CHANGED, CLEAN, Torn, RolledBack], Phase::Draft),
-        (&[auto, CHANGED, BLOCKED, Wake(Policy::Auto), BLOCKED], Phase::Held),
-        (&[auto, CHANGED, BLOCKED, Wake(Policy::Auto), CLEAN, Landed], Phase::Applied),
-        (&[auto, CHANGED, BLOCKED, Wake(Policy::Review), CLEAN], Phase::Held),
+        (&[auto, CHANGED, BLOCKED, Wake(PublishMode::Auto), BLOCKED], Phase::Held),
+        (&[auto, CHANGED, BLOCKED, Wake(PublishMode::Auto), CLEAN, Landed], Phase::Applied),
+        (&[auto, CHANGED, BLOCKED, Wake(PublishMode::Review), CLEAN], Phase::Held),
         (&[auto, CHANGED, BLOCKED, Cancel], Phase::Draft),
         (&[auto, CHANGED, BLOCKED, Continue, Supersede], Phase::Superseded),
         (&[auto, CHANGED, BLOCKED, Continue, HandBack], Phase::Held),
@@ -36,8 +36,8 @@ fn each_story_ends_where_it_should() {
 #[test]
 fn no_order_of_events_publishes_a_draft_or_lands_twice() {
     let mut events = vec![Interrupted, CHANGED, CLEAN, RISKY, BLOCKED, Raced, Busy, Landed, TakenBack, Torn];
-    events.extend([RolledBack, Reject, Succeeded(Policy::Auto), Succeeded(Policy::Yes)]);
-    events.extend([Wake(Policy::Auto), Cancel, Continue, Supersede, HandBack]);
+    events.extend([RolledBack, Reject, Succeeded(PublishMode::Auto), Succeeded(PublishMode::Yes)]);
+    events.extend([Wake(PublishMode::Auto), Cancel, Continue, Supersede, HandBack]);
     for seed in 0..2000 {
         let mut random = fastrand::Rng::with_seed(seed);
         let (mut phase, mut interrupted, mut landed, mut applies) = (Phase::Running, false, false, 0);

@@ -7,7 +7,7 @@ use crate::lifecycle::phase::Stage;
 use crate::values::ids::BlobId;
 use crate::values::path::RelPath;
 
-/// The most repairs that saves alone can start.
+/// The most repairs that saves and failed checks can start.
 pub const MOST_REPAIRS: u8 = 3;
 /// The most merges that are tried unasked while the workspace is busy.
 const MOST_BUSY: u8 = 3;
@@ -31,6 +31,12 @@ pub enum WaitEvent {
         obstacles: Obstacles,
         has_provider: bool,
     },
+    /// A merge found nothing in the way but a check that is yet to be run.
+    Unchecked,
+    /// A merge left the turn held because its check has failed. With `may_repair`, its provider can be told so.
+    CheckFailed {
+        may_repair: bool,
+    },
     /// The person asked for another merge.
     Retried,
     Instructed(String),
@@ -46,6 +52,7 @@ enum Cause {
     Save,
     Retry,
     Instruction,
+    FailedCheck,
 }
 
 /// What a held turn waits for. The names of the fields are part of the store's format.
@@ -56,7 +63,7 @@ pub struct WaitState {
     /// Every version of a conflicted file that a merge or a repair has met, sorted.
     known: Vec<ConflictVersion>,
     due: Option<Cause>,
-    /// How many repairs saves have started.
+    /// How many repairs saves and failed checks have started.
     automatic: u8,
     repairs: u32,
     /// Whether the next merge may ask for a repair, whatever the limit.
@@ -89,6 +96,21 @@ impl WaitState {
                 self.learn(obstacles.conflicts.clone());
                 self.obstacles = obstacles;
             }
+            // A repair that the person has granted is kept for the check's outcome.
+            WaitEvent::Unchecked => {
+                self.due = self.due.filter(|cause| *cause == Cause::Instruction);
+                self.obstacles = Obstacles::default();
+            }
+            WaitEvent::CheckFailed { may_repair } => {
+                let granted = std::mem::take(&mut self.granted);
+                self.due = match self.due {
+                    Some(Cause::Instruction) => self.due,
+                    _ if !may_repair || self.by_hand => None,
+                    _ if granted => Some(Cause::Retry),
+                    _ => (self.automatic < MOST_REPAIRS).then_some(Cause::FailedCheck),
+                };
+                self.obstacles = Obstacles::default();
+            }
             WaitEvent::Retried => {
                 self.granted = true;
                 self.by_hand = false;
@@ -104,7 +126,7 @@ impl WaitState {
                 self.by_hand = true;
             }
             WaitEvent::RepairBegan(given) => {
-                if self.due.take() == Some(Cause::Save) {
+                if matches!(self.due.take(), Some(Cause::Save | Cause::FailedCheck)) {
                     self.automatic += 1;
                 }
                 self.repairs += 1;

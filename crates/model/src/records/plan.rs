@@ -139,9 +139,24 @@ pub struct History {
     /// What the person is told with the plan, and again with its operation.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Warning>,
+    /// The dependency directories that the actions write, sorted. Each is listed as one path.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dependencies: Vec<RelPath>,
+    /// The other paths at which the actions publish the thread's scratch.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub published_scratch: Vec<RelPath>,
 }
 
 impl History {
+    pub fn is_dependency(&self, path: &RelPath) -> bool {
+        self.dependencies.iter().any(|dir| path.is_within(dir))
+    }
+
+    /// `actions` without those in dependency directories.
+    pub fn sources(&self, actions: &[Action]) -> Vec<Action> {
+        actions.iter().filter(|action| !self.is_dependency(&action.path)).cloned().collect()
+    }
+
     pub fn new_branch(&self) -> Option<BranchId> {
         self.switch.filter(|switch| switch.from != switch.to).map(|switch| switch.to)
     }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::content::access::Found;
 use crate::defaults::is_default;
+use crate::records::scratch::{DependencyDir, ScratchUndo};
 use crate::values::ids::TreeId;
 use crate::values::path::RelPath;
 use crate::values::time::Time;
@@ -31,6 +32,18 @@ pub struct Proposal {
     /// What the person's latest instruction left out. A repair of this turn starts without these changes.
     #[serde(skip_serializing_if = "is_default")]
     pub left_out: Exclusions,
+    /// The dependency directories that land with the turn, sorted.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub dependencies: Vec<DependencyDir>,
+    /// The ignored files that are among the turn's changes because of its policy, sorted.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub included_by_policy: Vec<RelPath>,
+    /// The paths whose scratch is among the turn's changes because of `--include`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub included_on_request: Vec<RelPath>,
+    /// How to take the turn's writes out of its thread's scratch, while it can still be rejected.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scratch_undo: Option<ScratchUndo>,
 }
 
 /// Changes of a turn that the person does not want.
@@ -109,6 +122,35 @@ pub struct CheckRun {
     /// Whether the command wrote a file of the manifest, so that nobody knows what it tested.
     pub changed_inputs: bool,
     pub ended: Time,
+    /// Set if the command ran on `manifest` merged with the project.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub merged: Option<MergedCheck>,
+    /// The end of what the command printed, if it failed and its client kept that.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub output: String,
+}
+
+/// What a check ran on, if that was the project as it would be with a turn.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MergedCheck {
+    /// The whole project, with the turn.
+    pub project: TreeId,
+    /// The turn's result, with its files as they were merged.
+    pub landing: TreeId,
+    /// How many times in a row the check has been run because the project kept changing, from 1.
+    pub round: u8,
+}
+
+impl MergedCheck {
+    /// The most rounds that are run unasked.
+    pub const MOST_ROUNDS: u8 = 3;
+}
+
+impl CheckRun {
+    /// Whether the run says something about a turn that stands for `content`.
+    pub fn is_for(&self, content: TreeId) -> bool {
+        self.manifest == content || self.merged.is_some_and(|merged| merged.landing == content)
+    }
 }
 
 impl Proposal {
@@ -118,13 +160,18 @@ impl Proposal {
     }
 
     pub fn record(&mut self, run: CheckRun) {
-        self.checks.retain(|earlier| earlier.manifest != run.manifest || earlier.command != run.command);
+        let is_repeated = |earlier: &CheckRun| {
+            earlier.manifest == run.manifest
+                && earlier.command == run.command
+                && earlier.merged.is_some() == run.merged.is_some()
+        };
+        self.checks.retain(|earlier| !is_repeated(earlier));
         self.checks.push(run);
     }
 
     /// Whether at least one check was run on `manifest`, and all of them passed without changing it.
     pub fn is_tested(&self, manifest: TreeId) -> bool {
-        let mut runs = self.checks.iter().filter(|run| run.manifest == manifest).peekable();
+        let mut runs = self.checks.iter().filter(|run| run.is_for(manifest)).peekable();
         runs.peek().is_some() && runs.all(|run| run.exit_code == 0 && !run.changed_inputs)
     }
 }

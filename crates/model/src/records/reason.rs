@@ -29,6 +29,11 @@ pub enum ReasonCode {
     Filesystem,
     GitFailed,
     OtherBranch,
+    /// The turn deletes more files than its policy's `max_deletes`.
+    ManyDeletes,
+    /// The policy's check has not been run on the project as it would be with the turn.
+    Unchecked,
+    CheckFailed,
 }
 
 impl ReasonCode {

@@ -4,11 +4,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::defaults::is_default;
-use crate::lifecycle::phase::{Phase, Policy, Stage};
+use crate::lifecycle::phase::{Phase, PublishMode, Stage};
 use crate::lifecycle::waiting::WaitState;
 use crate::records::git::{Head, KeptRepository};
-use crate::records::proposal::Proposal;
-use crate::records::reason::Reason;
+use crate::records::message::Attempt;
+use crate::records::policy::Policy;
+use crate::records::proposal::{CheckRun, MergedCheck, Proposal};
+use crate::records::reason::{Reason, ReasonCode};
 use crate::records::warning::Warning;
 use crate::values::ids::{BranchId, MessageId, OpId, ThreadName, TreeId, TurnId};
 use crate::values::path::RelPath;
@@ -48,9 +50,9 @@ pub struct Turn {
     /// What the turn waits for while it is held. The field's name is part of the store's format.
     #[serde(default, skip_serializing_if = "is_default")]
     pub attendance: WaitState,
-    /// The policy that was asked for when the turn ended.
+    /// How the person asked for the turn to be published. The named policy is in `origin`.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub policy: Policy,
+    pub policy: PublishMode,
     /// The turn that continues this one.
     #[serde(default, skip_serializing_if = "is_default")]
     pub successor: Option<TurnId>,
@@ -78,6 +80,11 @@ pub struct Origin {
     /// Where the agent's own sandbox may leave mount points behind. Empty once the turn is captured.
     #[serde(skip_serializing_if = "is_default")]
     pub placeholders: Vec<RelPath>,
+    /// The turn's policy, as it was when the turn began.
+    #[serde(skip_serializing_if = "is_default")]
+    pub policy: Policy,
+    #[serde(skip_serializing_if = "is_default")]
+    pub attempt: Option<Attempt>,
 }
 
 /// A turn's place in the conversation that its agent keeps.
@@ -100,6 +107,22 @@ impl Turn {
         landed.or(revisions.last().map(|revision| revision.manifest)).unwrap_or(self.result)
     }
 
+    pub fn has_reason(&self, code: ReasonCode) -> bool {
+        self.reasons.iter().any(|reason| reason.code == code)
+    }
+
+    /// Whether the turn is held until its policy's check has been run.
+    pub fn waits_for_check(&self) -> bool {
+        self.phase == Phase::Held && self.has_reason(ReasonCode::Unchecked) && !self.attendance.wants_repair()
+    }
+
+    /// The latest run of the policy's check on the project as it would be with the turn.
+    pub fn landing_check(&self) -> Option<(&CheckRun, MergedCheck)> {
+        let command = self.origin.policy.check.as_ref()?;
+        let runs = self.proposal.checks.iter().filter(|run| run.command == *command);
+        runs.filter_map(|run| Some((run, run.merged?))).next_back()
+    }
+
     pub fn stage(&self) -> Stage {
         match self.phase {
             Phase::Running if self.origin.is_repair => Stage::Repairing,
@@ -107,6 +130,7 @@ impl Turn {
             Phase::Capturing { .. } => Stage::Capturing,
             Phase::Merging { .. } => Stage::Merging,
             Phase::Applying { .. } => Stage::Applying,
+            Phase::Held if self.waits_for_check() => Stage::WaitingForCheck,
             Phase::Held => self.attendance.stage(),
             Phase::Continued { .. } => Stage::Continued,
             Phase::Draft => Stage::Draft,

@@ -24,6 +24,12 @@ pub enum WarningCode {
     Limit,
     /// The turn's capture was cancelled, and lacks the files that it had not stored yet.
     CaptureCancelled,
+    /// The thread no longer has its own version of an ignored path.
+    ScratchDropped,
+    /// An ignored path that the policy would publish stays scratch, because the person has changed it too.
+    StaysScratch,
+    /// A dependency directory does not change with the manifests and lockfiles that govern it.
+    InstallNeeded,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]

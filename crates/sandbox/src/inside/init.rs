@@ -1,6 +1,6 @@
 //! The first process inside the boundary.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
@@ -24,6 +24,9 @@ use crate::signals::{ReceivedSignal, Signals};
 /// A signal sent to the whole process group reaches the command directly, this process, and the one outside, which
 /// relays it. A relayed signal this soon after the same one came here is that echo.
 const ECHO: Duration = Duration::from_millis(250);
+
+/// How many names of leftover processes are reported.
+const MOST_NAMES: usize = 20;
 
 /// Which process group the turn runs in.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -80,6 +83,11 @@ pub fn init(arguments: &[OsString]) -> io::Result<u8> {
         }
     };
 
+    for name in names_of_other_processes().into_iter().take(MOST_NAMES) {
+        let padded = u128::from_le_bytes(std::array::from_fn(|at| name.get(at).copied().unwrap_or(0)));
+        channel::send(&channel, Message::NameStart, padded as u64);
+        channel::send(&channel, Message::NameEnd, (padded >> 64) as u64);
+    }
     // The write barrier: no writer is left, and what their mappings left in the kernel's cache reaches the view.
     end_other_processes();
     flush(Path::new(view));
@@ -87,6 +95,21 @@ pub fn init(arguments: &[OsString]) -> io::Result<u8> {
         channel::send(&channel, Message::Consumed, offset);
     }
     Ok(status)
+}
+
+/// The names of the processes that the command has left running, without this program's own helpers.
+fn names_of_other_processes() -> BTreeSet<Vec<u8>> {
+    let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    let others = processes
+        .filter(|entry| entry.file_name().to_str().and_then(|name| name.parse().ok()).is_some_and(|pid: u32| pid > 1));
+    let name_unless_dead = |entry: std::fs::DirEntry| {
+        // The line starts "PID (NAME) STATE", and the name may have any byte in it.
+        let line = std::fs::read(entry.path().join("stat")).ok()?;
+        let (start, end) = (line.iter().position(|&byte| byte == b'(')?, line.iter().rposition(|&byte| byte == b')')?);
+        let name = line.get(start + 1..end)?;
+        (line.get(end + 2) != Some(&b'Z') && name != b"neuron-store").then(|| name.to_vec())
+    };
+    others.filter_map(name_unless_dead).collect()
 }
 
 /// Returns once this is the only process of the turn.

@@ -4,17 +4,22 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 #[derive(Default)]
 pub struct Arguments {
     pub words: Vec<OsString>,
     /// The descriptors that the words name. They must stay open until bubblewrap has started.
     pub descriptors: Vec<OwnedFd>,
+    /// The paths at which bubblewrap makes or mounts something.
+    pub destinations: Vec<PathBuf>,
 }
 
 impl Arguments {
     pub fn add<const N: usize>(&mut self, option: &str, values: [&Path; N]) {
+        if option != "--chdir" {
+            self.destinations.extend(values.last().map(PathBuf::from));
+        }
         self.words.push(option.into());
         self.words.extend(values.map(OsString::from));
     }

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use crate::error::SandboxError;
 use crate::mounts::arguments::Arguments;
 use crate::mounts::boundary::Boundary;
 use crate::mounts::private::PrivateDirectories;
@@ -22,13 +23,23 @@ impl Boundary {
             arguments.add("--unshare-net", []);
         }
         let private = PrivateDirectories::of(self);
+        // Any other mount may lie in `/tmp` or in the home directory, so these two come first.
+        let (wide, narrow): (Vec<_>, Vec<_>) = self.borrowed.iter().partition(|(host, _)| self.is_wide(host));
+        let is_home = |host: &PathBuf| self.home.as_ref() == Some(host);
+        for (host, stand_in) in wide.iter().filter(|(host, _)| !is_home(host)) {
+            arguments.add("--bind", [stand_in, host]);
+        }
         for path in &private.elsewhere {
             arguments.add("--tmpfs", [path]);
         }
-        if let Some(home) = self.home.as_ref().filter(|home| home.parent().is_some()) {
-            arguments.add("--ro-bind", [home, home]);
+        match (wide.iter().find(|(host, _)| is_home(host)), &self.home) {
+            (Some((home, stand_in)), _) => arguments.add("--bind", [stand_in, home]),
+            (None, Some(home)) if home.parent().is_some() => arguments.add("--ro-bind", [home, home]),
+            (None, _) => {}
         }
-        self.make_missing_caches(&mut arguments)?;
+        if !self.home.as_ref().is_some_and(|home| self.borrows(home)) {
+            self.make_missing_caches(&mut arguments)?;
+        }
         if self.separate_path {
             arguments.add("--ro-bind", [&self.project, &self.project]);
         }
@@ -39,7 +50,7 @@ impl Boundary {
         private.add_exceptions(&git::named_paths(self), &mut arguments);
         ssh::copy_configuration(self.home.as_deref(), &mut arguments)?;
         git::redirect_variables(self, &mut arguments)?;
-        let covered = |path: &&PathBuf| self.borrowed.iter().any(|(host, _)| path.starts_with(host));
+        let covered = |path: &&PathBuf| narrow.iter().any(|(host, _)| path.starts_with(host));
         for path in self.allowed.iter().filter(|path| !covered(path)) {
             arguments.add("--dev-bind", [path, path]);
         }
@@ -47,7 +58,7 @@ impl Boundary {
             arguments.hide(path);
         }
         // The view itself leaves out what is hidden inside a borrowed directory.
-        for (host, stand_in) in &self.borrowed {
+        for (host, stand_in) in &narrow {
             arguments.add("--bind", [stand_in, host]);
         }
         for path in self.allowed.iter().filter(covered) {
@@ -61,6 +72,32 @@ impl Boundary {
         let cwd: PathBuf = self.workdir().join(below).components().collect();
         arguments.add("--chdir", [&cwd]);
         Ok(arguments)
+    }
+
+    /// Whether exactly this directory is borrowed.
+    pub(crate) fn borrows(&self, dir: &Path) -> bool {
+        self.borrowed.iter().any(|(host, _)| host == dir)
+    }
+
+    /// Whether a borrowed directory is the home directory or `/tmp`.
+    pub(crate) fn is_wide(&self, host: &Path) -> bool {
+        self.home.as_deref() == Some(host) || Path::new("/tmp").canonicalize().is_ok_and(|tmp| tmp == host)
+    }
+
+    /// Bubblewrap follows links when it makes a mount point, and can reach the machine's real files meanwhile. So a link
+    /// that an earlier turn has left on the way to a mount point must stop this one.
+    pub(crate) fn refuse_redirected_mounts(&self, arguments: &Arguments) -> Result<(), SandboxError> {
+        for (host, stand_in) in &self.borrowed {
+            for below in arguments.destinations.iter().filter_map(|path| path.strip_prefix(host).ok()) {
+                for part in below.ancestors().collect::<Vec<_>>().into_iter().rev() {
+                    let shown = fs::read_link(stand_in.join(part)).ok();
+                    if shown.is_some() && shown != fs::read_link(host.join(part)).ok() {
+                        return Err(SandboxError::Redirected(host.join(part)));
+                    }
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Nothing can be mounted on a name that a read-only directory lacks. So where a cache does not exist yet, the

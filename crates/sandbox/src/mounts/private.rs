@@ -38,10 +38,17 @@ struct Exceptions {
 
 impl<'a> PrivateDirectories<'a> {
     pub fn of(boundary: &'a Boundary) -> Self {
-        let named = ["XDG_RUNTIME_DIR", "TMPDIR"].into_iter().filter_map(env::var_os).map(PathBuf::from);
+        let is_in_borrowed = |path: &PathBuf| {
+            let innermost =
+                boundary.home.iter().map(PathBuf::as_path).chain([Path::new("/tmp")]).find(|dir| path.starts_with(dir));
+            innermost.is_some_and(|dir| boundary.borrows(dir))
+        };
+        let temporary = env::var_os("TMPDIR").map(PathBuf::from).filter(|path| !is_in_borrowed(path));
+        let named = env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from).into_iter().chain(temporary);
         let all = ALWAYS_PRIVATE.map(PathBuf::from).into_iter().chain(named).filter(|path| path.is_absolute());
-        let all =
-            all.filter_map(|path| path.canonicalize().ok()).filter(|path| path.is_dir() && path.parent().is_some());
+        let all = all
+            .filter_map(|path| path.canonicalize().ok())
+            .filter(|path| path.is_dir() && path.parent().is_some() && !boundary.borrows(path));
         let (in_home, elsewhere) =
             all.partition(|path| boundary.home.as_ref().is_some_and(|home| path.starts_with(home) && path != home));
         Self { boundary, in_home, elsewhere }

@@ -7,10 +7,11 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use neuron_paths::find_program;
 use rustix::event::{PollFd, PollFlags, poll};
@@ -22,7 +23,9 @@ use crate::error::SandboxError;
 use crate::mounts::boundary::{Boundary, INIT_PATH, STDIN_PATH};
 use crate::mounts::extras::{Extras, offer_program};
 use crate::mounts::layout::FIXED;
+use crate::outside::cgroup::Cgroup;
 use crate::outside::endpoint::Endpoint;
+use crate::outside::timer::Timer;
 use crate::protocol::channel::{self, Message};
 use crate::protocol::startup::INIT_ARGUMENT;
 use crate::signals::{Signals, has_terminal};
@@ -30,6 +33,10 @@ use crate::signals::{Signals, has_terminal};
 /// How often bubblewrap is started. It fails if a mount disappears while it copies the mount table, as another turn's
 /// may. Only a failure before the command has started is tried again.
 const ATTEMPTS: usize = 3;
+
+/// How long a command whose time is up has to clean up.
+const GRACE: Duration = Duration::from_secs(2);
+const TIMED_OUT: i32 = 124;
 
 /// How a command ended.
 #[derive(Debug, Default)]
@@ -41,6 +48,10 @@ pub struct Ending {
     pub cut_off: bool,
     /// Why the command could not be started.
     pub not_started: Option<io::Error>,
+    /// Whether the command was ended by its [`Timer`]. Its status is then 124, as `timeout` gives it.
+    pub timed_out: bool,
+    /// The names of the processes that the command left running, and that were ended with it.
+    pub left_running: Vec<Vec<u8>>,
 }
 
 pub fn find_bubblewrap() -> Result<PathBuf, SandboxError> {
@@ -55,11 +66,20 @@ pub fn try_namespaces() -> Result<(), SandboxError> {
 }
 
 /// Where a command's standard output goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stdout {
+#[derive(Clone, Copy, Debug)]
+pub enum Stdout<'a> {
     Inherit,
     /// To this process's standard error, which keeps standard output free for JSON.
     ToStderr,
+    /// To this descriptor, with its standard error. The command then has no input, and is not given the terminal.
+    Detached(BorrowedFd<'a>),
+}
+
+/// What a command may use.
+#[derive(Clone, Copy, Default)]
+pub struct Limits<'a> {
+    pub timer: Option<&'a Timer>,
+    pub cgroup: Option<&'a Cgroup>,
 }
 
 /// A command to run behind a boundary.
@@ -68,7 +88,8 @@ pub struct Job<'a> {
     pub boundary: &'a Boundary,
     pub extras: &'a Extras,
     pub command: &'a [OsString],
-    pub stdout: Stdout,
+    pub stdout: Stdout<'a>,
+    pub limits: Limits<'a>,
     /// If given, this gets the run's endpoint on a thread of its own. It must return when that has no more callers.
     pub serve: Option<&'a (dyn Fn(Endpoint) + Sync)>,
 }
@@ -130,25 +151,33 @@ pub fn run_attended(
     serve: Option<&(dyn Fn(Endpoint) + Sync)>,
 ) -> Result<Ending, SandboxError> {
     let stdout = if stdout_to_stderr { Stdout::ToStderr } else { Stdout::Inherit };
-    Job { boundary, extras, command, stdout, serve }.run(signals)
+    Job { boundary, extras, command, stdout, limits: Limits::default(), serve }.run(signals)
 }
 
 /// Starts bubblewrap once, and waits for it. An error means that the command has not started and never will.
 fn attempt(job: Job<'_>, signals: &Signals, control: Option<OwnedFd>) -> Result<Ending, SandboxError> {
-    let Job { boundary, extras, command, stdout, .. } = job;
+    let Job { boundary, extras, command, stdout, limits, .. } = job;
+    let detached = if let Stdout::Detached(output) = stdout { Some(output) } else { None };
     let (outer, inner) = channel::pair().map_err(io::Error::from)?;
     // Plain duplicates, which the child inherits.
-    let inherited = [inner.as_fd(), rustix::stdio::stderr()].into_iter().chain(control.as_ref().map(AsFd::as_fd));
+    let inherited = [inner.as_fd(), detached.unwrap_or(rustix::stdio::stderr())]
+        .into_iter()
+        .chain(control.as_ref().map(AsFd::as_fd));
     let inherited = inherited.map(rustix::io::dup).collect::<Result<Vec<OwnedFd>, _>>().map_err(io::Error::from)?;
     drop(inner);
-    channel::send(&outer, Message::Proceed, (is_foreground() && io::stdout().is_terminal()).into());
+    channel::send(
+        &outer,
+        Message::Proceed,
+        (detached.is_none() && is_foreground() && io::stdout().is_terminal()).into(),
+    );
 
     let mut arguments = boundary.arguments()?;
     arguments.add("--ro-bind", [&std::env::current_exe()?, Path::new(INIT_PATH)]);
-    if let Some(file) = stdin_file() {
+    if let Some(file) = stdin_file().filter(|_| detached.is_none()) {
         arguments.add("--ro-bind", [&file, Path::new(STDIN_PATH)]);
     }
     extras.add_to(&mut arguments)?;
+    boundary.refuse_redirected_mounts(&arguments)?;
     let mut bubblewrap = Command::new(find_bubblewrap()?);
     if let Some(control) = control {
         // Bubblewrap inherits the duplicate.
@@ -159,13 +188,22 @@ fn attempt(job: Job<'_>, signals: &Signals, control: Option<OwnedFd>) -> Result<
     bubblewrap.args(&arguments.words).args(["--", INIT_PATH, INIT_ARGUMENT]);
     let numbers: Vec<_> = inherited.iter().map(|fd| fd.as_raw_fd().to_string()).collect();
     bubblewrap.arg(numbers.join(",")).arg(boundary.workdir()).args(command);
-    if stdout == Stdout::ToStderr {
-        bubblewrap.stdout(io::stderr());
+    match stdout {
+        Stdout::Inherit => {}
+        Stdout::ToStderr => {
+            bubblewrap.stdout(io::stderr());
+        }
+        Stdout::Detached(output) => {
+            bubblewrap.stdin(Stdio::null()).stdout(output.try_clone_to_owned()?);
+        }
+    }
+    if let Some(cgroup) = limits.cgroup {
+        cgroup.confine(&mut bubblewrap)?;
     }
     let mut child = bubblewrap.stderr(Stdio::piped()).spawn()?;
-    drop((inherited, arguments));
+    drop((inherited, arguments, bubblewrap));
 
-    let ending = relay(&outer, signals);
+    let ending = relay(&outer, signals, limits.timer);
     // If the relay has failed, this ends the command.
     drop(outer);
     let mut message = Vec::new();
@@ -173,6 +211,7 @@ fn attempt(job: Job<'_>, signals: &Signals, control: Option<OwnedFd>) -> Result<
         let _ = stderr.read_to_end(&mut message);
     }
     match (ending, child.wait()) {
+        (Some(ending), _) if ending.timed_out => Ok(Ending { status: TIMED_OUT, ..ending }),
         (Some(ending), Ok(status)) => {
             Ok(Ending { status: status.code().or(status.signal().map(|n| 128 + n)).unwrap_or(1), ..ending })
         }
@@ -194,11 +233,16 @@ fn stdin_file() -> Option<PathBuf> {
     (is_file && read_only).then(|| std::fs::read_link("/proc/self/fd/0").ok()).flatten()
 }
 
+fn name_part(padded: u64) -> impl Iterator<Item = u8> {
+    padded.to_le_bytes().into_iter().take_while(|&byte| byte != 0)
+}
+
 /// Passes signals in and suspensions out, until the first process ends. `None` if the boundary was never completed.
-fn relay(channel: &OwnedFd, signals: &Signals) -> Option<Ending> {
+fn relay(channel: &OwnedFd, signals: &Signals, timer: Option<&Timer>) -> Option<Ending> {
     let (mut ending, mut started) = (Ending::default(), false);
     loop {
-        let mut ready = [PollFd::new(channel, PollFlags::IN), PollFd::new(signals, PollFlags::IN)];
+        let mut ready = vec![PollFd::new(channel, PollFlags::IN), PollFd::new(signals, PollFlags::IN)];
+        ready.extend(timer.map(|timer| PollFd::new(timer, PollFlags::IN)));
         if rustix::io::retry_on_intr(|| poll(&mut ready, None)).is_err() {
             // The command may have started, so this must not look like a failure to set up.
             return Some(Ending { cut_off: true, ..ending });
@@ -210,6 +254,16 @@ fn relay(channel: &OwnedFd, signals: &Signals) -> Option<Ending> {
             // Ctrl-C is ordinary input to many programs, so it is their status that decides.
             ending.cut_off |= matches!(signal, libc::SIGTERM | libc::SIGHUP);
             channel::send(channel, Message::Signal, signal as u64);
+        }
+        if let Some(timer) = timer.filter(|timer| timer.has_expired()) {
+            channel::send(
+                channel,
+                Message::Signal,
+                if ending.timed_out { libc::SIGKILL } else { libc::SIGTERM } as u64,
+            );
+            ending.timed_out = true;
+            ending.cut_off = true;
+            timer.set(Some(GRACE));
         }
         if ready[0].revents().is_empty() {
             continue;
@@ -231,6 +285,12 @@ fn relay(channel: &OwnedFd, signals: &Signals) -> Option<Ending> {
             Some((Message::Signal, number)) => {
                 if let Some(signal) = Signal::from_named_raw(number as i32) {
                     let _ = kill_current_process_group(signal);
+                }
+            }
+            Some((Message::NameStart, bytes)) => ending.left_running.push(name_part(bytes).collect()),
+            Some((Message::NameEnd, bytes)) => {
+                if let Some(name) = ending.left_running.last_mut() {
+                    name.extend(name_part(bytes));
                 }
             }
             Some((Message::Proceed, _)) => {}

@@ -22,10 +22,22 @@ pub enum Message {
     Stopped,
     /// How far the command read a file given as its standard input.
     Consumed,
+    /// The first eight bytes of the name of a process that the command left running.
+    NameStart,
+    /// The rest of that name. The kernel keeps fifteen bytes.
+    NameEnd,
 }
 
-const ALL: [Message; 6] =
-    [Message::Signal, Message::Proceed, Message::Starting, Message::NotStarted, Message::Stopped, Message::Consumed];
+const ALL: [Message; 8] = [
+    Message::Signal,
+    Message::Proceed,
+    Message::Starting,
+    Message::NotStarted,
+    Message::Stopped,
+    Message::Consumed,
+    Message::NameStart,
+    Message::NameEnd,
+];
 
 pub fn pair() -> rustix::io::Result<(OwnedFd, OwnedFd)> {
     net::socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)

@@ -10,11 +10,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use neuron_model::api::{self, ApiError, BranchAction, Choice, ErrorCode};
-use neuron_model::lifecycle::Policy;
+use neuron_model::lifecycle::PublishMode;
 use neuron_model::{Bytes, TurnId, TurnState};
 
 use self::input::read_input;
 use crate::args::{Branch, Resolution, ThreadCommand, Threads, Verb};
+use crate::commands::turns::report::check_if_due;
 use crate::commands::verbs;
 use crate::context::{Context, sender};
 use crate::render::Summary;
@@ -25,11 +26,11 @@ pub fn run(context: &Context, command: ThreadCommand) -> Answer<u8> {
     let thread = context.thread();
     let turn_id = |id: Option<String>| id.map(|id| id.parse()).transpose();
     match command {
-        ThreadCommand::Send { text, provider, delivery, parent, approval } => {
+        ThreadCommand::Send { text, provider, delivery, parent, approval, policy } => {
             let text =
                 if text == "-" { read_input(Ok(io::stdin()), Path::new("standard input"))? } else { text.into() };
             let text = String::from_utf8(text).map_err(|_| ApiError::new(ErrorCode::Usage, "the text is not UTF-8"))?;
-            let policy = approval.policy();
+            let (policy_request, policy) = (policy.request(), approval.policy());
             let parent = turn_id(parent)?;
             context.print_reply(api::SendMessage {
                 place,
@@ -40,6 +41,7 @@ pub fn run(context: &Context, command: ThreadCommand) -> Answer<u8> {
                 delivery,
                 policy,
                 parent,
+                policy_request,
             })
         }
         ThreadCommand::Threads { action: None } => context.print_reply(api::ListThreads { place }),
@@ -52,15 +54,20 @@ pub fn run(context: &Context, command: ThreadCommand) -> Answer<u8> {
         ThreadCommand::Cancel { id } => context.print_reply(api::Cancel { place, thread, id, only_if: None }),
         ThreadCommand::Retry { turn, approval } => {
             // Without a flag, the turn keeps the policy that it was started with.
-            let policy = Some(approval.policy()).filter(|policy| *policy != Policy::Auto);
-            let turn =
-                context.client()?.call(api::Retry { place, turn: turn.parse()?, policy, sender: Some(sender()) })?;
+            let policy = Some(approval.policy()).filter(|policy| *policy != PublishMode::Auto);
+            let mut client = context.client()?;
+            let mut turn = client.call(api::Retry { place, turn: turn.parse()?, policy, sender: Some(sender()) })?;
+            // The daemon runs the check of a turn that answers a message.
+            if turn.answers.is_none() {
+                turn = check_if_due(context, &mut client, turn)?;
+            }
             context.out.summarise(&turn, &Summary(&turn));
             Ok(if turn.state == TurnState::Held { exit::NEEDS_DECISION } else { exit::for_turn(&turn) })
         }
         ThreadCommand::Resolve { turn, path, how } => resolve(context, turn.parse()?, path, how),
-        ThreadCommand::Check { turn, confinement, command } => {
-            check::run(context, turn_id(turn)?, &confinement, &command)
+        ThreadCommand::Check { turn, merged, confinement, command } => {
+            let content = if merged { check::Content::Merged } else { check::Content::OwnFiles };
+            check::run(context, turn_id(turn)?, content, &confinement, command)
         }
         ThreadCommand::Branch(command) => {
             let change = match command {

@@ -1,6 +1,7 @@
 //! The commands that begin and end turns, and run a process in them.
 
+pub mod attempt;
 pub mod provider;
-mod report;
+pub mod report;
 pub mod run;
 pub mod workspace;

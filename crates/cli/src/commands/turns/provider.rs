@@ -7,9 +7,11 @@ use std::io::{self, Seek, Write};
 use neuron_agents::Profile;
 use neuron_client::Connection;
 use neuron_daemon::{Assignment, Layout};
-use neuron_model::api::{Abandon, ApiError, Begin, Brief, BriefingDoc, End, ErrorCode, Place, TurnDoc, WorkspaceDoc};
-use neuron_model::lifecycle::Policy;
-use neuron_model::{At, Bytes};
+use neuron_model::api::{
+    Abandon, ApiError, Begin, Brief, BriefingDoc, Document, End, ErrorCode, Place, Show, TurnDoc, WorkspaceDoc,
+};
+use neuron_model::lifecycle::PublishMode;
+use neuron_model::{At, Bytes, TurnId};
 use neuron_sandbox::{Ending, Signals};
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::process::Signal;
@@ -18,7 +20,10 @@ use crate::args::{Confinement, Start};
 use crate::client::Client;
 use crate::context::{Context, real_home};
 use crate::render::{self, Output};
-use crate::supervise::{Sandbox, Supervisor, TurnLength, begin_request, endpoint, hold_signals, require_sandbox};
+use crate::supervise::{
+    Audience, Checker, OUTSIDE_SEES_THE_PROJECT, Sandbox, Supervisor, TurnLength, begin_request, endpoint,
+    hold_signals, require_sandbox,
+};
 use crate::{Answer, exit};
 
 const PROMPT: &str = "{prompt}";
@@ -39,7 +44,7 @@ pub fn run_provider() -> u8 {
 }
 
 fn run_assignment() -> Answer<()> {
-    let Assignment { ticket, project, thread, store, runtime, settings, agent, command, allow, umask } =
+    let Assignment { ticket, project, thread, store, runtime, settings, agent, command, allow, umask, check } =
         serde_json::from_reader(io::stdin()).map_err(|error| {
             ApiError::new(ErrorCode::Usage, format!("this is only for the daemon to start: {error}"))
         })?;
@@ -62,12 +67,16 @@ fn run_assignment() -> Answer<()> {
 
     // Signals are blocked before the turn exists, so that a cancellation at any moment reaches the provider.
     let signals = hold_signals()?;
-    let begin = Begin { place: place.clone(), ticket: Some(ticket), ..begin_request(&context, Start::default())? };
-    let workspace = client.call(begin)?;
-    let turn = workspace.turn.id;
     let allow = allow.iter().map(path).filter(|path| path.exists()).collect();
     let confinement = Confinement { allow, agent, ..Confinement::default() };
-    let ending = match answer_prompt(&context, &mut client, &workspace, &confinement, &command, &signals) {
+    let checker = Checker { context: &context, place: &place, confinement: &confinement, signals: &signals };
+    if let Some(turn) = check {
+        return run_check(checker, &mut client, turn);
+    }
+    let begin = begin_request(&context, Start::default(), &confinement)?;
+    let workspace = client.call(Begin { place: place.clone(), ticket: Some(ticket), ..begin })?;
+    let turn = workspace.turn.id;
+    let ending = match answer_prompt(checker, &mut client, &workspace, &command) {
         Ok(ending) => ending,
         Err(error) => {
             client.call(Abandon { place, turn })?;
@@ -75,7 +84,7 @@ fn run_assignment() -> Answer<()> {
         }
     };
     // `Auto` only says that the turn succeeded. The daemon knows which policy the message asked for.
-    let policy = (ending.status == 0 && !ending.cut_off).then_some(Policy::Auto);
+    let policy = (ending.status == 0 && !ending.cut_off).then_some(PublishMode::Auto);
     let ended = client.call(End { place, turn, exit_code: Some(ending.status), policy, include: Vec::new() });
     if let Err(failure) | Ok(TurnDoc { failure: Some(failure), .. }) = ended {
         context.out.note(&failure);
@@ -83,19 +92,25 @@ fn run_assignment() -> Answer<()> {
     Ok(())
 }
 
-/// Runs `command` with the turn's prompt. If `command` is empty, runs the agent that `confinement` names instead.
+/// Runs the check that a provider's held turn waits for.
+fn run_check(checker: Checker<'_>, client: &mut Client, turn: TurnId) -> Answer<()> {
+    let Document::Turn(turn) = client.call(Show { place: checker.place.clone(), id: turn.to_string() })? else {
+        return Ok(());
+    };
+    checker.run_if_due(client, turn, Audience::Nobody).failure.map_or(Ok(()), Err)
+}
+
+/// Runs `command` with the turn's prompt. If `command` is empty, runs the agent that the confinement names instead.
 fn answer_prompt(
-    context: &Context,
+    checker: Checker<'_>,
     client: &mut Client,
     workspace: &WorkspaceDoc,
-    confinement: &Confinement,
     command: &[String],
-    signals: &Signals,
 ) -> Answer<Ending> {
+    let Checker { context, confinement, signals, .. } = checker;
     let program: Vec<OsString> = command.iter().take(1).map(Into::into).collect();
     let sandbox = Sandbox::new(context, workspace, confinement, &program)?;
-    let place = Place { cwd: workspace.project.clone(), home: None };
-    let supervisor = Supervisor::new(client, place, &workspace.turn, &sandbox, TurnLength::WholeRun, None)?;
+    let supervisor = Supervisor::new(client, checker, &workspace.turn, &sandbox, TurnLength::WholeRun, None)?;
     let provider = Provider { supervisor, workspace, signals };
     match &sandbox.agent {
         Some((name, profile)) if command.is_empty() => provider.run_agent(name, profile),
@@ -140,7 +155,11 @@ impl Provider<'_> {
                 "neuron-store: that conversation cannot be resumed, so a new one is given the earlier turns\n",
             );
         }
-        converse(&profile.send, &(recap + &news), std::fs::read_to_string(UUID).at("read", UUID)?.trim().into())
+        converse(
+            &profile.send,
+            &(recap + &news + OUTSIDE_SEES_THE_PROJECT),
+            std::fs::read_to_string(UUID).at("read", UUID)?.trim().into(),
+        )
     }
 
     /// Runs the command in `template` once. The prompt is one of its arguments, or else its standard input.

@@ -4,12 +4,24 @@ use std::io::{IsTerminal, stderr, stdin};
 
 use neuron_model::TurnState;
 use neuron_model::api::{Diff, Perform, PlanRequest, TurnDoc};
+use neuron_model::lifecycle::Stage;
 
+use crate::args::Confinement;
 use crate::client::Client;
 use crate::commands::verbs::call_perform;
 use crate::context::Context;
 use crate::render::{self, PatchWriter, Summary};
+use crate::supervise::{Audience, Checker, hold_signals};
 use crate::{Answer, exit};
+
+/// Runs the check that the turn waits for, if it does, for a command that has run nothing of its own.
+pub fn check_if_due(context: &Context, client: &mut Client, turn: TurnDoc) -> Answer<TurnDoc> {
+    if turn.phase != Stage::WaitingForCheck {
+        return Ok(turn);
+    }
+    let (place, confinement, signals) = (&context.place(), &Confinement::default(), &hold_signals()?);
+    Ok(Checker { context, place, confinement, signals }.run_if_due(client, turn, Audience::Stderr))
+}
 
 /// Returns the command's exit status.
 pub fn report(context: &Context, client: &mut Client, turn: &TurnDoc) -> u8 {

@@ -1,9 +1,10 @@
 //! `run` and `shell`: run a command in the sandbox, as one turn or as a session of turns.
 
 use std::ffi::OsString;
+use std::io::IsTerminal;
 
 use neuron_model::api::{Abandon, ApiError, Begin, Document, End, OpenSession, Show, TurnDoc, WorkspaceDoc};
-use neuron_model::lifecycle::Policy;
+use neuron_model::lifecycle::PublishMode;
 use neuron_model::{TurnId, TurnState};
 
 use super::report::report;
@@ -12,7 +13,9 @@ use crate::args::{Confinement, Execution, Publishing, Start};
 use crate::client::Client;
 use crate::context::{Context, bytes};
 use crate::render::{self, Headline, Unreadable};
-use crate::supervise::{Sandbox, Supervisor, TurnLength, begin_request, endpoint, hold_signals, require_sandbox};
+use crate::supervise::{
+    Audience, Checker, Sandbox, Supervisor, TurnLength, begin_request, endpoint, hold_signals, require_sandbox,
+};
 
 /// How many characters of the command become the turn's message.
 const LONGEST_DESCRIPTION: usize = 200;
@@ -30,7 +33,7 @@ struct Run<'a> {
     /// The request that began the first turn. A session's later turns begin the same way.
     begin: Begin,
     workspace: WorkspaceDoc,
-    policy: Policy,
+    policy: PublishMode,
     /// The message given with `-m`.
     title: Option<String>,
 }
@@ -74,7 +77,7 @@ fn run_and_report(
     if title.is_none() {
         start.message = Some(render::command_line(&execution.command).chars().take(LONGEST_DESCRIPTION).collect());
     }
-    let begin = Begin { include: bytes(&publishing.include), ..begin_request(context, start)? };
+    let begin = Begin { include: bytes(&publishing.include), ..begin_request(context, start, &execution.confinement)? };
     let workspace = client.call(begin.clone())?;
     context.out.note(&Unreadable(&workspace.unreadable));
     let run = Run { subcommand, execution, begin, workspace, policy: publishing.approval.policy(), title };
@@ -111,8 +114,13 @@ impl Run<'_> {
             Subcommand::Run if has_hooks => TurnLength::OnePrompt,
             Subcommand::Run => TurnLength::WholeRun,
         };
-        let supervisor =
-            Supervisor::new(client, context.place(), &self.workspace.turn, &sandbox, length, self.title.clone())?;
+        // An agent on a terminal waits for the person, and its time counts from each prompt.
+        if length == TurnLength::OnePrompt && std::io::stdin().is_terminal() {
+            sandbox.stop_clock();
+        }
+        let place = context.place();
+        let checker = Checker { context, place: &place, confinement, signals: &signals };
+        let supervisor = Supervisor::new(client, checker, &self.workspace.turn, &sandbox, length, self.title.clone())?;
         if length != TurnLength::WholeRun {
             supervisor.call(OpenSession { turn: first, begin: self.begin.clone().into(), policy: self.policy })?;
         }
@@ -123,7 +131,7 @@ impl Run<'_> {
             sandbox.run(command, &signals, None)?
         };
         let succeeded = ending.status == 0 && !ending.cut_off && !supervisor.awaits_subagents();
-        let turns = if length == TurnLength::WholeRun {
+        let mut turns = if length == TurnLength::WholeRun {
             let end = End {
                 place: context.place(),
                 turn: first,
@@ -135,7 +143,14 @@ impl Run<'_> {
         } else {
             supervisor.close(succeeded, ending.status)
         };
-        Ok(Exited { exit_code: ending.status, turns, newest_turn: supervisor.newest_turn().unwrap_or(first) })
+        let newest_turn = supervisor.newest_turn().unwrap_or(first);
+        drop(supervisor);
+        if let Ok(turns) = &mut turns
+            && let Some(last) = turns.pop_if(|turn| turn.exit_code.is_some())
+        {
+            turns.push(checker.run_if_due(client, last, Audience::Stderr));
+        }
+        Ok(Exited { exit_code: ending.status, turns, newest_turn })
     }
 }
 

@@ -1,11 +1,11 @@
 //! `workspace`: one turn that stays open over many commands.
 
 use neuron_model::api::{Begin, End, FindWorkspace, TurnDoc};
-use neuron_model::lifecycle::Policy;
+use neuron_model::lifecycle::PublishMode;
 use neuron_model::{Bytes, TurnId};
 
-use super::report::report;
-use crate::args::{Execution, Publishing, Start};
+use super::report::{check_if_due, report};
+use crate::args::{Confinement, Execution, Publishing, Start};
 use crate::client::Client;
 use crate::context::{Context, bytes};
 use crate::render::Unreadable;
@@ -13,7 +13,8 @@ use crate::supervise::{Sandbox, begin_request, hold_signals};
 use crate::{Answer, exit};
 
 pub fn open(context: &Context, start: Start) -> Answer<u8> {
-    let workspace = context.client()?.call(Begin { leased: false, ..begin_request(context, start)? })?;
+    let workspace =
+        context.client()?.call(Begin { leased: false, ..begin_request(context, start, &Confinement::default())? })?;
     context.out.note(&Unreadable(&workspace.unreadable));
     context.out.print(&workspace.turn);
     Ok(exit::DONE)
@@ -33,6 +34,7 @@ pub fn exec(context: &Context, turn: TurnId, Execution { confinement, command }:
 pub fn capture(context: &Context, turn: TurnId, publishing: &Publishing) -> Answer<u8> {
     let mut client = context.client()?;
     let turn = end(context, &mut client, turn, Some(publishing.approval.policy()), bytes(&publishing.include))?;
+    let turn = check_if_due(context, &mut client, turn)?;
     Ok(report(context, &mut client, &turn))
 }
 
@@ -49,7 +51,7 @@ fn end(
     context: &Context,
     client: &mut Client,
     turn: TurnId,
-    policy: Option<Policy>,
+    policy: Option<PublishMode>,
     include: Vec<Bytes>,
 ) -> Answer<TurnDoc> {
     // This request fails for a turn that belongs to a running command.

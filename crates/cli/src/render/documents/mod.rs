@@ -1,11 +1,13 @@
 //! The text form of each document of the API.
 
+mod attempts;
 mod checks;
 mod editor;
 mod error;
 mod log;
 mod operation;
 mod plan;
+mod policy;
 mod reasons;
 mod snapshot;
 mod status;
@@ -15,10 +17,11 @@ mod upkeep;
 
 use neuron_model::api::Document;
 
+pub use self::attempts::Comparison;
 pub use self::checks::Verdict;
 pub use self::plan::Impact;
 pub use self::snapshot::Unreadable;
-pub use self::turn::{Headline, Notice, Summary};
+pub use self::turn::{Headline, Notice, Outcome, Summary};
 pub use self::upkeep::Forgotten;
 use crate::render::printer::{Printer, Show};
 

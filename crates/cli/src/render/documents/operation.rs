@@ -20,7 +20,7 @@ pub fn gist(operation: &OperationDoc) -> String {
     let subject = [words::name(operation.verb), words::turns(&operation.turns)].join(" ");
     let deleted =
         if operation.deleted.is_empty() { String::new() } else { format!(" ({} deleted)", operation.deleted.len()) };
-    format!("{}: {}{deleted}", subject.trim(), count(operation.paths.len(), "path"))
+    format!("{}: {}{deleted}", subject.trim(), count(operation.paths.len() + operation.dependencies.len(), "path"))
 }
 
 impl Printer {
@@ -55,6 +55,7 @@ impl Show for OperationDoc {
             out.list(others.iter().map(|path| format!("  {path}")), FEW, "");
             let letter = out.paint(Tone::Bad, "D");
             out.list(self.deleted.iter().map(|path| format!("{letter} {path}")), FEW, " deleted");
+            out.dependencies(&self.dependencies);
         }
         if let Some(branch) = self.branch
             && self.state == OperationState::Committed

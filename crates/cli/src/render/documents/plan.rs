@@ -95,6 +95,7 @@ impl Show for Impact<'_> {
             out.reasons(&plan.reasons, FEW);
             out.unblocking(plan);
         }
+        out.dependencies(&plan.dependencies);
         out.warnings(&plan.warnings);
     }
 }

@@ -26,8 +26,11 @@ fn explain(code: ReasonCode) -> &'static str {
         ReasonCode::Submodule => "concerns a submodule",
         ReasonCode::Sensitive => "can run by itself on your machine",
         ReasonCode::HeadChanged => "the git branch was switched during the turn",
-        ReasonCode::DiscardsWork => "takes uncommitted work back to HEAD",
+        ReasonCode::DiscardsWork => "discards work that git does not have",
         ReasonCode::GitFailed => "git failed, so its checks were not made",
+        ReasonCode::ManyDeletes => "deletes more files than the policy's max_deletes",
+        ReasonCode::Unchecked => "its check has not been run on the project as it is now",
+        ReasonCode::CheckFailed => "its check failed",
         ReasonCode::OtherBranch => "the change is on another git branch",
     }
 }

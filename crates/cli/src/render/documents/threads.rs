@@ -56,7 +56,7 @@ impl Show for ThreadDoc {
             }
             ThreadState::NeedsChoice => out.suggest("  To see the choice", format!("branch list{option}")),
             ThreadState::Held | ThreadState::NeedsRecovery => out.suggest("  To see why", "status"),
-            ThreadState::Idle | ThreadState::Running => {}
+            ThreadState::Idle | ThreadState::Running | ThreadState::Queued => {}
         }
     }
 }

@@ -2,9 +2,10 @@
 
 use neuron_model::api::TurnDoc;
 use neuron_model::lifecycle::Stage;
-use neuron_model::{Change, ChangeKind, ReasonCode, Side, TurnState, Unmergeable, WholeFile, printable};
+use neuron_model::{Change, ChangeKind, ReasonCode, RelPath, Side, TurnState, Unmergeable, WholeFile, printable};
 
 use crate::render::printer::{Printer, Show, Tone};
+use crate::render::shell::quoted;
 use crate::render::words::{self, FEW, count, several};
 
 /// The summary that is printed when a turn has ended.
@@ -12,6 +13,9 @@ pub struct Summary<'a>(pub &'a TurnDoc);
 
 /// A shorter summary, for an agent's own screen.
 pub struct Notice<'a>(pub &'a TurnDoc);
+
+/// How a turn ended, with no word on what to do next.
+pub struct Outcome<'a>(pub &'a TurnDoc);
 
 /// A turn's id, state and number of changes, on one line.
 pub struct Headline<'a>(pub &'a TurnDoc);
@@ -72,7 +76,11 @@ impl Printer {
     }
 
     fn heading(&mut self, turn: &TurnDoc) {
-        let state = self.paint(tone(turn.state), words::name(turn.state));
+        let state = if turn.state == TurnState::NoChange && !turn.scratch.is_empty() {
+            "changed only ignored files".into()
+        } else {
+            self.paint(tone(turn.state), words::name(turn.state))
+        };
         let failed =
             turn.exit_code.filter(|&status| status != 0).map(|status| format!(" (the command exited with {status})"));
         let tally = if turn.changes.is_empty() { String::new() } else { format!(": {}", tally(&turn.changes)) };
@@ -91,12 +99,8 @@ impl Printer {
         if !turn.unsaved.is_empty() {
             self.line(format!("In your editor, and not saved: {}", several(&turn.unsaved, most)));
         }
-        if !turn.scratch.is_empty() {
-            self.line(self.paint(
-                Tone::Faint,
-                format!("Ignored, kept as the thread's scratch: {}", several(&turn.scratch, most.max(FEW) / 2)),
-            ));
-        }
+        self.dependencies(&turn.dependencies);
+        self.scratch(turn, most.max(FEW) / 2);
         for work in &turn.git {
             let place = if work.repository.is_root() { String::new() } else { format!(" in {}", work.repository) };
             let refs: Vec<_> = work.refs.iter().map(|moved| printable(moved.name.as_bytes())).collect();
@@ -126,12 +130,33 @@ impl Printer {
         }
         if !turn.checks.is_empty() {
             self.checks(turn);
+            self.failed_check_output(turn, most.min(40));
         }
         for (operation, path) in &turn.rescued {
             self.rescued(*operation, path);
         }
         if let Some(failure) = &turn.failure {
             failure.show(self);
+        }
+    }
+
+    /// A line for each dependency directory, however many files it has.
+    pub fn dependencies(&mut self, dirs: &[RelPath]) {
+        for dir in dirs {
+            self.line(format!("  {} {dir}/ (dependencies)", self.paint(Tone::Caution, "M")));
+        }
+    }
+
+    fn scratch(&mut self, turn: &TurnDoc, most: usize) {
+        let Some(first) = turn.scratch.first() else { return };
+        let paths = several(&turn.scratch, most);
+        if turn.state == TurnState::Rejected {
+            return self.line(self.paint(Tone::Faint, format!("Ignored, and taken back in the thread: {paths}")));
+        }
+        self.line(self.paint(Tone::Faint, format!("Ignored, kept as the thread's scratch: {paths}")));
+        if turn.state == TurnState::NoChange {
+            let path = if turn.scratch.len() == 1 { quoted(first.as_bytes()) } else { "PATH".into() };
+            self.suggest("To bring it into the project, from its top", format!("accept {} --include={path}", turn.id));
         }
     }
 
@@ -147,6 +172,10 @@ impl Printer {
             (TurnState::Held | TurnState::Draft, _) => {
                 let blocked = turn.reasons.iter().any(|reason| reason.code.blocks());
                 self.suggest("To see it", format!("diff {id}"));
+                let has_check = |code| matches!(code, ReasonCode::Unchecked | ReasonCode::CheckFailed);
+                if turn.state == TurnState::Held && turn.reasons.iter().any(|reason| has_check(reason.code)) {
+                    self.suggest("To run its check again, and publish it if that passes", format!("retry {id}"));
+                }
                 if turn.reasons.iter().any(|reason| reason.code == ReasonCode::Conflict) {
                     self.suggest("To resolve a conflict", format!("resolve {id} PATH --mine|--theirs|--tool"));
                 }
@@ -180,6 +209,13 @@ impl Show for Summary<'_> {
 impl Show for Headline<'_> {
     fn show(&self, out: &mut Printer) {
         out.heading(self.0);
+    }
+}
+
+impl Show for Outcome<'_> {
+    fn show(&self, out: &mut Printer) {
+        out.heading(self.0);
+        out.body(self.0, FEW);
     }
 }
 

@@ -8,7 +8,7 @@ use neuron_apply::{Direct, Seam};
 use neuron_copyfs::CopyBackend;
 use neuron_engine::{Answer, Context, Engine, Options, Request};
 use neuron_model::api::*;
-use neuron_model::lifecycle::Policy;
+use neuron_model::lifecycle::PublishMode;
 use neuron_model::{ThreadName, TurnId};
 use neuron_store_db::Store;
 use serde_json::{Value, json};
@@ -115,7 +115,7 @@ impl World {
     }
 
     /// Without a `policy`, the turn's command has failed.
-    pub fn end(&self, turn: TurnId, policy: Option<Policy>) -> Value {
+    pub fn end(&self, turn: TurnId, policy: Option<PublishMode>) -> Value {
         self.call::<End>(json!({ "turn": turn, "policy": policy, "include": [] }))
     }
 
@@ -131,7 +131,7 @@ impl World {
         for (name, content) in files {
             self.write(&workspace, name, content);
         }
-        self.end(workspace.turn.id, Some(Policy::Auto))
+        self.end(workspace.turn.id, Some(PublishMode::Auto))
     }
 
     pub fn send(&self, text: &str) -> Value {
@@ -159,7 +159,7 @@ impl Provider {
     /// The provider writes `a`, and succeeds.
     pub fn finish(self, world: &World, content: &str) -> Value {
         world.write(&self.workspace, "a", content);
-        let turn = world.end(self.workspace.turn.id, Some(Policy::Auto));
+        let turn = world.end(self.workspace.turn.id, Some(PublishMode::Auto));
         self.exit(Ok(()));
         turn
     }

@@ -31,6 +31,9 @@ pub enum NextInSession {
     Turn { message: String },
     /// No turn. The view shows what a turn would start from, and what is written there becomes one when it ends.
     Interlude {},
+    /// Nothing yet. The view takes no writes, and the session's processes stay stopped until the next step. Meanwhile the
+    /// session's connection may run a check.
+    Pause {},
     /// The session is over, and its processes are gone.
     Close {},
 }

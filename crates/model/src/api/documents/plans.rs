@@ -69,6 +69,9 @@ pub struct PlanDoc {
     pub state: PlanState,
     pub thread: ThreadName,
     pub actions: Vec<ActionDoc>,
+    /// The dependency directories that the plan writes. Their files are not among the actions.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dependencies: Vec<RelPath>,
     pub reasons: Vec<Reason>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Warning>,
@@ -93,6 +96,9 @@ pub struct OperationDoc {
     pub paths: Vec<RelPath>,
     /// The paths at which a file or symlink is removed.
     pub deleted: Vec<RelPath>,
+    /// The dependency directories that the operation writes. Their files are not among the paths.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dependencies: Vec<RelPath>,
     /// The paths whose changes went through an editor.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub buffers: Vec<BufferOutcome>,
@@ -113,7 +119,8 @@ pub struct OperationDoc {
 
 impl From<Operation> for OperationDoc {
     fn from(operation: Operation) -> Self {
-        let actions = || operation.receipts.iter().map(|receipt| &receipt.action);
+        let all_actions = operation.receipts.iter().map(|receipt| &receipt.action);
+        let actions = || all_actions.clone().filter(|action| !operation.history.is_dependency(&action.path));
         let deletes = |action: &&Action| action.old_leaf().is_some() && action.new_leaf().is_none();
         Self {
             id: operation.id,
@@ -125,6 +132,7 @@ impl From<Operation> for OperationDoc {
             deleted: actions().filter(deletes).map(|action| action.path.clone()).collect(),
             buffers: operation.receipts.iter().filter_map(BufferOutcome::of).collect(),
             branch: operation.history.new_branch(),
+            dependencies: operation.history.dependencies,
             thread: operation.history.thread,
             turns: operation.history.marks,
             rescued: operation.rescued.into_iter().map(|rescued| rescued.path).collect(),

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use crate::api::error::ApiError;
 use crate::lifecycle::phase::{Stage, TurnState};
 use crate::records::git::GitWork;
+use crate::records::message::Attempt;
+use crate::records::policy::Policy;
 use crate::records::proposal::{CheckRun, Revision, RevisionCause, WholeFile};
 use crate::records::reason::Reason;
 use crate::records::turn::{Change, Turn};
@@ -29,6 +31,15 @@ pub struct TurnDoc {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Warning>,
     pub scratch: Vec<RelPath>,
+    /// The dependency directories that land, or have landed, with the turn.
+    #[serde(default)]
+    pub dependencies: Vec<RelPath>,
+    /// The name of the turn's policy.
+    #[serde(default)]
+    pub policy: String,
+    /// Set if the turn is one of several tries at one task.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<Attempt>,
     pub git: Vec<GitWork>,
     pub operation: Option<OpId>,
     #[serde(default)]
@@ -111,6 +122,9 @@ impl From<Turn> for TurnDoc {
             reasons: turn.reasons,
             warnings: turn.warnings,
             scratch: turn.scratch,
+            dependencies: turn.proposal.dependencies.into_iter().map(|dir| dir.path).collect(),
+            policy: turn.origin.policy.name,
+            attempt: turn.origin.attempt,
             git: turn.git.into_iter().filter(|kept| kept.undescribed_since.is_none()).map(|kept| kept.work).collect(),
             operation: turn.operation,
             rescued: Vec::new(),
@@ -146,12 +160,34 @@ pub struct CheckRunDoc {
     /// Whether `manifest` is still the turn's content.
     pub current: bool,
     pub ended: String,
+    /// Whether the command ran on the turn merged with the project.
+    #[serde(default)]
+    pub merged: bool,
+    /// The end of what the command printed, if it failed and that was kept.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub output: String,
 }
 
 impl CheckRunDoc {
-    pub fn new(CheckRun { command, manifest, exit_code, changed_inputs, ended }: CheckRun, content: TreeId) -> Self {
-        Self { command, manifest, exit_code, changed_inputs, current: manifest == content, ended: ended.to_text() }
+    pub fn new(run: CheckRun, content: TreeId) -> Self {
+        let current = run.is_for(content);
+        let CheckRun { command, manifest, exit_code, changed_inputs, ended, merged, output } = run;
+        let (ended, merged) = (ended.to_text(), merged.is_some());
+        Self { command, manifest, exit_code, changed_inputs, current, ended, merged, output }
     }
+}
+
+/// Several tries at one task.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct AttemptsDoc {
+    /// The message of the first try, which names them all.
+    pub id: MessageId,
+    /// The newest turn of each try that has begun, in the order of the tries.
+    pub turns: Vec<TurnDoc>,
+    /// The provider of each try. It is empty for a command.
+    pub providers: Vec<String>,
+    /// Whether no try or check is running, or is still to run.
+    pub done: bool,
 }
 
 /// A running turn and where its view is.
@@ -170,4 +206,7 @@ pub struct WorkspaceDoc {
     /// What the provider is to be given, for a turn that began with a ticket.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub prompt: Option<String>,
+    /// The turn's policy. The client enforces its limits, and runs its check.
+    #[serde(default)]
+    pub policy: Policy,
 }

@@ -1,0 +1,141 @@
+//! Moves a thread's workspace to what a turn, an interlude or a check is to see.
+
+use std::path::{Path, PathBuf};
+
+use neuron_journal::{Durability, Journal, Thread};
+use neuron_model::api::{Begin, WorkspaceDoc};
+use neuron_model::{
+    Bytes, HomeAccess, Policy, RelPath, Result, ScratchUndo, ThreadName, TmpAccess, Turn, Warning, WarningCode,
+};
+use neuron_workspace::{Base, Processes};
+use neuron_worktree::Scan;
+
+use crate::base::Answer;
+use crate::policy::ignored_files::read_at_start;
+use crate::projects::locked::Locked;
+
+/// What a client says of the machine outside the project.
+#[derive(Clone, Copy)]
+pub struct Outside<'a> {
+    pub caches: &'a [Bytes],
+    pub hidden: &'a [Bytes],
+    pub home: Option<&'a Bytes>,
+}
+
+impl<'a> Outside<'a> {
+    pub fn of(request: &'a Begin) -> Self {
+        Self { caches: &request.caches, hidden: &request.hidden, home: request.home.as_ref() }
+    }
+
+    /// The directories to borrow: the caches, and those that the policy adds.
+    fn borrowed(&self, locked: &Locked<'_>, policy: &Policy) -> Vec<PathBuf> {
+        let mut dirs = to_paths(self.caches);
+        if policy.home == HomeAccess::Scratch {
+            dirs.extend(to_paths(self.home).into_iter().filter(|home| home.parent().is_some()));
+        }
+        if policy.tmp == TmpAccess::Scratch {
+            dirs.push(locked.core.links.resolve(Path::new("/tmp")));
+        }
+        dirs.sort();
+        dirs.dedup();
+        dirs
+    }
+}
+
+fn to_paths<'a>(list: impl IntoIterator<Item = &'a Bytes>) -> Vec<PathBuf> {
+    list.into_iter().map(|path| path.as_path().to_owned()).collect()
+}
+
+/// Moves the workspace of the turn's thread to `scan`, and says where its files are. This carries out what `thread` says
+/// of its scratch, and notes there what else was dropped. The caller then saves `thread`.
+pub fn open_workspace(
+    locked: &mut Locked<'_>,
+    turn: &Turn,
+    thread: &mut Thread,
+    scan: &Scan,
+    outside: Outside<'_>,
+) -> Answer<WorkspaceDoc> {
+    let (root, activity, policy) = (locked.project.path(), &locked.project.activity, &turn.origin.policy);
+    activity.reset_capture_cancellation(&turn.thread);
+    let processes = if activity.session_in(&turn.thread).is_some() { Processes::Stopped } else { Processes::None };
+    let of_editors = to_paths(&locked.journal.binding()?.private);
+    let left_out = [locked.core.private_dirs(), to_paths(outside.hidden), of_editors.clone()].concat();
+    // A cache in the project is shown with the project, and one in a directory that is left out is not shown at all.
+    let mut caches = outside.borrowed(locked, policy);
+    caches.retain(|cache| !cache.starts_with(root) && !left_out.iter().any(|dir| cache.starts_with(dir)));
+
+    let undos = locked.journal.scratch_to_take_back(thread)?;
+    let unwanted: Vec<_> = thread.unwanted.iter().chain(undos.iter().flat_map(|undo| &undo.lost)).cloned().collect();
+    let expected = undos.iter().flat_map(ScratchUndo::cleared).chain(&thread.published).cloned().collect::<Vec<_>>();
+    let workspaces = &mut locked.files.workspaces;
+    let before = workspaces.get(&turn.thread)?.scratch_paths();
+    let base = Base { root, scan, caches: &caches, left_out, unwanted: &unwanted };
+    let directories = workspaces.begin(&turn.thread, base, undos, processes, |other| activity.is_using(other))?;
+    let after = workspaces.get(&turn.thread)?.scratch_paths();
+    let overlaps =
+        |path: &RelPath, others: &[RelPath]| others.iter().any(|other| path.is_within(other) || other.is_within(path));
+    thread.dropped.extend(before.into_iter().filter(|path| {
+        let remains = after.binary_search(path).is_ok() || overlaps(path, &after);
+        !remains && !overlaps(path, &unwanted) && !expected.iter().any(|known| path.is_within(known))
+    }));
+    thread.unwanted.clear();
+    thread.rejected.clear();
+    thread.published.clear();
+
+    let bytes = |path: &Path| Bytes::from(path);
+    // Asked again, since beginning may have made a private directory.
+    let private =
+        locked.core.private_dirs().into_iter().chain(of_editors.into_iter().filter(|dir| !dir.starts_with(root)));
+    let description = WorkspaceDoc {
+        turn: turn.clone().into(),
+        project: root.into(),
+        view: bytes(&directories.project),
+        borrowed: directories.outside.iter().map(|(real, shown)| (bytes(real), bytes(shown))).collect(),
+        private: private.map(|dir| bytes(&dir)).collect(),
+        unreadable: scan.listing.unreadable(),
+        prompt: None,
+        policy: policy.clone(),
+    };
+    let files_at_start = read_at_start(locked.root, &scan.listing, policy);
+    locked.files.workspaces.note_start(&turn.thread, description.clone(), files_at_start);
+    Ok(description)
+}
+
+/// Has `turn` warn of the scratch that its thread has lost since its last turn began.
+pub fn warn_of_dropped_scratch(thread: &mut Thread, turn: &mut Turn) {
+    let mut paths = std::mem::take(&mut thread.dropped);
+    paths.sort();
+    paths.dedup();
+    if !paths.is_empty() {
+        let message = "The thread has dropped what earlier turns wrote to these ignored paths, because you have changed \
+                       them or the thread was idle for long. It sees your files there:";
+        turn.warnings.push(Warning { code: WarningCode::ScratchDropped, message: message.into(), paths });
+    }
+}
+
+/// The paths of the warning that [`warn_of_dropped_scratch`] gave to a turn that has not been rejected.
+pub fn dropped_before(turn: &Turn) -> impl Iterator<Item = &RelPath> {
+    turn.warnings
+        .iter()
+        .filter(|warning| warning.code == WarningCode::ScratchDropped)
+        .flat_map(|warning| &warning.paths)
+}
+
+/// Sees to it that no rejection, past or to come, puts back scratch that has been cleared at `paths`.
+pub fn forget_cleared_scratch(journal: Journal<'_>, thread: &ThreadName, paths: &[RelPath]) -> Result<()> {
+    let mut turns = journal.pending()?;
+    for id in journal.thread(thread)?.rejected {
+        turns.push(journal.require(&id)?);
+    }
+    let is_cleared = |path: &RelPath| paths.iter().any(|other| path.is_within(other) || other.is_within(path));
+    for mut turn in turns.into_iter().filter(|turn| turn.thread == *thread) {
+        if let Some(undo) = &mut turn.proposal.scratch_undo
+            && undo.paths().any(is_cleared)
+        {
+            undo.steps.retain(|(path, _)| !is_cleared(path));
+            undo.lost.retain(|path| !is_cleared(path));
+            journal.save_turn(Durability::Lazy, &turn)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,136 @@
+//! Remembers the project's scratch as a turn found it, so that rejecting the turn takes back only its own writes.
+//!
+//! Small files are blobs, so remembering them copies nothing. A large file is changed in place, and its earlier content is
+//! not kept.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use neuron_model::{Bytes, Cancellation, EarlierScratch, Entry, Leaf, RelPath, Result, ScratchUndo};
+
+use crate::graph::node::{Body, Lower, NodeId, Slot, Source};
+use crate::graph::remembered::{Remembered, RememberedScratch};
+use crate::graph::table::Graph;
+use crate::turn::storing::Pending;
+use crate::view::host::join;
+use crate::view::state::View;
+
+/// A file of up to this size that is not a blob yet is made one, so that it can be put back.
+const LARGEST_KEPT: u64 = 256 << 10;
+
+impl View {
+    /// The highest slots of the project that are scratch, each with its path on the host.
+    fn highest_scratch(&self, graph: &Graph) -> BTreeMap<RelPath, (Slot, Bytes)> {
+        let mut found = BTreeMap::new();
+        let Ok(project) = self.project_node(graph) else { return found };
+        let mut waiting = Vec::from_iter(graph.dir(project).map(|dir| (project, RelPath::root(), dir.origin.clone())));
+        while let Some((id, path, host)) = waiting.pop() {
+            for (name, slot) in graph.dir(id).iter().flat_map(|dir| dir.slots()).filter(|(_, slot)| slot.owned) {
+                if slot.scratch {
+                    found.insert(path.join(name), (slot.clone(), join(&host, name)));
+                } else if let Some(inner) = slot.node.filter(|&inner| graph.dir(inner).is_ok()) {
+                    waiting.push((inner, path.join(name), join(&host, name)));
+                }
+            }
+        }
+        found
+    }
+
+    /// Called when a turn begins, before the view takes writes.
+    pub(crate) fn remember_scratch(&self, graph: &mut Graph) -> Result<RememberedScratch> {
+        let highest = self.highest_scratch(graph).into_iter();
+        highest.map(|(path, (slot, host))| Ok((path, self.remember(graph, &slot, &host)?))).collect()
+    }
+
+    fn remember(&self, graph: &mut Graph, slot: &Slot, host: &Bytes) -> Result<Remembered> {
+        let mut entries = BTreeMap::new();
+        let Some(id) = slot.node else { return Ok(Remembered { own: Some(EarlierScratch::Deleted), entries }) };
+        let node = self.fault(graph.node(id))?;
+        let (mode, mtime) = (node.attr.permissions(), node.attr.mtime);
+        let Some(dir) = node.dir() else {
+            let own = self.as_leaf(graph, id)?.map(|leaf| EarlierScratch::Written(leaf, mtime));
+            return Ok(Remembered { own, entries });
+        };
+        let own = match dir.lower {
+            Lower::Empty => Some(EarlierScratch::Written(Leaf::Dir { mode }, mtime)),
+            Lower::Host if dir.origin == *host => Some(EarlierScratch::BorrowedDir),
+            // The directory was moved here.
+            Lower::Host | Lower::Tree(_) => None,
+        };
+        for (name, slot) in dir.copy_slots(|slot| slot.owned) {
+            let entry = self.remember(graph, &slot, &join(host, &name))?;
+            entries.insert(name, entry);
+        }
+        Ok(Remembered { own, entries })
+    }
+
+    /// `None` for what is large, borrowed or special.
+    fn as_leaf(&self, graph: &mut Graph, id: NodeId) -> Result<Option<Leaf>> {
+        let node = self.fault(graph.node(id))?;
+        let is_small = matches!(node.body, Body::File(_)) && node.attr.size <= LARGEST_KEPT && !node.follows_host();
+        if is_small
+            && matches!(Pending::leaf(graph, id), Some(Pending::File(_)))
+            && let Some((blob, size)) = self.store_file(graph, id, &Cancellation::default())?
+        {
+            self.fault(graph.set_source(id, Source::Blob(blob), size))?;
+        }
+        Ok(match Pending::leaf(graph, id) {
+            Some(Pending::Known(entry)) => entry.leaf(),
+            _ => None,
+        })
+    }
+
+    /// How to take back what the latest turn did to the scratch. The turn must have been sealed. `None` if the view was
+    /// opened after the turn began.
+    pub fn scratch_undo(&self) -> Option<ScratchUndo> {
+        let graph = self.graph.lock();
+        let (earlier, now) = (graph.earlier_scratch.as_ref()?, self.highest_scratch(&graph));
+        let mut undo = ScratchUndo { epoch: graph.epoch, ..ScratchUndo::default() };
+        for path in earlier.keys().chain(now.keys()).collect::<BTreeSet<_>>() {
+            let (slot, mut steps) = (now.get(path).map(|(slot, _)| slot), Vec::new());
+            match add_differences(&graph, slot, earlier.get(path), path, &mut steps) {
+                Some(()) => undo.steps.extend(steps),
+                None => undo.lost.push(path.clone()),
+            }
+        }
+        Some(undo)
+    }
+
+    /// The stored files that [`Self::scratch_undo`] may refer to.
+    pub fn earlier_scratch_files(&self) -> Vec<Entry> {
+        let graph = self.graph.lock();
+        let (mut files, mut waiting) =
+            (Vec::new(), Vec::from_iter(graph.earlier_scratch.iter().flatten().map(|top| top.1)));
+        while let Some(Remembered { own, entries }) = waiting.pop() {
+            waiting.extend(entries.values());
+            if let Some(EarlierScratch::Written(leaf @ Leaf::File { .. }, _)) = own {
+                files.extend(leaf.entry());
+            }
+        }
+        files
+    }
+}
+
+/// Adds the steps that lead from `slot` back to `earlier`. `None` if they are not known.
+fn add_differences(
+    graph: &Graph,
+    slot: Option<&Slot>,
+    earlier: Option<&Remembered>,
+    path: &RelPath,
+    steps: &mut Vec<(RelPath, EarlierScratch)>,
+) -> Option<()> {
+    let slot = slot.filter(|slot| slot.owned);
+    if slot.is_some_and(|slot| !graph.is_written(slot)) {
+        return Some(());
+    }
+    let Some(earlier) = earlier else {
+        steps.extend(slot.map(|_| (path.clone(), EarlierScratch::Borrowed)));
+        return Some(());
+    };
+    let same_dir = slot.filter(|slot| slot.placed != graph.epoch).and_then(|slot| graph.dir(slot.node?).ok());
+    let Some(dir) = same_dir else { return earlier.add_steps(path, steps) };
+    let written = dir.slots().filter(|(_, slot)| slot.owned).map(|(name, _)| name);
+    for name in written.chain(earlier.entries.keys()).collect::<BTreeSet<_>>() {
+        add_differences(graph, dir.slot(name), earlier.entries.get(name), &path.join(name), steps)?;
+    }
+    Some(())
+}
