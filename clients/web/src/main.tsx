@@ -10,6 +10,7 @@ import { loadNotes } from "./notes";
 import { UnsentTexts } from "./notes/banners";
 import { splitLists } from "./notes/upgrade";
 import { Await, Dialog, Empty, Loading } from "./parts";
+import { Attempts } from "./review/attempts";
 import { Review } from "./review/review";
 import { currentThread, go, href, route } from "./route";
 import { Sheets } from "./sheet/sheet";
@@ -112,7 +113,10 @@ function Workspace({ project }: { project: Bytes }) {
             <>
               {view === "files" && <Files />}
               {view === "review" && <Await from={status}>{() => <Review held={held} />}</Await>}
-              {view !== "files" && view !== "review" && <Timeline key={currentThread()} thread={currentThread()} />}
+              {view === "attempts" && <Attempts first={route.value.first ?? ""} />}
+              {view !== "files" && view !== "review" && view !== "attempts" && (
+                <Timeline key={currentThread()} thread={currentThread()} />
+              )}
               <Sheets />
             </>
           )}

@@ -2,10 +2,12 @@
 import { signal } from "@preact/signals";
 
 export interface Route {
-  view?: "review" | "files";
+  view?: "review" | "files" | "attempts";
   thread?: string;
   of?: "turn" | "branch" | "workspace";
   turn?: string;
+  /** The message of the first of several tries. */
+  first?: string;
   path?: string;
   rev?: string;
   line?: string;

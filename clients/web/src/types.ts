@@ -36,8 +36,11 @@ export type ReasonCode =
       | "editor"
       | "git_failed"
       | "other_branch"
+      | "check_failed"
     )
-  | "filesystem";
+  | "filesystem"
+  | "many_deletes"
+  | "unchecked";
 export type WarningCode =
   | "git_failed"
   | "head_changed"
@@ -46,7 +49,11 @@ export type WarningCode =
   | "now_stored"
   | "lost_writes"
   | "limit"
-  | "capture_cancelled";
+  | "capture_cancelled"
+  | "scratch_dropped"
+  | "stays_scratch"
+  | "install_needed";
+export type MessageId = string;
 export type OpId = string;
 export type Stage =
   | "running"
@@ -59,6 +66,7 @@ export type Stage =
   | "waiting_for_editor"
   | "waiting_for_workspace"
   | "waiting_for_repair"
+  | "waiting_for_check"
   | "continued"
   | "draft"
   | "partial"
@@ -68,7 +76,6 @@ export type Stage =
   | "rejected"
   | "superseded";
 export type BranchId = string;
-export type MessageId = string;
 export type RevisionCause = "retry" | "resolve" | "exclude";
 export type TreeId = string;
 export type Unmergeable = "not_a_file" | "no_base" | "large" | "binary" | "too_different";
@@ -98,6 +105,10 @@ export type ErrorCode =
   | "stale_snapshot"
   | "api_version"
   | "cancelled";
+export type HomeAccess = "read-only" | "scratch";
+export type TmpAccess = "empty" | "scratch";
+export type AfterInterruption = "draft" | "continue";
+export type TimeLimit = string;
 export type MergeRegion =
   | {
       kind: "merged";
@@ -121,7 +132,8 @@ export type ActionKind = "create" | "modify" | "delete";
 export type EntryType = "file" | "symlink" | "directory";
 export type SnapshotId = string;
 export type MessageState = "queued" | "started" | "cancelled";
-export type ThreadState = "idle" | "running" | "held" | "needs_recovery" | "needs_choice" | "stalled" | "needs_sender";
+export type ThreadState =
+  ("idle" | "running" | "held" | "needs_recovery" | "needs_choice" | "stalled" | "needs_sender") | "queued";
 export type Presence = ("unbound" | "connected") | "unresponsive" | "lost";
 export type WriteState = ("saved" | "unsaved" | "unknown") | "new";
 export type Private2 = string;
@@ -222,6 +234,7 @@ export interface Results {
   "daemon.status": Daemon;
   "daemon.stop": boolean;
   "turn.begin": Workspace;
+  policy: NamedPolicy;
   "turn.workspace": Workspace;
   "turn.end": Turn;
   "turn.abandon": null;
@@ -244,6 +257,8 @@ export interface Results {
   "check.begin": Workspace;
   "check.end": Turn;
   "thread.send": Message;
+  "attempts.start": Attempts;
+  "attempts.read": Attempts;
   "threads.list": Threads;
   "threads.resume": Threads;
   "branch.list": Branches;
@@ -329,6 +344,7 @@ export interface Workspace {
   private: Bytes[];
   unreadable: RelPath[];
   prompt?: string | null;
+  policy: NamedPolicy;
 }
 export interface Turn {
   id: TurnId;
@@ -343,6 +359,9 @@ export interface Turn {
   reasons: Reason[];
   warnings?: Warning[];
   scratch: RelPath[];
+  dependencies: RelPath[];
+  policy: string;
+  attempt?: Attempt | null;
   git: GitWork[];
   operation?: OpId | null;
   phase: Stage;
@@ -377,6 +396,11 @@ export interface Warning {
   message: string;
   paths?: RelPath[];
 }
+export interface Attempt {
+  first: MessageId;
+  number: number;
+  count: number;
+}
 export interface GitWork {
   repository: RelPath;
   refs: RefChange[];
@@ -401,6 +425,8 @@ export interface TestRun {
   changed_inputs: boolean;
   current: boolean;
   ended: string;
+  merged: boolean;
+  output?: string;
 }
 export interface WholeFile {
   path: RelPath;
@@ -412,6 +438,21 @@ export interface ApiError {
   message: string;
   hint?: string | null;
   paths?: RelPath[];
+}
+export interface NamedPolicy {
+  name: string;
+  pass: ReasonCode[];
+  max_deletes: number | null;
+  dependencies: string[];
+  include: string[];
+  check: string[] | null;
+  home: HomeAccess;
+  tmp: TmpAccess;
+  interrupted: AfterInterruption;
+  ask: boolean;
+  time_limit: TimeLimit | null;
+  memory_limit: number | null;
+  process_limit: number | null;
 }
 export interface Briefing {
   resume?: string | null;
@@ -467,6 +508,7 @@ export interface Operation {
   branch?: BranchId | null;
   paths: RelPath[];
   deleted: RelPath[];
+  dependencies?: RelPath[];
   buffers?: BufferOutcome[];
   rescued: RelPath[];
   skipped: RelPath[];
@@ -493,6 +535,7 @@ export interface Plan {
   state: PlanState;
   thread: ThreadName;
   actions: Action[];
+  dependencies?: RelPath[];
   reasons: Reason[];
   warnings?: Warning[];
   skipped: RelPath[];
@@ -544,6 +587,12 @@ export interface Output {
   start: number;
   output: Bytes;
   next: number;
+  done: boolean;
+}
+export interface Attempts {
+  id: MessageId;
+  turns: Turn[];
+  providers: string[];
   done: boolean;
 }
 export interface Threads {

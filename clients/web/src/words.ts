@@ -27,7 +27,10 @@ const PHASES: Record<string, string> = {
   no_change: "No changes",
 };
 
-export const phaseOf = (turn: Turn): string => PHASES[turn.phase] ?? capital(turn.phase);
+export function phaseOf(turn: Turn): string {
+  if (turn.phase === "no_change" && turn.scratch.length > 0) return "Only ignored files";
+  return PHASES[turn.phase] ?? capital(turn.phase);
+}
 
 export const isPending = (turn: Turn): boolean => ["held", "draft"].includes(turn.state) && turn.phase !== "continued";
 
@@ -51,7 +54,10 @@ export const REASONS: Record<string, string> = {
   submodule: "Concerns a submodule",
   sensitive: "Can run by itself on your machine",
   head_changed: "The git branch was switched during the turn",
-  discards_work: "Takes uncommitted work back to HEAD",
+  discards_work: "Discards work that git does not have",
   git_failed: "Git failed, so its checks were not made",
   other_branch: "The change is on another git branch",
+  many_deletes: "Deletes more files than the policy allows",
+  unchecked: "Its check has not been run on the project as it is now",
+  check_failed: "Its check failed",
 };

@@ -24,7 +24,8 @@ const PLACELESS: [&str; 5] = ["approveAndApply", "plan.status", "review.files", 
 /// Methods that run a provider. They get the server's `sender`, as well as its `place`.
 const SENDING: [&str; 3] = ["thread.send", "threads.resume", "turn.instruct"];
 /// Methods that get the server's `place`.
-const OTHERS: [&str; 23] = [
+const OTHERS: [&str; 24] = [
+    "attempts.read",
     "branch.change",
     "branch.list",
     "cancel",

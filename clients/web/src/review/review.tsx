@@ -3,11 +3,12 @@ import { call, news, RECHECK } from "../api";
 import { keyOf, visible } from "../bytes";
 import { useAction, useLoad, useTicks } from "../hooks";
 import { fingerprintsOf } from "../notes";
-import { Await, Badge, Choice, Empty, Reasons, State, Trouble, Warnings } from "../parts";
+import { Await, Choice, Empty, Reasons, State, Trouble, Warnings } from "../parts";
 import { currentThread, go, route, type Route } from "../route";
 import { propose } from "../sheet/state";
 import { askToReject } from "../timeline/card";
 import { addToMessage } from "../timeline/composer";
+import { CheckOutput, CompareTries, IgnoredPaths, Verdict } from "../turn-facts";
 import type { Turn } from "../types";
 import { count, isPending } from "../words";
 import { Changes } from "./changes";
@@ -70,9 +71,10 @@ function TurnReview({ turn }: { turn: Turn }) {
         <ScopeChoice of="turn" />
         <h2>{turn.id}</h2>
         <State turn={turn} />
-        <Badge tone={turn.tested ? "good" : "quiet"}>{turn.tested ? "Tested" : "Not tested"}</Badge>
+        <Verdict turn={turn} />
         <span class="grow subject">{visible(turn.message.split("\n", 1)[0] ?? "")}</span>
         <SendComments comments={comments} thread={turn.thread} />
+        <CompareTries turn={turn} />
         {exclusions && (
           <>
             <button onClick={() => askToReject(turn)}>Reject…</button>
@@ -83,6 +85,8 @@ function TurnReview({ turn }: { turn: Turn }) {
         )}
       </div>
       {isPending(turn) && <Reasons reasons={turn.reasons} />}
+      <IgnoredPaths turn={turn} />
+      <CheckOutput turn={turn} />
       <Warnings warnings={turn.warnings} />
       <Trouble error={action.error} />
       <Changes

@@ -28,7 +28,8 @@ async function statusOf(plan: string): Promise<Approval> {
 function Summary({ plan }: { plan: Plan }) {
   const [put, taken] = [true, false].map((applied) => turnsOf(plan.turns.filter((mark) => mark.applied === applied)));
   const facts = [
-    plan.actions.length > 0 ? `Writes ${count(plan.actions.length, "path")}.` : "Writes no file.",
+    plan.actions.length > 0 ? `Writes ${count(plan.actions.length, "path")}.` : !plan.dependencies && "Writes no file.",
+    plan.dependencies && `Writes the dependencies in ${several(plan.dependencies)}.`,
     put && `Puts in ${put}.`,
     taken && `Takes back ${taken}.`,
     plan.branch && `Thread ${plan.thread} goes on in branch ${plan.branch}.`,

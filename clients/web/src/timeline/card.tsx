@@ -4,6 +4,7 @@ import { keyOf, nameOf } from "../bytes";
 import { Badge, Counts, KindMark, Reasons, State, Warnings } from "../parts";
 import { href } from "../route";
 import { ask, propose, proposeStep } from "../sheet/state";
+import { CheckOutput, CompareTries, IgnoredPaths, Verdict } from "../turn-facts";
 import type { Card, PlanRequest, StackStep, Turn } from "../types";
 import { capital, count, isPending, when } from "../words";
 import { Output } from "./output";
@@ -68,7 +69,7 @@ export function TurnCard({
       <header>
         <h3>{turn.id}</h3>
         <State turn={turn} />
-        {total > 0 && <Badge tone={turn.tested ? "good" : "quiet"}>{turn.tested ? "Tested" : "Not tested"}</Badge>}
+        {total > 0 && <Verdict turn={turn} />}
         {!turn.restorable && <Badge tone="quiet">Expired</Badge>}
         {!!turn.exit_code && <Badge tone="bad">Exit {turn.exit_code}</Badge>}
         <span class="grow" />
@@ -101,13 +102,16 @@ export function TurnCard({
         </ul>
       )}
       {isPending(turn) && <Reasons reasons={turn.reasons} />}
+      <IgnoredPaths turn={turn} />
+      <CheckOutput turn={turn} />
       <Warnings warnings={turn.warnings} />
       <footer>
-        {total > 0 && turn.restorable && (
+        {(total > 0 || turn.dependencies.length > 0) && turn.restorable && (
           <a class={isPending(turn) ? "button primary" : "button"} href={href(review)}>
             Review
           </a>
         )}
+        <CompareTries turn={turn} />
         <Actions turn={turn} {...steps} />
         {turn.continued_by && <span class="faint">Continued by {turn.continued_by}</span>}
       </footer>
