@@ -11,6 +11,19 @@ fn unpack(world: &World, fixture: &[u8]) {
 }
 
 #[test]
+fn a_store_of_format_5_opens_whole() {
+    let mut world = World::new("");
+    unpack(&world, include_bytes!("../../fixtures/format-5.tar.gz"));
+    world.project = world.home.join("second");
+    world.json("projects attach p2");
+    let failed = world.json("show t2");
+    assert_eq!((reasons(&failed), &failed["policy"]), ("check_failed".into(), &"everyday".into()));
+    world.sh("touch fixed; $NS retry t2; test -e node_modules/b; $NS undo; $NS undo; $NS accept t4");
+    assert_eq!(world.sh("ls -A | xargs"), ".gitignore fixed try\n");
+    assert_eq!(world.json("show t3")["state"], "rejected");
+}
+
+#[test]
 fn a_store_of_format_4_opens_whole() {
     let world = World::new("");
     unpack(&world, include_bytes!("../../fixtures/format-4.tar.gz"));
@@ -73,10 +86,11 @@ fn a_store_of_format_1_opens_whole() {
 
 #[test]
 fn a_store_that_crashed_under_an_earlier_version_is_recovered() {
-    let fixtures: [&[u8]; 3] = [
+    let fixtures: [&[u8]; 4] = [
         include_bytes!("../../fixtures/format-1-crashed.tar.gz"),
         include_bytes!("../../fixtures/format-3-crashed.tar.gz"),
         include_bytes!("../../fixtures/format-4-crashed.tar.gz"),
+        include_bytes!("../../fixtures/format-5-crashed.tar.gz"),
     ];
     for fixture in fixtures {
         let mut world = World::new("");
