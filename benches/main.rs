@@ -7,6 +7,7 @@
 mod bench;
 mod builds;
 mod chart;
+mod dependencies;
 mod editor;
 mod history;
 mod page;
@@ -36,6 +37,7 @@ const ON_LINUX: &[(&str, Measurement)] = &[
     ("compile", builds::kernel),
     ("cargo", builds::cargo),
     ("npm", builds::npm),
+    ("dependencies", dependencies::landing),
     ("large", writing::large_files),
     ("memory", reading::memory),
     ("sed", turns::sed),

@@ -74,7 +74,7 @@ fn a_build_is_incremental_and_never_stale() {
     assert_eq!([build(), build()], ["built\none\n", "one\n"]);
     let rejected = world.turn_with(0, "--review", "echo rejected > a; make -sB");
     world.json(&format!("reject {}", id(&rejected)));
-    assert_eq!((scratch(&world), build()), (String::new(), "built\none\n".into()));
+    assert_eq!((scratch(&world), build()), ("out".into(), "built\none\n".into()));
     world.turn_with(1, "", "echo draft > a; make -sB; false");
     assert_eq!(build(), "built\none\n");
     let turn = world.paused("", "true", "make -sB");

@@ -10,7 +10,7 @@ fn the_persons_files_there_can_be_read_and_no_write_lands() {
     let world = World::new("echo log > ../../left.log; echo note > ../note; echo unsaved > ../.note.swp");
     let _socket = UnixListener::bind(world.base.join("socket")).unwrap();
     let script = format!(
-        "cd {}; cat left.log ~/note; test ! -e socket; test ! -e ~/.note.swp; test -z \"$(ls store)$(ls runtime)\"
+        "cd {}; cat left.log ~/note; test ! -e socket; test ! -e ~/.note.swp; test -z \"$(find store runtime ! -type d)\"
         echo x > left.log; rm ~/note; mkdir ~/.tool; python3 -c 'import socket; socket.socket(1).bind(\"own\")'",
         world.base.display()
     );

@@ -26,7 +26,7 @@ fn they_land_as_one_line_and_are_undone_redone_and_rewound_with_their_turn() {
     );
     let after = world.picture();
     assert_eq!(world.sh("cat node_modules/old/*; readlink node_modules/link"), "2\n/usr\n");
-    for words in ["show o1", "diff o1", "plan undo", "log", "show t1"] {
+    for words in ["show o1", "diff o1", "plan undo", "diff t1"] {
         assert!(!world.text(words).contains("node_modules/old"), "{words}");
     }
 

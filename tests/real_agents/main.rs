@@ -1,5 +1,6 @@
 //! The real agents, against a model server on loopback. `make test-agents` installs them and runs this.
 
+mod day;
 mod rig;
 #[allow(dead_code, unused_imports)]
 #[path = "../support/mod.rs"]
@@ -66,6 +67,29 @@ fn makes_a_turn_of_each_prompt(rig: &Rig) {
     rig.assert_settings_untouched();
 }
 
+/// For an agent whose hooks come from an extension or a plugin.
+fn makes_a_turn_of_each_prompt_by_its_name(rig: &Rig) {
+    let (world, screen) = (&rig.world, rig.open_by_name());
+    screen.say("[[1 write b one]]").expect("t1 applied");
+    world.save(&[(20, "person")]);
+    screen.say("[[2 shell grep person a > seen; rm b]]").expect("t2 applied");
+    assert_eq!((world.exists("b"), &*world.read("seen")), (false, "person\n"));
+    world.json("undo");
+
+    let gate = world.gate();
+    screen.say(&format!("[[3 shell echo half > d; {}]]", rig.pause()));
+    rig.await_pause();
+    assert!(rig.last_request().contains("was undone by the person"));
+    screen.interrupt();
+    drop(gate);
+    screen.say("[[4 shell cp d e; touch .envrc]]").decide("can run by itself", "a").expect("t4 applied");
+    screen.expect("finished-4").expect(rig.sign_of_readiness()).quit();
+    assert_eq!(world.read("e"), "half\n");
+    assert_eq!(listed(&world.json("log")["turns"], "state"), "applied superseded reverted applied");
+    rig.assert_settings_untouched();
+    assert!(!world.home.join(".gemini/extensions").exists());
+}
+
 /// Claude Code ends its answer while a subagent has written half a file.
 fn waits_for_subagents(rig: &Rig) {
     let (world, gate) = (&rig.world, rig.world.gate());
@@ -130,6 +154,26 @@ macro_rules! agents {
 agents! {
     claude: takes_messages, makes_a_turn_of_each_prompt, waits_for_subagents, starts_on_a_managed_machine;
     codex: takes_messages, makes_a_turn_of_each_prompt, keeps_its_hooks_beside_the_persons_options;
-    gemini: takes_messages, reads_the_env_file_in_the_home_directory;
-    opencode: takes_messages;
+    gemini: takes_messages, makes_a_turn_of_each_prompt_by_its_name, reads_the_env_file_in_the_home_directory;
+    opencode: takes_messages, makes_a_turn_of_each_prompt_by_its_name;
+}
+
+#[test]
+fn a_day_with_claude_on_an_npm_project() {
+    day::play("claude", &day::NPM);
+}
+
+#[test]
+fn a_day_with_claude_on_a_python_project() {
+    day::play("claude", &day::PYTHON);
+}
+
+#[test]
+fn a_day_with_codex_on_an_npm_project() {
+    day::play("codex", &day::NPM);
+}
+
+#[test]
+fn a_day_with_codex_on_a_python_project() {
+    day::play("codex", &day::PYTHON);
 }

@@ -52,12 +52,22 @@ fn settings(agent: &str, url: &str) -> (&'static str, String) {
 }
 
 impl Rig {
+    /// Its project has a file `a` of thirty lines.
     pub fn new(agent: &'static str) -> Self {
+        Self::with_project(agent, "cp ../lines a")
+    }
+
+    /// `setup` makes the project, which is then committed. `$SAMPLES` is where `scripts/sample-projects` put its own.
+    pub fn with_project(agent: &'static str, setup: &str) -> Self {
         assert!(!rustix::process::geteuid().is_root(), "these run as an ordinary user: use make test-agents");
-        let installed =
-            PathBuf::from(std::env::var_os("AGENTS").expect("use make test-agents")).join("node_modules/.bin");
+        let agents = PathBuf::from(std::env::var_os("AGENTS").expect("use make test-agents"));
+        let (installed, samples) = (agents.join("node_modules/.bin"), agents.join("projects"));
         assert!(installed.join(agent).exists(), "{agent} is not in {installed:?}");
-        let mut world = World::with_git("cp ../lines a; touch ../gate; mkdir ../signals ../../temporary");
+        let mut world = World::with_git(&format!(
+            "SAMPLES={}\n{setup}\nmkdir ../signals ../../temporary; touch ../signals/gate; ln -s signals/gate ../gate",
+            samples.display()
+        ));
+        world.env.insert("SAMPLES", samples);
         world.configure("sandbox.allow = ['~/signals']");
 
         let mut server = world.command("python3");
@@ -114,7 +124,7 @@ impl Rig {
 
     /// A command that waits at the world's gate.
     pub fn pause(&self) -> String {
-        format!("touch {0}/signals/paused; flock -s {0}/gate true", self.world.home.display())
+        format!("touch {0}/signals/paused; flock -s {0}/signals/gate true", self.world.home.display())
     }
 
     pub fn await_pause(&self) {
@@ -134,11 +144,30 @@ impl Rig {
 
     /// `neuron-store run -- AGENT`, once that takes a prompt.
     pub fn open(&self) -> Screen<'_> {
-        let ready = if self.agent == "codex" { "mock default" } else { "accept edits on" };
-        let command = format!("{} run -- {}; echo status=$?; read _", binary().display(), self.agent);
+        self.open_with("run --")
+    }
+
+    /// `neuron-store AGENT`, once that takes a prompt.
+    pub fn open_by_name(&self) -> Screen<'_> {
+        self.open_with("")
+    }
+
+    /// What the agent's interface shows whenever it takes a prompt.
+    pub fn sign_of_readiness(&self) -> &'static str {
+        match self.agent {
+            "codex" => "mock default",
+            "claude" => "accept edits on",
+            "gemini" => "Type your message",
+            _ => "ctrl+p",
+        }
+    }
+
+    fn open_with(&self, words: &str) -> Screen<'_> {
+        let options = if self.agent == "gemini" { "--approval-mode=yolo" } else { "" };
+        let command = format!("{} {words} {} {options}; echo status=$?; read _", binary().display(), self.agent);
         let screen = Screen(self);
         screen.tmux(&["new-session", "-d", "-x", "200", "-y", "150", &command]);
-        screen.expect(ready);
+        screen.expect(self.sign_of_readiness());
         screen
     }
 }
@@ -160,7 +189,7 @@ impl Screen<'_> {
         String::from_utf8_lossy(&output.unwrap().stdout).into()
     }
 
-    fn shows(&self, text: &str) -> bool {
+    pub fn shows(&self, text: &str) -> bool {
         self.tmux(&["capture-pane", "-p"]).contains(text)
     }
 
@@ -196,9 +225,23 @@ impl Screen<'_> {
         self.enter(prompt, || fs::read_to_string(&requests).unwrap_or_default().contains(prompt))
     }
 
+    /// Waits for neuron-store's question to name `reason`, and answers it.
+    pub fn decide(&self, reason: &str, answer: &str) -> &Self {
+        self.expect(reason).expect("[l]ater?").tmux(&["send-keys", answer, "Enter"]);
+        self.insist(|| !self.shows("[l]ater?"), "the end of the question", || ())
+    }
+
     pub fn interrupt(&self) {
         self.tmux(&["send-keys", "Escape"]);
-        self.expect("nterrupted");
+        self.expect(match self.0.agent {
+            "gemini" => "cancelled",
+            "opencode" => "again to interrupt",
+            _ => "nterrupted",
+        });
+        if self.0.agent == "opencode" {
+            self.tmux(&["send-keys", "Escape"]);
+            self.expect("interrupted");
+        }
     }
 
     pub fn quit(&self) {

@@ -14,7 +14,7 @@ fn a_check_sees_the_turns_content_and_the_label_goes_with_it() {
     assert_eq!(world.output("cat out late; test ! -e report"), "again\nlate\n");
 
     assert_eq!(world.exits(1, "check t1 -- false")["tested"], false);
-    assert!(world.text("show t1").contains("Not tested"));
+    assert!(world.text("show t1").contains("Failed"));
 }
 
 #[test]

@@ -21,6 +21,8 @@ pub struct Guard {
     pub writable: Vec<PathBuf>,
     pub read_only: Vec<PathBuf>,
     pub hidden: Vec<PathBuf>,
+    /// Files to show in read-only directories, without writing them there.
+    pub files: Vec<(PathBuf, String)>,
     /// The text of the agent's settings.
     pub settings: String,
     /// Each mount point's inode.
@@ -101,6 +103,13 @@ impl Guard {
         for path in state.hidden.iter().map(place) {
             let real = self.mount_point(path);
             self.hidden.extend(real);
+        }
+        for (path, text) in &state.files {
+            if let Some((parent, below)) = named().find_map(|name| Some((place(name), path.below(&name.path)?)))
+                && let Ok(parent) = parent.canonicalize()
+            {
+                self.files.push((parent.join(Bytes::from(below).as_path()), text.clone()));
+            }
         }
         Ok(())
     }

@@ -11,6 +11,7 @@ use crate::state::State;
 use crate::{SKILL, arguments};
 
 const FILES: &str = "/run/neuron-store/agent";
+const OPENCODE_PLUGIN: &str = include_str!("../opencode-plugin.js");
 
 /// How to run one agent in a turn. `docs/agents.md` describes the keys.
 #[derive(Clone, Default, Deserialize)]
@@ -88,6 +89,7 @@ impl Profile {
             state.read_only.extend(more.read_only);
             state.never_made.extend(more.never_made);
             state.hidden.extend(more.hidden);
+            state.files.extend(more.files);
         }
     }
 
@@ -108,8 +110,12 @@ impl Profile {
         let added = arguments::without(&self.arguments, &refused).into_iter().chain(trust).map(OsString::from);
         let given = arguments::gathered(&command[at..], &self.gathered_options);
         let is_unset = |(name, _): &(&String, &String)| std::env::var_os(name).is_none();
-        let file =
-            |(name, text): (&RelPath, &String)| (Path::new(FILES).join(name.as_path()), text.replace("{skill}", SKILL));
+        let file = |(name, text): (&RelPath, &String)| {
+            (
+                Path::new(FILES).join(name.as_path()),
+                text.replace("{skill}", SKILL).replace("{opencode-plugin}", OPENCODE_PLUGIN),
+            )
+        };
         Launch {
             command: command[..at].iter().cloned().chain(added).chain(given).collect(),
             environment: self

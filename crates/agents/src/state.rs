@@ -1,5 +1,6 @@
 //! How a profile describes the directories in which its agent keeps logins, settings and conversations.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use neuron_model::RelPath;
@@ -14,6 +15,8 @@ pub struct State {
     pub read_only: Vec<Name>,
     pub never_made: Vec<Name>,
     pub hidden: Vec<Name>,
+    /// Files that only the run sees, each below a directory that is listed in `read_only`.
+    pub files: BTreeMap<RelPath, String>,
 }
 
 /// A path in a state directory. A closing slash says that it is a directory.

@@ -14,4 +14,4 @@ pub use checker::{Audience, Checker};
 pub use excerpt::{Excerpt, Keep};
 pub use outside::{OutsidePaths, begin_request};
 pub use sandbox::{Sandbox, hold_signals, require_sandbox, try_sandbox};
-pub use supervisor::{OUTSIDE_SEES_THE_PROJECT, Supervisor, TurnLength};
+pub use supervisor::{Supervisor, TurnLength};

@@ -186,9 +186,12 @@ impl Sandbox {
             Some((_, profile)) if serve.is_some() => profile.clone(),
             _ => Profile::default(),
         };
-        let Launch { command, mut environment, files } =
+        let Launch { command, mut environment, mut files } =
             profile.launch(command, project, (cwd, &shown), &self.guard.settings);
         let is_shown = |path: &&PathBuf| !hidden.iter().any(|hidden| path.starts_with(hidden));
+        if serve.is_some() {
+            files.extend(self.guard.files.iter().cloned());
+        }
         environment.extend(self.attempt.map(|attempt| (ATTEMPT_VARIABLE.into(), attempt.number.to_string().into())));
         let extras =
             Extras { read_only: self.guard.read_only.iter().filter(is_shown).cloned().collect(), files, environment };

@@ -23,7 +23,7 @@ const EDITOR_IS_CONNECTED: &str =
     "The person's editor is connected. The `editor` tool says which file they are in, and which are unsaved.\n";
 
 /// An agent that does not know this tests against a server that has none of its changes.
-pub const OUTSIDE_SEES_THE_PROJECT: &str = "You work in a private copy of the project, and your changes reach the person's \
+const OUTSIDE_SEES_THE_PROJECT: &str = "You work in a private copy of the project, and your changes reach the person's \
     files when your answer ends. A dev server or watcher that the person runs shows their files, not yours.\n";
 
 /// How much of a run makes one turn.

@@ -53,7 +53,7 @@ pub struct SendSettings {
 
 impl Default for SendSettings {
     fn default() -> Self {
-        Self { provider: None, max_running: const { NonZeroUsize::new(8).unwrap() } }
+        Self { provider: None, max_running: const { NonZeroUsize::new(16).unwrap() } }
     }
 }
 

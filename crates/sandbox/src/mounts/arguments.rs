@@ -1,7 +1,7 @@
 //! A command line for bubblewrap. Only options that bubblewrap 0.4.1 has may be used.
 
 use std::ffi::OsString;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
@@ -31,6 +31,20 @@ impl Arguments {
             Ok(_) => self.add("--ro-bind", [Path::new("/dev/null"), path]),
             Err(_) => {}
         }
+    }
+
+    /// Covers `dir` with a directory that has the same entries, each read-only, and in which mount points can be made. The
+    /// caller makes that directory read-only once it has them.
+    pub fn rebuild(&mut self, dir: &Path) -> io::Result<()> {
+        self.add("--tmpfs", [dir]);
+        for entry in fs::read_dir(dir)? {
+            let path = entry?.path();
+            match fs::read_link(&path) {
+                Ok(target) => self.add("--symlink", [&target, &path]),
+                Err(_) => self.add("--ro-bind-try", [&path, &path]),
+            }
+        }
+        Ok(())
     }
 
     /// Shows a read-only copy of `content` at `path`. The copy belongs to the user.

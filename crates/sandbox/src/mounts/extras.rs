@@ -1,5 +1,6 @@
 //! What a turn gets besides its boundary.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::ffi::OsString;
 use std::fs::File;
@@ -11,6 +12,9 @@ use rustix::fs::{MemfdFlags, memfd_create};
 use crate::mounts::arguments::Arguments;
 use crate::mounts::boundary::INIT_PATH;
 
+/// Each turn has this directory to itself, so anything can be made in it.
+const OWN_DIR: &str = "/run";
+
 /// Where a turn with an endpoint finds this program. The directory is on its `PATH`.
 pub const PROGRAM_PATH: &str = "/run/neuron-store/bin/neuron-store";
 
@@ -19,7 +23,7 @@ pub const PROGRAM_PATH: &str = "/run/neuron-store/bin/neuron-store";
 pub struct Extras {
     /// Paths to make read-only inside what is really writable. Each must exist, and be no symbolic link.
     pub read_only: Vec<PathBuf>,
-    /// Read-only files to make below `/run`.
+    /// Read-only files to make below `/run`, or to show in a directory that the turn cannot write.
     pub files: Vec<(PathBuf, String)>,
     pub environment: Vec<(String, OsString)>,
 }
@@ -29,10 +33,19 @@ impl Extras {
         for path in &self.read_only {
             arguments.add("--ro-bind", [path, path]);
         }
+        let elsewhere =
+            self.files.iter().map(|(path, _)| path).filter(|path| !path.starts_with(OWN_DIR) && !path.exists());
+        let rebuilt: BTreeSet<_> = elsewhere.filter_map(|path| path.ancestors().find(|dir| dir.exists())).collect();
+        for dir in &rebuilt {
+            arguments.rebuild(dir)?;
+        }
         for (path, content) in &self.files {
             let mut file = File::from(memfd_create("extra", MemfdFlags::CLOEXEC)?);
             file.write_all(content.as_bytes()).and_then(|()| file.rewind())?;
             arguments.add_read_only_copy(&file, path)?;
+        }
+        for dir in &rebuilt {
+            arguments.add("--remount-ro", [dir]);
         }
         Ok(())
     }

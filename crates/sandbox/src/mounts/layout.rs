@@ -107,14 +107,7 @@ impl Boundary {
         let rebuilt: BTreeSet<_> =
             missing.iter().filter_map(|path| path.ancestors().find(|dir| dir.exists())).collect();
         for dir in &rebuilt {
-            arguments.add("--tmpfs", [dir]);
-            for entry in fs::read_dir(dir)? {
-                let path = entry?.path();
-                match fs::read_link(&path) {
-                    Ok(target) => arguments.add("--symlink", [&target, &path]),
-                    Err(_) => arguments.add("--ro-bind-try", [&path, &path]),
-                }
-            }
+            arguments.rebuild(dir)?;
         }
         for path in &missing {
             arguments.add("--dir", [path]);

@@ -21,8 +21,7 @@ use crate::client::Client;
 use crate::context::{Context, real_home};
 use crate::render::{self, Output};
 use crate::supervise::{
-    Audience, Checker, OUTSIDE_SEES_THE_PROJECT, Sandbox, Supervisor, TurnLength, begin_request, endpoint,
-    hold_signals, require_sandbox,
+    Audience, Checker, Sandbox, Supervisor, TurnLength, begin_request, endpoint, hold_signals, require_sandbox,
 };
 use crate::{Answer, exit};
 
@@ -155,11 +154,7 @@ impl Provider<'_> {
                 "neuron-store: that conversation cannot be resumed, so a new one is given the earlier turns\n",
             );
         }
-        converse(
-            &profile.send,
-            &(recap + &news + OUTSIDE_SEES_THE_PROJECT),
-            std::fs::read_to_string(UUID).at("read", UUID)?.trim().into(),
-        )
+        converse(&profile.send, &(recap + &news), std::fs::read_to_string(UUID).at("read", UUID)?.trim().into())
     }
 
     /// Runs the command in `template` once. The prompt is one of its arguments, or else its standard input.
