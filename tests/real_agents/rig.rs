@@ -45,7 +45,7 @@ fn settings(agent: &str, url: &str) -> (&'static str, String) {
             let mock = json!({ "npm": "@ai-sdk/openai-compatible", "options": options, "models": { "mock": {} } });
             (
                 ".config/opencode/opencode.json",
-                json!({ "model": "mock/mock", "provider": { "mock": mock } }).to_string(),
+                json!({ "model": "mock/mock", "permission": "allow", "provider": { "mock": mock } }).to_string(),
             )
         }
     }
@@ -82,6 +82,8 @@ impl Rig {
         world.env.extend(quiet.map(|name| (name, "1".into())));
         world.env.extend([
             ("NO_PROXY", "127.0.0.1,localhost".into()),
+            // With a plugin, OpenCode starts only once it has installed its own package or failed to.
+            ("npm_config_offline", "true".into()),
             ("LC_ALL", "C.UTF-8".into()),
             ("SHELL", "/bin/bash".into()),
             // Codex will not keep its helpers below the temporary directory.
