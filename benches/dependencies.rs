@@ -24,7 +24,7 @@ fn project() -> Bench {
 fn land(bench: &Bench) -> f64 {
     let script = "cp -a ../packages/node_modules ../packages/package.json .; date +%s.%N";
     let mut command = bench.command(env!("CARGO_BIN_EXE_neuron-store"));
-    command.args(["run", "--policy", "everyday", "--", "sh", "-ec", script]);
+    command.args(["run", "--policy", "everyday", "--allow", "../packages", "--", "sh", "-ec", script]);
     let command_ended: f64 = Bench::output(command).parse().unwrap();
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs_f64() - command_ended
 }

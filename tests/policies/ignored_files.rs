@@ -70,3 +70,15 @@ fn a_turn_that_changed_only_ignored_files_says_so_and_one_command_brings_them_ov
     world.json("undo");
     assert!(!world.exists("dev.db") && world.exists("a"));
 }
+
+#[test]
+fn an_ignored_file_is_brought_over_while_its_agent_waits_for_a_prompt() {
+    let world = World::with_agent("echo dev.db > .gitignore");
+    let mut agent = world.agent("");
+    agent.prompt("echo rows > dev.db");
+    world.json("accept t1 --include=dev.db");
+    assert_eq!(world.read("dev.db"), "rows\n");
+    assert!(!agent.prompt("grep rows dev.db").contains("dropped"));
+    agent.start("goes on");
+    assert_eq!(world.error(3, "accept t1 --include=dev.db"), "thread_busy");
+}

@@ -93,3 +93,13 @@ fn processes_that_end_with_the_turn_are_named() {
     assert!(said.contains("ended with the command: a-long-server-n\n"), "{said}");
     assert!(!printed(&world, 0, "", "sleep 0 & wait").contains("ended with"));
 }
+
+#[test]
+fn a_moved_project_says_that_its_scratch_is_gone() {
+    let mut world = project();
+    world.turn("echo agent > .env");
+    world.sh("mv ../project ../moved");
+    world.project = world.home.join("moved");
+    world.json("projects attach p1");
+    assert_eq!(listed(&world.turn("test ! -e .env")["warnings"][0]["paths"], ""), ".env");
+}

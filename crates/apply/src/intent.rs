@@ -117,6 +117,12 @@ impl Intent {
     }
 }
 
+/// The name of [`Job::staged`], given the name of any temporary of that job. The others add endings that begin with a dot.
+pub fn staged_name_of(temporary: &[u8]) -> &[u8] {
+    let ending = temporary.iter().skip(TEMPORARY_PREFIX.len()).position(|&byte| byte == b'.');
+    ending.map_or(temporary, |at| &temporary[..TEMPORARY_PREFIX.len() + at])
+}
+
 /// Every directory whose entries or permission bits the jobs change.
 pub fn dirs_written(jobs: &[Job]) -> BTreeSet<RelPath> {
     let own = jobs.iter().filter(|job| job.action.targets_dir()).map(|job| job.action.path.clone());

@@ -172,6 +172,17 @@ impl Workspace for FuseWorkspace {
         self.view.clear_scratch(paths)
     }
 
+    fn drop_scratch_early(&self, paths: &[RelPath]) -> Result<()> {
+        let invalidations = self.view.drop_scratch(paths)?;
+        let mut mounted = self.mount.lock();
+        // A kernel that has not been told would show the old files, so the next turn then gets a new mount.
+        if mounted.as_mut().is_some_and(|mount| mount.invalidate(&invalidations).is_err()) {
+            *mounted = None;
+        }
+        drop(mounted);
+        self.checkpoint()
+    }
+
     fn leave_out(&self, host_path: &Path) {
         self.view.leave_out(host_path);
     }

@@ -102,6 +102,12 @@ pub trait Workspace: Send + Sync {
     /// was opened.
     fn clear_scratch(&self, paths: &[RelPath]) -> Result<()>;
 
+    /// Gives up the topmost scratch at `paths`, which the next [`Self::begin`] would drop as unwanted, so that the next
+    /// turn need not wait for that. No process may be using the workspace. This may do nothing.
+    fn drop_scratch_early(&self, _paths: &[RelPath]) -> Result<()> {
+        Ok(())
+    }
+
     /// From now on, never touches this directory either.
     fn leave_out(&self, host_path: &Path);
 

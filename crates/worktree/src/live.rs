@@ -83,6 +83,11 @@ impl ProjectFiles for Live<'_> {
         if let Some(found) = self.seen.lock().get(path) {
             return Ok(found.clone());
         }
+        let is_parent_absent = self.seen.lock().get(&path.parent()) == Some(&Found::Absent);
+        if is_parent_absent && !self.root.leaves_out(path) {
+            self.seen.lock().insert(path.clone(), Found::Absent);
+            return Ok(Found::Absent);
+        }
         let mut found = self.read(path, &self.spellings)?;
         if found == Found::Absent && PossibleSave::at(self.root, path).is_some_and(|save| save.wait(self.root)) {
             found = self.read(path, &Spellings::new(self.root))?;

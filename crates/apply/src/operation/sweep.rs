@@ -3,19 +3,19 @@
 //! An `open` that found a file by its old name can complete after the file became a temporary, and leases do not see
 //! it until then. Hence the pause before the sweep, and the second look after the unlink.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::time::{Duration, Instant};
 
 use neuron_model::{Found, Leaf, OperationState, RelPath, Result};
 use neuron_store_db::Trust;
-use neuron_worktree::{ReadMode, Stamp};
+use neuron_worktree::{ReadMode, Stamp, list_dir};
 use rayon::prelude::*;
 
 use crate::files::copy::{marker_of, withdrawn_copy_of};
 use crate::files::leaf::LeasedFile;
 use crate::files::lease::{self, Lease};
 use crate::files::writer::{PARALLEL, Writer};
-use crate::intent::{Intent, Job, UNLOCKED};
+use crate::intent::{Intent, Job, UNLOCKED, staged_name_of};
 
 const PAUSE: Duration = Duration::from_millis(5);
 /// Where leases do not show every writer, time is the only protection.
@@ -24,6 +24,8 @@ const LONG_PAUSE: Duration = Duration::from_millis(500);
 const LONG_PAUSES: usize = 4;
 /// How often a writer gets the usual patience before its temporary is left for a later command.
 const ROUNDS: usize = 16;
+/// A directory is listed if it had the temporaries of more jobs than this.
+const MANY: usize = 256;
 
 /// Makes a rescue durable before the temporary goes.
 pub type RescueFn<'a> = &'a (dyn Fn(&RelPath, Leaf) -> Result<()> + Sync);
@@ -72,7 +74,7 @@ impl Writer<'_> {
         if intent.writing {
             self.wait(PAUSE.saturating_sub(since.elapsed()))?;
         }
-        let swept = jobs.par_iter().with_min_len(PARALLEL).map(|job| {
+        let swept = self.jobs_with_temporaries(jobs).into_par_iter().with_min_len(PARALLEL).map(|job| {
             let mut clean_up = CleanUp::Done;
             for temporary in [&job.staged, &job.aside] {
                 if intent.writing {
@@ -87,6 +89,21 @@ impl Writer<'_> {
         // One failure must not leave the other temporaries behind.
         let swept: Vec<Result<CleanUp>> = swept.collect();
         swept.into_iter().try_fold(CleanUp::Done, |all, one| Ok(all.and(one?)))
+    }
+
+    /// The jobs that may have a temporary left. A directory that had those of many jobs is listed, which is much quicker
+    /// than looking for each name.
+    fn jobs_with_temporaries<'j>(&self, jobs: &'j [Job]) -> Vec<&'j Job> {
+        let mut by_dir: BTreeMap<RelPath, Vec<&Job>> = BTreeMap::new();
+        for job in jobs {
+            by_dir.entry(job.staged.parent()).or_default().push(job);
+        }
+        for (dir, jobs) in by_dir.iter_mut().filter(|(_, jobs)| jobs.len() > MANY) {
+            let Ok(listed) = self.open_dir(dir).and_then(|dir| Ok(list_dir(dir)?)) else { continue };
+            let present: HashSet<_> = listed.iter().map(|(name, _)| staged_name_of(name)).collect();
+            jobs.retain(|job| present.contains(job.staged.name()));
+        }
+        by_dir.into_values().flatten().collect()
     }
 
     /// Removes `temporary`, with the marker and the withdrawn copy that copying it may have left.

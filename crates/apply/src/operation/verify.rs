@@ -1,5 +1,6 @@
 //! Compares the project with a plan before writing, and with the receipts afterwards.
 
+use std::collections::HashSet;
 use std::time::SystemTime;
 
 use neuron_model::{Action, Cancellation, Found, Leaf, OpId, Operation, RelPath, Result, Verification};
@@ -14,7 +15,19 @@ use crate::intent::{Intent, Job};
 /// The paths that are not as `actions` expect. For the others, the store now holds a copy that has been read back.
 pub fn stale_paths(writer: Writer<'_>, actions: &[Action]) -> Result<Vec<RelPath>> {
     let jobs = Intent::new(OpId::default(), actions.to_vec()).jobs();
-    let stale = jobs.par_iter().with_min_len(PARALLEL).map(|job| {
+    // What is to be made in a directory that is absent is absent too.
+    let mut absent = HashSet::new();
+    let mut to_read = Vec::new();
+    for job @ Job { action, .. } in &jobs {
+        let is_in_absent_dir = action.expected.is_none() && absent.contains(&action.path.parent());
+        if job.makes_dir() && (is_in_absent_dir || writer.root.dir(&action.path).is_ok_and(|dir| dir.is_none())) {
+            absent.insert(&action.path);
+        }
+        if !is_in_absent_dir {
+            to_read.push(job);
+        }
+    }
+    let stale = to_read.into_par_iter().with_min_len(PARALLEL).map(|job| {
         let Action { path, expected, .. } = &job.action;
         // A path under a parent that is gone, or has become a link, would pass for absent.
         let anchored = expected.is_some() || writer.parent(&job.staged).is_ok();

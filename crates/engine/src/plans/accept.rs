@@ -119,7 +119,11 @@ fn included_changes(locked: &mut Locked<'_>, thread: &ThreadName, scopes: &[RelP
     if scopes.is_empty() {
         return Ok(Vec::new());
     }
-    locked.refuse_unless_idle(thread)?;
+    // An agent that waits for its next prompt has finished its writes.
+    let is_between_prompts = locked.project.activity.session_in(thread).is_some_and(|session| session.turn.is_none());
+    if !is_between_prompts {
+        locked.refuse_unless_idle(thread)?;
+    }
     let rejected = locked.journal.scratch_to_take_back(&locked.journal.thread(thread)?)?;
     let overlaps = |path: &RelPath| scopes.iter().any(|scope| path.is_within(scope) || scope.is_within(path));
     if let Some(path) = rejected.iter().flat_map(ScratchUndo::paths).find(|path| overlaps(path)) {

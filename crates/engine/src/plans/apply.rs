@@ -149,6 +149,9 @@ pub fn apply(
             if let Err(fault) = reject_other_tries(locked, &operation) {
                 tracing::warn!("the other tries were not rejected after {id}: {fault}");
             }
+            if let Err(fault) = drop_landed_dependencies(locked, &operation.history) {
+                tracing::warn!("the dependencies of {id} stay scratch until the next turn: {fault}");
+            }
             Ok(operation)
         }
         Err(ApplyError::Stale(paths)) => Err(paths_changed(paths)),
@@ -170,4 +173,14 @@ fn reject_other_tries(locked: &Locked<'_>, operation: &Operation) -> Result<()> 
         attempts::reject_others(locked, attempt)?;
     }
     Ok(())
+}
+
+/// A thread borrows a dependency directory once that has landed. Its own copy is large, so that goes now.
+fn drop_landed_dependencies(locked: &Locked<'_>, History { thread, dependencies, .. }: &History) -> Result<()> {
+    if dependencies.is_empty() || locked.project.activity.is_using(thread) {
+        return Ok(());
+    }
+    let mut landed = locked.journal.thread(thread)?.unwanted;
+    landed.retain(|path| dependencies.contains(path));
+    locked.files.workspaces.drop_scratch_early(thread, &landed)
 }

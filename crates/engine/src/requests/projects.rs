@@ -19,6 +19,7 @@ use crate::plans::recovery::Recovery;
 use crate::projects::core::Core;
 use crate::projects::locked::Locked;
 use crate::projects::project::{Project, Registration};
+use crate::turns::opening::note_lost_scratch;
 use crate::turns::recovery::recover_turns;
 use crate::upkeep::collect::sweep;
 
@@ -116,6 +117,7 @@ pub fn attach(engine: &Engine, Attach { place, project }: Attach, _: &Context) -
     if has_uncaptured_work && old.activity.any_running_turn().is_none() {
         capture_interrupted_turns(core, &old, &here)?;
     }
+    note_scratch_left_behind(core, &old)?;
 
     let identity = Root::open(&dir, Vec::new())?.identity()?;
     let registration = Registration { path: dir.as_path().into(), identity, ..old.registration() };
@@ -131,6 +133,20 @@ pub fn attach(engine: &Engine, Attach { place, project }: Attach, _: &Context) -
     core.projects.insert(new.clone());
     start_background_work(core, &new, watched)?;
     Ok(core.describe_project(&new)?)
+}
+
+/// Has each thread of a moved project warn that its scratch is gone. A project that is busy cannot be attached.
+fn note_scratch_left_behind(core: &Core, moved: &Project) -> Answer<()> {
+    with_records(core, moved, |files| {
+        if moved.activity.is_idle() {
+            for thread in files.workspaces.threads()? {
+                // A damaged workspace must not keep the project from its history.
+                let paths = files.workspaces.inspect(&thread, |workspace| Ok(workspace.scratch_paths()));
+                note_lost_scratch(core.journal(moved), &thread, paths.unwrap_or_default())?;
+            }
+        }
+        Ok(())
+    })
 }
 
 /// The work of a moved project's interrupted turns is in workspaces, which are about to go. Capturing them needs only the

@@ -108,7 +108,7 @@ pub fn warn_of_dropped_scratch(thread: &mut Thread, turn: &mut Turn) {
     paths.dedup();
     if !paths.is_empty() {
         let message = "The thread has dropped what earlier turns wrote to these ignored paths, because you have changed \
-                       them or the thread was idle for long. It sees your files there:";
+                       them, the thread was idle for long or the project has moved. It sees your files there:";
         turn.warnings.push(Warning { code: WarningCode::ScratchDropped, message: message.into(), paths });
     }
 }
@@ -138,4 +138,13 @@ pub fn forget_cleared_scratch(journal: Journal<'_>, thread: &ThreadName, paths: 
         }
     }
     Ok(())
+}
+
+/// Records that the thread has lost all of its scratch, which lay at `paths`. Its next turn warns of that.
+pub fn note_lost_scratch(journal: Journal<'_>, thread: &ThreadName, paths: Vec<RelPath>) -> Result<()> {
+    forget_cleared_scratch(journal, thread, &[RelPath::root()])?;
+    if paths.is_empty() {
+        return Ok(());
+    }
+    journal.write(Durability::Lazy, |edit| edit.update_thread(thread, |record| record.dropped.extend(paths)))
 }

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::time::{Duration, SystemTime};
 
 use neuron_gc::{HasReferences, Reference, RetentionPolicy, Selection, select};
-use neuron_journal::{Durability, Interlude, Thread};
+use neuron_journal::Interlude;
 use neuron_model::api::Retention;
-use neuron_model::{Message, RelPath, Result, ThreadName, Time, Turn};
+use neuron_model::{Message, Result, ThreadName, Time, Turn};
 
 use super::budget::{Cutoffs, Round};
 use super::disk::disk_usage;
@@ -14,7 +14,7 @@ use crate::access::with_records;
 use crate::base::Answer;
 use crate::projects::core::Core;
 use crate::projects::project::{Files, Project};
-use crate::turns::opening::forget_cleared_scratch;
+use crate::turns::opening::note_lost_scratch;
 use crate::workspaces::Workspaces;
 
 /// The rules for one round of a collection.
@@ -133,11 +133,7 @@ fn add_workspaces(
             round.dead_bytes += room;
             if !rules.is_dry_run {
                 workspaces.erase(&thread)?;
-                forget_cleared_scratch(journal, &thread, &[RelPath::root()])?;
-                if !scratch_paths.is_empty() {
-                    let note = |record: &mut Thread| record.dropped.extend(scratch_paths);
-                    journal.write(Durability::Lazy, |edit| edit.update_thread(&thread, note))?;
-                }
+                note_lost_scratch(journal, &thread, scratch_paths)?;
             }
         }
     }

@@ -174,6 +174,11 @@ impl Workspaces {
         self.get(thread)?.clear_scratch(paths)
     }
 
+    /// Has an open workspace in which nothing is running drop scratch that its next turn would otherwise wait to drop.
+    pub fn drop_scratch_early(&self, thread: &ThreadName, paths: &[RelPath]) -> Result<()> {
+        self.open.get(thread).map_or(Ok(()), |open| open.workspace.drop_scratch_early(paths))
+    }
+
     /// Removes the workspace of a thread in which nothing is running, with its scratch.
     pub fn erase(&mut self, thread: &ThreadName) -> Result<()> {
         self.close(thread);

@@ -6,6 +6,7 @@ use neuron_model::{Bytes, Cancellation, Entry, Found, Leaf, RelPath, Result, Tim
 use neuron_store_db::Trust;
 use neuron_workspace::Included;
 use neuron_worktree::{ReadMode, is_metadata_name, look_at};
+use rayon::prelude::*;
 use rustix::fs::{CWD, FileType};
 
 use crate::graph::node::{Lower, NodeId, Slot};
@@ -24,9 +25,18 @@ struct Visit {
     hidden_since: Option<Time>,
 }
 
+/// A path of the scratch, before the thread's side of it has been stored.
+struct Difference {
+    path: RelPath,
+    before: Found,
+    node: Option<NodeId>,
+    /// Set for a directory of the person's that the view still shows.
+    is_unchanged: bool,
+}
+
 impl View {
-    /// Stores the scratch at and below `scopes`, and returns it with the directories that lead to it. Writes must have
-    /// been stopped.
+    /// Stores the scratch at and below `scopes`, and returns it with the directories that lead to it. Unless
+    /// writes have been stopped, a file that is being written is stored as it is at that moment.
     pub fn included_until(&self, scopes: &[RelPath], cancellation: &Cancellation) -> Result<Vec<Included>> {
         let graph = &mut *self.graph.lock();
         let Ok(id) = self.project_node(graph) else { return Ok(Vec::new()) };
@@ -54,19 +64,20 @@ impl View {
                 if scratch && (inside || descend) {
                     let before = self.before(&host, &slot, visit.hidden_since, cancellation)?;
                     descend |= before.is_dir();
-                    let after = if shows_through && before.is_dir() {
-                        before.clone()
-                    } else {
-                        self.after(graph, &slot, cancellation)?
-                    };
-                    found.push(Included { path: path.clone(), before, after });
+                    let is_unchanged = shows_through && before.is_dir();
+                    found.push(Difference { path: path.clone(), before, node: slot.node, is_unchanged });
                 }
                 if descend {
                     waiting.push(Visit { id, path, host, scratch, hidden_since });
                 }
             }
         }
-        Ok(found)
+        let graph = &*graph;
+        let store = |Difference { path, before, node, is_unchanged }| {
+            let after = if is_unchanged { before.clone() } else { self.after(graph, node, cancellation)? };
+            Ok(Included { path, before, after })
+        };
+        found.into_par_iter().map(store).collect()
     }
 
     /// The names under which the view may differ from the host.
@@ -111,9 +122,9 @@ impl View {
         Ok(if found.is_dir() || self.host.stamp(host.as_path()) == Ok(now) { found } else { Found::Opaque })
     }
 
-    /// What the thread has in `slot`.
-    fn after(&self, graph: &Graph, slot: &Slot, cancellation: &Cancellation) -> Result<Found> {
-        let Some(id) = slot.node else { return Ok(Found::Absent) };
+    /// Stores what the thread has in `node`.
+    fn after(&self, graph: &Graph, node: Option<NodeId>, cancellation: &Cancellation) -> Result<Found> {
+        let Some(id) = node else { return Ok(Found::Absent) };
         let node = self.fault(graph.node(id))?;
         let mode = node.attr.permissions();
         let entry = match Pending::leaf(graph, id) {

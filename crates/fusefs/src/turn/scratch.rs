@@ -4,7 +4,7 @@ use neuron_model::{Bytes, Entry, RelPath};
 
 use crate::graph::node::{Dir, File, NodeId, Slot, Source};
 use crate::graph::table::Graph;
-use crate::turn::invalidation::Rebase;
+use crate::turn::invalidation::{Invalidation, Rebase};
 use crate::view::checkpoint::Durability;
 use crate::view::state::{PROJECT, View};
 
@@ -72,6 +72,22 @@ impl View {
         self.fault(clear(&mut graph))?;
         drop(graph);
         self.write_checkpoint(Durability::Synced)
+    }
+
+    /// Drops the scratch at exactly these paths. The view must not take writes, and the caller must pass the invalidations
+    /// to the kernel.
+    pub(crate) fn drop_scratch(&self, paths: &[RelPath]) -> neuron_model::Result<Vec<Invalidation>> {
+        let topmost = self.scratch_paths();
+        let mut graph = self.graph.lock();
+        let project = self.project_node(&graph).ok();
+        let mut rebase = Rebase::new(self, &mut graph);
+        for path in paths.iter().filter(|path| topmost.contains(path)) {
+            let child = |dir: NodeId, name: &[u8]| rebase.graph.dir(dir).ok()?.slot(name)?.node;
+            if let Some(parent) = project.and_then(|project| path.parent().components().try_fold(project, child)) {
+                self.fault(rebase.discard(parent, path.name()))?;
+            }
+        }
+        Ok(rebase.invalidations)
     }
 
     /// Each borrowed directory outside the project that the thread has written, with the bytes written.

@@ -28,13 +28,17 @@ pub struct Root {
     path: PathBuf,
     fd: OwnedFd,
     left_out: Vec<PathBuf>,
+    /// The directories of `left_out` that lie in the project, relative to it.
+    left_out_inside: Vec<PathBuf>,
 }
 
 impl Root {
     /// Opens the project at `path`. All paths are canonical. Nothing in `left_out` is ever touched, not even with
     /// `stat`: the store may lie in a project, and so may mounts that this process serves.
     pub fn open(path: &Path, left_out: Vec<PathBuf>) -> Result<Self> {
-        Ok(Self { path: path.to_owned(), fd: open(path, DIRECTORY, Mode::empty()).at("open", path)?, left_out })
+        let fd = open(path, DIRECTORY, Mode::empty()).at("open", path)?;
+        let left_out_inside = left_out.iter().filter_map(|dir| dir.strip_prefix(path).ok()).map(Into::into).collect();
+        Ok(Self { path: path.to_owned(), fd, left_out, left_out_inside })
     }
 
     pub fn left_out(&self) -> &[PathBuf] {
@@ -42,10 +46,7 @@ impl Root {
     }
 
     pub fn leaves_out(&self, path: &RelPath) -> bool {
-        self.left_out
-            .iter()
-            .filter_map(|dir| dir.strip_prefix(&self.path).ok())
-            .any(|dir| path.as_path().starts_with(dir))
+        self.left_out_inside.iter().any(|dir| path.as_path().starts_with(dir))
     }
 
     pub fn path(&self) -> &Path {
