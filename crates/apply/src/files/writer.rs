@@ -106,9 +106,13 @@ impl Writer<'_> {
         self.step(Step::Exchange(a, b), || self.rename_with(a, b, RenameFlags::EXCHANGE))
     }
 
+    pub(crate) fn rename_without_replacing(&self, from: &RelPath, to: &RelPath) -> io::Result<()> {
+        self.step(Step::Rename(from, to), || self.rename_with(from, to, RenameFlags::NOREPLACE))
+    }
+
     /// Moves a temporary to a path, or copies it there, unless something is there.
     pub(crate) fn put(&self, temporary: &RelPath, path: &RelPath) -> io::Result<()> {
-        match self.step(Step::Rename(temporary, path), || self.rename_with(temporary, path, RenameFlags::NOREPLACE)) {
+        match self.rename_without_replacing(temporary, path) {
             // `link` never replaces either, even over a network.
             Err(error) if is_unsupported(&error) => {
                 let linked = self.step(Step::Link(temporary, path), || {
@@ -130,7 +134,7 @@ impl Writer<'_> {
 
     /// Moves a path to a temporary's name, which is free.
     pub(crate) fn set_aside(&self, path: &RelPath, temporary: &RelPath) -> io::Result<()> {
-        match self.step(Step::Rename(path, temporary), || self.rename_with(path, temporary, RenameFlags::NOREPLACE)) {
+        match self.rename_without_replacing(path, temporary) {
             Err(error) if is_unsupported(&error) && self.stamp(temporary)?.is_none() => self
                 .step(Step::PlainRename(path, temporary), || self.rename_with(path, temporary, RenameFlags::empty())),
             moved => moved,

@@ -72,7 +72,7 @@ pub fn execute_with_editor(
     journal.write(Some(operation), Some(&intent)).map_err(ApplyError::Fault)?;
 
     let mut moved = vec![false; jobs.len()];
-    let written = writer.prepare(&intent, &jobs).and_then(|()| {
+    let written = writer.prepare(&intent, &jobs).and_then(|trees| {
         let has_editor = intent.actions.len() < operation.receipts.len();
         if has_editor {
             intent.handed = true;
@@ -91,7 +91,7 @@ pub fn execute_with_editor(
         }
         intent.writing = true;
         journal.write(has_editor.then_some(operation), Some(&intent))?;
-        writer.write(&jobs, &mut moved).map(|stayed| Written::All { stayed })
+        writer.write(&jobs, &trees, &mut moved).map(|stayed| Written::All { stayed })
     });
     match written {
         Ok(Written::EditorUnconfirmed) => {

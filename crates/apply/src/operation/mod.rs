@@ -3,6 +3,7 @@
 pub mod execute;
 pub mod forward;
 pub mod journal;
+pub mod new_trees;
 pub mod owners;
 pub mod rollback;
 pub mod settle;

@@ -9,6 +9,7 @@ use neuron_worktree::ReadMode;
 use crate::files::leaf::WriteError;
 use crate::files::writer::Writer;
 use crate::intent::{Intent, Job, UNLOCKED};
+use crate::operation::new_trees::new_trees;
 
 /// What a rollback could not put back.
 #[derive(Default)]
@@ -27,7 +28,12 @@ impl Writer<'_> {
             Err(WriteError::Changed(path) | WriteError::Busy(path)) => left.changed.push(path),
             Err(WriteError::Fault(fault)) => left.fault = left.fault.take().or(Some(fault)),
         };
-        let moved = || jobs.iter().zip(moved).filter_map(|(job, &moved)| moved.then_some(job));
+        let mut moved = moved.to_vec();
+        // Whatever is at the paths of a tree that never left its temporary is not ours.
+        for tree in new_trees(jobs).iter().filter(|tree| matches!(self.is_still_staged(tree), Ok(true))) {
+            tree.members.iter().for_each(|(index, _)| moved[*index] = false);
+        }
+        let moved = || jobs.iter().zip(&moved).filter_map(|(job, &moved)| moved.then_some(job));
         for job in moved().rev() {
             note(self.take_out(job));
         }

@@ -67,7 +67,10 @@ impl Writer<'_> {
         let (expected, target) = (action.expected.as_ref(), action.target.as_ref());
         let look = |path| self.look(path, ReadMode::HashOnly);
         let (now, staged, aside) = (self.look_unless_too_long(job)?, look(staged)?, look(aside)?);
-        let is_known = |found: &Found| *found == Found::Absent || found.is(expected) || found.is(target);
+        let is_known = |found: &Found| {
+            let is_staged_tree = job.makes_dir() && found.is_dir();
+            *found == Found::Absent || found.is(expected) || found.is(target) || is_staged_tree
+        };
         let unlocked = |side: Option<&Leaf>| side.map(|leaf| leaf.mode() | UNLOCKED);
         let between = now == Found::Absent && (aside != Found::Absent || job.makes_dir() || job.removes_dir());
         Ok(if !is_known(&staged) || !is_known(&aside) {

@@ -14,8 +14,9 @@ use rayon::prelude::*;
 use crate::files::copy::{marker_of, withdrawn_copy_of};
 use crate::files::leaf::LeasedFile;
 use crate::files::lease::{self, Lease};
-use crate::files::writer::{PARALLEL, Writer};
+use crate::files::writer::{DirRemoval, PARALLEL, Writer};
 use crate::intent::{Intent, Job, UNLOCKED, staged_name_of};
+use crate::operation::new_trees::{NewTree, new_trees};
 
 const PAUSE: Duration = Duration::from_millis(5);
 /// Where leases do not show every writer, time is the only protection.
@@ -74,21 +75,62 @@ impl Writer<'_> {
         if intent.writing {
             self.wait(PAUSE.saturating_sub(since.elapsed()))?;
         }
-        let swept = self.jobs_with_temporaries(jobs).into_par_iter().with_min_len(PARALLEL).map(|job| {
+        let mut swept = Vec::new();
+        for tree in new_trees(jobs) {
+            swept.push(self.sweep_tree(intent, jobs, &tree, state, since, rescue));
+        }
+        let with_temporaries = self.jobs_with_temporaries(jobs).into_par_iter().with_min_len(PARALLEL);
+        swept.par_extend(with_temporaries.map(|job| {
             let mut clean_up = CleanUp::Done;
             for temporary in [&job.staged, &job.aside] {
                 if intent.writing {
                     clean_up = clean_up.and(self.sweep_with_copies(job, temporary, state, since, rescue)?);
-                } else if self.stamp(temporary)?.is_some() {
-                    // The temporary was never at a path of the person's, so it is ours, however far it was written.
-                    self.fault(self.unlink(temporary), "remove", temporary)?;
+                } else {
+                    self.unlink_unused(temporary)?;
                 }
             }
             Ok(clean_up)
-        });
+        }));
         // One failure must not leave the other temporaries behind.
-        let swept: Vec<Result<CleanUp>> = swept.collect();
         swept.into_iter().try_fold(CleanUp::Done, |all, one| Ok(all.and(one?)))
+    }
+
+    /// Removes a temporary that was never at a path of the person's. It is ours, however far it was written.
+    fn unlink_unused(&self, temporary: &RelPath) -> Result<()> {
+        if self.stamp(temporary)?.is_some() {
+            self.fault(self.unlink(temporary), "remove", temporary)?;
+        }
+        Ok(())
+    }
+
+    /// Removes what is still staged of a new directory. A power cut may have taken back the rename that put it in place,
+    /// so once writing has begun, its files are swept with the usual care.
+    fn sweep_tree(
+        &self,
+        intent: &Intent,
+        jobs: &[Job],
+        tree: &NewTree<'_>,
+        state: OperationState,
+        since: Instant,
+        rescue: RescueFn<'_>,
+    ) -> Result<CleanUp> {
+        // The tree was begun under its other temporary's name, and a power cut can give it that name back.
+        let Job { staged, aside, .. } = tree.top;
+        if self.fault(self.remove_dir(aside), "remove", aside)? == DirRemoval::Stayed {
+            self.fault(self.rename_without_replacing(aside, staged), "remove", aside)?;
+        }
+        if !self.is_still_staged(tree)? {
+            return Ok(CleanUp::Done);
+        }
+        for (index, temporary) in tree.members.iter().filter(|(index, _)| !jobs[*index].makes_dir()) {
+            if intent.writing {
+                // A file that stays keeps its directories.
+                self.sweep_one(&jobs[*index], temporary, state, since, rescue)?;
+            } else {
+                self.unlink_unused(temporary)?;
+            }
+        }
+        Ok(if self.remove_staged_dirs(tree, jobs)? == DirRemoval::Gone { CleanUp::Done } else { CleanUp::Pending })
     }
 
     /// The jobs that may have a temporary left. A directory that had those of many jobs is listed, which is much quicker

@@ -35,7 +35,16 @@ fn settle(scene: &Scene<'_>, setting: Setting, victim: Option<&str>, saved: &[&s
 
 #[test]
 fn a_crash_or_power_cut_at_any_point_leaves_all_or_nothing() {
-    let (mut stage, change, mut outcomes) = (Stage::new(), scene::every_shape(), HashSet::new());
+    crash_at_each_point(scene::every_shape());
+}
+
+#[test]
+fn a_crash_or_power_cut_at_any_point_leaves_a_new_directory_whole_or_absent() {
+    crash_at_each_point(scene::new_directory());
+}
+
+fn crash_at_each_point(change: Change) {
+    let (mut stage, mut outcomes) = (Stage::new(), HashSet::new());
     for setting in SETTINGS {
         let mut earlier = 0;
         each_point(|point| {
@@ -93,7 +102,16 @@ fn a_second_crash_at_any_point_of_recovery_changes_nothing() {
 
 #[test]
 fn an_error_or_a_full_disk_at_any_point_leaves_all_or_nothing_or_says_so() {
-    let (mut stage, change) = (Stage::new(), scene::every_shape());
+    fail_at_each_point(scene::every_shape());
+}
+
+#[test]
+fn an_error_or_a_full_disk_at_any_point_leaves_a_new_directory_whole_or_absent_or_says_so() {
+    fail_at_each_point(scene::new_directory());
+}
+
+fn fail_at_each_point(change: Change) {
+    let mut stage = Stage::new();
     for (setting, mishap) in
         SETTINGS.into_iter().flat_map(|setting| [(setting, Mishap::IoError), (setting, Mishap::DiskFull)])
     {
@@ -143,6 +161,23 @@ fn a_save_at_any_point_stays_at_its_path_or_is_rescued() {
         }
     }
     assert!(rescues > 0);
+}
+
+#[test]
+fn a_save_at_any_point_into_a_directory_that_is_being_made_is_kept() {
+    let (mut stage, change) = (Stage::new(), scene::new_directory());
+    for (setting, way) in SETTINGS.into_iter().flat_map(|setting| [(setting, Way::InPlace), (setting, Way::Slowly)]) {
+        each_point(|point| {
+            let scene = stage.scene(&change);
+            let saves = vec![Save::new(scene.path.join("n/a"), way, "precious", point)];
+            let script = race(&scene, Script { setting, saves, ..Script::default() });
+            let (now, operation) = (format!("{:?}", scene.picture()), scene.operation());
+            let is_rescued = operation.is_some_and(|operation| !operation.rescued.is_empty());
+            let story = format!("{setting:?}, {way:?} at {point}: {now}");
+            assert!((now.contains("precious") || is_rescued) && !now.contains(".neuron-tmp"), "{story}");
+            script.points
+        });
+    }
 }
 
 #[test]

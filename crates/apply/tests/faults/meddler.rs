@@ -103,7 +103,7 @@ impl Meddler {
             }
             Step::Link(_, made) | Step::MakeDir(made) | Step::Create(made) => {
                 let made = path(made);
-                Box::new(move || fs::remove_dir(&made).or_else(|_| fs::remove_file(made)))
+                Box::new(move || fs::remove_dir_all(&made).or_else(|_| fs::remove_file(made)))
             }
             Step::Mark(marker) if !path(marker).exists() => {
                 let marker = path(marker);

@@ -60,7 +60,10 @@ impl Save {
         if self.found.is_none() && self.open.is_none() {
             match File::options().read(true).custom_flags(libc::O_PATH).open(&self.path) {
                 Ok(found) => self.found = Some(found),
-                Err(_) => self.open = Some(options.create(true).open(&self.path).unwrap()),
+                Err(_) => {
+                    fs::create_dir_all(self.path.parent().unwrap()).unwrap();
+                    self.open = Some(options.create(true).open(&self.path).unwrap());
+                }
             }
         }
         if let Some(found) = self.found.as_ref().filter(|_| self.open.is_none() && (self.way != Way::Stalled || paused))

@@ -43,6 +43,13 @@ pub fn edit_create_delete() -> Change {
     )
 }
 
+/// A directory with enough in it to be staged whole.
+pub fn new_directory() -> Change {
+    let (open, locked) = (Thing::Dir(0o755), Thing::Dir(0o555));
+    let after = [("n", open), ("n/a", file("a")), ("n/ro", locked), ("n/ro/b", Thing::Link("../a".into()))];
+    Change(Picture::new(), picture(after))
+}
+
 pub fn every_shape() -> Change {
     let Change(mut before, mut after) = edit_create_delete();
     let (open, locked) = (Thing::Dir(0o755), Thing::Dir(0o555));
@@ -230,7 +237,7 @@ impl Scene<'_> {
 
 impl Drop for Scene<'_> {
     fn drop(&mut self) {
-        for name in ["ro", "f"] {
+        for name in ["ro", "f", "n/ro"] {
             let _ = fs::set_permissions(self.path.join(name), Permissions::from_mode(0o755));
         }
         let _ = fs::remove_dir_all(self.path.parent().unwrap());
