@@ -31,7 +31,10 @@ fn land(bench: &Bench) -> f64 {
 
 pub fn landing(_: &Bench, report: &mut Report) {
     let bench = project();
-    let edit = || time(|| drop(bench.ours(&["run", "--policy", "everyday", "--", "sh", "-c", &bench.edit()])));
+    let edit = || {
+        bench.sh("sync");
+        time(|| drop(bench.ours(&["run", "--policy", "everyday", "--", "sh", "-c", &bench.edit()])))
+    };
     let sample = |_| {
         // Content that the store already has would be cheaper to capture.
         bench.stop_daemon();

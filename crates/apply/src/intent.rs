@@ -97,12 +97,15 @@ impl Intent {
     pub(crate) fn jobs(&self) -> Vec<Job> {
         let made_or_removed = self.actions.iter().filter(|action| action.expects_dir() != action.targets_dir());
         let made_or_removed: HashSet<&RelPath> = made_or_removed.map(|action| &action.path).collect();
-        let mut spellings: HashMap<Vec<u8>, usize> = HashMap::new();
-        for action in &self.actions {
-            *spellings.entry(fold_case(action.path.as_bytes())).or_default() += 1;
+        let folded: Vec<_> = self.actions.iter().map(|action| fold_case(action.path.as_bytes())).collect();
+        let mut spellings: HashMap<&[u8], usize> = HashMap::with_capacity(folded.len());
+        for path in &folded {
+            *spellings.entry(path).or_default() += 1;
         }
+        let mut anchors: HashMap<RelPath, RelPath> = HashMap::new();
         let jobs = self.actions.iter().enumerate().map(|(index, action)| {
-            let anchor = action.path.ancestors().find(|dir| !made_or_removed.contains(dir)).unwrap_or_default();
+            let find_anchor = || action.path.ancestors().find(|dir| !made_or_removed.contains(dir)).unwrap_or_default();
+            let anchor = anchors.entry(action.path.parent()).or_insert_with(find_anchor);
             let name =
                 |end: &str| anchor.join(format!("{TEMPORARY_PREFIX}{:016x}-{index}{end}", self.nonce).as_bytes());
             Job {
@@ -110,7 +113,7 @@ impl Intent {
                 staged: name(""),
                 aside: name(".old"),
                 owner: self.owners.get(index).copied().flatten(),
-                has_case_variant: spellings[&fold_case(action.path.as_bytes())] > 1,
+                has_case_variant: spellings[&folded[index][..]] > 1,
             }
         });
         jobs.collect()
