@@ -25,14 +25,15 @@ fn each_prompt_of_an_agent_has_the_time_limit() {
     assert_eq!(listed(&world.json("log")["turns"], "state"), "draft applied");
 }
 
-/// Root can make a control group on any machine that runs these tests. An ordinary user may or may not have one.
+/// Root can make a control group on any machine that runs these tests. An ordinary user is known to have one only
+/// if `HAS_CGROUP` is set.
 #[test]
 fn limits_on_memory_and_processes_are_enforced_or_refused() {
     let world = World::new("");
     let hog = "touch a; python3 -c 'bytes(1) * (400 << 20)'";
     let many = "python3 -c 'import os, signal\nfor _ in range(20): os.fork() or signal.pause()' 2>/dev/null";
     let has_cgroup = world.run("--memory-limit 1GiB --process-limit 100", "true").output().unwrap().status.success();
-    assert!(has_cgroup || !rustix::process::geteuid().is_root());
+    assert!(has_cgroup || !(rustix::process::geteuid().is_root() || std::env::var_os("HAS_CGROUP").is_some()));
     if has_cgroup {
         assert!(printed(&world, 137, "--memory-limit 100MiB", hog).contains("at the memory limit"));
         assert!(printed(&world, 1, "--process-limit 10", many).contains("the process limit"));
