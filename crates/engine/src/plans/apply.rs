@@ -116,7 +116,7 @@ pub fn apply(
     if let Some((path, blob)) = targets.find(|(_, blob)| locked.store().flaw(*blob) == Some(Flaw::Purged)) {
         return Err(ApiError::from(Fault::Purged(blob)).paths(vec![path.clone()]));
     }
-    let (id, actions) = (OpId(journal.last_number::<Operation>()? + 1), plan.actions.iter().cloned());
+    let (id, actions) = (OpId(locked.last_operation()? + 1), plan.actions.iter().cloned());
     let mut operation = Operation::new(id, plan.id, plan.verb, plan.history.clone(), actions, SystemTime::now().into());
     operation.skipped.clone_from(&plan.skipped);
     handover::prepare(&buffers, &mut operation, &routes)?;
@@ -134,6 +134,7 @@ pub fn apply(
             edit.record_outcome(operation)
         })
     };
+    locked.note_last_operation(None);
     let applied = locked.project.writing(|| {
         let hand_over = |operation: &mut Operation| handover::hand_over(&buffers, locked.root, operation, &routes);
         let applied = neuron_apply::execute_with_editor(writer(locked), &mut operation, &record, &hand_over);
@@ -145,6 +146,7 @@ pub fn apply(
     handover::tell_reloads(&buffers, routes);
     match applied {
         Ok(_) => {
+            locked.note_last_operation(Some(id));
             // The operation has happened, so a failure here must not be taken for its own.
             if let Err(fault) = reject_other_tries(locked, &operation) {
                 tracing::warn!("the other tries were not rejected after {id}: {fault}");

@@ -4,8 +4,8 @@ use std::time::SystemTime;
 
 use neuron_journal::Journal;
 use neuron_model::{
-    Action, History, OpId, Operation, Plan, PlanId, PlanState, Reason, ReasonCode, RelPath, Result, StackMove,
-    ThreadName, Turn, Verb,
+    Action, History, OpId, Plan, PlanId, PlanState, Reason, ReasonCode, RelPath, Result, StackMove, ThreadName, Turn,
+    Verb,
 };
 use neuron_planner::{Delta, OnDivergence, Outline, WithUnsavedEdits, reconcile};
 use neuron_worktree::Live;
@@ -117,11 +117,11 @@ pub fn complete(locked: &Locked<'_>, buffers: &Buffers<'_>, verb: Verb, mut part
     fit_to_filesystem(locked, &mut parts)?;
     fit_to_editors(buffers, &mut parts.outline, &mut parts.history)?;
     parts.finish_dependencies(locked);
-    into_plan(locked.journal, verb, parts)
+    into_plan(locked, verb, parts)
 }
 
 /// Gives the parts their state and the hash that names them.
-pub fn into_plan(journal: Journal<'_>, verb: Verb, parts: PlanParts) -> Result<Plan> {
+pub fn into_plan(locked: &Locked<'_>, verb: Verb, parts: PlanParts) -> Result<Plan> {
     let PlanParts { outline: Outline { actions, reasons, skipped }, history, .. } = parts;
     // With nothing to write, history may still have to catch up with the files: undo must not get stuck on a change
     // that the person has already taken back by hand.
@@ -134,8 +134,7 @@ pub fn into_plan(journal: Journal<'_>, verb: Verb, parts: PlanParts) -> Result<P
         PlanState::Ready
     };
     // The count of operations makes the same request a new plan once anything has been applied.
-    let identity =
-        (journal.project(), journal.last_number::<Operation>()?, verb, &actions, &reasons, &skipped, &history);
+    let identity = (locked.project.id, locked.last_operation()?, verb, &actions, &reasons, &skipped, &history);
     let id = PlanId::of(&serde_json::to_vec(&identity).unwrap_or_default());
     let made = SystemTime::now().into();
     Ok(Plan { id, verb, state, actions, reasons, skipped, history, made, operation: None, expired: false })

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, OnceLock};
 
 use neuron_journal::Journal;
-use neuron_model::{Cancellation, Result, ThreadName};
+use neuron_model::{Cancellation, OpId, Operation, Result, ThreadName};
 use neuron_store_db::Store;
 use neuron_workspace::{CaptureLimit, Workspace};
 use neuron_worktree::{Limits, Live, Progress, Root, Scan, Scanner};
@@ -44,6 +44,17 @@ impl<'a> Locked<'a> {
 
     pub fn store(&self) -> &'a Store {
         self.journal.store()
+    }
+
+    /// The number of the project's newest operation, or 0. It is remembered, because looking for it makes the index read
+    /// that operation's whole record, which is large after a dependency directory has landed.
+    pub fn last_operation(&self) -> Result<u64> {
+        self.files.last_operation.get().map_or_else(|| self.journal.last_number::<Operation>(), Ok)
+    }
+
+    /// Says which operation is now the journal's newest. `None` has it looked for again.
+    pub fn note_last_operation(&self, id: Option<OpId>) {
+        self.files.last_operation.set(id.map(|id| id.0));
     }
 
     /// What ends the long reads and the git runs that are made now.

@@ -1,5 +1,6 @@
 //! A project in memory.
 
+use std::cell::Cell;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -61,6 +62,8 @@ pub struct Project {
 pub struct Files {
     pub scanner: Scanner,
     pub workspaces: Workspaces,
+    /// The number of the newest operation, where that is known without the journal.
+    pub(super) last_operation: Cell<Option<u64>>,
 }
 
 impl Project {
@@ -79,7 +82,11 @@ impl Project {
             editors: Editors::new(notifier.clone()),
             providers: Providers::default(),
             notifier,
-            files: Mutex::new(Files { scanner: Scanner::new(registration.id), workspaces }),
+            files: Mutex::new(Files {
+                scanner: Scanner::new(registration.id),
+                workspaces,
+                last_operation: Cell::new(None),
+            }),
             may_need_recovery: AtomicBool::new(true),
             is_writing: AtomicBool::new(false),
             is_retired: AtomicBool::new(false),

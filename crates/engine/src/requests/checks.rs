@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use neuron_journal::{Durability, Interlude};
 use neuron_model::api::{ApiError, BeginCheck, EndCheck, ErrorCode, Private, RecordCheck, TurnDoc, WorkspaceDoc};
 use neuron_model::lifecycle::{Event, Phase};
-use neuron_model::{CheckRun, MergedCheck, Operation, ReasonCode, Result, TreeId, Turn};
+use neuron_model::{CheckRun, MergedCheck, ReasonCode, Result, TreeId, Turn};
 use neuron_worktree::Scan;
 
 use crate::access::with_lock_at;
@@ -111,7 +111,7 @@ pub fn end(engine: &Engine, request: EndCheck, context: &Context) -> Answer<Turn
         let (RunningCheck { manifest, merged, .. }, ended) = (check, SystemTime::now().into());
         turn.proposal.record(CheckRun { command, manifest, exit_code, changed_inputs, ended, merged, output });
         journal.save_turn(Durability::Synced, &turn)?;
-        let last_operation = journal.last_number::<Operation>()?;
+        let last_operation = locked.last_operation()?;
         if publish && turn.phase == Phase::Held {
             let wake = Event::Wake(turn.policy);
             advance(locked, &mut turn, wake)?;

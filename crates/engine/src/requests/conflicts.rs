@@ -5,7 +5,7 @@ use std::sync::Arc;
 use neuron_journal::{Durability, add_revision, merged_files};
 use neuron_model::api::*;
 use neuron_model::lifecycle::{Event, Phase, PublishMode, WaitEvent};
-use neuron_model::{Operation, ProjectFiles, ReasonCode, Result, RevisionCause, Turn};
+use neuron_model::{ProjectFiles, ReasonCode, Result, RevisionCause, Turn};
 use neuron_planner::{OnDivergence, edit_tree, merge_regions, reconcile};
 
 use super::messages::validate_text;
@@ -69,7 +69,7 @@ fn merge_again(locked: &mut Locked<'_>, mut turn: Turn, policy: Option<PublishMo
     // A turn of the first store format has only this reason to tell that a review was asked for.
     let was_requested = turn.reasons.iter().any(|reason| reason.code == ReasonCode::Requested);
     let policy = policy.unwrap_or(if was_requested { PublishMode::Review } else { turn.policy });
-    let last_operation = journal.last_number::<Operation>()?;
+    let last_operation = locked.last_operation()?;
     turn.attendance.on(WaitEvent::Retried);
     // The person may have mended what made the check fail, or the check may fail only now and then.
     turn.proposal.checks.retain(|run| run.merged.is_none() || run.exit_code == 0);

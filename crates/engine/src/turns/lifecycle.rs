@@ -57,7 +57,7 @@ pub fn end_turn(
     policy: Option<PublishMode>,
     include: &[RelPath],
 ) -> Answer<TurnDoc> {
-    let last_operation = locked.journal.last_number::<Operation>()?;
+    let last_operation = locked.last_operation()?;
     let failure =
         match advance_including(locked, &mut turn, policy.map_or(Event::Interrupted, Event::Succeeded), include) {
             Ok(Rest::Reached) => None,

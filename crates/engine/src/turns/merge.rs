@@ -62,7 +62,7 @@ pub fn merge<'a>(locked: &Locked<'a>, turn: &mut Turn) -> Answer<Merged<'a>> {
     reasons.sort();
     reasons.dedup();
     turn.reasons = reasons;
-    Ok(Merged { plan: into_plan(journal, Verb::Accept, parts)?, buffers, obstacles })
+    Ok(Merged { plan: into_plan(locked, Verb::Accept, parts)?, buffers, obstacles })
 }
 
 /// The reasons to hold the turn that do not come from fitting its changes to the project.

@@ -51,7 +51,7 @@ pub fn roots(core: &Core, project: &Project, rules: Rules, round: &mut Round) ->
         keep_last: rules.retention.keep_last,
         not_before: rules.cutoffs.history,
     };
-    with_records(core, project, |Files { scanner, workspaces }| {
+    with_records(core, project, |Files { scanner, workspaces, .. }| {
         let mut selection = select(core.store(), project.id, &policy)?;
         let expiries = std::mem::take(&mut selection.batch);
         if !rules.is_dry_run && !expiries.is_empty() {
