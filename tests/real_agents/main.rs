@@ -22,9 +22,8 @@ fn takes_messages(rig: &Rig) {
     gate.unlock().unwrap();
     assert_eq!(rig.outcome()["state"], "applied");
     assert_eq!(world.read("a"), lines(&[(3, "agent"), (20, "person")]));
-    let resumes = rig.agent != "opencode";
     assert!(rig.last_request().contains("[[1 write b one]]"));
-    assert_eq!(rig.last_request().contains("These turns came before"), !resumes);
+    assert!(!rig.last_request().contains("These turns came before"));
 
     world.json("undo");
     assert_eq!(world.read("a"), lines(&[(20, "person")]));
