@@ -116,7 +116,7 @@ impl Writer<'_> {
     ) -> Result<CleanUp> {
         // The tree was begun under its other temporary's name, and a power cut can give it that name back.
         let Job { staged, aside, .. } = tree.top;
-        if self.fault(self.remove_dir(aside), "remove", aside)? == DirRemoval::Stayed {
+        if self.stamp(aside)?.is_some() && self.fault(self.remove_dir(aside), "remove", aside)? == DirRemoval::Stayed {
             self.fault(self.rename_without_replacing(aside, staged), "remove", aside)?;
         }
         if !self.is_still_staged(tree)? {
