@@ -65,6 +65,13 @@ fn with_both(setup: &str, test: impl Fn(&mut World) + Sync) {
             let thread = std::thread::Builder::new().name(format!("with the {kind} workspace"));
             thread.spawn_scoped(scope, || test(&mut world)).unwrap();
         });
+        // A mount's threads end after it is detached. One that closed the store while this program exits would abort it.
+        let World { workspace, backend, store, _dir, .. } = world;
+        drop((workspace, backend));
+        while Arc::strong_count(&store) > 1 {
+            std::thread::yield_now();
+        }
+        drop(store);
     }
 }
 
