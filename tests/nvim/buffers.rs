@@ -126,6 +126,16 @@ fn a_clean_file_is_written_with_its_hooks_and_the_receipt_has_what_they_made() {
 }
 
 #[test]
+fn a_save_hook_that_waits_for_a_command_does_not_stop_the_save() {
+    let world = world();
+    let mut nvim = world.nvim("a");
+    let hook = "$NS status; echo $? > ~/ended; $NS snapshot; echo $? >> ~/ended";
+    nvim.command(&format!("autocmd BufWritePost a call system('{hook}')"));
+    assert_eq!(world.turn(&edit("a", 3, "agent"))["state"], "applied");
+    assert_eq!(world.read("../ended"), "0\n3\n");
+}
+
+#[test]
 fn a_write_that_fails_leaves_the_change_unsaved_and_says_so() {
     let world = world();
     let mut nvim = world.nvim("a");

@@ -58,15 +58,53 @@ fn reject_leaves_a_later_turns_writes_and_takes_those_of_the_turns_that_it_super
 }
 
 #[test]
-fn reject_says_so_if_it_has_to_drop_earlier_turns_writes_too() {
+fn reject_puts_back_large_and_moved_files() {
+    let world = project();
+    world.sh("mkdir src; echo tracked > src/f");
+    world.turn("echo small > out/log");
+    let earlier = "seq 100000 > out/large; seq 90000 >> out/log; mv out/d out/e; mv out/kept out/k; mv src out/src";
+    world.turn_with(0, "--yes", earlier);
+    let list = "find out -type f -printf '%p %m ' -exec sh -c 'md5sum < $0' {} \\; | sort; stat -c %y out/l*";
+    let before = world.output(list);
+    let overwrite =
+        "echo x | dd of=out/large conv=notrunc status=none; echo x | dd of=out/log conv=notrunc status=none";
+    for script in
+        ["echo more | tee -a out/large >> out/log", overwrite, "truncate -s 9 out/large; : > out/log", "rm -r out"]
+    {
+        world.turn_with(0, "--review", &format!("{script}; echo x >> tracked"));
+        let on_top = format!("--review --on {}", id(&world.json("status")["pending"][0]));
+        let turn = world.turn_with(0, &on_top, &format!("mkdir -p out; {overwrite}"));
+        world.sh("$NS gc; $NS daemon stop");
+        assert_eq!(warning_codes(&world.json(&format!("reject {}", id(&turn)))), "", "{script}");
+        assert_eq!(world.output(list), before, "{script}");
+    }
+    world.turn("rm -r out");
+    assert_eq!(world.sh("$NS gc >/dev/null; find $NEURON_STORE_HOME/views -type f -size +100k"), "");
+}
+
+#[test]
+fn scratch_is_dropped_whole_and_with_a_word_if_an_earlier_version_is_lost() {
     let world = project();
     world.turn("seq 200000 > out/large; echo 1 > .env");
-    let rejected = reject(&world, "echo more >> out/large");
+    reject(&world, "echo 2 > out/large");
+    world.sh("rm $NEURON_STORE_HOME/views/*/*/kept/*");
+    let turn = world.turn("test \"$(cat .env; ls out)\" = \"$(printf '%s\\n' 1 changed d deleted kept)\"");
     assert_eq!(
-        (warning_codes(&rejected), listed(&rejected["warnings"][0]["paths"], "")),
+        (warning_codes(&turn), listed(&turn["warnings"][0]["paths"], "")),
         ("scratch_dropped".into(), "out".into())
     );
-    assert_eq!(world.output("cat .env; ls out | xargs"), "1\nchanged d deleted kept\n");
+}
+
+#[test]
+fn scratch_that_is_dropped_outside_the_project_is_announced_once() {
+    let world = World::new("echo 0 > ../history");
+    let everyday = |script| world.turn_with(0, "--policy everyday", script);
+    everyday("echo agent | tee ~/history > ~/note");
+    assert_eq!(warning_codes(&everyday("test -e ~/note")), "");
+    world.write("../history", "person\n");
+    let message = everyday("test ! -e ~/note")["warnings"][0]["message"].to_string();
+    assert!(message.contains(&format!("wrote in {},", world.home.display())), "{message}");
+    assert_eq!(warning_codes(&everyday("true")), "");
 }
 
 #[test]

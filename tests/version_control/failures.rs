@@ -40,13 +40,7 @@ fn commits_outlast_a_failure_of_git_and_a_collection() {
 
 #[test]
 fn a_head_or_a_commit_that_cannot_be_read_holds_the_turn() {
-    let mut world = with_reftable("echo one > a");
-    // `with_reftable` may have put its own script in ~/bin.
-    world.sh(
-        "mkdir ~/first; ln -s \"$(command -v git)\" ~/first/git; if [ -e ~/bin/git ]; then mv ~/bin/git ~/first; fi",
-    );
-    world.env.insert("PATH", format!("{}/first:{}", world.home.display(), world.env["PATH"].display()).into());
-    let world = with_breakable_git(world);
+    let world = with_breakable_git(with_reftable("echo one > a"));
     world.sh("touch ~/broken");
     assert_eq!(held_for(&world, "echo two > a"), "git_failed");
 

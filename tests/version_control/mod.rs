@@ -28,12 +28,13 @@ fn warnings(document: &Value) -> String {
 
 /// Puts a shell script first on the world's `PATH` as `git`. In it, `$real` is the git that was there before.
 fn replace_git(world: &mut World, script: &str) {
-    let real = world.sh("mkdir -p ~/bin; command -v git");
-    let program = world.home.join("bin/git");
+    let real = world.sh("command -v git");
+    let dir = PathBuf::from(world.sh("mktemp -d ~/bin.XXXX").trim());
+    let program = dir.join("git");
     std::fs::write(world.home.join("git-script"), format!("#!/bin/sh\nreal={real}{script}\n")).unwrap();
     // A file that this process has had open for writing may still be open in another test's child, and cannot be run.
     world.sh(&format!("install ~/git-script {}", program.display()));
-    let path = format!("{}:{}", world.home.join("bin").display(), world.env["PATH"].display());
+    let path = format!("{}:{}", dir.display(), world.env["PATH"].display());
     world.env.insert("PATH", PathBuf::from(path));
 }
 

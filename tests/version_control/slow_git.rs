@@ -3,17 +3,21 @@
 use std::path::Path;
 use std::process::{Child, Stdio};
 
-use super::replace_git;
+use super::{replace_git, with_reftable};
 use crate::support::*;
 
 /// While `~/slow` exists, the next git that the daemon runs on a repository takes it away, writes its process id to
 /// `~/waiting`, and waits for a line in `~/gate`. The daemon's environment lacks `$NS`.
-fn with_slow_git(setup: &str) -> World {
-    let mut world = World::with_git(setup);
+fn make_git_slow(world: &mut World) {
     let wait = "if [ -z \"$NS\" ] && [ \"$1\" != config ] && rm ~/slow 2>/dev/null; \
                 then echo $$ > ~/id; mv ~/id ~/waiting; read -r _ < ~/gate; fi";
-    replace_git(&mut world, &format!("{wait}; exec $real \"$@\""));
+    replace_git(world, &format!("{wait}; exec $real \"$@\""));
     world.sh("mkfifo ~/gate");
+}
+
+fn with_slow_git(setup: &str) -> World {
+    let mut world = World::with_git(setup);
+    make_git_slow(&mut world);
     world
 }
 
@@ -83,4 +87,16 @@ fn a_plan_asks_git_without_the_lock_and_ends_with_its_client() {
     let git = Path::new("/proc").join(world.sh("cat ~/waiting").trim());
     wait_until(|| !git.exists());
     assert_eq!(world.json("show t1")["state"], "applied");
+}
+
+#[test]
+fn a_reftable_head_is_read_without_the_lock() {
+    let mut world = with_reftable("echo one > a");
+    make_git_slow(&mut world);
+    world.sh("$NS snapshot; git commit -q --allow-empty -m moved; touch ~/slow");
+    let mut run = world.run("", "true").stderr(Stdio::null()).spawn().unwrap();
+    wait_for_git(&world);
+    // A git that ran under the lock would be killed before this turn could begin, and would then not read the gate.
+    world.sh("$NS run --thread other -- touch b; kill -0 $(cat ~/waiting); echo > ~/gate");
+    assert!(run.wait().unwrap().success());
 }

@@ -53,6 +53,7 @@ export type WarningCode =
   | "scratch_dropped"
   | "stays_scratch"
   | "install_needed";
+export type Remedy = "check_git" | "export_bundle" | "merge" | "purge";
 export type MessageId = string;
 export type OpId = string;
 export type Stage =
@@ -395,6 +396,7 @@ export interface Warning {
   code: WarningCode;
   message: string;
   paths?: RelPath[];
+  remedy?: Remedy | null;
 }
 export interface Attempt {
   first: MessageId;

@@ -1,5 +1,6 @@
-//! The words for the advice that comes with an error. The daemon uses them too, for the hints that it sends.
+//! The words for the advice that comes with an error or a warning. The daemon uses them too, for the hints that it sends.
 
+use neuron_model::Remedy;
 use neuron_model::api::Advice;
 
 pub fn in_words(advice: &Advice) -> String {
@@ -51,6 +52,7 @@ pub fn in_words(advice: &Advice) -> String {
         SaveOrExclude => "save or discard that first, or leave the file out with `accept --exclude`".into(),
         BindOrReleaseEditor => "bind an editor, or run `neuron-store editor release`".into(),
         LeaveEditorMode => "nothing was written; go to Normal mode and try again".into(),
+        RunInBackground => "have the editor's hook start this command without waiting for it".into(),
 
         ListHistory => "`neuron-store log` lists what there is".into(),
         PinToKeep => "`neuron-store pin` keeps a turn or snapshot for good".into(),
@@ -89,5 +91,14 @@ pub fn in_words(advice: &Advice) -> String {
             "that needs /dev/fuse and fusermount3 (package fuse3); `neuron-store doctor` says what to fix".into()
         }
         ReadLog(path) => format!("see {path}"),
+    }
+}
+
+pub fn remedy_in_words(remedy: Remedy) -> &'static str {
+    match remedy {
+        Remedy::CheckGit => "`neuron-store doctor` checks git.",
+        Remedy::ExportBundle => "`neuron-store export TURN --bundle FILE` asks git again.",
+        Remedy::Merge => "If you took the change back yourself, add --merge.",
+        Remedy::Purge => "To take one out, ignore it again and run `neuron-store purge PATH`.",
     }
 }

@@ -75,9 +75,13 @@ pub async fn serve(service: Arc<Service>, stream: UnixStream) {
         is_dropped: false,
         sent_data: false,
     };
+    if let Some(pid) = peer.pid() {
+        service.host.note_process(connection.client, pid.unsigned_abs());
+    }
     // Whatever error ends the conversation, the client is gone.
     let _ = connection.converse().await;
     let leftovers = service.engine.disconnect(connection.client);
+    service.host.forget_process(connection.client);
     service.client_went();
     drop(connection);
     if !leftovers.is_empty() {

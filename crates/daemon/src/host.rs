@@ -1,12 +1,14 @@
 //! What the daemon does for the engine and for the FUSE views: mounting, starting processes, and waking connections.
 
+use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use neuron_engine::{Answer, Host, Job, Launch};
+use neuron_engine::{Answer, ClientId, Host, Job, Launch};
 use neuron_fusefs::{Mount, MountHost};
 use neuron_model::{At, Entry, ProjectId, Result};
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use crate::history_mounts::HistoryMounts;
@@ -21,6 +23,8 @@ pub struct DaemonHost {
     /// Numbers the views' mount points, so that none is used twice.
     mounts_made: AtomicU64,
     changes: watch::Sender<()>,
+    /// The process of each connected client.
+    processes: Mutex<HashMap<ClientId, u32>>,
 }
 
 impl DaemonHost {
@@ -31,7 +35,16 @@ impl DaemonHost {
             program: std::env::current_exe().at("find", "/proc/self/exe")?,
             mounts_made: AtomicU64::new(0),
             changes: watch::Sender::default(),
+            processes: Mutex::default(),
         })
+    }
+
+    pub fn note_process(&self, client: ClientId, pid: u32) {
+        self.processes.lock().insert(client, pid);
+    }
+
+    pub fn forget_process(&self, client: ClientId) {
+        self.processes.lock().remove(&client);
     }
 
     /// Changes whenever a project may have new events.
@@ -62,6 +75,11 @@ impl Host for DaemonHost {
 
     fn mount_points(&self) -> Vec<PathBuf> {
         neuron_fusefs::mount_points()
+    }
+
+    fn is_started_by(&self, client: ClientId, other: ClientId) -> bool {
+        let process_of = |client| self.processes.lock().get(&client).copied();
+        process_of(client).zip(process_of(other)).is_some_and(|(own, other)| neuron_sandbox::descends_from(own, other))
     }
 
     fn entries_in_use(&self) -> Vec<Entry> {

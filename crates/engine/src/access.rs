@@ -4,9 +4,10 @@
 //! project is woken.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use neuron_journal::Journal;
-use neuron_model::api::{ApiError, Place};
+use neuron_model::api::{Advice, ApiError, ErrorCode, Place};
 
 use crate::base::Answer;
 use crate::base::context::Context;
@@ -15,6 +16,32 @@ use crate::projects::core::Core;
 use crate::projects::locked::Locked;
 use crate::projects::project::{Files, Project};
 use crate::turns::recovery::recover;
+
+/// How long a command that an editor has started waits for that editor's save. A hook that runs the command in the
+/// background lets the save end well within this time.
+const TIME_FOR_OWN_EDITOR: Duration = Duration::from_secs(2);
+
+/// As [`with_lock`], for a client's request. A request from an editor's save hook is refused, if the holder of the lock is
+/// waiting for that very save: each would wait for the other.
+pub fn with_lock_for<T>(
+    core: &Core,
+    project: &Project,
+    context: &Context,
+    work: impl FnOnce(&mut Locked<'_>) -> Answer<T>,
+) -> Answer<T> {
+    // A turn or a check that runs in the editor's terminal must always be able to end.
+    let is_ending_work =
+        || project.activity.has_work_of(context.client) || !project.activity.checks_of(context.client).is_empty();
+    if let Some(editor) = core.locks.awaited_editor(project.path())
+        && core.host().is_started_by(context.client, editor)
+        && !is_ending_work()
+        && core.locks.keeps_waiting(project.path(), TIME_FOR_OWN_EDITOR)
+    {
+        let message = "the editor that started this command is saving files for an operation";
+        return Err(ApiError::new(ErrorCode::ThreadBusy, message).advise(Advice::RunInBackground));
+    }
+    with_lock(core, project, work)
+}
 
 /// Runs `work` under the project's lock.
 pub fn with_lock<T>(core: &Core, project: &Project, work: impl FnOnce(&mut Locked<'_>) -> Answer<T>) -> Answer<T> {
@@ -41,6 +68,7 @@ pub fn with_lock_for_scheduler<T>(
             recovered?;
         }
     }
+    project.ask_git_ahead();
     recover_then(core, project, core.locks.lock(project.path()), work)
 }
 
@@ -52,7 +80,9 @@ pub fn with_lock_at<T>(
     context: &Context,
     work: impl FnOnce(&mut Locked<'_>) -> Answer<T>,
 ) -> Answer<T> {
-    with_lock(core, &*core.find_project(place)?, |locked| locked.cancelled_by(context.cancellation(), work))
+    with_lock_for(core, &*core.find_project(place)?, context, |locked| {
+        locked.cancelled_by(context.cancellation(), work)
+    })
 }
 
 /// Runs `work` under the project's lock, without recovery. The project's directory need not be there.

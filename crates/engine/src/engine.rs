@@ -81,6 +81,7 @@ impl Engine {
         for project in self.core.projects.all() {
             project.editors.disconnect(client);
             let activity = &project.activity;
+            activity.client_left(client);
             if activity.has_work_of(client) || !activity.checks_of(client).is_empty() {
                 activity.abandon_work_of(client);
                 projects.push(project);
@@ -152,7 +153,7 @@ impl Engine {
             project.activity.cancel_captures();
         }
         for project in self.core.projects.all() {
-            // A capture that is cancelled does not release the lock again, so this ends.
+            // No capture releases the lock in an engine that is stopping, so this ends.
             let lock = loop {
                 let lock = self.core.locks.lock(project.path());
                 if project.activity.captures_waiting_for_git().is_empty() {

@@ -1,6 +1,7 @@
 //! Implements the traits of `neuron-workspace` with a view and its mount. The mount outlives a turn, which keeps the
 //! kernel's caches warm.
 
+use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -158,6 +159,14 @@ impl Workspace for FuseWorkspace {
 
     fn cache_scratch(&self) -> Vec<(Bytes, u64)> {
         self.view.cache_scratch()
+    }
+
+    fn cache_scratch_dirs(&self) -> Vec<Bytes> {
+        self.view.cache_scratch_dirs()
+    }
+
+    fn release_kept_files(&self, needed: &dyn Fn() -> Result<HashSet<u64>>) -> Result<()> {
+        self.view.release_kept_files(needed)
     }
 
     fn stored_scratch(&self) -> Vec<Entry> {

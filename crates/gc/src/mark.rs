@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use neuron_model::{
-    Action, BlobId, Content, EarlierScratch, Entry, History, Leaf, Operation, Plan, Proposal, RelPath, Result,
-    Snapshot, StoredDelta, TreeId, Turn,
+    Action, BlobId, Content, Entry, History, Leaf, Operation, Plan, Proposal, RelPath, Result, Snapshot, StoredDelta,
+    TreeId, Turn,
 };
 use neuron_store_db::{Flaw, Store};
 
@@ -75,9 +75,9 @@ impl HasReferences for Turn {
             .flat_map(|StoredDelta { path, from, to }| [from, to].map(|side| file(path, &side.clone().leaf()?)));
         let dependencies = self.proposal.dependencies.iter().flat_map(|dir| [dir.before, dir.after]);
         let earlier_scratch = self.proposal.scratch_undo.iter().flat_map(|undo| &undo.steps);
-        let earlier_scratch = earlier_scratch.filter_map(|(path, earlier)| match earlier {
-            EarlierScratch::Written(leaf, _) => file(path, leaf),
-            _ => None,
+        let earlier_scratch = earlier_scratch.filter_map(|(path, earlier)| match earlier.stored()? {
+            Entry::File { blob, .. } => Some(Reference::File(path.clone(), blob)),
+            other => Some(Reference::Other(other)),
         });
         let manifests = manifests.chain(dependencies.map(Reference::Manifest));
         manifests.chain(git).chain(delta_sides.flatten()).chain(earlier_scratch).collect()

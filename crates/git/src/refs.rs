@@ -44,12 +44,21 @@ pub fn branch_in(head: &[u8]) -> Option<Bytes> {
 
 impl Repository {
     pub fn position(&self) -> io::Result<Position> {
-        let named = read(&self.git_dir.join("HEAD"))?.and_then(|head| branch_in(&head));
-        if named.is_some_and(|name| &name[..] == REFTABLE_PLACEHOLDER) {
-            self.position_in_reftable()
-        } else {
-            self.position_in_files()
+        if self.has_reftable()? { self.position_in_reftable() } else { self.position_in_files() }
+    }
+
+    /// Runs git for the two things that reading a repository needs it for: where its installation's configuration is, and
+    /// where HEAD is in the reftable format. Later reads then start no process until a ref moves, and report any failure.
+    pub fn fill_caches(&self) {
+        gix_config::Source::GitInstallation.storage_location(&mut |name| std::env::var_os(name));
+        if self.has_reftable().unwrap_or(false) {
+            let _ = self.position_in_reftable();
         }
+    }
+
+    pub(crate) fn has_reftable(&self) -> io::Result<bool> {
+        let named = read(&self.git_dir.join("HEAD"))?.and_then(|head| branch_in(&head));
+        Ok(named.is_some_and(|name| &name[..] == REFTABLE_PLACEHOLDER))
     }
 
     fn position_in_files(&self) -> io::Result<Position> {

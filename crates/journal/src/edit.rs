@@ -125,7 +125,7 @@ impl<'a> Edit<'a> {
             let message = "The turn's own writes to these ignored paths cannot be told from earlier turns'. The thread \
                            drops all of them, and sees your files there again:";
             let paths = undo.lost.clone();
-            turn.warnings.push(Warning { code: WarningCode::ScratchDropped, message: message.into(), paths });
+            turn.warnings.push(Warning::new(WarningCode::ScratchDropped, message, paths));
         }
         if undo.paths().next().is_some() {
             turn.proposal.scratch_undo = Some(undo);

@@ -43,6 +43,8 @@ pub struct Thread {
     pub published: Vec<RelPath>,
     /// Scratch that has been dropped, and that no turn has warned of yet.
     pub dropped: Vec<RelPath>,
+    /// As `dropped`, for the borrowed directories outside the project.
+    pub dropped_outside: BTreeSet<Bytes>,
     /// The thread's newest turn, unless that was forgotten or began before this field existed.
     pub latest: Option<TurnId>,
     /// The provider that the thread's newest message named.

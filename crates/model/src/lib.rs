@@ -23,10 +23,10 @@ pub use records::proposal::{
     CheckRun, Exclusions, MergedCheck, Proposal, Revision, RevisionCause, Side, StoredDelta, Unmergeable, WholeFile,
 };
 pub use records::reason::{Reason, ReasonCode};
-pub use records::scratch::{DependencyDir, EarlierScratch, ScratchUndo};
+pub use records::scratch::{DependencyDir, EarlierScratch, KeptFile, MovedContent, ScratchUndo};
 pub use records::snapshot::Snapshot;
 pub use records::turn::{Change, ChangeKind, Conversation, Origin, Turn};
-pub use records::warning::{Warning, WarningCode};
+pub use records::warning::{Remedy, Warning, WarningCode};
 pub use values::bytes::{Bytes, acts_on_terminal, printable};
 pub use values::ids::{
     BlobId, BranchId, MessageId, OpId, ParseError, PlanId, ProjectId, SnapshotId, ThreadName, TreeId, TurnId,

@@ -25,7 +25,7 @@ pub use outside::cgroup::Cgroup;
 pub use outside::endpoint::{Endpoint, Frozen};
 pub use outside::foreground::Foreground;
 pub use outside::launch::{Ending, Job, Limits, Stdout, find_bubblewrap, try_namespaces};
-pub use outside::peers::is_peer_outside_turns;
+pub use outside::peers::{descends_from, is_peer_outside_turns};
 pub use outside::timer::Timer;
 pub use protocol::startup::{ENDPOINT_PATH, INIT_ARGUMENT};
 pub use signals::{Signals, reset_child_signal, reset_signals};

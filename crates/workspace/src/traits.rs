@@ -1,5 +1,6 @@
 //! The two traits that a kind of workspace implements.
 
+use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -89,8 +90,19 @@ pub trait Workspace: Send + Sync {
     /// Has the next [`Self::begin`] carry out steps that [`Self::scratch_undo`] gave.
     fn undo_scratch_at_next_begin(&self, _undo: ScratchUndo) {}
 
+    /// Removes the earlier versions of large files that [`Self::scratch_undo`] has named, but for those whose numbers are
+    /// `needed`. No turn may be running.
+    fn release_kept_files(&self, _needed: &dyn Fn() -> Result<HashSet<u64>>) -> Result<()> {
+        Ok(())
+    }
+
     /// Each borrowed directory outside the project that the thread has written, with the bytes written.
     fn cache_scratch(&self) -> Vec<(Bytes, u64)>;
+
+    /// The directories of [`Self::cache_scratch`] alone.
+    fn cache_scratch_dirs(&self) -> Vec<Bytes> {
+        self.cache_scratch().into_iter().map(|(dir, _)| dir).collect()
+    }
 
     /// The part of the scratch that is in the store's packs.
     fn stored_scratch(&self) -> Vec<Entry>;

@@ -16,14 +16,19 @@
 //!
 //! # Waiting for another program
 //!
-//! - A capture whose git runs are slow releases the project's lock until they end, with [`ProjectLock::released`].
+//! - A capture releases the project's lock while git runs, with [`ProjectLock::released`].
 //! - A plan's questions for git are asked between two attempts to make the plan, with no lock.
-//! - An editor's save is a step of an operation, so the lock stays held for it, within a deadline. The holder says so
-//!   with [`ProjectLock::while_waiting`], and requests that only read then go on without the lock.
+//! - What only git can say about a repository's HEAD and configuration is cached before the lock is taken.
+//! - An editor's edit and save are steps of an operation, which no other writer may see half done. So the lock stays
+//!   held for them, within a deadline. The holder says so with [`ProjectLock::while_waiting`]. Requests that only read
+//!   then go on without the lock, and a writer that the editor itself has started is refused.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
+
+use super::context::ClientId;
 
 #[derive(Default)]
 pub struct ProjectLocks {
@@ -33,7 +38,8 @@ pub struct ProjectLocks {
 
 struct Holder {
     path: PathBuf,
-    is_waiting: bool,
+    /// The editor that the holder is waiting for.
+    awaited: Option<ClientId>,
 }
 
 /// Dropping this releases the lock, and does nothing else.
@@ -53,18 +59,29 @@ impl ProjectLocks {
         ProjectLock { locks: self, path: path.to_owned() }
     }
 
-    /// As [`Self::lock`], but `None` as soon as the lock's holder waits for another program.
+    /// As [`Self::lock`], but `None` as soon as the lock's holder waits for an editor.
     pub fn lock_unless_holder_waits(&self, path: &Path) -> Option<ProjectLock<'_>> {
         tracing::debug!(project = %path.display(), "waits for the lock, to read");
         let mut holders = self.holders.lock();
         while let Some(holder) = holders.iter().find(|other| overlap(path, &other.path)) {
-            if holder.is_waiting {
+            if holder.awaited.is_some() {
                 return None;
             }
             self.changed.wait(&mut holders);
         }
         add_holder(&mut holders, path);
         Some(ProjectLock { locks: self, path: path.to_owned() })
+    }
+
+    /// The editor that the lock's holder is waiting for.
+    pub fn awaited_editor(&self, path: &Path) -> Option<ClientId> {
+        awaited_at(&self.holders.lock(), path)
+    }
+
+    /// Whether the lock's holder is waiting for an editor now, and goes on doing so for all of `time`.
+    pub fn keeps_waiting(&self, path: &Path, time: Duration) -> bool {
+        let is_waiting = |holders: &mut Vec<Holder>| awaited_at(holders, path).is_some();
+        self.changed.wait_while_for(&mut self.holders.lock(), is_waiting, time).timed_out()
     }
 
     fn acquire(&self, path: &Path) {
@@ -81,17 +98,21 @@ impl ProjectLocks {
     }
 }
 
+fn awaited_at(holders: &[Holder], path: &Path) -> Option<ClientId> {
+    holders.iter().find(|holder| overlap(path, &holder.path))?.awaited
+}
+
 fn add_holder(holders: &mut Vec<Holder>, path: &Path) {
     tracing::debug!(project = %path.display(), "holds the lock");
-    holders.push(Holder { path: path.to_owned(), is_waiting: false });
+    holders.push(Holder { path: path.to_owned(), awaited: None });
 }
 
 impl ProjectLock<'_> {
-    /// Runs `wait`, which waits for another program. That program may itself be waiting for a request that reads.
-    pub fn while_waiting<T>(&self, wait: impl FnOnce() -> T) -> T {
-        self.set_waiting(true);
+    /// Runs `wait`, which waits for `editor`. That editor may itself be waiting for a request.
+    pub fn while_waiting<T>(&self, editor: ClientId, wait: impl FnOnce() -> T) -> T {
+        self.set_awaited(Some(editor));
         let outcome = wait();
-        self.set_waiting(false);
+        self.set_awaited(None);
         outcome
     }
 
@@ -103,9 +124,9 @@ impl ProjectLock<'_> {
         outcome
     }
 
-    fn set_waiting(&self, is_waiting: bool) {
+    fn set_awaited(&self, editor: Option<ClientId>) {
         if let Some(holder) = self.locks.holders.lock().iter_mut().find(|holder| holder.path == self.path) {
-            holder.is_waiting = is_waiting;
+            holder.awaited = editor;
         }
         self.locks.changed.notify_all();
     }

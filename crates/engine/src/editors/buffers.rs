@@ -129,7 +129,7 @@ impl<'a> Buffers<'a> {
     /// Asks the editor that has the project. `None` if there is none, or it does not answer within `timeout`.
     pub(super) fn ask_owner(&self, task: EditorTask, timeout: Duration) -> Option<EditorAnswer> {
         let Owner::Connected { client, .. } = self.owner else { return None };
-        self.lock.while_waiting(|| self.editors.ask(client, task, timeout))
+        self.lock.while_waiting(client, || self.editors.ask(client, task, timeout))
     }
 
     pub fn state_of(&self, path: &RelPath) -> BufferState {

@@ -183,6 +183,6 @@ pub fn warn_of_installs(locked: &Locked<'_>, concerned: Vec<RelPath>, outline: &
             None => "install it again".into(),
         };
         let message = format!("{dir} does not change with the files below. Once they have changed, {remedy}.");
-        history.warnings.push(Warning { code: WarningCode::InstallNeeded, message, paths });
+        history.warnings.push(Warning::new(WarningCode::InstallNeeded, message, paths));
     }
 }

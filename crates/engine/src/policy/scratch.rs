@@ -17,5 +17,5 @@ pub fn scratch_to_include(locked: &Locked<'_>, workspace: &dyn Workspace, scopes
 pub fn stays_scratch(paths: Vec<RelPath>) -> Option<Warning> {
     let message =
         "These ignored paths have changed in the project too, or cannot be written there. Yours are left as they are:";
-    (!paths.is_empty()).then(|| Warning { code: WarningCode::StaysScratch, message: message.into(), paths })
+    (!paths.is_empty()).then(|| Warning::new(WarningCode::StaysScratch, message, paths))
 }

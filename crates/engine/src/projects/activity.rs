@@ -1,6 +1,7 @@
 //! Who is working in a project's workspaces: its running turns, its sessions and its checks. None of it is recorded.
 
 use std::collections::HashMap;
+use std::time::Instant;
 
 use neuron_gc::Reference;
 use neuron_model::api::{Advice, ApiError, Begin, ErrorCode};
@@ -56,6 +57,12 @@ pub struct RunningCheck {
     pub merged: Option<MergedCheck>,
 }
 
+struct GitWait {
+    since: Instant,
+    /// The content that must not be collected meanwhile.
+    needs: Vec<Reference>,
+}
+
 #[derive(Default)]
 pub struct Activity(Mutex<State>);
 
@@ -67,15 +74,20 @@ struct State {
     checks: HashMap<ThreadName, RunningCheck>,
     /// What cancels the capture and the first merge of each thread's latest turn.
     captures: HashMap<ThreadName, Cancellation>,
-    /// The threads whose capture has released the project's lock to wait for git, and the content that each needs.
-    waiting_for_git: HashMap<ThreadName, Vec<Reference>>,
+    /// The threads whose capture has released the project's lock to wait for git.
+    waiting_for_git: HashMap<ThreadName, GitWait>,
+    /// The connected client that began each thread's latest leased turn.
+    clients: HashMap<ThreadName, ClientId>,
     /// Whether work has been given up that the next holder of the project's lock must make a draft of.
     has_abandoned_work: bool,
 }
 
 impl State {
     fn abandon_turn(&mut self, turn: TurnId) {
-        self.has_abandoned_work |= self.turns.remove(&turn).is_some();
+        if let Some((thread, _)) = self.turns.remove(&turn) {
+            self.clients.remove(&thread);
+            self.has_abandoned_work = true;
+        }
     }
 
     fn abandon_session(&mut self, thread: &ThreadName) {
@@ -83,6 +95,7 @@ impl State {
         if let Some(turn) = session.turn {
             self.abandon_turn(turn);
         }
+        self.clients.remove(thread);
         self.has_abandoned_work = true;
     }
 
@@ -110,7 +123,15 @@ impl State {
 
 impl Activity {
     pub fn turn_began(&self, turn: TurnId, thread: &ThreadName, runner: Runner) {
-        self.0.lock().turns.insert(turn, (thread.clone(), runner));
+        let mut state = self.0.lock();
+        state.turns.insert(turn, (thread.clone(), runner));
+        if let Runner::Client(client) = runner {
+            state.clients.insert(thread.clone(), client);
+        }
+    }
+
+    pub fn client_left(&self, client: ClientId) {
+        self.0.lock().clients.retain(|_, own| *own != client);
     }
 
     /// Returns who was running the turn, or `None` if nobody was.
@@ -229,7 +250,7 @@ impl Activity {
 
     /// Says that the thread's capture is about to release the project's lock. `needs` is not collected meanwhile.
     pub fn wait_for_git_began(&self, thread: &ThreadName, needs: Vec<Reference>) {
-        self.0.lock().waiting_for_git.insert(thread.clone(), needs);
+        self.0.lock().waiting_for_git.insert(thread.clone(), GitWait { since: Instant::now(), needs });
     }
 
     /// Says that the thread's capture has the project's lock again.
@@ -243,7 +264,14 @@ impl Activity {
 
     /// The content that each capture which waits for git needs.
     pub fn captures_waiting_for_git(&self) -> HashMap<ThreadName, Vec<Reference>> {
-        self.0.lock().waiting_for_git.clone()
+        self.0.lock().waiting_for_git.iter().map(|(thread, wait)| (thread.clone(), wait.needs.clone())).collect()
+    }
+
+    /// When the newest capture began to wait for git, of those for which no client is waiting.
+    pub fn unattended_wait_for_git(&self) -> Option<Instant> {
+        let state = self.0.lock();
+        let unattended = state.waiting_for_git.iter().filter(|(thread, _)| !state.clients.contains_key(thread));
+        unattended.map(|(_, wait)| wait.since).max()
     }
 
     /// Refuses to change a running turn whose capture waits for git, since that capture will write the turn's record.

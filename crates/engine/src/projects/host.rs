@@ -7,6 +7,7 @@ use neuron_model::api::{ApiError, ErrorCode};
 use neuron_model::{Entry, ProjectId};
 
 use crate::base::Answer;
+use crate::base::context::ClientId;
 use crate::providers::job::{Job, Launch};
 
 /// The program that uses an engine. One that mounts nothing and runs no provider needs none of these methods.
@@ -32,6 +33,11 @@ pub trait Host: Send + Sync {
     /// The stored content that the host is showing, which must not be collected.
     fn entries_in_use(&self) -> Vec<Entry> {
         Vec::new()
+    }
+
+    /// Whether the process of `client` descends from that of `other`.
+    fn is_started_by(&self, _client: ClientId, _other: ClientId) -> bool {
+        false
     }
 
     /// Something has happened that a waiting client may want to know, such as a new event.

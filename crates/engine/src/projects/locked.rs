@@ -104,6 +104,10 @@ impl<'a> Locked<'a> {
         let scan = scan(&mut self.files.scanner, self.journal.store(), self.root, progress);
         // Whoever shows the progress stops doing so at 0.
         progress.files.store(0, SeqCst);
+        if let Ok(scan) = &scan {
+            self.project
+                .note_repositories(scan.repositories.iter().map(|(_, repository)| repository.clone()).collect());
+        }
         scan
     }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
+use neuron_git::Repository;
 use neuron_journal::UNREGISTERED;
 use neuron_model::api::{Advice, ApiError, ErrorCode};
 use neuron_model::{Bytes, ProjectId};
@@ -46,6 +47,8 @@ pub struct Project {
     pub providers: Providers,
     pub notifier: Arc<ProjectNotifier>,
     files: Mutex<Files>,
+    /// The repositories that the latest scan found. `None` before the first.
+    repositories: Mutex<Option<Vec<Repository>>>,
     /// Whether the journal may hold an operation or a turn that nobody is finishing.
     may_need_recovery: AtomicBool,
     /// Whether an operation is being applied or recovered. It stays set if the holder of the lock panics.
@@ -87,6 +90,7 @@ impl Project {
                 workspaces,
                 last_operation: Cell::new(None),
             }),
+            repositories: Mutex::default(),
             may_need_recovery: AtomicBool::new(true),
             is_writing: AtomicBool::new(false),
             is_retired: AtomicBool::new(false),
@@ -97,6 +101,18 @@ impl Project {
 
     pub fn path(&self) -> &Path {
         self.paths.root()
+    }
+
+    pub fn note_repositories(&self, repositories: Vec<Repository>) {
+        *self.repositories.lock() = Some(repositories);
+    }
+
+    /// Has git answer now what the next holder of the project's lock would otherwise have to run it for.
+    pub fn ask_git_ahead(&self) {
+        let known = self.repositories.lock().clone();
+        for repository in known.unwrap_or_else(|| Vec::from_iter(Repository::of_checkout(self.path()))) {
+            repository.fill_caches();
+        }
     }
 
     /// A directory that is only looked at is not registered, and has no history.

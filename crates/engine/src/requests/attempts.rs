@@ -8,7 +8,7 @@ use neuron_model::lifecycle::{PublishMode, QueueEvent};
 use neuron_model::{Attempt, Message, MessageId, ThreadName};
 
 use super::messages::validate_text;
-use crate::access::{self, with_lock};
+use crate::access::{self, with_lock_for};
 use crate::background::scheduler;
 use crate::background::threads::wants_check;
 use crate::base::Answer;
@@ -39,7 +39,7 @@ pub fn start(engine: &Engine, request: StartAttempts, context: &Context) -> Answ
     };
     let project = engine.core.find_or_create_project(&place)?;
     engine.core.policy(&project, &policy_request)?;
-    with_lock(&engine.core, &project, |locked| {
+    with_lock_for(&engine.core, &project, context, |locked| {
         let journal = locked.journal;
         journal.refuse_if_partly_written()?;
         let base = locked.scan_changes(&context.progress)?.stable()?.listing.tree;

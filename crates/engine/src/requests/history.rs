@@ -5,7 +5,7 @@ use neuron_model::api::*;
 use neuron_model::{Id, Message, OpId, Operation, Result, Snapshot, ThreadName, Turn};
 use neuron_store_db::Record;
 
-use crate::access::{read, with_lock, with_lock_at};
+use crate::access::{read, with_lock_at, with_lock_for};
 use crate::background::saves::record_snapshot;
 use crate::background::threads::describe_stuck;
 use crate::base::Answer;
@@ -15,7 +15,7 @@ use crate::engine::Engine;
 use crate::plans::describe::describe;
 
 pub fn snapshot(engine: &Engine, request: TakeSnapshot, context: &Context) -> Answer<SnapshotDoc> {
-    with_lock(&engine.core, &*engine.core.find_or_create_project(&request.place)?, |locked| {
+    with_lock_for(&engine.core, &*engine.core.find_or_create_project(&request.place)?, context, |locked| {
         let listing = locked.scan(&context.progress)?.stable()?.listing;
         let snapshot = record_snapshot(locked, &listing, request.message)?;
         Ok(SnapshotDoc { unreadable: listing.unreadable(), ..snapshot.into() })

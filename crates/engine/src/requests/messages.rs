@@ -7,7 +7,7 @@ use neuron_model::api::*;
 use neuron_model::lifecycle::{QueueEvent, ThreadState};
 use neuron_model::{Id, Message, MessageId, Output, Turn};
 
-use crate::access::{self, between_requests, with_lock};
+use crate::access::{self, between_requests, with_lock, with_lock_for};
 use crate::background::{scheduler, threads};
 use crate::base::Answer;
 use crate::base::context::Context;
@@ -37,7 +37,7 @@ pub(super) fn validate_text(text: &str) -> Answer<()> {
     }
 }
 
-pub fn send(engine: &Engine, request: SendMessage, _: &Context) -> Answer<MessageDoc> {
+pub fn send(engine: &Engine, request: SendMessage, context: &Context) -> Answer<MessageDoc> {
     let SendMessage { place, thread, text, sender, provider, delivery, policy, parent, policy_request } = request;
     validate_text(&text)?;
     if delivery.as_ref().is_some_and(|id| !(1..=LONGEST_DELIVERY_ID).contains(&id.len())) {
@@ -47,7 +47,7 @@ pub fn send(engine: &Engine, request: SendMessage, _: &Context) -> Answer<Messag
     let project = engine.core.find_or_create_project(&place)?;
     // A mistake in the request is reported now, and not when the message's turn is to begin.
     engine.core.policy(&project, &policy_request)?;
-    with_lock(&engine.core, &project, |locked| {
+    with_lock_for(&engine.core, &project, context, |locked| {
         let journal = locked.journal;
         scheduler::ensure_running(&engine.core, &project)?;
         if let Some(delivery) = &delivery

@@ -7,7 +7,7 @@ use neuron_journal::{Claim, Durability};
 use neuron_model::api::*;
 use neuron_model::{OpId, Operation, OperationState, Plan, PlanId, PlanState, ProjectFiles, ReasonCode};
 
-use crate::access::{with_lock, with_lock_at};
+use crate::access::{with_lock, with_lock_at, with_lock_for};
 use crate::base::Answer;
 use crate::base::context::Context;
 use crate::base::errors::{invalid_state, not_found};
@@ -49,7 +49,7 @@ fn until_done<T>(
 ) -> Answer<T> {
     let (start, mut answers) = (Instant::now(), Answers::default());
     loop {
-        let (changes_before, outcome) = with_lock(&engine.core, project, |locked| {
+        let (changes_before, outcome) = with_lock_for(&engine.core, project, context, |locked| {
             let changes = project.editors.changes();
             Ok((changes, locked.cancelled_by(context.cancellation(), |locked| attempt(locked, &answers))?))
         })?;

@@ -19,8 +19,8 @@ use crate::plans::recovery::Recovery;
 use crate::projects::core::Core;
 use crate::projects::locked::Locked;
 use crate::projects::project::{Project, Registration};
-use crate::turns::opening::note_lost_scratch;
 use crate::turns::recovery::recover_turns;
+use crate::turns::scratch_drops::{ScratchPlaces, note_lost_scratch};
 use crate::upkeep::collect::sweep;
 
 fn unknown(what: impl Display) -> ApiError {
@@ -141,7 +141,7 @@ fn note_scratch_left_behind(core: &Core, moved: &Project) -> Answer<()> {
         if moved.activity.is_idle() {
             for thread in files.workspaces.threads()? {
                 // A damaged workspace must not keep the project from its history.
-                let paths = files.workspaces.inspect(&thread, |workspace| Ok(workspace.scratch_paths()));
+                let paths = files.workspaces.inspect(&thread, |workspace| Ok(ScratchPlaces::of(workspace)));
                 note_lost_scratch(core.journal(moved), &thread, paths.unwrap_or_default())?;
             }
         }

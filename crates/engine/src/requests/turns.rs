@@ -7,7 +7,7 @@ use neuron_model::{Message, Policy, Turn, TurnState};
 use neuron_planner::{diff, summarise};
 use neuron_workspace::Processes;
 
-use crate::access::{with_lock, with_lock_at};
+use crate::access::{with_lock_at, with_lock_for};
 use crate::base::Answer;
 use crate::base::context::Context;
 use crate::base::errors::{invalid_state, wrong_state};
@@ -17,7 +17,7 @@ use crate::turns::briefing::{self, cut};
 use crate::turns::capture::{flush_if_open_workspace, snapshot_running};
 use crate::turns::continuing::short_patch;
 use crate::turns::lifecycle::{advance, end_turn, find_running, stop_running};
-use crate::turns::opening::dropped_before;
+use crate::turns::scratch_drops::warn_again;
 use crate::turns::{self, sessions};
 
 const LONGEST_PATCH: usize = 64 << 10;
@@ -39,7 +39,9 @@ pub fn begin(engine: &Engine, request: Begin, context: &Context) -> Answer<Works
     let project = engine.core.find_or_create_project(&request.place)?;
     // A path outside the project is refused now, and not when the turn has done its work.
     project.paths.all_relative(&request.place, &request.include)?;
-    with_lock(&engine.core, &project, |locked| turns::begin::begin(locked, request, Processes::None, context))
+    with_lock_for(&engine.core, &project, context, |locked| {
+        turns::begin::begin(locked, request, Processes::None, context)
+    })
 }
 
 pub fn find_workspace(engine: &Engine, request: FindWorkspace, context: &Context) -> Answer<WorkspaceDoc> {
@@ -95,7 +97,7 @@ pub fn abandon(engine: &Engine, request: Abandon, context: &Context) -> Answer<(
             edit.forget_turn(&turn);
             let message = turn.origin.message.filter(|_| !turn.origin.is_repair);
             edit.update_thread(&turn.thread, |thread| {
-                thread.dropped.extend(dropped_before(&turn).cloned());
+                warn_again(thread, &turn);
                 if let Some(id) = message {
                     thread.queue.on(QueueEvent::Returned, id);
                 }

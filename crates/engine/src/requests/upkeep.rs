@@ -9,7 +9,7 @@ use crate::base::Answer;
 use crate::base::context::Context;
 use crate::engine::Engine;
 use crate::projects::locked::Locked;
-use crate::turns::opening::forget_cleared_scratch;
+use crate::turns::scratch_drops::{forget_cleared_scratch, release_kept_files};
 use crate::upkeep;
 use crate::upkeep::collect::sweep;
 
@@ -58,6 +58,7 @@ pub fn clear_scratch(
             locked.refuse_unless_idle(&thread)?;
             locked.files.workspaces.clear_scratch(&thread, &paths)?;
             forget_cleared_scratch(locked.journal, &thread, &paths)?;
+            release_kept_files(locked.journal, &thread, &*locked.files.workspaces.get(&thread)?)?;
         }
         scratch_of(locked, &thread)
     })

@@ -10,7 +10,8 @@ use neuron_workspace::Processes;
 use neuron_worktree::Scan;
 
 use super::continuing::{repair_prompt, start_from};
-use super::opening::{Outside, open_workspace, warn_of_dropped_scratch};
+use super::opening::{Outside, open_workspace};
+use super::scratch_drops::warn_of_dropped_scratch;
 use crate::base::Answer;
 use crate::base::context::Context;
 use crate::base::errors::{thread_busy, usage, wrong_state};

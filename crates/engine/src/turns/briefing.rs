@@ -9,7 +9,7 @@ use neuron_model::lifecycle::{Phase, PublishMode};
 use neuron_model::{Conversation, RelPath, Result, RevisionCause, Turn, TurnId};
 
 use super::continuing::failed_check;
-use super::opening::dropped_before;
+use super::scratch_drops::{dropped_before, dropped_outside};
 
 /// How far back a briefing looks, in the thread's turns and in the project's.
 const THREAD_TURNS: usize = 100;
@@ -103,6 +103,9 @@ fn news(turn: &Turn, earlier: &[Turn], known: &[TurnId], absent: &[TurnId]) -> S
             text,
             "What earlier turns wrote to {paths} has been dropped. Those paths show the person's files."
         );
+    }
+    if let Some(dirs) = dropped_outside(turn) {
+        let _ = writeln!(text, "What earlier turns wrote in {dirs} has been dropped. The person's files show there.");
     }
     if let Some(last) = earlier.first().filter(|last| !last.proposal.unsaved.is_empty()) {
         let (id, paths) = (last.id, listed(last.proposal.unsaved.iter()));

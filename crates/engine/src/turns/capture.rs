@@ -31,7 +31,7 @@ fn is_captured_in_part(turn: &Turn) -> bool {
 }
 
 fn warn(turn: &mut Turn, code: WarningCode, message: String, paths: Vec<RelPath>) {
-    turn.warnings.push(Warning { code, message, paths });
+    turn.warnings.push(Warning::new(code, message, paths));
 }
 
 /// Runs `work`, which captures or merges the thread's running turn. `cancel` ends that work. A client that goes does not.
@@ -48,7 +48,7 @@ pub fn while_ending_turn<'a, T>(
 }
 
 /// Stops the workspace's writes and fills in the turn's result. The scratch under `include` becomes part of it.
-/// The project's lock is released for a time if git is slow.
+/// The project's lock is released while git runs.
 pub fn capture(locked: &mut Locked<'_>, turn: &mut Turn, include: &[RelPath]) -> Result<Event> {
     let (store, workspace) = (locked.store(), locked.workspace(&turn.thread)?);
     // This comes before `include` adds ignored files to the base.

@@ -16,4 +16,5 @@ pub mod merge;
 pub mod opening;
 pub mod recovery;
 pub mod resolve;
+pub mod scratch_drops;
 pub mod sessions;

@@ -2,14 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use neuron_journal::{Durability, Journal, Thread};
+use neuron_journal::Thread;
 use neuron_model::api::{Begin, WorkspaceDoc};
-use neuron_model::{
-    Bytes, HomeAccess, Policy, RelPath, Result, ScratchUndo, ThreadName, TmpAccess, Turn, Warning, WarningCode,
-};
+use neuron_model::{Bytes, HomeAccess, Policy, RelPath, ScratchUndo, TmpAccess, Turn};
 use neuron_workspace::{Base, Processes};
 use neuron_worktree::Scan;
 
+use super::scratch_drops::{ScratchPlaces, release_kept_files};
 use crate::base::Answer;
 use crate::policy::ignored_files::read_at_start;
 use crate::projects::locked::Locked;
@@ -68,13 +67,15 @@ pub fn open_workspace(
     let unwanted: Vec<_> = thread.unwanted.iter().chain(undos.iter().flat_map(|undo| &undo.lost)).cloned().collect();
     let expected = undos.iter().flat_map(ScratchUndo::cleared).chain(&thread.published).cloned().collect::<Vec<_>>();
     let workspaces = &mut locked.files.workspaces;
-    let before = workspaces.get(&turn.thread)?.scratch_paths();
+    release_kept_files(locked.journal, &turn.thread, &*workspaces.get(&turn.thread)?)?;
+    let before = ScratchPlaces::of(&*workspaces.get(&turn.thread)?);
     let base = Base { root, scan, caches: &caches, left_out, unwanted: &unwanted };
     let directories = workspaces.begin(&turn.thread, base, undos, processes, |other| activity.is_using(other))?;
-    let after = workspaces.get(&turn.thread)?.scratch_paths();
+    let ScratchPlaces { in_project: after, outside } = ScratchPlaces::of(&*workspaces.get(&turn.thread)?);
+    thread.dropped_outside.extend(before.outside.into_iter().filter(|dir| !outside.contains(dir)));
     let overlaps =
         |path: &RelPath, others: &[RelPath]| others.iter().any(|other| path.is_within(other) || other.is_within(path));
-    thread.dropped.extend(before.into_iter().filter(|path| {
+    thread.dropped.extend(before.in_project.into_iter().filter(|path| {
         let remains = after.binary_search(path).is_ok() || overlaps(path, &after);
         !remains && !overlaps(path, &unwanted) && !expected.iter().any(|known| path.is_within(known))
     }));
@@ -99,52 +100,4 @@ pub fn open_workspace(
     let files_at_start = read_at_start(locked.root, &scan.listing, policy);
     locked.files.workspaces.note_start(&turn.thread, description.clone(), files_at_start);
     Ok(description)
-}
-
-/// Has `turn` warn of the scratch that its thread has lost since its last turn began.
-pub fn warn_of_dropped_scratch(thread: &mut Thread, turn: &mut Turn) {
-    let mut paths = std::mem::take(&mut thread.dropped);
-    paths.sort();
-    paths.dedup();
-    if !paths.is_empty() {
-        let message = "The thread has dropped what earlier turns wrote to these ignored paths, because you have changed \
-                       them, the thread was idle for long or the project has moved. It sees your files there:";
-        turn.warnings.push(Warning { code: WarningCode::ScratchDropped, message: message.into(), paths });
-    }
-}
-
-/// The paths of the warning that [`warn_of_dropped_scratch`] gave to a turn that has not been rejected.
-pub fn dropped_before(turn: &Turn) -> impl Iterator<Item = &RelPath> {
-    turn.warnings
-        .iter()
-        .filter(|warning| warning.code == WarningCode::ScratchDropped)
-        .flat_map(|warning| &warning.paths)
-}
-
-/// Sees to it that no rejection, past or to come, puts back scratch that has been cleared at `paths`.
-pub fn forget_cleared_scratch(journal: Journal<'_>, thread: &ThreadName, paths: &[RelPath]) -> Result<()> {
-    let mut turns = journal.pending()?;
-    for id in journal.thread(thread)?.rejected {
-        turns.push(journal.require(&id)?);
-    }
-    let is_cleared = |path: &RelPath| paths.iter().any(|other| path.is_within(other) || other.is_within(path));
-    for mut turn in turns.into_iter().filter(|turn| turn.thread == *thread) {
-        if let Some(undo) = &mut turn.proposal.scratch_undo
-            && undo.paths().any(is_cleared)
-        {
-            undo.steps.retain(|(path, _)| !is_cleared(path));
-            undo.lost.retain(|path| !is_cleared(path));
-            journal.save_turn(Durability::Lazy, &turn)?;
-        }
-    }
-    Ok(())
-}
-
-/// Records that the thread has lost all of its scratch, which lay at `paths`. Its next turn warns of that.
-pub fn note_lost_scratch(journal: Journal<'_>, thread: &ThreadName, paths: Vec<RelPath>) -> Result<()> {
-    forget_cleared_scratch(journal, thread, &[RelPath::root()])?;
-    if paths.is_empty() {
-        return Ok(());
-    }
-    journal.write(Durability::Lazy, |edit| edit.update_thread(thread, |record| record.dropped.extend(paths)))
 }

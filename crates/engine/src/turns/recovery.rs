@@ -1,5 +1,7 @@
 //! Recovers what a crash, a lost client or an I/O error left unfinished, before any request is served.
 
+use std::time::Duration;
+
 use neuron_journal::Interlude;
 use neuron_model::lifecycle::Event;
 use neuron_model::{Result, Turn};
@@ -10,8 +12,21 @@ use crate::plans::recovery::{Recovery, recover_operations};
 use crate::projects::locked::Locked;
 use crate::workspaces::Writers;
 
+/// How long after its git began a capture without a client is given to end, before other requests are served beside it.
+const TIME_FOR_UNATTENDED_CAPTURE: Duration = Duration::from_secs(1);
+
+/// The command that follows a killed one expects to find its draft, and not a turn that is still running.
+fn let_unattended_captures_end(locked: &mut Locked<'_>) {
+    let project = locked.project;
+    let time_left = || TIME_FOR_UNATTENDED_CAPTURE.checked_sub(project.activity.unattended_wait_for_git()?.elapsed());
+    while let Some(left) = time_left() {
+        locked.released(|| project.notifier.wait_for(left, || time_left().is_none().then_some(())));
+    }
+}
+
 pub fn recover(locked: &mut Locked<'_>) -> Result<()> {
     let project = locked.project;
+    let_unattended_captures_end(locked);
     if !project.may_be_inconsistent() {
         return Ok(());
     }

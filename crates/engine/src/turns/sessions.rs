@@ -12,7 +12,7 @@ use super::begin::begin;
 use super::capture::has_added_anything;
 use super::interludes::{Ended, Keep, begin_interlude, end_interlude, turn_to_continue};
 use super::lifecycle::{advance, end_turn, stop_running};
-use super::opening::dropped_before;
+use super::scratch_drops::warn_again;
 use crate::base::Answer;
 use crate::base::context::Context;
 use crate::projects::activity::Session;
@@ -103,7 +103,7 @@ fn forget_if_unchanged(locked: &mut Locked<'_>, mut turn: Turn, keep: Keep) -> A
     advance(locked, &mut turn, Event::Interrupted)?;
     locked.journal.write(Durability::Lazy, |edit| {
         edit.forget_turn(&turn);
-        edit.update_thread(&turn.thread, |thread| thread.dropped.extend(dropped_before(&turn).cloned()))
+        edit.update_thread(&turn.thread, |thread| warn_again(thread, &turn))
     })?;
     Ok(Ended::Nothing)
 }

@@ -12,7 +12,7 @@ use neuron_worktree::ReadMode;
 use crate::base::Answer;
 use crate::base::errors::{thread_busy, usage};
 use crate::projects::locked::Locked;
-use crate::turns::opening::forget_cleared_scratch;
+use crate::turns::scratch_drops::{forget_cleared_scratch, release_kept_files};
 
 /// Marks the versions as purged, unless this is a dry run. The caller then sweeps, which removes their bytes.
 pub fn purge(locked: &mut Locked<'_>, path: RelPath, dry_run: bool) -> Answer<PurgeDoc> {
@@ -33,6 +33,7 @@ pub fn purge(locked: &mut Locked<'_>, path: RelPath, dry_run: bool) -> Answer<Pu
         for thread in locked.files.workspaces.threads()? {
             locked.files.workspaces.clear_scratch(&thread, std::slice::from_ref(&path))?;
             forget_cleared_scratch(locked.journal, &thread, std::slice::from_ref(&path))?;
+            release_kept_files(locked.journal, &thread, &*locked.files.workspaces.get(&thread)?)?;
         }
         locked.store().purge(blobs.iter().copied())?;
     }

@@ -14,7 +14,7 @@ use crate::access::with_records;
 use crate::base::Answer;
 use crate::projects::core::Core;
 use crate::projects::project::{Files, Project};
-use crate::turns::opening::note_lost_scratch;
+use crate::turns::scratch_drops::{ScratchPlaces, note_lost_scratch, release_kept_files};
 use crate::workspaces::Workspaces;
 
 /// The rules for one round of a collection.
@@ -105,10 +105,10 @@ fn add_workspaces(
         let is_in_use = project.activity.is_occupied(&thread)
             || interlude.is_some()
             || turn.is_some_and(|turn| turn.phase.blocks_thread());
-        let mut scratch_paths = Vec::new();
+        let mut scratch = ScratchPlaces::default();
         let stays = workspaces.inspect(&thread, |workspace| {
-            scratch_paths = workspace.scratch_paths();
-            let has_scratch = !workspace.scratch().is_empty() || !workspace.cache_scratch().is_empty();
+            scratch = ScratchPlaces::of(workspace);
+            let has_scratch = !scratch.in_project.is_empty() || !scratch.outside.is_empty();
             let is_wanted =
                 |turn: &Turn| !is_long_ago(turn.started) && (has_scratch || selection.kept_turns.contains(&turn.id));
             if !is_in_use && !turn.is_some_and(is_wanted) {
@@ -117,6 +117,9 @@ fn add_workspaces(
             if !is_in_use && !rules.is_dry_run {
                 // This removes the files that only an earlier checkpoint needs.
                 workspace.sync()?;
+                if !project.activity.is_using(&thread) {
+                    release_kept_files(journal, &thread, workspace)?;
+                }
             }
             if has_scratch && !is_in_use {
                 round.optional_scratch.extend(turn.map(|turn| turn.started));
@@ -133,7 +136,7 @@ fn add_workspaces(
             round.dead_bytes += room;
             if !rules.is_dry_run {
                 workspaces.erase(&thread)?;
-                note_lost_scratch(journal, &thread, scratch_paths)?;
+                note_lost_scratch(journal, &thread, scratch)?;
             }
         }
     }

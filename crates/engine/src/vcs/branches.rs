@@ -27,7 +27,7 @@ pub fn find_switched_branches(locked: &Locked<'_>, turn: &Turn, findings: &mut F
                 let message = format!("{} began on {was}, and git is now on {now}.", turn.id);
                 let reason = about_repository(ReasonCode::HeadChanged, dir);
                 let paths = reason.path.iter().cloned().collect();
-                findings.warnings.push(Warning { code: WarningCode::HeadChanged, message, paths });
+                findings.warnings.push(Warning::new(WarningCode::HeadChanged, message, paths));
                 findings.reasons.push(reason);
             }
             (None, Ok(_)) => {}

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use neuron_git::{OWN_DIR, OWN_REFS, REFS, Repository};
 use neuron_model::{
-    Bytes, Cancellation, Content, Entry, GitWork, Head, KeptRepository, ReasonCode, RelPath, Result, TreeId, Turn,
-    Warning, WarningCode,
+    Bytes, Cancellation, Content, Entry, GitWork, Head, KeptRepository, ReasonCode, RelPath, Remedy, Result, TreeId,
+    Turn, Warning, WarningCode,
 };
 use neuron_planner::Delta;
 use neuron_store_db::Store;
@@ -166,8 +166,8 @@ fn describe_written(
     };
     if let Err(error) = describe(store, &at_end, &mut kept, cancellation)? {
         findings.git_failed(dir, "which commits the turn made", error);
-        let message = "The turn's commits are kept. `neuron-store export TURN --bundle FILE` asks git again.";
-        findings.warnings.push(Warning { code: WarningCode::GitFailed, message: message.into(), paths: Vec::new() });
+        let warning = Warning::new(WarningCode::GitFailed, "The turn's commits are kept.", Vec::new());
+        findings.warnings.push(warning.with_remedy(Remedy::ExportBundle));
     }
     if kept.undescribed_since.is_some() || !kept.work.refs.is_empty() {
         answers.kept.push(kept);

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use neuron_model::{Reason, ReasonCode, RelPath, Turn, Warning, WarningCode};
+use neuron_model::{Reason, ReasonCode, RelPath, Remedy, Turn, Warning, WarningCode};
 
 /// Review reasons, and the warnings that explain them.
 #[derive(Default)]
@@ -21,8 +21,8 @@ impl Findings {
 
 pub(super) fn git_failure(repository: &RelPath, question: &str, cause: impl Display) -> Warning {
     let place = if repository.is_root() { String::new() } else { format!(" in {repository}") };
-    let message = format!("Git could not tell {question}{place}: {cause}. `neuron-store doctor` checks git.");
-    Warning { code: WarningCode::GitFailed, message, paths: Vec::new() }
+    let message = format!("Git could not tell {question}{place}: {cause}.");
+    Warning::new(WarningCode::GitFailed, message, Vec::new()).with_remedy(Remedy::CheckGit)
 }
 
 /// A reason that concerns a whole repository. For the project's own repository it has no path.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use neuron_model::{
-    Action, Content, Entry, Leaf, RelPath, Result, Snapshot, Time, TreeId, Turn, TurnId, Warning, WarningCode,
+    Action, Content, Entry, Leaf, RelPath, Remedy, Result, Snapshot, Time, TreeId, Turn, TurnId, Warning, WarningCode,
 };
 use neuron_worktree::{IGNORE_FILES, LARGEST_IGNORE_FILE, MetadataPaths};
 
@@ -45,7 +45,7 @@ pub(super) fn no_longer_ignored(
         // A warning that cannot be worked out must not stand in the way of an undo.
         Err(fault) => (format!("This change may stop ignoring some paths: {fault}."), Vec::new()),
     };
-    Ok(Some(Warning { code: WarningCode::NoLongerIgnored, message, paths }))
+    Ok(Some(Warning::new(WarningCode::NoLongerIgnored, message, paths)))
 }
 
 /// The warning for a snapshot or a turn's base that was taken at `time`, if it stores what the one before it
@@ -53,9 +53,8 @@ pub(super) fn no_longer_ignored(
 pub fn now_stored(locked: &Locked<'_>, manifest: TreeId, time: Time, turn: Option<TurnId>) -> Option<Warning> {
     // Damaged history is for `fsck` to report. It must not stop new work.
     let paths = newly_stored(locked, manifest_before(locked, time, turn)?, manifest).ok()?;
-    let message = "The paths below were ignored before, and are now in the store. To take one out, ignore it \
-                       again and run `neuron-store purge PATH`.";
-    (!paths.is_empty()).then(|| Warning { code: WarningCode::NowStored, message: message.into(), paths })
+    let message = "The paths below were ignored before, and are now in the store.";
+    (!paths.is_empty()).then(|| Warning::new(WarningCode::NowStored, message, paths).with_remedy(Remedy::Purge))
 }
 
 /// The newest snapshot or turn's base that was taken before `time`.

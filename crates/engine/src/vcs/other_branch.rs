@@ -12,7 +12,8 @@ use std::io;
 
 use neuron_git::{Position, Repository};
 use neuron_model::{
-    Bytes, Cancellation, History, OpId, Operation, Reason, ReasonCode, RelPath, Result, Time, Warning, WarningCode,
+    Bytes, Cancellation, History, OpId, Operation, Reason, ReasonCode, RelPath, Remedy, Result, Time, Warning,
+    WarningCode,
 };
 use neuron_planner::{OnDivergence, Outline};
 
@@ -122,20 +123,18 @@ impl Answers {
 impl Question {
     fn answer(&self, cancellation: &Cancellation) -> Option<Warning> {
         match self.where_change_is(cancellation) {
-            Ok(message) => {
-                message.map(|message| Warning { code: WarningCode::OtherBranch, message, paths: Vec::new() })
-            }
+            Ok(warning) => warning,
             Err(_) if self.on_divergence == OnDivergence::Merge => None,
             Err(error) => {
-                let mut warning = git_failure(&self.dir, "whether the change is on another branch", error);
-                warning.message += " If you took the change back yourself, add --merge.";
-                Some(warning)
+                let warning = git_failure(&self.dir, "whether the change is on another branch", error);
+                Some(warning.with_remedy(Remedy::Merge))
             }
         }
     }
 
     /// Says where the operation's change is, if that is a commit which HEAD lacks.
-    fn where_change_is(&self, cancellation: &Cancellation) -> io::Result<Option<String>> {
+    fn where_change_is(&self, cancellation: &Cancellation) -> io::Result<Option<Warning>> {
+        let warning = |message: String| Warning::new(WarningCode::OtherBranch, message, Vec::new());
         let (id, repository) = (self.operation, &self.repository);
         let paths: Vec<_> = self.paths.iter().filter_map(|path| path.below(&self.dir)).collect();
         let now = self.head.clone().map_err(io::Error::other)?.branch;
@@ -146,7 +145,9 @@ impl Question {
             let refs: Vec<_> = then.iter().cloned().chain(["refs/stash".into()]).collect();
             if repository.commit_outside_head(&refs, &paths, cancellation)?.is_some() {
                 let (then, now) = (in_words(then.as_ref()), in_words(now.as_ref()));
-                return Ok(Some(format!("{id} was made on {then}, and git is now on {now}. Switch back first.")));
+                return Ok(Some(warning(format!(
+                    "{id} was made on {then}, and git is now on {now}. Switch back first."
+                ))));
             }
         }
         // A recent commit need not hold the operation's change, so the person can overrule it.
@@ -154,10 +155,8 @@ impl Question {
             return Ok(None);
         }
         Ok(repository.recent_commit_outside_head(self.started, &paths, cancellation)?.map(|commit| {
-            format!(
-                "Since {id}, commit {commit} has changed these files on another git branch. Switch to that branch first. \
-                 If you took the change back yourself, add --merge."
-            )
+            let message = format!("Since {id}, commit {commit} has changed these files on another git branch.");
+            warning(message + " Switch to that branch first.").with_remedy(Remedy::Merge)
         }))
     }
 }

@@ -1,6 +1,6 @@
 //! Which of a view's data files exist, and what the next checkpoint must do about them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use crate::graph::node::Upper;
 use crate::graph::unsaved::UnsavedMark;
@@ -29,6 +29,8 @@ pub struct DataState {
     pub dead: Vec<u64>,
     /// The files that are no longer used, but that the checkpoint which a crash would bring back needs.
     pub retired: Vec<u64>,
+    /// The files that are kept as the latest turn found them, each with the length that it had.
+    pub kept: HashMap<u64, u64>,
     /// Bytes written to memory since the last checkpoint began.
     pub buffered: u64,
     /// Whether the disk had ample room at the last checkpoint. Otherwise each write goes there at once, so that it is

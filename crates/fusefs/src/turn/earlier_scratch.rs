@@ -1,13 +1,13 @@
 //! Remembers the project's scratch as a turn found it, so that rejecting the turn takes back only its own writes.
 //!
-//! Small files are blobs, so remembering them copies nothing. A large file is changed in place, and its earlier content is
-//! not kept.
+//! Small files are blobs, so remembering them copies nothing. `view/kept_files.rs` says how large files are
+//! kept.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use neuron_model::{Bytes, Cancellation, EarlierScratch, Entry, Leaf, RelPath, Result, ScratchUndo};
+use neuron_model::{Bytes, Cancellation, EarlierScratch, Entry, Leaf, MovedContent, RelPath, Result, ScratchUndo};
 
-use crate::graph::node::{Body, Lower, NodeId, Slot, Source};
+use crate::graph::node::{Body, File, Lower, NodeId, Slot, Source};
 use crate::graph::remembered::{Remembered, RememberedScratch};
 use crate::graph::table::Graph;
 use crate::turn::storing::Pending;
@@ -15,7 +15,7 @@ use crate::view::host::join;
 use crate::view::state::View;
 
 /// A file of up to this size that is not a blob yet is made one, so that it can be put back.
-const LARGEST_KEPT: u64 = 256 << 10;
+const LARGEST_STORED: u64 = 256 << 10;
 
 impl View {
     /// The highest slots of the project that are scratch, each with its path on the host.
@@ -37,6 +37,7 @@ impl View {
 
     /// Called when a turn begins, before the view takes writes.
     pub(crate) fn remember_scratch(&self, graph: &mut Graph) -> Result<RememberedScratch> {
+        graph.data.kept.clear();
         let highest = self.highest_scratch(graph).into_iter();
         highest.map(|(path, (slot, host))| Ok((path, self.remember(graph, &slot, &host)?))).collect()
     }
@@ -47,15 +48,15 @@ impl View {
         let node = self.fault(graph.node(id))?;
         let (mode, mtime) = (node.attr.permissions(), node.attr.mtime);
         let Some(dir) = node.dir() else {
-            let own = self.as_leaf(graph, id)?.map(|leaf| EarlierScratch::Written(leaf, mtime));
-            return Ok(Remembered { own, entries });
+            return Ok(Remembered { own: self.remember_leaf(graph, id)?, entries });
         };
-        let own = match dir.lower {
-            Lower::Empty => Some(EarlierScratch::Written(Leaf::Dir { mode }, mtime)),
-            Lower::Host if dir.origin == *host => Some(EarlierScratch::BorrowedDir),
-            // The directory was moved here.
-            Lower::Host | Lower::Tree(_) => None,
-        };
+        let moved = |lower| EarlierScratch::Moved { from: dir.origin.clone(), lower, mode, mtime };
+        let own = Some(match dir.lower {
+            Lower::Empty => EarlierScratch::Written(Leaf::Dir { mode }, mtime),
+            Lower::Host if dir.origin == *host => EarlierScratch::BorrowedDir,
+            Lower::Host => moved(MovedContent::BorrowedDir),
+            Lower::Tree(tree) => moved(MovedContent::TrackedDir(tree)),
+        });
         for (name, slot) in dir.copy_slots(|slot| slot.owned) {
             let entry = self.remember(graph, &slot, &join(host, &name))?;
             entries.insert(name, entry);
@@ -63,18 +64,29 @@ impl View {
         Ok(Remembered { own, entries })
     }
 
-    /// `None` for what is large, borrowed or special.
-    fn as_leaf(&self, graph: &mut Graph, id: NodeId) -> Result<Option<Leaf>> {
+    /// `None` if the file could not be kept.
+    fn remember_leaf(&self, graph: &mut Graph, id: NodeId) -> Result<Option<EarlierScratch>> {
         let node = self.fault(graph.node(id))?;
-        let is_small = matches!(node.body, Body::File(_)) && node.attr.size <= LARGEST_KEPT && !node.follows_host();
-        if is_small
-            && matches!(Pending::leaf(graph, id), Some(Pending::File(_)))
-            && let Some((blob, size)) = self.store_file(graph, id, &Cancellation::default())?
-        {
-            self.fault(graph.set_source(id, Source::Blob(blob), size))?;
+        let (size, mode, mtime) = (node.attr.size, node.attr.permissions(), node.attr.mtime);
+        match &node.body {
+            // A socket or a FIFO has no content, and its program makes it again.
+            Body::Special => return Ok(Some(EarlierScratch::Borrowed)),
+            &Body::File(File { source: Source::Host { ref path, ino }, .. }) => {
+                let lower = MovedContent::BorrowedFile { inode: ino, size };
+                return Ok(Some(EarlierScratch::Moved { from: path.clone(), lower, mode, mtime }));
+            }
+            _ => {}
+        }
+        if matches!(Pending::leaf(graph, id), Some(Pending::File(_))) {
+            if size > LARGEST_STORED {
+                return Ok(self.keep_file(graph, id).map(EarlierScratch::Kept));
+            }
+            if let Some((blob, size)) = self.store_file(graph, id, &Cancellation::default())? {
+                self.fault(graph.set_source(id, Source::Blob(blob), size))?;
+            }
         }
         Ok(match Pending::leaf(graph, id) {
-            Some(Pending::Known(entry)) => entry.leaf(),
+            Some(Pending::Known(entry)) => entry.leaf().map(|leaf| EarlierScratch::Written(leaf, mtime)),
             _ => None,
         })
     }
@@ -87,24 +99,23 @@ impl View {
         let mut undo = ScratchUndo { epoch: graph.epoch, ..ScratchUndo::default() };
         for path in earlier.keys().chain(now.keys()).collect::<BTreeSet<_>>() {
             let (slot, mut steps) = (now.get(path).map(|(slot, _)| slot), Vec::new());
+            let is_given_up = |(_, step): &(RelPath, EarlierScratch)| matches!(step, EarlierScratch::Kept(file) if !graph.data.kept.contains_key(&file.number));
             match add_differences(&graph, slot, earlier.get(path), path, &mut steps) {
-                Some(()) => undo.steps.extend(steps),
-                None => undo.lost.push(path.clone()),
+                Some(()) if !steps.iter().any(is_given_up) => undo.steps.extend(steps),
+                _ => undo.lost.push(path.clone()),
             }
         }
         Some(undo)
     }
 
-    /// The stored files that [`Self::scratch_undo`] may refer to.
+    /// The stored content that [`Self::scratch_undo`] may refer to.
     pub fn earlier_scratch_files(&self) -> Vec<Entry> {
         let graph = self.graph.lock();
         let (mut files, mut waiting) =
             (Vec::new(), Vec::from_iter(graph.earlier_scratch.iter().flatten().map(|top| top.1)));
         while let Some(Remembered { own, entries }) = waiting.pop() {
             waiting.extend(entries.values());
-            if let Some(EarlierScratch::Written(leaf @ Leaf::File { .. }, _)) = own {
-                files.extend(leaf.entry());
-            }
+            files.extend(own.as_ref().and_then(EarlierScratch::stored));
         }
         files
     }

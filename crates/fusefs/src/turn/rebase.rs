@@ -78,8 +78,9 @@ impl View {
         let mut graph = self.graph.lock();
         let forgets_borrowed = graph.borrowed.left_out != base.left_out;
         graph.borrowed.left_out = base.left_out;
+        let unwanted = [base.unwanted, &self.beyond_undo(&graph.scratch_to_undo)].concat();
         let mut rebase = Rebase { forgets_borrowed, processes, ..Rebase::new(self, &mut graph) };
-        self.fault(rebase.revalidate_recent().and_then(|()| rebase.root(tops, base.unwanted)))?;
+        self.fault(rebase.revalidate_recent().and_then(|()| rebase.root(tops, &unwanted)))?;
         for undo in std::mem::take(&mut rebase.graph.scratch_to_undo) {
             self.fault(rebase.undo_scratch(undo))?;
         }

@@ -92,11 +92,18 @@ impl View {
 
     /// Each borrowed directory outside the project that the thread has written, with the bytes written.
     pub fn cache_scratch(&self) -> Vec<(Bytes, u64)> {
+        self.describe_cache_scratch(written_bytes)
+    }
+
+    /// The directories of [`Self::cache_scratch`] alone, at no cost for what is below them.
+    pub fn cache_scratch_dirs(&self) -> Vec<Bytes> {
+        self.describe_cache_scratch(|_, _| ()).into_iter().map(|(dir, ())| dir).collect()
+    }
+
+    fn describe_cache_scratch<T>(&self, describe: impl Fn(&Graph, &Slot) -> T) -> Vec<(Bytes, T)> {
         let graph = self.graph.lock();
         let slots = graph.dir(NodeId::ROOT).into_iter().flat_map(|root| root.slots()).filter(|(_, slot)| slot.scratch);
-        slots
-            .filter_map(|(_, slot)| Some((slot.host_entry.as_ref()?.path.clone(), written_bytes(&graph, slot))))
-            .collect()
+        slots.filter_map(|(_, slot)| Some((slot.host_entry.as_ref()?.path.clone(), describe(&graph, slot)))).collect()
     }
 }
 

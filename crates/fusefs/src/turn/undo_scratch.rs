@@ -1,10 +1,10 @@
 //! Takes a rejected turn's writes out of the scratch, at the end of a rebase.
 
-use neuron_model::{Bytes, EarlierScratch, Leaf, RelPath, ScratchUndo, Time};
+use neuron_model::{Bytes, EarlierScratch, Leaf, MovedContent, RelPath, ScratchUndo, Time};
 use rustix::fs::FileType;
 use rustix::io::Result;
 
-use crate::graph::node::{Attr, Body, Epoch, File, Node, NodeId, Slot, Source};
+use crate::graph::node::{Attr, Body, Dir, Epoch, File, Lower, Node, NodeId, Slot, Source};
 use crate::turn::invalidation::Rebase;
 use crate::view::lower::LowerEntry;
 use crate::view::state::View;
@@ -19,6 +19,12 @@ impl View {
     /// Has the next rebase carry out `undo`.
     pub fn undo_scratch_at_next_begin(&self, undo: ScratchUndo) {
         self.graph.lock().scratch_to_undo.push(undo);
+    }
+
+    /// The paths that `undos` cannot put back, because a power cut or a full disk has taken their earlier version.
+    pub(crate) fn beyond_undo(&self, undos: &[ScratchUndo]) -> Vec<RelPath> {
+        let files = undos.iter().flat_map(ScratchUndo::kept_files);
+        files.filter(|(_, file)| !self.files.has_kept(file.number, file.size)).map(|(path, _)| path.clone()).collect()
     }
 }
 
@@ -69,6 +75,7 @@ impl Rebase<'_> {
     fn put_back(&mut self, parent: &Parent, name: &[u8], earlier: EarlierScratch) -> Result<()> {
         let borrowed = self.show_lower(parent.id, name)?;
         let node = match earlier {
+            EarlierScratch::Kept(kept) if !self.view.files.has_kept(kept.number, kept.size) => return Ok(()),
             EarlierScratch::Borrowed => return Ok(()),
             EarlierScratch::Deleted if borrowed.is_none() => return Ok(()),
             EarlierScratch::Deleted => None,
@@ -77,6 +84,15 @@ impl Rebase<'_> {
                 None => return Ok(()),
             },
             EarlierScratch::Written(leaf, mtime) => Some(self.graph.add(node_of(leaf, mtime, self.start), None)),
+            EarlierScratch::Kept(kept) => {
+                let body = Body::File(self.view.revive_file(self.graph, &kept)?);
+                let attr = attr_of(FileType::RegularFile, kept.mode, kept.size, kept.mtime, self.start);
+                Some(self.graph.add(Node::new(attr, body), None))
+            }
+            EarlierScratch::Moved { from, lower, mode, mtime } => {
+                let (kind, size, body) = moved_body(from, lower);
+                Some(self.graph.add(Node::new(attr_of(kind, mode, size, mtime, self.start), body), None))
+            }
         };
         if node != borrowed
             && let Some(replaced) = self.graph.point(parent.id, name, node)?
@@ -107,6 +123,21 @@ fn node_of(leaf: Leaf, mtime: Time, ctime: Time) -> Node {
         Leaf::Symlink { target } => (FileType::Symlink, 0o777, target.len() as u64, Body::Symlink(target)),
         Leaf::Dir { mode } => (FileType::Directory, mode, 4096, Body::Dir(Box::default())),
     };
+    Node::new(attr_of(kind, mode, size, mtime, ctime), body)
+}
+
+fn moved_body(from: Bytes, lower: MovedContent) -> (FileType, u64, Body) {
+    let dir = |lower, from| (FileType::Directory, 4096, Body::Dir(Box::new(Dir::new(lower, from, None))));
+    match lower {
+        MovedContent::BorrowedFile { inode, size } => {
+            (FileType::RegularFile, size, Body::File(File::of(Source::Host { path: from, ino: inode }, size)))
+        }
+        MovedContent::BorrowedDir => dir(Lower::Host, from),
+        MovedContent::TrackedDir(tree) => dir(Lower::Tree(tree), from),
+    }
+}
+
+fn attr_of(kind: FileType, mode: u32, size: u64, mtime: Time, ctime: Time) -> Attr {
     let gid = rustix::process::getegid().as_raw();
-    Node::new(Attr { mode: kind.as_raw_mode() | mode, gid, size, atime: mtime, mtime, ctime }, body)
+    Attr { mode: kind.as_raw_mode() | mode, gid, size, atime: mtime, mtime, ctime }
 }

@@ -40,6 +40,10 @@ impl View {
     }
 
     pub fn change_attributes(&self, id: NodeId, change: Change) -> Result<Status> {
+        // A file that is emptied gets a new data file in any case.
+        if let Some(size @ 1..) = change.size {
+            self.spare_kept_bytes(id, size)?;
+        }
         let mut graph = self.graph.lock();
         graph.check_writable(id)?;
         if let Some(size) = change.size {

@@ -247,6 +247,8 @@ impl View {
                 .and_then(|()| graph.point(dir, &name, node))
                 .map_err(|_| Fault::BadRecord("a view lacks a node".into()))?;
         }
+        // A new data file must not take the number of a kept one.
+        graph.data.last = self.files.list_kept().into_iter().fold(graph.data.last, |last, (data, _)| last.max(data));
         graph.data.checkpointed = graph.data.last;
         self.files.remove(lengths.into_keys());
         Ok(())

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use neuron_model::{At, Bytes, Result};
 use neuron_store_db::{Disk, DiskStep};
 use neuron_worktree::open_to_read;
 use quick_cache::sync::Cache;
-use rustix::fs::CWD;
+use rustix::fs::{CWD, SeekFrom, copy_file_range, seek};
 use rustix::io::Errno;
 
 use crate::graph::data_state::MOST_BUFFERED;
@@ -21,6 +21,8 @@ use crate::graph::node::NodeId;
 const FEW: usize = 16;
 /// How deep the data files' directory is in the store: `views/PROJECT/THREAD`.
 const DEPTH: usize = 3;
+/// The subdirectory in which data files have their second names.
+const KEPT: &str = "kept";
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Opened {
@@ -65,6 +67,64 @@ impl DataFiles {
     /// Runs `change`, which writes to the data file or sets its length.
     pub fn write(&self, data: u64, change: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
         self.disk.run(|| DiskStep::Write(self.path(data)), change)
+    }
+
+    fn kept_path(&self, data: u64) -> PathBuf {
+        self.directory.join(KEPT).join(data.to_string())
+    }
+
+    /// Gives a data file a second name, unless it has one.
+    pub fn keep(&self, data: u64) -> io::Result<()> {
+        if self.kept_path(data).try_exists()? {
+            return Ok(());
+        }
+        fs::create_dir_all(self.directory.join(KEPT))?;
+        fs::hard_link(self.path(data), self.kept_path(data))
+    }
+
+    /// Takes a data file's second name away.
+    pub fn release(&self, data: u64) -> io::Result<()> {
+        fs::remove_file(self.kept_path(data))
+    }
+
+    /// Whether the first `len` bytes of a data file are still kept.
+    pub fn has_kept(&self, data: u64, len: u64) -> bool {
+        self.kept_path(data).metadata().is_ok_and(|kept| kept.len() >= len)
+    }
+
+    /// Each data file that has a second name, with its number of names.
+    pub fn list_kept(&self) -> Vec<(u64, u64)> {
+        let entries = fs::read_dir(self.directory.join(KEPT)).into_iter().flatten().flatten();
+        entries
+            .filter_map(|entry| Some((entry.file_name().to_str()?.parse().ok()?, entry.metadata().ok()?.nlink())))
+            .collect()
+    }
+
+    /// The data files that have only their second name left.
+    pub fn kept_alone(&self) -> Vec<u64> {
+        self.list_kept().into_iter().filter(|&(_, names)| names == 1).map(|(data, _)| data).collect()
+    }
+
+    /// Makes the data file `to` a durable copy of `from`.
+    pub fn copy(&self, from: u64, to: u64) -> io::Result<()> {
+        let source = self.get(from)?;
+        self.create_copy(&source, source.metadata()?.len(), to)
+    }
+
+    /// Makes the data file `to` a durable copy of the first `len` bytes of a kept one.
+    pub fn copy_kept(&self, from: u64, len: u64, to: u64) -> io::Result<()> {
+        self.create_copy(&File::open(self.kept_path(from))?, len, to)
+    }
+
+    /// The copy is synced, because a lazy checkpoint will name it in the place of content that was durable.
+    fn create_copy(&self, source: &File, len: u64, data: u64) -> io::Result<()> {
+        let fill = || {
+            let file = self.create(data)?;
+            self.write(data, || copy(source, &file, len).and_then(|()| file.set_len(len)))?;
+            self.sync(&HashSet::from([data]))?;
+            Ok(self.sync_names()?)
+        };
+        fill().inspect_err(|_| self.remove([data]))
     }
 
     /// The borrowed file that `node` stands for. Fails with `ESTALE` if another file has taken its path.
@@ -126,4 +186,31 @@ impl DataFiles {
     fn sync_directory(&self, dir: &Path) -> Result<()> {
         self.disk.run(|| DiskStep::SyncDirectory(dir.to_owned()), || File::open(dir)?.sync_all()).at("sync", dir)
     }
+}
+
+/// Lets the filesystem share or copy the blocks if it can, and leaves holes as they are. Offsets are explicit because
+/// both descriptors are shared.
+pub fn copy(from: &File, to: &File, len: u64) -> io::Result<()> {
+    let (mut read, mut buffer) = (0, Vec::new());
+    while read < len {
+        match seek(from, SeekFrom::Data(read)) {
+            Ok(data) => read = data.min(len),
+            // No data follows.
+            Err(Errno::NXIO) => break,
+            // The filesystem cannot tell.
+            Err(_) => {}
+        }
+        let (most, mut written) = ((len - read).min(1 << 20) as usize, read);
+        let count = copy_file_range(from, Some(&mut read), to, Some(&mut written), most).or_else(|_| {
+            buffer.resize(most, 0);
+            let count = from.read_at(&mut buffer, read)?;
+            to.write_all_at(&buffer[..count], read)?;
+            read += count as u64;
+            Ok::<_, io::Error>(count)
+        })?;
+        if count == 0 {
+            break;
+        }
+    }
+    Ok(())
 }

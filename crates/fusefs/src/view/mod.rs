@@ -5,6 +5,7 @@ pub mod checkpoint;
 pub mod data_files;
 pub mod errors;
 pub mod host;
+mod kept_files;
 pub mod lower;
 pub mod namespace;
 pub mod reading;

@@ -1,16 +1,16 @@
 //! Writing files. A write to a stored file costs only what is written, however large the file.
 
 use std::fs::File as HostFile;
-use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
-use rustix::fs::{FallocateFlags, SeekFrom, copy_file_range, fallocate, seek};
+use rustix::fs::{FallocateFlags, fallocate};
 use rustix::io::{Errno, Result};
 
 use crate::graph::node::{File, NodeId, Source, Upper};
 use crate::graph::table::Graph;
+use crate::view::data_files::copy;
 use crate::view::errors::errno;
 use crate::view::state::View;
 
@@ -107,6 +107,9 @@ impl View {
         (size, filled): (u64, u64),
         change: impl FnOnce(&HostFile) -> Result<()>,
     ) -> Result<()> {
+        if !range.is_empty() {
+            self.spare_kept_bytes(id, range.start)?;
+        }
         let _writing = self.writing.read();
         let (upper, data) = {
             let mut graph = self.graph.lock();
@@ -165,31 +168,4 @@ impl View {
         graph.touch(id)?.attr.size = size;
         Ok(())
     }
-}
-
-/// Lets the filesystem share or copy the blocks if it can, and leaves holes as they are. Offsets are explicit because
-/// both descriptors are shared.
-fn copy(from: &HostFile, to: &HostFile, len: u64) -> io::Result<()> {
-    let (mut read, mut buffer) = (0, Vec::new());
-    while read < len {
-        match seek(from, SeekFrom::Data(read)) {
-            Ok(data) => read = data.min(len),
-            // No data follows.
-            Err(Errno::NXIO) => break,
-            // The filesystem cannot tell.
-            Err(_) => {}
-        }
-        let (most, mut written) = ((len - read).min(1 << 20) as usize, read);
-        let count = copy_file_range(from, Some(&mut read), to, Some(&mut written), most).or_else(|_| {
-            buffer.resize(most, 0);
-            let count = from.read_at(&mut buffer, read)?;
-            to.write_all_at(&buffer[..count], read)?;
-            read += count as u64;
-            Ok::<_, io::Error>(count)
-        })?;
-        if count == 0 {
-            break;
-        }
-    }
-    Ok(())
 }

@@ -56,6 +56,8 @@ pub enum Advice {
     SaveOrExclude,
     BindOrReleaseEditor,
     LeaveEditorMode,
+    /// An editor's save hook is waiting for the command.
+    RunInBackground,
 
     // History and the store.
     ListHistory,

@@ -1,9 +1,12 @@
 //! What a turn's record holds about the ignored paths that it wrote.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
-use crate::content::tree::Leaf;
-use crate::values::ids::TreeId;
+use crate::content::tree::{Entry, Leaf};
+use crate::values::bytes::Bytes;
+use crate::values::ids::{BlobId, TreeId};
 use crate::values::path::RelPath;
 use crate::values::time::Time;
 
@@ -40,6 +43,43 @@ pub enum EarlierScratch {
     Deleted,
     /// An earlier turn's file, link or new directory, with its mtime.
     Written(Leaf, Time),
+    /// An earlier turn's large file.
+    Kept(KeptFile),
+    /// A file or directory of the person's that an earlier turn had moved, or whose attributes it had changed.
+    Moved { from: Bytes, lower: MovedContent, mode: u32, mtime: Time },
+}
+
+/// An earlier version of a large file, which the workspace keeps outside the store's packs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KeptFile {
+    /// The workspace's own number for the file.
+    pub number: u64,
+    pub size: u64,
+    pub mode: u32,
+    pub mtime: Time,
+    /// The blob that the file was written over, and how many of its bytes counted.
+    pub blob: Option<(BlobId, u64)>,
+    /// The ranges within those bytes that were written over.
+    pub written: Vec<Range<u64>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum MovedContent {
+    BorrowedFile { inode: u64, size: u64 },
+    BorrowedDir,
+    TrackedDir(TreeId),
+}
+
+impl EarlierScratch {
+    /// The stored content that putting this back needs.
+    pub fn stored(&self) -> Option<Entry> {
+        match *self {
+            Self::Written(ref leaf @ Leaf::File { .. }, _) => leaf.entry(),
+            Self::Kept(KeptFile { blob: Some((blob, size)), mode, .. }) => Some(Entry::File { blob, size, mode }),
+            Self::Moved { lower: MovedContent::TrackedDir(tree), mode, .. } => Some(Entry::Dir { tree, mode }),
+            _ => None,
+        }
+    }
 }
 
 impl ScratchUndo {
@@ -54,6 +94,14 @@ impl ScratchUndo {
     pub fn without_content(self) -> Self {
         let lost = self.paths().cloned().collect();
         Self { steps: Vec::new(), lost, ..self }
+    }
+
+    /// The large files that the steps put back, each with its path.
+    pub fn kept_files(&self) -> impl Iterator<Item = (&RelPath, &KeptFile)> {
+        self.steps.iter().filter_map(|(path, earlier)| match earlier {
+            EarlierScratch::Kept(file) => Some((path, file)),
+            _ => None,
+        })
     }
 
     /// The paths that are changed by taking the writes back.

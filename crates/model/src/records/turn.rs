@@ -12,6 +12,7 @@ use crate::records::policy::Policy;
 use crate::records::proposal::{CheckRun, MergedCheck, Proposal};
 use crate::records::reason::{Reason, ReasonCode};
 use crate::records::warning::Warning;
+use crate::values::bytes::Bytes;
 use crate::values::ids::{BranchId, MessageId, OpId, ThreadName, TreeId, TurnId};
 use crate::values::path::RelPath;
 use crate::values::time::Time;
@@ -85,6 +86,9 @@ pub struct Origin {
     pub policy: Policy,
     #[serde(skip_serializing_if = "is_default")]
     pub attempt: Option<Attempt>,
+    /// The directories outside the project in which the thread had lost its scratch when the turn began.
+    #[serde(skip_serializing_if = "is_default")]
+    pub dropped_outside: Vec<Bytes>,
 }
 
 /// A turn's place in the conversation that its agent keeps.

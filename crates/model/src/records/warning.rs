@@ -40,4 +40,30 @@ pub struct Warning {
     /// The paths that the message is about, sorted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub paths: Vec<RelPath>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<Remedy>,
+}
+
+/// What the person can do about a warning. Each program that shows warnings puts this into its own words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Remedy {
+    /// Find out what is wrong with git.
+    CheckGit,
+    /// Export the turn's commits as a bundle.
+    ExportBundle,
+    /// Make the plan again with merging, which passes over the doubt.
+    Merge,
+    /// Ignore a path again, and purge it from the store.
+    Purge,
+}
+
+impl Warning {
+    pub fn new(code: WarningCode, message: impl Into<String>, paths: Vec<RelPath>) -> Self {
+        Self { code, message: message.into(), paths, remedy: None }
+    }
+
+    pub fn with_remedy(self, remedy: Remedy) -> Self {
+        Self { remedy: Some(remedy), ..self }
+    }
 }

@@ -1,4 +1,4 @@
-//! Finds out whether a caller is inside a turn. A caller about whom that cannot be told counts as inside.
+//! Finds out where a caller comes from. A caller counts as inside a turn unless it is known to be outside.
 
 use std::fs;
 use std::net::SocketAddrV4;
@@ -9,6 +9,11 @@ use crate::mounts::boundary::INIT_PATH;
 fn parent(pid: u32) -> Option<u32> {
     let status = fs::read(format!("/proc/{pid}/status")).ok()?;
     String::from_utf8_lossy(&status).lines().find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok())
+}
+
+/// Whether `ancestor` started the process, directly or through others.
+pub fn descends_from(pid: u32, ancestor: u32) -> bool {
+    std::iter::successors(parent(pid), |&pid| parent(pid)).any(|pid| pid == ancestor)
 }
 
 /// Whether a process is outside every turn. Every process of a turn descends from its first one, whatever it does to

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use neuron_model::{Reason, ReasonCode, RelPath, Warning, printable};
 
+use crate::hints::remedy_in_words;
 use crate::render::printer::{Printer, Tone};
 use crate::render::words::{FEW, several};
 
@@ -37,8 +38,9 @@ fn explain(code: ReasonCode) -> &'static str {
 
 impl Printer {
     pub fn warnings(&mut self, warnings: &[Warning]) {
-        for Warning { message, paths, .. } in warnings {
-            self.line(format!("{} {}", self.paint(Tone::Caution, "Warning:"), printable(message.as_bytes())));
+        for Warning { message, paths, remedy, .. } in warnings {
+            let remedy = remedy.map(|remedy| format!(" {}", remedy_in_words(remedy))).unwrap_or_default();
+            self.line(format!("{} {}{remedy}", self.paint(Tone::Caution, "Warning:"), printable(message.as_bytes())));
             self.list(paths.iter().map(|path| path.to_string()), FEW, "");
         }
     }
