@@ -4,6 +4,7 @@
 //! path. So no folder's name may end in the name of a file.
 
 mod agents;
+mod commits;
 mod interface;
 mod isolation;
 mod merging;

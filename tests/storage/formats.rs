@@ -70,7 +70,7 @@ fn a_store_of_format_2_opens_whole() {
 fn a_store_of_format_1_opens_whole() {
     let world = World::new("");
     unpack(&world, include_bytes!("../../fixtures/format-1.tar.gz"));
-    assert_eq!(world.sh("cat $NEURON_STORE_HOME/format"), "neuron-store format 5\n");
+    assert_eq!(world.sh("cat $NEURON_STORE_HOME/format"), "neuron-store format 6\n");
     let log = world.json("log");
     assert_eq!(listed(&log["turns"], "state"), "held draft rejected no_change reverted applied");
     assert_eq!(

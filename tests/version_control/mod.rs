@@ -27,7 +27,7 @@ fn warnings(document: &Value) -> String {
 }
 
 /// Puts a shell script first on the world's `PATH` as `git`. In it, `$real` is the git that was there before.
-fn replace_git(world: &mut World, script: &str) {
+pub fn replace_git(world: &mut World, script: &str) {
     let real = world.sh("command -v git");
     let dir = PathBuf::from(world.sh("mktemp -d ~/bin.XXXX").trim());
     let program = dir.join("git");
@@ -39,7 +39,7 @@ fn replace_git(world: &mut World, script: &str) {
 }
 
 /// As [`World::with_git`], with refs in the reftable format.
-fn with_reftable(setup: &str) -> World {
+pub fn with_reftable(setup: &str) -> World {
     let mut world = World::new(setup);
     if !world.sh("git init -h 2>&1 || true").contains("--ref-format") {
         // scripts/setup provides this git. Its own directory may be closed to the user who runs the tests.

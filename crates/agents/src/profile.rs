@@ -31,6 +31,7 @@ pub struct Profile {
     pub send: Vec<String>,
     pub resume: Vec<String>,
     environment: BTreeMap<String, String>,
+    environment_without_commits: BTreeMap<String, String>,
     files: BTreeMap<RelPath, String>,
     pub placeholders: Vec<RelPath>,
     trust: Option<Trust>,
@@ -55,6 +56,12 @@ pub struct Launch {
     pub files: Vec<(PathBuf, String)>,
 }
 
+/// The variables that the person has not set themselves.
+fn unset_among(variables: &BTreeMap<String, String>) -> Vec<(String, OsString)> {
+    let unset = variables.iter().filter(|(name, _)| std::env::var_os(name).is_none());
+    unset.map(|(name, value)| (name.clone(), value.into())).collect()
+}
+
 impl Profile {
     pub fn has_hooks(&self) -> bool {
         self.hooks.unwrap_or(false)
@@ -71,6 +78,7 @@ impl Profile {
         self.remove_arguments_if.extend(more.remove_arguments_if);
         self.gathered_options.extend(more.gathered_options);
         self.environment.extend(more.environment);
+        self.environment_without_commits.extend(more.environment_without_commits);
         self.files.extend(more.files);
         self.placeholders.extend(more.placeholders);
         self.hooks = more.hooks.or(self.hooks);
@@ -109,7 +117,6 @@ impl Profile {
         let refused: Vec<_> = refused.flat_map(|(_, beginnings)| beginnings).cloned().collect();
         let added = arguments::without(&self.arguments, &refused).into_iter().chain(trust).map(OsString::from);
         let given = arguments::gathered(&command[at..], &self.gathered_options);
-        let is_unset = |(name, _): &(&String, &String)| std::env::var_os(name).is_none();
         let file = |(name, text): (&RelPath, &String)| {
             (
                 Path::new(FILES).join(name.as_path()),
@@ -118,14 +125,14 @@ impl Profile {
         };
         Launch {
             command: command[..at].iter().cloned().chain(added).chain(given).collect(),
-            environment: self
-                .environment
-                .iter()
-                .filter(is_unset)
-                .map(|(name, value)| (name.clone(), value.into()))
-                .collect(),
+            environment: unset_among(&self.environment),
             files: self.files.iter().map(file).collect(),
         }
+    }
+
+    /// The further variables for a turn whose commits do not land.
+    pub fn environment_without_commits(&self) -> Vec<(String, OsString)> {
+        unset_among(&self.environment_without_commits)
     }
 
     fn is_for(&self, program: &OsString) -> bool {

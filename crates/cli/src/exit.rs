@@ -25,7 +25,7 @@ pub fn for_error(code: ErrorCode) -> u8 {
         | InsideTurn
         | IdempotencyKeyConflict
         | ApiVersion => USAGE,
-        Stale | ThreadBusy | Restless | BranchMismatch | StaleSnapshot => NEEDS_DECISION,
+        Stale | ThreadBusy | Restless | BranchMismatch | StaleSnapshot | CannotCommit => NEEDS_DECISION,
         RecoveryRequired => PARTLY_WRITTEN,
     }
 }

@@ -41,6 +41,9 @@ pub fn in_words(advice: &Advice) -> String {
         UseNewKey => "use a new key for each plan".into(),
         MendCauseThenRecover => "mend the cause; `neuron-store status` then settles it".into(),
         UseVersionControl => "use git, or the tool that it belongs to".into(),
+        CommitEarlierFirst => {
+            "name the earlier turns too, or commit your own changes first; `neuron-store blame PATH` shows whose they are".into()
+        }
         ChooseRepository => "choose one with --repository".into(),
 
         TakeWholeSide => "take one side's whole file with --mine or --theirs".into(),
@@ -97,7 +100,7 @@ pub fn in_words(advice: &Advice) -> String {
 pub fn remedy_in_words(remedy: Remedy) -> &'static str {
     match remedy {
         Remedy::CheckGit => "`neuron-store doctor` checks git.",
-        Remedy::ExportBundle => "`neuron-store export TURN --bundle FILE` asks git again.",
+        Remedy::AcceptCommits => "`neuron-store accept TURN --commits` tries again.",
         Remedy::Merge => "If you took the change back yourself, add --merge.",
         Remedy::Purge => "To take one out, ignore it again and run `neuron-store purge PATH`.",
     }

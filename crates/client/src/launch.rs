@@ -13,7 +13,7 @@ use crate::connection::Connection;
 const ATTEMPTS: usize = 5;
 /// The only environment variables that the daemon gets. It outlives the command that starts it, and must not keep that
 /// command's secrets.
-const PASSED_ON: [&str; 10] = [
+const PASSED_ON: [&str; 12] = [
     "PATH",
     "HOME",
     "XDG_RUNTIME_DIR",
@@ -22,6 +22,8 @@ const PASSED_ON: [&str; 10] = [
     "GIT_CONFIG_SYSTEM",
     "GIT_CONFIG_NOSYSTEM",
     "SUDO_UID",
+    "GNUPGHOME",
+    "SSH_AUTH_SOCK",
     "TZ",
     "RUST_BACKTRACE",
 ];

@@ -96,7 +96,7 @@ fn route(
         }
         engine: [
             Begin, ReadPolicy, FindWorkspace, Abandon, Reject, Annotate, Brief, Peek, OpenSession,
-            BeginCheck, EndCheck, RecordCheck,
+            BeginCheck, EndCheck, RecordCheck, BeginTrial, EndTrial, CommitTurns, Blame,
             Retry, Instruct, ReadConflict, Resolve, ListResolutions, MergeText,
             SendMessage, StartAttempts, ReadAttempts, Cancel, ReadOutput, ListBranches, ChangeBranch,
             BindEditor, AttachEditor, UpdateEditor, AnswerEditor, ClaimProject, ReleaseProject, ReadEditor,

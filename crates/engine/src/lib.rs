@@ -11,17 +11,20 @@
 //! | `providers` | The providers that are running or are to run, and their output |
 //! | `projects` | The registered projects, who is working in each, and what the holder of a lock may use |
 //! | `vcs` | What version control adds to a capture or a plan |
+//! | `commits` | A turn's commits, refs and staging, and committing a turn's changes |
 //! | `policy` | What a turn's policy changes about a capture, its review reasons and a plan |
 //! | `plans` | Each verb as a plan, and applying one |
 //! | `turns` | Beginning, capturing, publishing and recovering turns |
 //! | `access` | Taking a project's lock, after recovery |
 //! | `background` | The threads that merge held turns again, start providers and snapshot saves |
-//! | `upkeep`, `reviews` | Collection and repair; paged reviews of changes |
+//! | `upkeep`, `reviews`, `attribution` | Collection and repair; paged reviews of changes; which turn made what |
 //! | `engine`, `requests` | The engine, and a function for each request |
 
 mod access;
+mod attribution;
 mod background;
 mod base;
+mod commits;
 mod editors;
 mod engine;
 mod plans;

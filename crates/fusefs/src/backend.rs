@@ -113,6 +113,10 @@ impl Workspace for FuseWorkspace {
         self.view.limit_captures(limit);
     }
 
+    fn take_for_scratch(&self, dirs: Vec<RelPath>) {
+        *self.view.scratch_dirs.lock() = dirs;
+    }
+
     fn seal(&self, base: TreeId) -> Result<Capture> {
         self.view.seal(base)
     }

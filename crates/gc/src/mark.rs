@@ -49,8 +49,9 @@ fn sides(action: &Action) -> impl Iterator<Item = Reference> {
     action.expected.iter().chain(&action.target).filter_map(|leaf| file(&action.path, leaf))
 }
 
-fn landing(history: &History) -> Option<Reference> {
-    history.landing.as_ref().map(|landing| Reference::Manifest(landing.manifest))
+fn of_history(history: &History) -> impl Iterator<Item = Reference> {
+    let objects = history.git.iter().flat_map(|actions| &actions.objects).copied().map(Reference::tree);
+    history.landing.iter().map(|landing| Reference::Manifest(landing.manifest)).chain(objects)
 }
 
 impl HasReferences for Snapshot {
@@ -65,7 +66,9 @@ impl HasReferences for Turn {
         let frozen = self.heads.iter().filter(|_| self.phase.is_running()).filter_map(|head| head.metadata);
         // Where git failed to list the commits, it has yet to compare the refs with the frozen ones.
         let undescribed = self.git.iter().filter_map(|kept| kept.undescribed_since.as_ref()?.metadata);
-        let git = self.git.iter().map(|kept| kept.metadata).chain(frozen).chain(undescribed).map(Reference::tree);
+        let kept = self.git.iter().chain(self.origin.shown_git.iter().map(|shown| &shown.kept));
+        let kept = kept.flat_map(|kept| kept.earlier.iter().copied().chain(kept.since).chain([kept.metadata]));
+        let git = kept.chain(frozen).chain(undescribed).map(Reference::tree);
         let Proposal { carried, resolutions, revisions, landed, .. } = &self.proposal;
         let manifests = [self.base, self.result].into_iter().chain(self.origin.start).chain(*landed);
         let manifests = manifests.chain(revisions.iter().map(|revision| revision.manifest)).map(Reference::Manifest);
@@ -91,14 +94,14 @@ impl HasReferences for Operation {
             .iter()
             .flat_map(|receipt| sides(&receipt.action))
             .chain(rescued)
-            .chain(landing(&self.history))
+            .chain(of_history(&self.history))
             .collect()
     }
 }
 
 impl HasReferences for Plan {
     fn references(&self) -> Vec<Reference> {
-        self.actions.iter().flat_map(sides).chain(landing(&self.history)).collect()
+        self.actions.iter().flat_map(sides).chain(of_history(&self.history)).collect()
     }
 }
 

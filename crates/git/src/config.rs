@@ -61,7 +61,59 @@ pub fn submodules(workdir: &Path) -> Vec<Bytes> {
     sections.filter_map(|section| section.value("path")).map(|path| Bytes::from(&path[..])).collect()
 }
 
+/// Whether the person's settings have the commits of a new repository signed.
+pub fn signs_commits_by_default() -> Result<bool> {
+    let nowhere = PathBuf::from("/dev/null");
+    Repository { git_dir: nowhere.clone(), common_dir: nowhere }.signs_commits()
+}
+
+/// The settings that name a repository's remotes and its branches' upstreams, as sections with their keys.
+const REMOTE_SETTINGS: [(&str, &[&str]); 2] = [
+    ("remote", &["url", "pushurl", "fetch", "tagopt", "promisor", "partialclonefilter"]),
+    ("branch", &["remote", "merge"]),
+];
+
+/// The keys and values of [`REMOTE_SETTINGS`] in the text of a configuration that a turn wrote.
+pub fn remote_settings(text: &[u8]) -> Vec<(String, Bytes)> {
+    let Ok(file) = parse(text, Metadata::from(Source::Local)) else { return Vec::new() };
+    // A value such as `ext::COMMAND` names a program.
+    let is_plain = |value: &[u8]| {
+        let scheme = value.iter().take_while(|b| b.is_ascii_alphanumeric() || b"+.-".contains(b)).count();
+        !value.starts_with(b"-") && !value[scheme..].starts_with(b"::")
+    };
+    let mut settings = Vec::new();
+    for (name, keys) in REMOTE_SETTINGS {
+        for section in file.sections_by_name(name).into_iter().flatten() {
+            let Some(subsection) = section.header().subsection_name() else { continue };
+            if !keys.iter().flat_map(|key| section.values(key)).all(|value| is_plain(&value)) {
+                continue;
+            }
+            for key in keys {
+                let values = section.values(key).into_iter();
+                settings.extend(values.map(|value| (format!("{name}.{subsection}.{key}"), Bytes::from(&value[..]))));
+            }
+        }
+    }
+    settings
+}
+
 impl Repository {
+    /// Whether the person's settings have every commit signed.
+    pub fn signs_commits(&self) -> Result<bool> {
+        Ok(matches!(self.config()?.values.boolean("commit.gpgSign"), Ok(Some(true))))
+    }
+
+    /// The name and the command line of each merge driver in the person's configuration. A later one overrides an earlier.
+    pub fn merge_drivers(&self) -> Result<Vec<(String, Bytes)>> {
+        let values = self.config()?.values;
+        let sections = values.sections_by_name("merge").into_iter().flatten();
+        Ok(sections
+            .filter_map(|section| {
+                Some((section.header().subsection_name()?.to_string(), Bytes::from(&section.value("driver")?[..])))
+            })
+            .collect())
+    }
+
     pub(crate) fn config(&self) -> Result<Config> {
         let mut sources: Vec<(PathBuf, Source)> = Vec::new();
         for source in GLOBAL_SOURCES {

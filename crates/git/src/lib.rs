@@ -1,28 +1,41 @@
-//! Reads git repositories: where the metadata lives, and the configuration, ignore sources, index, refs and commits.
+//! Everything git: where a repository's metadata lives, its configuration, ignore sources, index, refs and commits.
 //!
 //! What a snapshot needs is read in this process with gix, so it costs no process start and works without git. The git
-//! program is asked for the rest. A failure of either is an error, and never an empty answer. Nothing here writes to a
-//! repository of the person's.
+//! program is asked for the rest. A failure of either is an error, and never an empty answer. Only the module `writing`
+//! changes a repository of the person's.
 
+mod attributes;
 mod committed;
 mod config;
+mod entries;
 mod executed;
 mod health;
 mod index;
 mod program;
+mod queries;
 mod refs;
 mod replica;
 mod repository;
+mod runner;
 mod status;
+mod writing;
 
+pub use attributes::{MergeAttribute, merge_attribute};
 pub use committed::{CommitReader, Committed, committed_contents, committed_hashes, committed_sizes};
-pub use config::submodules;
+pub use config::{remote_settings, signs_commits_by_default, submodules};
+pub use entries::Index;
 #[doc(hidden)]
 pub use executed::without_links;
 pub use health::check_program;
 pub use index::{CheckedOut, IndexPaths, checked_out};
+pub use neuron_model::Position;
 pub use program::{ENVIRONMENT, find_program, git, run, run_until};
-pub use refs::{Position, branch_in};
+pub use queries::{Refs, STASH, UNFINISHED};
+pub use refs::branch_in;
 pub use replica::{OWN_DIR, OWN_REFS, REFS, Replica};
 pub use repository::{GIT_DIR_ENTRIES, Repository, follow_pointer, jj_repo, names_sha256};
+pub use runner::Git;
 pub use status::{uncommitted, uncommitted_until};
+pub use writing::actions::{State, short_name};
+pub use writing::commit::{CommitOutcome, PendingCommit};
+pub use writing::rewrite::Copies;

@@ -14,10 +14,13 @@ use rustix::process::{Pid, Signal, kill_process_group};
 /// Searched after `PATH`, because an editor or a service manager may have started the daemon with a short one.
 const USUAL_DIRS: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 
-/// The only environment variables that git is given. By these it finds its helpers and the person's configuration, and
+/// The environment variables by which git finds its helpers and the person's configuration, and
 /// decides whose repository it trusts. Whoever starts the daemon must pass them on.
 pub const ENVIRONMENT: [&str; 7] =
     ["PATH", "HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "SUDO_UID"];
+
+/// The further variables that git is given, by which its signing program finds the person's key.
+pub const SIGNING_ENVIRONMENT: [&str; 2] = ["GNUPGHOME", "SSH_AUTH_SOCK"];
 
 /// The longest part of git's complaint that goes into an error.
 const LONGEST_COMPLAINT: usize = 600;
@@ -32,13 +35,20 @@ pub fn find_program() -> Option<PathBuf> {
 
 pub(crate) fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
-    command.env_clear().envs(ENVIRONMENT.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+    restrict(&mut command);
+    command
+}
+
+/// Gives git none of the caller's git variables, no hooks and no network.
+pub(crate) fn restrict(command: &mut Command) {
+    command.env_clear().envs(
+        ENVIRONMENT.into_iter().chain(SIGNING_ENVIRONMENT).filter_map(|name| Some((name, std::env::var_os(name)?))),
+    );
     // Git before 2.45 ignores the first variable, and the second then stops a partial clone from fetching.
     command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "none");
     command.env("GIT_OPTIONAL_LOCKS", "0").env("LC_ALL", "C");
     command.args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"]);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-    command
 }
 
 /// Git on one git directory, with none of the caller's git variables, no hooks and no network.
@@ -78,7 +88,7 @@ pub(crate) fn supervise<T>(
 }
 
 /// Kills git as soon as `why_to_kill` gives a reason, which then becomes the error.
-fn supervise_while<T>(
+pub(crate) fn supervise_while<T>(
     command: &mut Command,
     why_to_kill: &(dyn Fn() -> Option<String> + Sync),
     talk: impl FnOnce(Child) -> io::Result<T>,

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use gix_ref::Target;
-use neuron_model::{Bytes, Cancellation, Head, RelPath, Time, TreeId};
+use neuron_model::{Bytes, Cancellation, Head, Position, RelPath, Time, TreeId};
 use quick_cache::sync::Cache;
 
 use crate::program::{git, run_until, run_within};
@@ -20,15 +20,6 @@ const MOST_SYMBOLIC_REFS: usize = 5;
 const PATHS_PER_COMMAND: usize = 200;
 /// Git reads a few small files to say where HEAD is. Callers may hold a lock meanwhile, so a git that hangs is killed.
 const TIME_TO_READ_HEAD: Duration = Duration::from_secs(10);
-
-/// Where a repository's HEAD is.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Position {
-    /// The full name of the branch. `None` when HEAD is detached.
-    pub branch: Option<Bytes>,
-    /// `None` before the first commit.
-    pub commit: Option<String>,
-}
 
 /// A git directory, with the lists of its own and of the shared reftables. Every change to a ref adds a table with a
 /// new random name, so equal lists mean equal refs.

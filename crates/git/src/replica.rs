@@ -1,20 +1,22 @@
 //! A copy of the git metadata that a turn left, in a temporary directory where git can read it.
 //!
-//! A turn wrote that metadata, and git runs here outside the boundary. So the replica has only refs and objects: its
+//! A turn wrote that metadata, and git runs here outside the boundary. So the replica has only refs, reflogs, the index and objects: its
 //! configuration and its list of other object directories are ours.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 use std::process::Command;
 
-use neuron_model::{At, Bytes, Cancellation, GitWork, Head, RefChange, Result};
+use neuron_model::{At, Bytes, Cancellation, GitWork, Head, Position, RefChange, Result};
 use tempfile::TempDir;
 
 use crate::program::{git, run_until};
-use crate::refs::Position;
+use crate::queries::Refs;
 use crate::repository::{Repository, names_sha256};
+use crate::runner::Git;
 
 /// The entries of a repository's common directory that say where refs point.
 pub const REFS: [&str; 5] = ["HEAD", "refs", "packed-refs", "reftable", "shallow"];
@@ -28,7 +30,8 @@ const MOST_COMMITS: &str = "--max-count=1000";
 
 /// A bare repository in a temporary directory, which is removed when this is dropped.
 pub struct Replica {
-    repository: Repository,
+    git: Git,
+    refs: OnceCell<Refs>,
     pub cancellation: Cancellation,
     _dir: TempDir,
 }
@@ -70,16 +73,40 @@ impl Replica {
             fs::write(common_dir.join("config"), config)
         };
         finish().at("write git metadata to", &common_dir)?;
+        let repository = Repository { git_dir: own_dir.unwrap_or(common_dir.clone()), common_dir };
         Ok(Self {
-            repository: Repository { git_dir: own_dir.unwrap_or(common_dir.clone()), common_dir },
+            git: Git::bare(repository, cancellation),
+            refs: OnceCell::new(),
             cancellation: cancellation.clone(),
             _dir: dir,
         })
     }
 
-    fn git(&self, arguments: &[&str]) -> Command {
-        let mut command = git(&self.repository.git_dir);
-        command.current_dir(&self.repository.common_dir).args(arguments);
+    pub fn git(&self) -> &Git {
+        &self.git
+    }
+
+    /// Every ref but HEAD.
+    pub fn all_refs(&self) -> io::Result<&Refs> {
+        match self.refs.get() {
+            Some(refs) => Ok(refs),
+            None => self.git.refs().map(|refs| self.refs.get_or_init(|| refs)),
+        }
+    }
+
+    /// The names of the objects that the replica has itself, and does not borrow.
+    pub(crate) fn own_objects(&self) -> io::Result<Vec<String>> {
+        let alternates = self.git.repository.common_dir.join("objects/info/alternates");
+        let borrowed = fs::read(&alternates)?;
+        fs::write(&alternates, "")?;
+        let listed =
+            self.git.call(&["cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objectname)"]).lines();
+        fs::write(&alternates, borrowed).and(listed)
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = git(&self.git.repository.git_dir);
+        command.current_dir(&self.git.repository.common_dir).args(arguments);
         command
     }
 
@@ -95,7 +122,7 @@ impl Replica {
     }
 
     pub fn position(&self) -> io::Result<Position> {
-        self.repository.position()
+        self.git.repository.position()
     }
 
     /// Compares this replica with the repository as it was when the turn began: `start` is where HEAD was, and
@@ -120,12 +147,13 @@ impl Replica {
         known.sort();
         known.dedup();
         let commits = if refs.is_empty() { Vec::new() } else { self.new_commits(&refs, &known)? };
-        Ok((known, GitWork { repository: start.repository.clone(), refs, commits }))
+        Ok((known, GitWork { repository: start.repository.clone(), refs, commits, ..GitWork::default() }))
     }
 
     /// What each ref but HEAD points at.
     fn refs(&self) -> io::Result<BTreeMap<String, String>> {
-        Ok(self.pairs(self.git(&["for-each-ref", "--format=%(refname) %(objectname)"]))?.into_iter().collect())
+        let named = self.all_refs()?.iter().map(|(name, value)| (String::from_utf8_lossy(name), value.object()));
+        Ok(named.filter_map(|(name, object)| Some((name.into_owned(), object?.to_owned()))).collect())
     }
 
     /// Has `command` read, as revisions, the refs that moved less the `known` commits.
@@ -134,7 +162,7 @@ impl Replica {
             .iter()
             .map(|moved| format!("{}\n", moved.name))
             .chain(known.iter().map(|commit| format!("^{commit}\n")));
-        let path = self.repository.common_dir.join("selection");
+        let path = self.git.repository.common_dir.join("selection");
         fs::write(&path, lines.collect::<String>())?;
         command.args(["--ignore-missing", "--stdin"]).stdin(File::open(path)?);
         Ok(command)
@@ -142,7 +170,7 @@ impl Replica {
 
     /// The hash and subject of each commit that `refs` reach and the `known` commits do not, newest first.
     fn new_commits(&self, refs: &[RefChange], known: &[String]) -> io::Result<Vec<(String, String)>> {
-        let list = self.git(&["rev-list", "--format=%H %s", MOST_COMMITS]);
+        let list = self.command(&["rev-list", "--format=%H %s", MOST_COMMITS]);
         let mut lines = self.pairs(self.select(list, refs, known)?)?;
         // Git before 2.33 cannot leave out the line that it prints above each commit.
         lines.retain(|(first, _)| first != "commit");
@@ -153,10 +181,10 @@ impl Replica {
     /// `name` lies in the replica.
     pub fn bundle(&self, refs: &[RefChange], known: &[String], name: &Path) -> Result<File> {
         let create = || {
-            let mut command = self.git(&["bundle", "create", "--quiet"]);
+            let mut command = self.command(&["bundle", "create", "--quiet"]);
             command.arg(name);
             run_until(&mut self.select(command, refs, known)?, &self.cancellation)?;
-            File::open(self.repository.common_dir.join(name))
+            File::open(self.git.repository.common_dir.join(name))
         };
         create().at("have git write", name)
     }

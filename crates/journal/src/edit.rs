@@ -87,6 +87,10 @@ impl<'a> Edit<'a> {
         self.agenda.recovery.clone()
     }
 
+    pub(crate) fn list_git_step(&mut self, operation: OpId, is_due: bool) {
+        set_listed(&mut self.agenda.git_steps, operation, is_due);
+    }
+
     pub(crate) fn put<R: Record>(&mut self, key: &R::Key, record: &R) {
         self.batch.put(self.journal.project(), key, record);
     }

@@ -1,8 +1,13 @@
 //! What an operation's outcome means for turns and undo stacks. It is written in the same batch as the outcome.
 
+use std::collections::BTreeSet;
+
 use neuron_model::api::EventKind;
 use neuron_model::lifecycle::Event;
-use neuron_model::{History, Operation, OperationState, ReasonCode, Result, Route, StackMove, Turn, TurnMove, Verb};
+use neuron_model::{
+    GitState, History, Operation, OperationState, ReasonCode, Result, Route, StackMove, Turn, TurnMove, Verb, Warning,
+    WarningCode,
+};
 
 use crate::edit::Edit;
 use crate::records::{Handover, Thread, UndoEntry, numbered_key};
@@ -32,6 +37,37 @@ impl Edit<'_> {
             OperationState::RolledBack => self.tell_turns(operation, |_| Event::RolledBack),
             OperationState::RecoveryRequired => self.tell_turns(operation, |_| Event::Torn),
         }
+    }
+
+    /// Records that the operation's actions on repositories are over. It lists those that were made, and `warnings` say
+    /// why others were not.
+    pub fn record_git_step(&mut self, operation: &mut Operation, warnings: Vec<Warning>) -> Result<()> {
+        let History { git, subject, landing, .. } = &operation.history;
+        let published = subject.filter(|_| landing.is_some());
+        let concerned = git.iter().flat_map(|actions| &actions.turns).map(|(turn, _)| *turn);
+        for id in concerned.chain(published).collect::<BTreeSet<_>>() {
+            let mut turn: Turn = self.before().require(&id)?;
+            for actions in git {
+                let Some(kept) = turn.git.iter_mut().find(|kept| kept.work.repository == actions.repository) else {
+                    continue;
+                };
+                for (_, state) in actions.turns.iter().filter(|(turn, _)| *turn == id) {
+                    kept.work.state = state.target;
+                    kept.own_commits.extend(actions.copies.iter().cloned());
+                }
+            }
+            if turn.git.iter().all(|kept| kept.work.state == GitState::Landed) {
+                turn.warnings.retain(|warning| warning.code != WarningCode::GitLeftAlone);
+            }
+            if published == Some(id) {
+                turn.warnings.extend(warnings.iter().cloned());
+            }
+            self.put_turn(&turn);
+        }
+        operation.history.warnings.extend(warnings);
+        self.put_operation(operation);
+        self.list_git_step(operation.id, false);
+        Ok(())
     }
 
     /// Gives an event to each turn that the operation marks.
@@ -75,6 +111,7 @@ impl Edit<'_> {
 
     fn commit(&mut self, operation: &Operation) -> Result<()> {
         self.tell_turns(operation, event_of)?;
+        self.list_git_step(operation.id, !operation.history.git.is_empty());
         let name = &operation.history.thread;
         let mut thread = self.before().thread(name)?;
         let index = match operation.history.stack {

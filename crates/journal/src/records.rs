@@ -5,7 +5,8 @@ use std::fmt::Display;
 
 use neuron_model::lifecycle::Queue;
 use neuron_model::{
-    BlobId, BranchId, Bytes, MessageId, OpId, Operation, Plan, PlanId, RelPath, Snapshot, ThreadName, Turn, TurnId,
+    AgentWorktree, BlobId, BranchId, Bytes, MessageId, OpId, Operation, Plan, PlanId, RelPath, Snapshot, ThreadName,
+    Turn, TurnId,
 };
 use neuron_store_db::{Record, Table};
 use serde::{Deserialize, Serialize};
@@ -20,6 +21,8 @@ pub struct Agenda {
     pub recovery: Vec<OpId>,
     /// The operations that rescued a save which the person has not dismissed.
     pub rescued: Vec<OpId>,
+    /// The operations whose files are written, and whose actions on git repositories are still to be made.
+    pub git_steps: Vec<OpId>,
     /// The threads that have messages waiting.
     pub queues: Vec<ThreadName>,
     /// The number of the latest event.
@@ -45,6 +48,7 @@ pub struct Thread {
     pub dropped: Vec<RelPath>,
     /// As `dropped`, for the borrowed directories outside the project.
     pub dropped_outside: BTreeSet<Bytes>,
+    pub worktrees: Vec<AgentWorktree>,
     /// The thread's newest turn, unless that was forgotten or began before this field existed.
     pub latest: Option<TurnId>,
     /// The provider that the thread's newest message named.

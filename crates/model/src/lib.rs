@@ -14,13 +14,17 @@ pub use content::access::{Content, Found, ProjectFiles};
 pub use content::tree::{Entry, Leaf, Tree};
 pub use fault::{At, ExceededLimit, Fault, Result};
 pub use lifecycle::phase::TurnState;
-pub use records::git::{GitWork, Head, KeptRepository, RefChange};
+pub use records::git::{AgentWorktree, GitChange, GitState, GitWork, Head, KeptRepository, RefChange, ShownRepository};
+pub use records::git_actions::{
+    GitActions, IndexEntry, IndexMove, Move, NewRepository, Position, RefMove, RefValue, Stash, is_remote_ref,
+};
 pub use records::message::{Attempt, Message, Output};
 pub use records::operation::{Operation, OperationState, Receipt, Rescued, Route, Verification};
 pub use records::plan::{Action, ActionKind, History, Landing, Plan, PlanState, StackMove, Switch, TurnMove, Verb};
 pub use records::policy::{AfterInterruption, HomeAccess, Policy, PolicyRequest, TimeLimit, TmpAccess};
 pub use records::proposal::{
-    CheckRun, Exclusions, MergedCheck, Proposal, Revision, RevisionCause, Side, StoredDelta, Unmergeable, WholeFile,
+    CheckRun, Exclusions, MergedCheck, Proposal, Resolver, ResolverKind, Revision, RevisionCause, Side, StoredDelta,
+    Unmergeable, WholeFile,
 };
 pub use records::reason::{Reason, ReasonCode};
 pub use records::scratch::{DependencyDir, EarlierScratch, KeptFile, MovedContent, ScratchUndo};

@@ -12,21 +12,23 @@ mod text;
 mod trees;
 
 pub use merge::{
-    Favour, merge_favouring, merge_marking, merge_regions, merge_text, merge_text_favouring, why_text_unmergeable,
-    why_unmergeable,
+    Favour, merge_favouring, merge_marking, merge_regions, merge_text, merge_text_favouring, merge_union,
+    why_text_unmergeable, why_unmergeable,
 };
 pub use patch::{count_lines, without_hunks, write_patch};
 pub use plans::outline::{OnDivergence, Outline};
-pub use plans::reconcile::reconcile;
+pub use plans::reconcile::{merge_change, reconcile};
 pub use plans::restore::restore;
 pub use plans::rewind::rewind;
 pub use review::{SENSITIVE, review};
 pub use stand_ins::manifest::ManifestFiles;
 pub use stand_ins::unsaved::WithUnsavedEdits;
+pub use text::blame::Blame;
 pub use text::buffer::{buffer_bytes, line_edits, plain_text};
 pub use trees::changes::summarise;
 pub use trees::diff::{Delta, diff, known_actions};
 pub use trees::edit::{edit_tree, tree_of};
+pub use trees::renames::find_renames;
 
 // These names were released.
 #[doc(hidden)]

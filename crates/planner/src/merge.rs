@@ -97,6 +97,30 @@ pub fn merge_text(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
     join(regions([base, ours, theirs])?, None)
 }
 
+/// Merges base, ours and theirs, and keeps both sides' lines where they conflict, as git's `merge=union` does. `None` if a side
+/// is binary or too different to diff quickly.
+pub fn merge_union(sides: [&[u8]; 3]) -> Option<Vec<u8>> {
+    let mut merged = Vec::new();
+    for region in regions(sides).filter(|_| !sides.into_iter().any(is_binary))? {
+        match region {
+            Region::Merged(text) => merged.extend(text),
+            Region::Conflict { ours, theirs, .. } => {
+                let (ours, theirs) = (lines(&ours), lines(&theirs));
+                // The lines with which both sides begin or end are kept once.
+                let start = ours.iter().zip(&theirs).take_while(|(a, b)| a == b).count();
+                let end =
+                    ours[start..].iter().rev().zip(theirs[start..].iter().rev()).take_while(|(a, b)| a == b).count();
+                merged.extend(ours[..ours.len() - end].concat());
+                if start < theirs.len() && merged.last().is_some_and(|&last| last != b'\n') {
+                    merged.push(b'\n');
+                }
+                merged.extend(theirs[start..].concat());
+            }
+        }
+    }
+    Some(merged)
+}
+
 /// As [`merge_favouring`], for text that is not in the store.
 pub fn merge_text_favouring(sides: [&[u8]; 3], favour: Favour) -> Vec<u8> {
     let merged = regions(sides).and_then(|regions| join(regions, Some(favour)));

@@ -21,11 +21,12 @@ use crate::site::{Site, unreachable_daemon};
 /// Methods that take no `place`. They concern no project, or name a plan or a review by a hash that the page can only
 /// have got from this project.
 const PLACELESS: [&str; 5] = ["approveAndApply", "plan.status", "review.files", "review.diff", "text.merge"];
-/// Methods that run a provider. They get the server's `sender`, as well as its `place`.
-const SENDING: [&str; 3] = ["thread.send", "threads.resume", "turn.instruct"];
+/// Methods that run a provider or git's hooks. They get the server's `sender`, as well as its `place`.
+const SENDING: [&str; 4] = ["commit", "thread.send", "threads.resume", "turn.instruct"];
 /// Methods that get the server's `place`.
-const OTHERS: [&str; 24] = [
+const OTHERS: [&str; 25] = [
     "attempts.read",
+    "blame",
     "branch.change",
     "branch.list",
     "cancel",

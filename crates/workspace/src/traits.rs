@@ -50,6 +50,9 @@ pub trait Workspace: Send + Sync {
     /// Applies to every later capture.
     fn limit_captures(&self, limit: CaptureLimit);
 
+    /// Has every later capture take these directories for scratch, unless its base tracks them.
+    fn take_for_scratch(&self, _dirs: Vec<RelPath>) {}
+
     /// Stops writes, and captures the turn that began at `base`. The content is durable with the store's next commit.
     /// Sealing again gives the same result.
     fn seal(&self, base: TreeId) -> Result<Capture>;

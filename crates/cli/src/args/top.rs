@@ -117,6 +117,28 @@ pub enum Command {
         #[arg(value_name = "REV")]
         to: Option<String>,
     },
+    /// Show which turn wrote each line of a file
+    #[command(after_help = "Example:\n  neuron-store blame src/main.c")]
+    Blame { path: PathBuf },
+    /// Find the turn that broke a test, by running the test on past states of the project
+    #[command(after_help = "Example:\n  neuron-store bisect -- make test")]
+    Bisect {
+        /// A turn after which the test is known to pass [default: search all turns that are kept]
+        #[arg(long, value_name = "TURN")]
+        good: Option<String>,
+        #[command(flatten)]
+        execution: Execution,
+    },
+    /// Make a git commit of the changes of these turns, and of nothing else
+    #[command(after_help = "Example:\n  neuron-store commit t3 t4 -m 'Add the parser'")]
+    Commit {
+        /// [default: the thread's newest applied turn]
+        #[arg(value_name = "TURN")]
+        turns: Vec<String>,
+        /// [default: the turns' prompts]
+        #[arg(short, long, value_name = "TEXT")]
+        message: Option<String>,
+    },
     /// Print a file as it was
     #[command(after_help = "Example:\n  neuron-store cat t3.base src/main.c")]
     Cat {
@@ -164,7 +186,7 @@ pub enum Command {
     Scratch(Scratch),
     /// Write a revision to a directory, or a turn's git commits to a bundle
     #[command(
-        after_help = "Examples:\n  neuron-store export t3.base ../before\n  neuron-store export t3 --bundle t3.bundle && git fetch t3.bundle HEAD"
+        after_help = "Examples:\n  neuron-store export t3.base ../before\n  neuron-store export t3 --bundle t3.bundle"
     )]
     Export {
         #[arg(value_name = "REV|TURN")]

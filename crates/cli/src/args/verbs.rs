@@ -43,6 +43,9 @@ pub enum Verb {
         /// Publish the ignored files that the thread wrote below PATH too
         #[arg(long, value_name = "PATH")]
         include: Vec<PathBuf>,
+        /// Publish the turn's git commits whatever its policy says, even if its files have been published already
+        #[arg(long)]
+        commits: bool,
         #[command(flatten)]
         consent: Consent,
     },

@@ -16,7 +16,7 @@ mod verbs;
 use neuron_model::{PolicyRequest, api};
 
 pub use self::completion::complete;
-use self::history::{content, directories};
+use self::history::{content, directories, git};
 pub use self::turns::provider::run_provider;
 use self::turns::workspace;
 use crate::args::{Command, Projects, Scratch, Workspace};
@@ -76,6 +76,13 @@ pub fn run(context: &Context, command: Command) -> Answer<u8> {
             let from = pin_down(content::or_newest_turn(context, from)?)?;
             content::diff(context, from, to.map(pin_down).transpose()?)
         }
+        Command::Blame { path } => {
+            context.print_reply(api::Blame { place, path: Some(path.as_path().into()), file: None })
+        }
+        Command::Bisect { good, execution } => {
+            git::bisect(context, good.as_deref(), &execution.confinement, &execution.command)
+        }
+        Command::Commit { turns, message } => git::commit(context, &turns, message),
         Command::Cat { rev, path } => content::cat(context, pin_down(rev)?, &path),
         Command::Export { what, bundle: Some(bundle), repository, .. } => {
             content::bundle(context, what.parse()?, &bundle, repository.as_deref())

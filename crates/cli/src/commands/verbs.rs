@@ -13,12 +13,13 @@ use crate::{Answer, exit};
 fn plan_request(context: &Context, verb: Verb) -> Answer<PlanRequest> {
     let thread = context.thread();
     Ok(match verb {
-        Verb::Accept { turn, exclude, exclude_hunk, include, .. } => PlanRequest::Accept {
+        Verb::Accept { turn, exclude, exclude_hunk, include, commits, .. } => PlanRequest::Accept {
             turn: turn.map(|id| id.parse()).transpose()?,
             thread,
             exclude: bytes(&exclude),
             exclude_hunks: exclude_hunk,
             include: bytes(&include),
+            commits,
         },
         Verb::Undo(how) => PlanRequest::Undo { thread, merge: how.merge },
         Verb::Redo(how) => PlanRequest::Redo { thread, merge: how.merge },

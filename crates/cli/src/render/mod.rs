@@ -10,7 +10,9 @@ mod shell;
 mod terminal;
 mod words;
 
-pub use documents::{Comparison, Forgotten, Headline, Impact, Notice, Outcome, Summary, Unreadable, Verdict};
+pub use documents::{
+    Bisection, Comparison, Forgotten, Headline, Impact, Notice, Outcome, Summary, Unreadable, Verdict,
+};
 pub use output::{Output, with_hint};
 pub use patch::PatchWriter;
 pub use printer::{Printer, Show, Tone, plain};

@@ -5,7 +5,7 @@ use std::io::{self, PipeReader, Read, Write};
 use std::os::fd::AsFd;
 use std::time::Duration;
 
-use neuron_model::api::{BeginCheck, EndCheck, Place, Private, TurnDoc, WorkspaceDoc};
+use neuron_model::api::{BeginCheck, EndCheck, Place, Private, TurnDoc};
 use neuron_model::lifecycle::Stage;
 use neuron_model::{At, MergedCheck};
 use neuron_sandbox::{Ending, Signals, Stdout, Timer};
@@ -31,7 +31,7 @@ pub enum Audience<'a> {
 }
 
 impl Audience<'_> {
-    fn show(self, bytes: &[u8]) {
+    pub(super) fn show(self, bytes: &[u8]) {
         match self {
             Self::Nobody => {}
             Self::Stderr => drop(io::stderr().write_all(bytes)),
@@ -50,9 +50,15 @@ pub struct Checker<'a> {
 }
 
 impl Checker<'_> {
-    /// Runs the check for as long as the turn waits for it, and returns the turn as it is then. A failure to run the check
-    /// is reported in the document, and leaves the turn held.
+    /// Runs the programs that may resolve the turn's conflicts, and then the check for as long as the turn waits for it.
+    /// Returns the turn as it is then. A failure to run one is reported in the document, and leaves the turn held.
     pub fn run_if_due(self, client: &mut Client, mut turn: TurnDoc, audience: Audience<'_>) -> TurnDoc {
+        if !turn.resolvers.is_empty() {
+            match self.resolve_conflicts(client, turn.clone(), audience) {
+                Ok(resolved) => turn = resolved,
+                Err(failure) => return TurnDoc { failure: Some(failure), ..turn },
+            }
+        }
         for _ in 0..MergedCheck::MOST_ROUNDS {
             if turn.phase != Stage::WaitingForCheck {
                 break;
@@ -83,7 +89,10 @@ impl Checker<'_> {
         audience.show(format!("Checking {id}: {}\n", render::command_line(&words)).as_bytes());
 
         let mut output = Excerpt::new(Keep::End);
-        let (exit_code, remarks) = match self.run_command(&workspace, &words, &mut output, audience) {
+        let (exit_code, remarks) = match self
+            .plain_sandbox(&workspace)
+            .and_then(|sandbox| self.run_in(&sandbox, &words, &mut output, audience))
+        {
             // A check that was told to stop has not passed, whatever its exit status.
             Ok((Ending { status: 0, cut_off: true, .. }, remarks)) => (128 + Signal::TERM.as_raw(), remarks),
             Ok((ending, remarks)) => (ending.status, remarks),
@@ -94,15 +103,13 @@ impl Checker<'_> {
         client.call(EndCheck { place, turn: id, command, exit_code, output, publish: true })
     }
 
-    fn run_command(
+    pub(super) fn run_in(
         self,
-        workspace: &WorkspaceDoc,
+        sandbox: &Sandbox,
         command: &[OsString],
         output: &mut Excerpt,
         audience: Audience<'_>,
     ) -> Answer<(Ending, String)> {
-        let confinement = Confinement { agent: Some("none".into()), ..self.confinement.clone() };
-        let sandbox = Sandbox::new(self.context, workspace, &confinement, command)?;
         let (reader, writer) = io::pipe().at("make", "a pipe")?;
         std::thread::scope(|threads| {
             threads.spawn(|| copy_output(reader, output, audience, &sandbox.timer));

@@ -6,6 +6,7 @@ mod excerpt;
 mod outside;
 pub mod protocol;
 mod question;
+mod resolvers;
 mod sandbox;
 mod screen;
 mod supervisor;

@@ -50,6 +50,7 @@ pub fn begin_request(context: &Context, start: Start, confinement: &Confinement)
     let Start { message, rescan, on, parent, policy } = start;
     let OutsidePaths { caches, hidden, home } = OutsidePaths::of(context, confinement)?;
     Ok(Begin {
+        relock: false,
         place: context.place(),
         thread: context.thread(),
         message: message.unwrap_or_default(),

@@ -67,8 +67,14 @@ impl Question<'_> {
 
     fn accept(&mut self, turn: &mut TurnDoc) -> Answer<String> {
         let (exclude, exclude_hunks, include) = Default::default();
-        let wish =
-            PlanRequest::Accept { turn: Some(turn.id), thread: turn.thread.clone(), exclude, exclude_hunks, include };
+        let wish = PlanRequest::Accept {
+            turn: Some(turn.id),
+            thread: turn.thread.clone(),
+            exclude,
+            exclude_hunks,
+            include,
+            commits: false,
+        };
         let outcome = self.client.call(api::Perform { place: self.checker.place.clone(), wish })?;
         self.look_again(turn)?;
         match outcome {
@@ -100,6 +106,7 @@ impl Question<'_> {
         for path in conflicts(turn) {
             let path = Bytes::from(project.as_path().join(path.as_path()).as_path());
             self.client.call(api::Resolve {
+                by_driver: false,
                 place: place.clone(),
                 turn: turn.id,
                 path,

@@ -44,6 +44,8 @@ pub struct Sandbox {
     pub timer: Timer,
     cgroup: Option<Cgroup>,
     attempt: Option<Attempt>,
+    /// The settings that git gets in the turn, each as a key and a value.
+    git_settings: Vec<(&'static str, &'static str)>,
 }
 
 /// The directories that a sandbox is built around.
@@ -69,6 +71,22 @@ fn choose_agent(settings: &Settings, name: Option<&str>, command: &[OsString]) -
     }
 }
 
+/// The variables that add `settings` to those which git's own variables already give it.
+fn git_variables(settings: &[(&str, &str)]) -> Vec<(String, OsString)> {
+    let given: usize = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
+    let mut variables = Vec::new();
+    for ((key, value), number) in settings.iter().zip(given..=usize::MAX) {
+        variables.extend([
+            (format!("GIT_CONFIG_KEY_{number}"), key.into()),
+            (format!("GIT_CONFIG_VALUE_{number}"), value.into()),
+        ]);
+    }
+    if !settings.is_empty() {
+        variables.push(("GIT_CONFIG_COUNT".into(), given.saturating_add(settings.len()).to_string().into()));
+    }
+    variables
+}
+
 impl Sandbox {
     pub fn new(
         context: &Context,
@@ -85,7 +103,16 @@ impl Sandbox {
         };
         let (policy, attempt) = (workspace.policy.clone(), workspace.turn.attempt);
         let cgroup = Cgroup::new(policy.memory_limit, policy.process_limit).map_err(sandbox_error)?;
-        let sandbox = Self { policy, cgroup, attempt, ..Self::around(context, directories, confinement, command)? };
+        let mut git_settings = Vec::new();
+        if policy.commits {
+            // Repacking in a turn would copy the whole history into the store, and none of that would land.
+            git_settings.extend([("gc.auto", "0"), ("maintenance.auto", "false")]);
+        }
+        if workspace.signs_outside {
+            git_settings.push(("commit.gpgSign", "false"));
+        }
+        let sandbox =
+            Self { policy, cgroup, attempt, git_settings, ..Self::around(context, directories, confinement, command)? };
         sandbox.start_clock();
         Ok(sandbox)
     }
@@ -133,7 +160,17 @@ impl Sandbox {
         };
         let (policy, timer) = (Policy::default(), Timer::new().map_err(|error| sandbox_error(error.into()))?);
         let stdout_to_stderr = context.out.json;
-        Ok(Self { boundary, stdout_to_stderr, agent, guard, policy, timer, cgroup: None, attempt: None })
+        Ok(Self {
+            boundary,
+            stdout_to_stderr,
+            agent,
+            guard,
+            policy,
+            timer,
+            cgroup: None,
+            attempt: None,
+            git_settings: Vec::new(),
+        })
     }
 
     /// Gives the command the policy's time limit, from now.
@@ -144,6 +181,11 @@ impl Sandbox {
     /// No time limit applies until [`Self::start_clock`].
     pub fn stop_clock(&self) {
         self.timer.set(None);
+    }
+
+    /// Where the command sees the project.
+    pub fn top(&self) -> PathBuf {
+        self.boundary.workdir().to_owned()
     }
 
     /// The current directory, relative to the project.
@@ -193,6 +235,10 @@ impl Sandbox {
             files.extend(self.guard.files.iter().cloned());
         }
         environment.extend(self.attempt.map(|attempt| (ATTEMPT_VARIABLE.into(), attempt.number.to_string().into())));
+        environment.extend(git_variables(&self.git_settings));
+        if !self.policy.commits {
+            environment.extend(profile.environment_without_commits());
+        }
         let extras =
             Extras { read_only: self.guard.read_only.iter().filter(is_shown).cloned().collect(), files, environment };
         let limits = Limits { timer: Some(&self.timer), cgroup: self.cgroup.as_ref() };

@@ -22,6 +22,8 @@ pub struct PolicyTable {
     dependencies: Option<Vec<DirectoryName>>,
     include: Option<Vec<String>>,
     check: Option<CheckCommand>,
+    commits: Option<bool>,
+    relock: Option<bool>,
     home: Option<HomeAccess>,
     tmp: Option<TmpAccess>,
     interrupted: Option<AfterInterruption>,
@@ -88,6 +90,8 @@ impl PolicyTable {
             None => {}
         }
         policy.max_deletes = self.max_deletes.or(policy.max_deletes);
+        policy.commits = self.commits.unwrap_or(policy.commits);
+        policy.relock = self.relock.unwrap_or(policy.relock);
         policy.home = self.home.unwrap_or(policy.home);
         policy.tmp = self.tmp.unwrap_or(policy.tmp);
         policy.interrupted = self.interrupted.unwrap_or(policy.interrupted);

@@ -1,5 +1,6 @@
 //! The plan that publishes a held turn or a draft.
 
+use neuron_journal::expired;
 use neuron_model::api::Advice;
 use neuron_model::lifecycle::Phase;
 use neuron_model::{
@@ -8,9 +9,11 @@ use neuron_model::{
 use neuron_planner::{Delta, OnDivergence};
 
 use super::exclusions::leave_out;
+use super::merge_rules::MergeRules;
 use super::planning::{PlanParts, carry_over};
 use crate::base::Answer;
 use crate::base::errors::{invalid_state, wrong_state};
+use crate::commits::preparing::{Extent, GitTask};
 use crate::editors::buffers::Buffers;
 use crate::policy::scratch::scratch_to_include;
 use crate::policy::{dependencies, ignored_files};
@@ -38,6 +41,14 @@ pub fn changes_for_filesystem(locked: &Locked<'_>, turn: &Turn) -> Result<Vec<De
     Ok(deltas)
 }
 
+/// Whether a turn's git work lands.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Commits {
+    ByPolicy,
+    /// Whatever its policy says, and even if its files have landed already.
+    Always,
+}
+
 /// Without an `id`, the turn is the newest of `thread` that waits.
 pub fn accept(
     locked: &mut Locked<'_>,
@@ -46,6 +57,7 @@ pub fn accept(
     thread: &ThreadName,
     exclude: &Exclusions,
     include: &[RelPath],
+    commits: Commits,
 ) -> Answer<PlanParts> {
     let journal = locked.journal;
     let is_waiting = |turn: &Turn| turn.thread == *thread && matches!(turn.phase, Phase::Held | Phase::Draft);
@@ -53,12 +65,26 @@ pub fn accept(
         Some(id) => Some(journal.find(&id)?),
         None => journal.pending()?.into_iter().rfind(is_waiting),
     };
+    let turn = match turn {
+        None if commits == Commits::Always => journal.newest_turn(thread)?,
+        turn => turn,
+    };
     let Some(turn) = turn else { return scratch_alone(locked, buffers, thread, include) };
+    let lands_git = |turn: &Turn, extent| {
+        let is_wanted = turn.git_to_land().next().is_some() || (commits == Commits::Always && !turn.git.is_empty());
+        is_wanted.then_some(GitTask::Land { turn: turn.id, extent })
+    };
     match turn.phase.state() {
         _ if matches!(turn.phase, Phase::Continued { .. }) => return Ok(PlanParts::busy(&turn.thread)),
         TurnState::Held | TurnState::Draft => {}
         TurnState::Running => return Ok(PlanParts::busy(&turn.thread)),
-        TurnState::Applied | TurnState::NoChange => return scratch_alone(locked, buffers, &turn.thread, include),
+        TurnState::Applied | TurnState::NoChange => {
+            let git = lands_git(&turn, Extent::Whole).filter(|_| commits == Commits::Always);
+            if git.is_some() && turn.expired {
+                return Err(expired(turn.id));
+            }
+            return Ok(PlanParts { git, ..scratch_alone(locked, buffers, &turn.thread, include)? });
+        }
         TurnState::Reverted => {
             return Err(wrong_state(&turn, "held or a draft").advise(Advice::ReapplyInstead(turn.id)));
         }
@@ -79,8 +105,11 @@ pub fn accept(
     let is_dependency = |path: &&RelPath| turn.proposal.dependencies.iter().any(|dir| dir.path == **path);
     let paths = exclude.paths.iter().filter(|path| !is_dependency(path)).cloned().collect();
     let excluded = leave_out(journal, &turn, &captured, &mut deltas, &Exclusions { paths, ..exclude.clone() })?;
+    let git = lands_git(&turn, if excluded.is_empty() { Extent::Whole } else { Extent::Part });
+    let rules = MergeRules::for_project(locked, &turn, &captured, &live)?;
+    let deltas = rules.apply_attributes(rules.follow_renames(journal, &captured, deltas, &live)?, &live)?;
     let mut outline = carry_over(locked, buffers, &live, &deltas, OnDivergence::Merge)?;
-    let landing = Landing { excluded, ..journal.landing(&turn, &captured, &outline, &live)? };
+    let landing = Landing { excluded, ..journal.landing(&turn, &rules.with_new_names(&captured), &outline, &live)? };
     // Accepting passes every review reason, but the person may not know of a switch made after the turn was held.
     let mut findings = Findings::default();
     find_switched_branches(locked, &turn, &mut findings);
@@ -94,7 +123,7 @@ pub fn accept(
     // A dependency directory that is included by name is among the deltas already.
     let without: Vec<_> = exclude.paths.iter().chain(include).cloned().collect();
     dependencies::add_to_plan(locked, &turn, &live, &without, (&mut outline, &mut history))?;
-    Ok(PlanParts { dependency_dirs: dependencies::written_by(&turn), ..PlanParts::new(outline, history) })
+    Ok(PlanParts { git, dependency_dirs: dependencies::written_by(&turn), ..PlanParts::new(outline, history) })
 }
 
 /// Publishes the thread's scratch under `scopes`, with no turn.

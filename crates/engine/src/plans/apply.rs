@@ -12,6 +12,7 @@ use neuron_store_db::Flaw;
 
 use super::attempts;
 use crate::base::Answer;
+use crate::commits::writing::{complete_git_steps, has_changed_since};
 use crate::editors::buffers::Buffers;
 use crate::editors::handover;
 use crate::editors::routing::Routes;
@@ -75,6 +76,9 @@ pub fn refuse_if_outdated(locked: &Locked<'_>, plan: &Plan) -> Answer<()> {
     }
     if has_switched_branch_since(locked, history) {
         return Err(stale("git is on another branch"));
+    }
+    if has_changed_since(locked, history) {
+        return Err(stale("the git repository has changed"));
     }
     let paths = plan.actions.iter().map(|action| &action.path);
     let unsaved: Vec<_> = paths.filter(|path| locked.project.editors.is_reported_unsaved(path)).cloned().collect();
@@ -140,6 +144,16 @@ pub fn apply(
         let applied = neuron_apply::execute_with_editor(writer(locked), &mut operation, &record, &hand_over);
         if !matches!(applied, Ok(CleanUp::Done) | Err(ApplyError::Stale(_))) {
             locked.project.request_recovery();
+        }
+        if applied.is_ok() {
+            match complete_git_steps(locked) {
+                Ok(Some(completed)) if completed.id == id => operation = completed,
+                Ok(_) => {}
+                Err(fault) => {
+                    tracing::warn!("what {id} did in git is not recorded yet: {fault}");
+                    locked.project.request_recovery();
+                }
+            }
         }
         applied
     });

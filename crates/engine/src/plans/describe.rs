@@ -27,6 +27,7 @@ pub fn describe(store: &Store, plan: Plan) -> PlanDoc {
         state: plan.state,
         actions: actions.collect(),
         branch: plan.history.new_branch(),
+        git: plan.history.git.iter().map(Into::into).collect(),
         dependencies: plan.history.dependencies,
         thread: plan.history.thread,
         reasons: plan.reasons,

@@ -4,12 +4,14 @@ use std::time::SystemTime;
 
 use neuron_journal::Journal;
 use neuron_model::{
-    Action, History, OpId, Plan, PlanId, PlanState, Reason, ReasonCode, RelPath, Result, StackMove, ThreadName, Turn,
-    Verb,
+    Action, GitActions, History, OpId, Operation, Plan, PlanId, PlanState, Reason, ReasonCode, RelPath, Result,
+    StackMove, ThreadName, Turn, Verb,
 };
 use neuron_planner::{Delta, OnDivergence, Outline, WithUnsavedEdits, reconcile};
 use neuron_worktree::Live;
 
+use super::merge_rules::with_edits_moved;
+use crate::commits::preparing::GitTask;
 use crate::editors::buffers::Buffers;
 use crate::editors::routing::fit_to_editors;
 use crate::policy::dependencies;
@@ -23,21 +25,31 @@ pub struct PlanParts {
     pub takes_back: Vec<OpId>,
     /// The dependency directories that should change with the plan, whether or not it writes them.
     pub dependency_dirs: Vec<RelPath>,
+    pub git: Option<GitTask>,
 }
 
 impl PlanParts {
     /// Writes that take nothing back.
     pub fn new(outline: Outline, history: History) -> Self {
-        Self { outline, history, takes_back: Vec::new(), dependency_dirs: Vec::new() }
+        Self { outline, history, takes_back: Vec::new(), dependency_dirs: Vec::new(), git: None }
     }
 
     /// Writes that take back the latest move of each turn that `history` marks.
     pub fn moving_turns(journal: Journal<'_>, outline: Outline, history: History) -> Result<Self> {
-        let mut takes_back = Vec::new();
+        let (mut takes_back, mut moves) = (Vec::new(), Vec::new());
         for mark in &history.marks {
-            takes_back.extend(journal.require::<Turn>(&mark.turn)?.last_move);
+            let turn: Turn = journal.require(&mark.turn)?;
+            takes_back.extend(turn.last_move);
+            if let Some(id) = turn.last_move.filter(|_| !turn.git.is_empty()) {
+                let History { git, marks, .. } = journal.require::<Operation>(&id)?.history;
+                let is_same_way = marks.iter().all(|own| own.applied == mark.applied);
+                moves.push((mark.applied, turn.operation, if is_same_way { git } else { inverse_in_git(&git) }));
+            }
         }
-        Ok(Self { takes_back, ..Self::new(outline, history) })
+        // Turns go out newest first, and then come in oldest first.
+        moves.sort_by(|a, b| a.0.cmp(&b.0).then(if a.0 { a.1.cmp(&b.1) } else { b.1.cmp(&a.1) }));
+        let git = repeat_in_git(moves.into_iter().flat_map(|(_, _, git)| git).collect());
+        Ok(Self { takes_back, git, ..Self::new(outline, history) })
     }
 
     /// Writes that move no turn.
@@ -75,6 +87,14 @@ pub fn inverse(actions: &[Action]) -> Vec<Action> {
     actions.iter().map(Action::inverse).collect()
 }
 
+pub fn inverse_in_git(actions: &[GitActions]) -> Vec<GitActions> {
+    actions.iter().map(GitActions::inverse).collect()
+}
+
+pub fn repeat_in_git(steps: Vec<GitActions>) -> Option<GitTask> {
+    (!steps.is_empty()).then_some(GitTask::Repeat(steps))
+}
+
 /// The actions that make `deltas` in the project as it is now. A file with unsaved text counts as unchanged here,
 /// since [`fit_to_editors`] decides about it.
 pub fn carry_over(
@@ -97,7 +117,10 @@ pub fn repeat(
     on_divergence: OnDivergence,
 ) -> Result<Outline> {
     let deltas: Vec<Delta> = actions.into_iter().map(Into::into).collect();
-    carry_over(locked, buffers, &locked.live(), &deltas, on_divergence)
+    let live = locked.live();
+    let deltas =
+        if on_divergence == OnDivergence::Merge { with_edits_moved(locked.store(), deltas, &live)? } else { deltas };
+    carry_over(locked, buffers, &live, &deltas, on_divergence)
 }
 
 /// Changes the plan's targets to what the project's filesystem will hold, and blocks the plan where that is nothing.
@@ -128,7 +151,7 @@ pub fn into_plan(locked: &Locked<'_>, verb: Verb, parts: PlanParts) -> Result<Pl
     let makes_history = !history.marks.is_empty() || history.switch.is_some() || history.stack != StackMove::Push;
     let state = if !reasons.is_empty() {
         PlanState::Blocked
-    } else if actions.is_empty() && !makes_history {
+    } else if actions.is_empty() && history.git.is_empty() && !makes_history {
         PlanState::Empty
     } else {
         PlanState::Ready

@@ -4,6 +4,7 @@ use neuron_apply::{CleanUp, open_intents, settle};
 use neuron_model::Result;
 
 use super::apply::writer;
+use crate::commits::writing::{complete_git_steps, release_abandoned_lock};
 use crate::projects::locked::Locked;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -22,5 +23,7 @@ pub fn recover_operations(locked: &Locked<'_>) -> Result<Recovery> {
             recovery = Recovery::Incomplete;
         }
     }
+    release_abandoned_lock(locked);
+    complete_git_steps(locked)?;
     Ok(recovery)
 }

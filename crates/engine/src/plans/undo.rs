@@ -9,7 +9,7 @@ use neuron_model::{
 use neuron_planner::OnDivergence;
 
 use super::accept::history_of_publishing;
-use super::planning::{PlanParts, inverse, repeat};
+use super::planning::{PlanParts, inverse, inverse_in_git, repeat, repeat_in_git};
 use crate::base::Answer;
 use crate::base::errors::wrong_state;
 use crate::editors::buffers::Buffers;
@@ -78,7 +78,8 @@ fn take_back(
     let History { thread, subject, .. } = operation.history.clone();
     let history = History { thread, marks, subject, ..History::default() };
     let outline = repeat(locked, buffers, inverse(&operation.actions()), on_divergence)?;
-    Ok(PlanParts { takes_back: vec![operation.id], ..PlanParts::new(outline, history) })
+    let git = repeat_in_git(inverse_in_git(&operation.history.git));
+    Ok(PlanParts { takes_back: vec![operation.id], git, ..PlanParts::new(outline, history) })
 }
 
 /// The operation that last moved a turn into or out of the project, and the actions that would put the turn in.

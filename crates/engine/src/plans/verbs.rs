@@ -1,16 +1,19 @@
 //! From a request for a plan to the function that makes it.
 
 use neuron_model::api::{Place, PlanRequest};
-use neuron_model::{Id, Operation, Plan, Result, Verb};
+use neuron_model::{Id, Operation, Plan, Reason, ReasonCode, Result, Verb};
 use neuron_planner::OnDivergence;
 use neuron_worktree::Progress;
 
+use super::accept::Commits;
 use super::planning::{PlanParts, complete};
 use super::settle::Settlement;
 use super::undo::Direction;
 use super::{accept, restore, rewind, settle, undo};
 use crate::base::Answer;
 use crate::base::errors::usage;
+use crate::commits::capture::Asker;
+use crate::commits::preparing::{GitTask, Prepared};
 use crate::editors::buffers::Buffers;
 use crate::projects::locked::Locked;
 use crate::vcs::guard::fit_to_version_control;
@@ -37,8 +40,31 @@ fn divergence_rule(request: &PlanRequest) -> OnDivergence {
 
 pub enum Planned {
     Plan(Box<Plan>),
-    /// Git must be asked these first, with no lock held.
-    NeedsGit(Vec<Question>),
+    /// Git must be asked first, with no lock held.
+    NeedsGit(GitNeed),
+}
+
+pub enum GitNeed {
+    OtherBranches(Vec<Question>),
+    Actions(GitTask),
+}
+
+/// What git has said so far for one request.
+#[derive(Default)]
+pub struct GitKnowledge {
+    other_branches: Answers,
+    prepared: Option<(GitTask, Prepared)>,
+}
+
+impl GitKnowledge {
+    /// The caller holds no lock.
+    pub fn ask(&mut self, need: GitNeed, asker: Asker<'_>) -> Result<()> {
+        match need {
+            GitNeed::OtherBranches(questions) => self.other_branches.ask(questions, asker.cancellation)?,
+            GitNeed::Actions(task) => self.prepared = Some((task.clone(), task.prepare(asker)?)),
+        }
+        Ok(())
+    }
 }
 
 pub fn plan(
@@ -46,7 +72,7 @@ pub fn plan(
     buffers: &Buffers<'_>,
     place: &Place,
     request: PlanRequest,
-    answers: &Answers,
+    knowledge: &GitKnowledge,
     progress: &Progress,
 ) -> Answer<Planned> {
     // An interrupted operation has to be settled, whatever it wrote and whichever branch git is on.
@@ -56,10 +82,11 @@ pub fn plan(
     }
     let (paths, on_divergence) = (&locked.project.paths, divergence_rule(&request));
     let (verb, mut parts) = match request {
-        PlanRequest::Accept { turn, thread, exclude, exclude_hunks, include } => {
+        PlanRequest::Accept { turn, thread, exclude, exclude_hunks, include, commits } => {
             let exclude = paths.exclusions(place, &exclude, &exclude_hunks)?;
             let include = paths.all_relative(place, &include)?;
-            (Verb::Accept, accept::accept(locked, buffers, turn, &thread, &exclude, &include)?)
+            let commits = if commits { Commits::Always } else { Commits::ByPolicy };
+            (Verb::Accept, accept::accept(locked, buffers, turn, &thread, &exclude, &include, commits)?)
         }
         PlanRequest::Undo { thread, .. } => {
             (Verb::Undo, undo::step(locked, buffers, &thread, Direction::Back, on_divergence)?)
@@ -103,9 +130,19 @@ pub fn plan(
     parts.history.dependencies.dedup();
     parts.drop_blocked_dependencies();
     let questions = questions_about(locked, &parts.outline, &taken_back, on_divergence);
-    let unanswered = answers.block_plan(questions, &mut parts.outline, &mut parts.history);
+    let unanswered = knowledge.other_branches.block_plan(questions, &mut parts.outline, &mut parts.history);
     if !unanswered.is_empty() {
-        return Ok(Planned::NeedsGit(unanswered));
+        return Ok(Planned::NeedsGit(GitNeed::OtherBranches(unanswered)));
+    }
+    if let Some(task) = parts.git.take().filter(|_| parts.outline.reasons.is_empty()) {
+        let Some((_, prepared)) = knowledge.prepared.as_ref().filter(|(known, _)| *known == task) else {
+            return Ok(Planned::NeedsGit(GitNeed::Actions(task)));
+        };
+        prepared.add_to(&mut parts.history);
+        let is_for_commits_alone = verb == Verb::Accept && parts.history.marks.is_empty();
+        if is_for_commits_alone && prepared.actions.is_empty() && !prepared.warnings.is_empty() {
+            parts.outline.reasons.push(Reason::general(ReasonCode::Conflict));
+        }
     }
     if !settles {
         fit_to_version_control(locked, &mut parts.outline, &mut parts.history)?;

@@ -3,5 +3,6 @@
 pub mod dependencies;
 mod ecosystems;
 pub mod ignored_files;
+pub mod lockfiles;
 pub mod passing;
 pub mod scratch;

@@ -22,7 +22,7 @@ use crate::engine::Engine;
 use crate::projects::core::Core;
 use crate::projects::project::{Registration, is_at};
 use crate::projects::readers::InUse;
-use crate::vcs::replica::{describe, replica};
+use crate::vcs::replica::{Parts, describe, replica};
 
 pub fn diff(engine: &Engine, Diff { place, from, to }: Diff, context: &Context) -> Answer<()> {
     let (_, journal) = read(&engine.core, &place)?;
@@ -106,9 +106,11 @@ pub fn bundle(engine: &Engine, Bundle { place, turn, repository }: Bundle, conte
     let mut kept = journal.find_unexpired::<Turn>(&turn)?.git;
     kept.retain(|kept| wanted.as_ref().is_none_or(|dir| *dir == kept.work.repository));
     for kept in kept.iter_mut().filter(|kept| kept.undescribed_since.is_some()) {
-        let at_end = replica(store, kept.metadata, kept.objects.as_ref(), cancellation)?;
+        let write = |tree| replica(store, tree, kept.objects.as_ref(), Parts::Refs, cancellation);
+        let frozen = kept.undescribed_since.as_ref().and_then(|head| head.metadata);
+        let (at_end, at_start) = (write(kept.metadata)?, frozen.map(write).transpose()?);
         let dir = project.path().join(kept.work.repository.as_path());
-        describe(store, &at_end, kept, cancellation)?.at("list the turn's commits in", dir)?;
+        describe(&at_end, at_start.as_ref(), kept).at("list the turn's commits in", dir)?;
     }
     kept.retain(|kept| !kept.work.commits.is_empty());
     let chosen = match &kept[..] {
@@ -119,7 +121,7 @@ pub fn bundle(engine: &Engine, Bundle { place, turn, repository }: Bundle, conte
             error.paths(several.iter().map(|kept| kept.work.repository.clone()).collect())
         })?,
     };
-    let replica = replica(store, chosen.metadata, chosen.objects.as_ref(), cancellation)?;
+    let replica = replica(store, chosen.metadata, chosen.objects.as_ref(), Parts::Refs, cancellation)?;
     let mut bundle = replica.bundle(&chosen.work.refs, &chosen.known, Path::new("turn.bundle"))?;
     Ok(context.send(|out| std::io::copy(&mut bundle, out).map(drop))?)
 }

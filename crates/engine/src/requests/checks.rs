@@ -3,10 +3,10 @@
 
 use std::time::SystemTime;
 
-use neuron_journal::{Durability, Interlude};
+use neuron_journal::Durability;
 use neuron_model::api::{ApiError, BeginCheck, EndCheck, ErrorCode, Private, RecordCheck, TurnDoc, WorkspaceDoc};
 use neuron_model::lifecycle::{Event, Phase};
-use neuron_model::{CheckRun, MergedCheck, ReasonCode, Result, TreeId, Turn};
+use neuron_model::{CheckRun, MergedCheck, ReasonCode, TreeId, Turn};
 use neuron_worktree::Scan;
 
 use crate::access::with_lock_at;
@@ -21,6 +21,7 @@ use crate::turns::landing_check::{landing_of, project_with};
 use crate::turns::lifecycle::{advance, find_running, with_rescued_saves};
 use crate::turns::merge::merge;
 use crate::turns::opening::{Outside, open_workspace};
+use crate::turns::sessions::is_own_paused_session;
 
 /// A failed check's output goes into a repair's prompt, which has to fit one argument of a command.
 const LONGEST_OUTPUT: usize = 4 << 10;
@@ -39,7 +40,7 @@ pub fn begin(engine: &Engine, request: BeginCheck, context: &Context) -> Answer<
             }
         };
         let turn: Turn = journal.find_unexpired(&id)?;
-        if !is_own_paused_session(locked, &turn, context)? {
+        if !is_own_paused_session(locked, &turn.thread, context)? {
             locked.refuse_unless_idle(&turn.thread)?;
         }
 
@@ -56,23 +57,16 @@ pub fn begin(engine: &Engine, request: BeginCheck, context: &Context) -> Answer<
     })
 }
 
-/// Whether the caller has a session in the turn's thread, with neither a turn nor an interlude.
-fn is_own_paused_session(locked: &Locked<'_>, turn: &Turn, context: &Context) -> Result<bool> {
-    let session = locked.project.activity.session_in(&turn.thread);
-    let has_no_turn = session.is_some_and(|session| session.client == context.client && session.turn.is_none());
-    Ok(has_no_turn && locked.journal.get::<Interlude>(turn.thread.as_str())?.is_none())
-}
-
 /// The manifest that a check runs on.
 fn shown_to(check: &RunningCheck) -> TreeId {
     check.merged.map_or(check.manifest, |merged| merged.project)
 }
 
-fn merge_for_check(locked: &Locked<'_>, turn: &Turn, scan: &Scan) -> Answer<MergedCheck> {
+fn merge_for_check(locked: &mut Locked<'_>, turn: &Turn, scan: &Scan) -> Answer<MergedCheck> {
     if !matches!(turn.phase, Phase::Held | Phase::Draft) {
         return Err(wrong_state(turn, "held or a draft"));
     }
-    let plan = merge(locked, &mut turn.clone())?.plan;
+    let plan = merge(locked, &mut turn.clone(), &Default::default())?.plan;
     let conflicts = plan.reasons.iter().filter(|reason| reason.code == ReasonCode::Conflict);
     let conflicts: Vec<_> = conflicts.filter_map(|reason| reason.path.clone()).collect();
     if !conflicts.is_empty() {

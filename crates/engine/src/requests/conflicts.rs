@@ -8,7 +8,7 @@ use neuron_model::lifecycle::{Event, Phase, PublishMode, WaitEvent};
 use neuron_model::{ProjectFiles, ReasonCode, Result, RevisionCause, Turn};
 use neuron_planner::{OnDivergence, edit_tree, merge_regions, reconcile};
 
-use super::messages::validate_text;
+use super::threads::messages::validate_text;
 use crate::access::{with_lock, with_lock_at};
 use crate::background::scheduler;
 use crate::base::Answer;
@@ -17,12 +17,13 @@ use crate::base::errors::wrong_state;
 use crate::engine::Engine;
 use crate::plans::accept::changes_for_filesystem;
 use crate::plans::exclusions::leave_out;
+use crate::plans::merge_rules::MergeRules;
 use crate::projects::locked::Locked;
 use crate::projects::project::Project;
 use crate::providers::running::Caller;
 use crate::turns::conflicts::{Conflict, LARGEST_SIDE, find_waiting, is_resolved};
 use crate::turns::lifecycle::{advance, with_rescued_saves};
-use crate::turns::resolve;
+use crate::turns::resolve::{self, Author};
 
 /// Lets the turn's repair run, in the environment of `caller`.
 fn allow_repair(engine: &Engine, project: &Arc<Project>, turn: &Turn, caller: Caller) -> Result<()> {
@@ -60,9 +61,10 @@ fn merge_again(locked: &mut Locked<'_>, mut turn: Turn, policy: Option<PublishMo
     let (journal, live) = (locked.journal, locked.live());
     let captured = changes_for_filesystem(locked, &turn)?;
     live.prefetch(captured.iter().map(|delta| &delta.path))?;
-    let outline =
-        reconcile(journal.store(), &live, &journal.with_resolutions(&turn, &captured, &live)?, OnDivergence::Merge)?;
-    let merged = merged_files(&turn, &captured, &outline, &live)?;
+    let rules = MergeRules::for_project(locked, &turn, &captured, &live)?;
+    let deltas = rules.follow_renames(journal, &captured, journal.with_resolutions(&turn, &captured, &live)?, &live)?;
+    let outline = reconcile(journal.store(), &live, &rules.apply_attributes(deltas, &live)?, OnDivergence::Merge)?;
+    let merged = merged_files(&turn, &rules.with_new_names(&captured), &outline, &live)?;
     let manifest = edit_tree(journal.store(), Some(turn.result), &merged)?;
     add_revision(&mut turn, RevisionCause::Retry, merged.into_iter().map(|(path, _)| path).collect(), manifest);
 
@@ -126,7 +128,8 @@ pub fn resolve(engine: &Engine, request: Resolve, context: &Context) -> Answer<T
             let how = if conflict.unsaved.is_some() { "edited" } else { "saved" };
             return Err(ApiError::new(ErrorCode::Stale, format!("{path} was {how} again meanwhile")).paths(vec![path]));
         }
-        resolve::resolve(locked.journal, &mut turn, conflict, request.choice)?;
+        let author = if request.by_driver { Author::Driver } else { Author::Person };
+        resolve::resolve(locked.journal, &mut turn, conflict, request.choice, author)?;
         Ok(turn.into())
     })
 }

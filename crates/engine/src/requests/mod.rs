@@ -1,20 +1,19 @@
 //! The function that serves each request. Each finds its project, takes the lock that it needs, and calls on the
 //! modules below.
 
-mod attempts;
-mod branches;
 mod browsing;
 mod checks;
 mod conflicts;
 mod editors;
 mod events;
 mod files;
+mod git;
 mod history;
-mod messages;
 mod notes;
 mod plans;
 mod projects;
 mod reviews;
+mod threads;
 mod turns;
 mod upkeep;
 
@@ -22,6 +21,7 @@ pub use browsing::{KeptRevision, ProjectHistory};
 pub use events::Subscription;
 use neuron_model::api::*;
 
+use self::threads::{attempts, branches, messages};
 use crate::base::Answer;
 use crate::base::context::Context;
 use crate::engine::Engine;
@@ -66,6 +66,11 @@ requests! {
     BeginCheck => checks::begin,
     EndCheck => checks::end,
     RecordCheck => checks::record,
+
+    CommitTurns => git::commit,
+    Blame => git::blame,
+    BeginTrial => git::begin_trial,
+    EndTrial => git::end_trial,
 
     Retry => conflicts::retry,
     Instruct => conflicts::instruct,

@@ -11,23 +11,23 @@ use crate::access::{with_lock, with_lock_at, with_lock_for};
 use crate::base::Answer;
 use crate::base::context::Context;
 use crate::base::errors::{invalid_state, not_found};
+use crate::commits::capture::Asker;
 use crate::editors::buffers::{Buffers, Unavailable};
 use crate::editors::routing::{Unroutable, route};
 use crate::engine::Engine;
 use crate::plans::apply::{apply, earlier_operation, paths_changed, refuse_if_outdated};
 use crate::plans::describe::{describe, offer};
-use crate::plans::verbs::{self, Planned};
+use crate::plans::verbs::{self, GitKnowledge, GitNeed, Planned};
 use crate::projects::locked::Locked;
 use crate::projects::project::Project;
-use crate::vcs::other_branch::{Answers, Question};
 
 /// What came of one attempt to write the project.
 enum Attempt<T> {
     Done(Answer<T>),
     /// Only the editor was in the way, and nothing was written. If that does not pass soon, this is the answer.
     EditorInTheWay(Unavailable, Answer<T>),
-    /// The plan cannot be made until git has answered these.
-    NeedsGit(Vec<Question>),
+    /// The plan cannot be made until git has answered.
+    NeedsGit(GitNeed),
 }
 
 impl<T> Attempt<T> {
@@ -35,7 +35,7 @@ impl<T> Attempt<T> {
         match self {
             Self::Done(answer) => Attempt::Done(convert(answer)),
             Self::EditorInTheWay(why, answer) => Attempt::EditorInTheWay(why, convert(answer)),
-            Self::NeedsGit(questions) => Attempt::NeedsGit(questions),
+            Self::NeedsGit(need) => Attempt::NeedsGit(need),
         }
     }
 }
@@ -45,9 +45,9 @@ fn until_done<T>(
     engine: &Engine,
     project: &Project,
     context: &Context,
-    attempt: impl Fn(&mut Locked<'_>, &Answers) -> Answer<Attempt<T>>,
+    attempt: impl Fn(&mut Locked<'_>, &GitKnowledge) -> Answer<Attempt<T>>,
 ) -> Answer<T> {
-    let (start, mut answers) = (Instant::now(), Answers::default());
+    let (start, mut answers) = (Instant::now(), GitKnowledge::default());
     loop {
         let (changes_before, outcome) = with_lock_for(&engine.core, project, context, |locked| {
             let changes = project.editors.changes();
@@ -55,7 +55,10 @@ fn until_done<T>(
         })?;
         match outcome {
             Attempt::Done(answer) => return answer,
-            Attempt::NeedsGit(questions) => answers.ask(questions, context.cancellation())?,
+            Attempt::NeedsGit(need) => {
+                let (journal, root) = (engine.core.journal(project), &engine.core.open_root(project)?);
+                answers.ask(need, Asker { journal, root, cancellation: context.cancellation() })?;
+            }
             Attempt::EditorInTheWay(why, answer) => {
                 let left = why.time_to_pass().checked_sub(start.elapsed());
                 if !left.is_some_and(|left| project.editors.has_changed_within(changes_before, left)) {
@@ -87,7 +90,7 @@ pub fn make(engine: &Engine, MakePlan { place, wish }: MakePlan, context: &Conte
         let buffers = locked.buffers()?;
         Ok(match verbs::plan(locked, &buffers, &place, wish.clone(), answers, &context.progress)? {
             Planned::Plan(plan) => Attempt::Done(Ok(offer(locked, *plan)?)),
-            Planned::NeedsGit(questions) => Attempt::NeedsGit(questions),
+            Planned::NeedsGit(need) => Attempt::NeedsGit(need),
         })
     })
 }
@@ -98,7 +101,7 @@ pub fn perform(engine: &Engine, Perform { place, wish }: Perform, context: &Cont
         let buffers = locked.buffers()?;
         let plan = match verbs::plan(locked, &buffers, &place, wish.clone(), answers, &context.progress)? {
             Planned::Plan(plan) => *plan,
-            Planned::NeedsGit(questions) => return Ok(Attempt::NeedsGit(questions)),
+            Planned::NeedsGit(need) => return Ok(Attempt::NeedsGit(need)),
         };
         if plan.state == PlanState::Ready {
             return Ok(

@@ -18,6 +18,7 @@ use crate::turns::capture::{flush_if_open_workspace, snapshot_running};
 use crate::turns::continuing::short_patch;
 use crate::turns::lifecycle::{advance, end_turn, find_running, stop_running};
 use crate::turns::scratch_drops::warn_again;
+use crate::turns::sessions::is_own_paused_session;
 use crate::turns::{self, sessions};
 
 const LONGEST_PATCH: usize = 64 << 10;
@@ -40,7 +41,8 @@ pub fn begin(engine: &Engine, request: Begin, context: &Context) -> Answer<Works
     // A path outside the project is refused now, and not when the turn has done its work.
     project.paths.all_relative(&request.place, &request.include)?;
     with_lock_for(&engine.core, &project, context, |locked| {
-        turns::begin::begin(locked, request, Processes::None, context)
+        let is_in_pause = request.relock && is_own_paused_session(locked, &request.thread, context)?;
+        turns::begin::begin(locked, request, if is_in_pause { Processes::Stopped } else { Processes::None }, context)
     })
 }
 
@@ -72,6 +74,7 @@ pub fn end(engine: &Engine, request: End, context: &Context) -> Answer<TurnDoc> 
         let policy = match locked.project.providers.job_of(turn.id) {
             Some(job) if job.is_cancelled() => None,
             Some(_) => request.policy.and(Some(turn.policy)),
+            None if turn.origin.is_relock => request.policy.and(Some(turn.policy)),
             None => request.policy,
         };
         let thread = turn.thread.clone();

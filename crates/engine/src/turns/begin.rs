@@ -57,7 +57,7 @@ pub fn begin(locked: &mut Locked<'_>, request: Begin, processes: Processes, cont
 
     let policy = match (&message, &earlier) {
         (Some(message), _) => locked.core.policy(project, &message.policy_request)?,
-        (None, Some(earlier)) if is_repair => earlier.origin.policy.clone(),
+        (None, Some(earlier)) if is_repair || request.relock => earlier.origin.policy.clone(),
         _ => locked.core.policy(project, &request.policy_request)?,
     };
     let attempt = message
@@ -73,12 +73,13 @@ pub fn begin(locked: &mut Locked<'_>, request: Begin, processes: Processes, cont
         scan = scan.with_manifest(journal.store(), base, SystemTime::now().into())?;
     }
     let mut turn = new_turn(locked, name, &scan)?;
-    let yields = is_repair || processes == Processes::Stopped;
+    let yields = is_repair || request.relock || processes == Processes::Stopped;
     turn.origin = Origin {
         branch: thread.branch,
         parent,
         continues: on,
         is_repair,
+        is_relock: request.relock && on.is_some(),
         yields,
         policy,
         attempt,
@@ -98,10 +99,16 @@ pub fn begin(locked: &mut Locked<'_>, request: Begin, processes: Processes, cont
         earlier.successor = Some(turn.id);
         if is_repair {
             earlier.attendance.on(WaitEvent::RepairBegan(start.conflicting_saves));
+        }
+        if is_repair || request.relock {
             turn.attendance = earlier.attendance.clone();
             turn.policy = earlier.policy;
             turn.message.clone_from(&earlier.message);
             turn.origin.message = earlier.origin.message;
+        }
+        if request.relock {
+            turn.origin.conversation.clone_from(&earlier.origin.conversation);
+        } else if is_repair {
             prompt = Some(repair_prompt(journal, earlier, &turn)?);
         }
     }

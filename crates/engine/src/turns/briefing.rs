@@ -6,7 +6,7 @@ use std::fmt::Write;
 use neuron_journal::Journal;
 use neuron_model::api::BriefingDoc;
 use neuron_model::lifecycle::{Phase, PublishMode};
-use neuron_model::{Conversation, RelPath, Result, RevisionCause, Turn, TurnId};
+use neuron_model::{Conversation, GitState, KeptRepository, RelPath, Result, RevisionCause, Turn, TurnId};
 
 use super::continuing::failed_check;
 use super::scratch_drops::{dropped_before, dropped_outside};
@@ -115,7 +115,8 @@ fn news(turn: &Turn, earlier: &[Turn], known: &[TurnId], absent: &[TurnId]) -> S
              do not make them again."
         );
     }
-    if earlier.first().is_some_and(|last| last.git.iter().any(|kept| !kept.work.commits.is_empty())) {
+    let is_set_aside = |kept: &KeptRepository| !kept.work.commits.is_empty() && kept.work.state != GitState::Landed;
+    if turn.origin.shown_git.is_empty() && earlier.first().is_some_and(|last| last.git.iter().any(is_set_aside)) {
         text += "The last turn's git commits were set aside for the person, and the repository is theirs again.\n";
     }
     text

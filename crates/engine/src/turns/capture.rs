@@ -15,6 +15,7 @@ use neuron_workspace::{Capture, CaptureLimit, Workspace};
 use super::continuing::{starting_manifest, update_carried};
 use super::git_work::capture_git_work;
 use crate::base::Answer;
+use crate::commits::showing::{has_own_git_work, keep_worktrees};
 use crate::policy::scratch::scratch_to_include;
 use crate::policy::{dependencies, ignored_files};
 use crate::projects::activity::Runner;
@@ -54,6 +55,8 @@ pub fn capture(locked: &mut Locked<'_>, turn: &mut Turn, include: &[RelPath]) ->
     // This comes before `include` adds ignored files to the base.
     let newly_stored = now_stored(locked, turn.base, turn.started, Some(turn.id));
     turn.warnings.extend(newly_stored);
+    workspace.stop_writes();
+    keep_worktrees(locked, &*workspace, turn)?;
     let capture = seal_within_limits(locked, &*workspace, turn)?;
     turn.result = without_placeholders(store, turn, capture.result)?;
     turn.scratch = capture.scratch;
@@ -62,7 +65,7 @@ pub fn capture(locked: &mut Locked<'_>, turn: &mut Turn, include: &[RelPath]) ->
     if turn.phase != (Phase::Capturing { publish: None }) {
         turn.origin.yields = false;
     }
-    update_carried(store, &*workspace, turn)?;
+    update_carried(locked, &*workspace, turn)?;
     note_scratch_undo(&*workspace, turn);
     let mut included = ignored_files::capture(locked, &*workspace, turn)?;
     if !include.is_empty() {
@@ -90,7 +93,7 @@ pub fn capture(locked: &mut Locked<'_>, turn: &mut Turn, include: &[RelPath]) ->
     turn.warnings.sort();
     turn.warnings.dedup();
     warn_if_over_limits(locked, turn, &deltas);
-    let changed = !deltas.is_empty() || !turn.proposal.dependencies.is_empty();
+    let changed = !deltas.is_empty() || !turn.proposal.dependencies.is_empty() || turn.git_to_land().next().is_some();
     Ok(if is_captured_in_part(turn) { Event::CapturedInPart } else { Event::Captured { changed } })
 }
 
@@ -115,13 +118,15 @@ pub fn has_added_anything(locked: &mut Locked<'_>, turn: &Turn) -> Result<bool> 
         dependencies.iter().map(|dir| &dir.path).chain(included_by_policy).any(|path| workspace.wrote(path));
     let is_tracked = |delta: &Delta| !included_by_policy.iter().any(|path| path.is_within(&delta.path));
     let wrote_tracked = diff(locked.store(), starting_manifest(turn), trial.result)?.iter().any(is_tracked);
-    Ok(wrote_tracked || wrote_ignored || !trial.git.is_empty() || is_captured_in_part(&trial))
+    Ok(wrote_tracked || wrote_ignored || has_own_git_work(&trial) || is_captured_in_part(&trial))
 }
 
 /// What a running turn has written so far.
 pub fn snapshot_running(locked: &mut Locked<'_>, turn: &Turn) -> Answer<ViewVersion> {
     flush_if_open_workspace(locked, turn)?;
-    let capture = locked.workspace(&turn.thread)?.peek(starting_manifest(turn))?;
+    let workspace = locked.workspace(&turn.thread)?;
+    keep_worktrees(locked, &*workspace, turn)?;
+    let capture = workspace.peek(starting_manifest(turn))?;
     Ok(ViewVersion { manifest: without_placeholders(locked.store(), turn, capture.result)?, mark: capture.written.0 })
 }
 

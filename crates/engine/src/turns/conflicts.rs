@@ -12,6 +12,7 @@ use neuron_store_db::Store;
 use crate::base::Answer;
 use crate::base::errors::{invalid_state, not_found, usage, wrong_state};
 use crate::editors::buffers::{Buffers, Unsaved};
+use crate::plans::merge_rules::MergeRules;
 use crate::projects::locked::Locked;
 
 /// The largest side that is given as text. What comes back from a merge tool must fit in a request.
@@ -24,6 +25,8 @@ pub struct Conflict {
     pub saved: Found,
     /// The person's unsaved text, which counts instead of the file.
     pub unsaved: Option<Unsaved>,
+    /// Why the file is not merged, whatever it holds.
+    pub never_merged: Option<Unmergeable>,
 }
 
 /// A held turn or a draft.
@@ -66,15 +69,17 @@ pub fn is_resolved(
 }
 
 impl Conflict {
-    pub fn read(locked: &Locked<'_>, turn: &Turn, path: &RelPath) -> Answer<Self> {
-        let delta = delta_at(&locked.journal.captured_changes(turn)?, path).cloned();
+    pub fn read(locked: &mut Locked<'_>, turn: &Turn, path: &RelPath) -> Answer<Self> {
+        let (captured, live) = (locked.journal.captured_changes(turn)?, locked.live());
+        let rules = MergeRules::for_project(locked, turn, &captured, &live)?;
+        let delta = delta_at(&rules.as_edits(&captured, captured.clone()), path).or(delta_at(&captured, path)).cloned();
         let delta = delta.ok_or_else(|| not_found(format!("{} changes nothing at {path}", turn.id)))?;
-        let saved = locked.live().look(path)?;
+        let saved = live.look(path)?;
         if saved == Found::Opaque || delta.to == Found::Opaque {
             let error = invalid_state(format!("{path} cannot be read, so it cannot be replaced"));
             return Err(error.advise(Advice::MakeReadableOrExclude));
         }
-        Ok(Self { delta, saved, unsaved: locked.buffers()?.unsaved(path)? })
+        Ok(Self { delta, saved, unsaved: locked.buffers()?.unsaved(path)?, never_merged: rules.never_merged(path)? })
     }
 
     /// Stands for the person's side, so that a later request can tell whether that has changed.
@@ -89,6 +94,9 @@ impl Conflict {
     pub fn why_unmergeable(&self, store: &Store) -> Answer<Option<Unmergeable>> {
         let Delta { path, from, to } = &self.delta;
         let Some(unsaved) = &self.unsaved else {
+            if self.never_merged.is_some() {
+                return Ok(self.never_merged);
+            }
             if *from == Found::Opaque {
                 return Ok(Some(Unmergeable::NoBase));
             }
@@ -154,7 +162,7 @@ pub fn whole_files(
     journal: Journal<'_>,
     buffers: &Buffers<'_>,
     turn: &Turn,
-    captured: &[Delta],
+    (rules, captured): (&MergeRules<'_>, &[Delta]),
     conflicts: &[ConflictVersion],
     live: &impl ProjectFiles,
 ) -> Answer<Vec<WholeFile>> {
@@ -166,14 +174,16 @@ pub fn whole_files(
             files.push(file.clone());
         }
     }
-    for delta in conflicts.iter().filter_map(|(path, _)| delta_at(captured, path)) {
+    let edits = if conflicts.is_empty() { Vec::new() } else { rules.as_edits(captured, captured.to_vec()) };
+    for delta in conflicts.iter().filter_map(|(path, _)| delta_at(&edits, path)) {
+        let never_merged = rules.never_merged(&delta.path)?;
         let saved = live.look(&delta.path)?;
         // Neither side can be taken where one cannot be read.
         if saved != Found::Opaque
             && delta.to != Found::Opaque
             && let Ok(unsaved) = buffers.unsaved(&delta.path)
             && let Ok(Some(cause)) =
-                (Conflict { delta: delta.clone(), saved, unsaved }).why_unmergeable(journal.store())
+                (Conflict { delta: delta.clone(), saved, unsaved, never_merged }).why_unmergeable(journal.store())
         {
             files.push(WholeFile { path: delta.path.clone(), cause, taken: None });
         }

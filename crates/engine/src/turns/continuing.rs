@@ -7,6 +7,7 @@ use std::collections::HashSet;
 use std::fmt::Write;
 use std::time::SystemTime;
 
+use neuron_git::Repository;
 use neuron_journal::Journal;
 use neuron_model::lifecycle::ConflictVersion;
 use neuron_model::{Found, Leaf, ProjectFiles, Proposal, ReasonCode, RelPath, Result, TreeId, Turn};
@@ -16,7 +17,12 @@ use neuron_workspace::Workspace;
 use neuron_worktree::Scan;
 
 use crate::base::Answer;
+use crate::commits::capture::wrote_refs;
+use crate::commits::showing::{disown_git_work, inherit_git_work};
 use crate::plans::exclusions::{leave_out, left_out_of_repair};
+use crate::plans::merge_rules::MergeRules;
+use crate::policy::lockfiles::relock_command;
+use crate::projects::locked::Locked;
 
 /// Linux passes no single argument longer than 128 KiB, and the task takes up to half of that.
 const PATCH_ROOM: usize = 16 << 10;
@@ -52,18 +58,23 @@ pub fn start_from(journal: Journal<'_>, earlier: &Turn, turn: &mut Turn, scan: &
     turn.proposal.included_by_policy.clone_from(included_by_policy);
     turn.proposal.included_on_request.clone_from(included_on_request);
     turn.proposal.dependencies.clone_from(dependencies);
+    inherit_git_work(earlier, turn);
     if journal.thread(&earlier.thread)?.latest == Some(earlier.id) {
         turn.proposal.scratch_undo.clone_from(scratch_undo);
     }
     if turn.origin.is_repair {
         leave_out(journal, earlier, &captured, &mut deltas, &earlier.proposal.left_out)?;
     }
-    let outline = reconcile(store, &base, &deltas, OnDivergence::Merge)?;
+    let mut rules = MergeRules::new(store, earlier, &captured, &base, || Ok(turn.base))?;
+    // A change that does not merge is carried as the turn made it, so that the next turn can make its rename again.
+    rules.forget_conflicting_renames(&captured, &base)?;
+    let unruled = rules.follow_renames(journal, &captured, deltas, &base)?;
+    let outline = reconcile(store, &base, &rules.apply_attributes(unruled.clone(), &base)?, OnDivergence::Merge)?;
     let edits: Vec<_> = outline.actions.into_iter().map(|action| (action.path, action.target.into())).collect();
     let start = edit_tree(store, Some(turn.base), &edits)?;
 
     let refused: HashSet<_> = outline.reasons.into_iter().filter_map(|reason| reason.path).collect();
-    turn.proposal.carried = deltas.into_iter().filter(|delta| refused.contains(&delta.path)).map(Into::into).collect();
+    turn.proposal.carried = unruled.into_iter().filter(|delta| refused.contains(&delta.path)).map(Into::into).collect();
     turn.origin.start = Some(start);
     let conflicting_saves =
         turn.proposal.carried.iter().map(|change| generation(&base, &change.path)).collect::<Result<_>>()?;
@@ -71,13 +82,24 @@ pub fn start_from(journal: Journal<'_>, earlier: &Turn, turn: &mut Turn, scan: &
 }
 
 /// Part of a capture: drops the carried conflicts that the turn has dealt with.
-pub fn update_carried(store: &Store, workspace: &dyn Workspace, turn: &mut Turn) -> Result<()> {
-    if turn.origin.yields && turn.origin.start == Some(turn.result) {
+pub fn update_carried(locked: &Locked<'_>, workspace: &dyn Workspace, turn: &mut Turn) -> Result<()> {
+    let (store, mut wrote_ref) = (locked.store(), false);
+    for head in turn.heads.iter().filter(|_| turn.origin.yields && turn.origin.policy.commits) {
+        if let Some(repository) = Repository::at(&locked.root.join(&head.repository)) {
+            wrote_ref |= wrote_refs(workspace, &repository)?;
+        }
+    }
+    if turn.origin.yields && turn.origin.start == Some(turn.result) && !wrote_ref {
         // The turn added nothing, and the turn that it continues still has the rest.
         turn.result = turn.base;
         turn.proposal.carried.clear();
         turn.proposal.included_by_policy.clear();
         turn.proposal.dependencies.clear();
+        disown_git_work(turn);
+    }
+    // A package manager that has left a lockfile as it is has found it right.
+    if turn.origin.is_relock && !turn.origin.yields {
+        turn.proposal.carried.retain(|change| relock_command(&change.path).is_none());
     }
     for change in std::mem::take(&mut turn.proposal.carried) {
         // Writing an ignored path makes only scratch, which cannot stand in for the change.
@@ -126,7 +148,8 @@ pub fn repair_prompt(journal: Journal<'_>, earlier: &Turn, turn: &Turn) -> Answe
     let mut prompt = String::from(
         "Revise your earlier work on the task below. The files are as the person last saved them, with those of \
          your changes that still apply. Make each conflicting change again in a way that keeps the person's \
-         changes. A conflicting file counts as resolved only once you have written it.\n",
+         changes. A conflicting file counts as resolved only once you have written it. Make a conflicting lockfile again \
+         with its package manager.\n",
     );
     for (title, text) in [
         ("The task", &*turn.message),

@@ -14,6 +14,7 @@ use super::capture::has_added_anything;
 use super::continuing::start_from;
 use super::opening::{Outside, open_workspace};
 use crate::base::Answer;
+use crate::commits::showing::disown_git_work;
 use crate::projects::activity::Session;
 use crate::projects::locked::Locked;
 
@@ -86,6 +87,7 @@ pub fn end_interlude(locked: &mut Locked<'_>, name: &ThreadName, keep: Keep) -> 
         turn.base = turn.origin.start.take().unwrap_or(turn.base);
         turn.origin.continues = None;
         turn.proposal = Default::default();
+        disown_git_work(&mut turn);
     }
     let may_be_published = journal.blocker(name)?.is_none_or(|held| Some(held.id) == turn.origin.continues);
     // The workspace must remember which of its paths are scratch before the record that leads to it goes.

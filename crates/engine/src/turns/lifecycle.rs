@@ -6,10 +6,12 @@ use neuron_model::lifecycle::{Effect, Event, Obstacles, Phase, PublishMode, Wait
 use neuron_model::{Operation, OperationState, Reason, ReasonCode, RelPath, Result, Turn, TurnId};
 
 use super::capture::{capture, while_ending_turn};
+use super::git_work::prepare_landing;
 use super::landing_check::check_reason;
 use super::merge::{Merged, merge};
 use crate::base::Answer;
 use crate::base::errors::wrong_state;
+use crate::commits::preparing::Prepared;
 use crate::editors::routing::route;
 use crate::plans::apply::apply;
 use crate::projects::activity::Runner;
@@ -113,8 +115,7 @@ fn run_effects(locked: &mut Locked<'_>, turn: &mut Turn, mut event: Event, inclu
             Some(Effect::Merge) => merge_and_consult_check(locked, turn).map(|found| {
                 obstacles = found.obstacles.clone();
                 merged = Some(found);
-                let blocked = turn.reasons.iter().any(|reason| reason.code.blocks());
-                Event::Merged { blocked, needs_review: !turn.reasons.is_empty() }
+                outcome_of_merge(turn)
             }),
             Some(Effect::Apply) => {
                 let merged = merged.take().ok_or_else(|| wrong_state(turn, "merged"))?;
@@ -147,12 +148,32 @@ fn run_effects(locked: &mut Locked<'_>, turn: &mut Turn, mut event: Event, inclu
 }
 
 fn merge_and_consult_check<'a>(locked: &mut Locked<'a>, turn: &mut Turn) -> Answer<Merged<'a>> {
-    let merged = merge(locked, turn)?;
+    let merged = merge_with(locked, turn, &Prepared::default())?;
+    let is_applied_next =
+        turn.phase.on(outcome_of_merge(turn)).is_some_and(|(_, effect)| effect == Some(Effect::Apply));
+    if !is_applied_next || turn.git_to_land().next().is_none() {
+        return Ok(merged);
+    }
+    // Commits are replayed and signed only for a turn that is about to land. The files may change meanwhile.
+    drop(merged);
+    let prepared = prepare_landing(locked, turn)?;
+    merge_with(locked, turn, &prepared)
+}
+
+fn merge_with<'a>(locked: &mut Locked<'a>, turn: &mut Turn, git: &Prepared) -> Answer<Merged<'a>> {
+    let merged = merge(locked, turn, git)?;
     if let Some(code) = check_reason(locked, turn, &merged.plan)? {
         turn.reasons.push(Reason::general(code));
         turn.reasons.sort();
     }
     Ok(merged)
+}
+
+fn outcome_of_merge(turn: &Turn) -> Event {
+    Event::Merged {
+        blocked: turn.reasons.iter().any(|reason| reason.code.blocks()),
+        needs_review: !turn.reasons.is_empty(),
+    }
 }
 
 /// The first write after a capture. It makes the result the turn's.

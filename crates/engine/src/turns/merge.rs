@@ -9,9 +9,11 @@ use neuron_worktree::Live;
 use super::conflicts::whole_files;
 use super::continuing::generation;
 use crate::base::Answer;
+use crate::commits::preparing::Prepared;
 use crate::editors::buffers::Buffers;
 use crate::editors::routing::{fit_to_editors, not_editable_now};
 use crate::plans::accept::{changes_for_filesystem, history_of_publishing};
+use crate::plans::merge_rules::MergeRules;
 use crate::plans::planning::{PlanParts, carry_over, fit_to_filesystem, into_plan};
 use crate::policy::passing::apply_policy;
 use crate::policy::{dependencies, ignored_files};
@@ -29,14 +31,20 @@ pub struct Merged<'a> {
 }
 
 /// Also sets the turn's reasons and warnings.
-pub fn merge<'a>(locked: &Locked<'a>, turn: &mut Turn) -> Answer<Merged<'a>> {
+pub fn merge<'a>(locked: &mut Locked<'a>, turn: &mut Turn, git: &Prepared) -> Answer<Merged<'a>> {
     let (journal, live, buffers) = (locked.journal, locked.live(), locked.buffers()?);
     let captured = changes_for_filesystem(locked, turn)?;
-    let deltas = journal.with_resolutions(turn, &captured, &live)?;
-    let outline = carry_over(locked, &buffers, &live, &deltas, OnDivergence::Merge)?;
-    let history =
-        History { landing: Some(journal.landing(turn, &captured, &outline, &live)?), ..history_of_publishing(turn) };
+    let as_captured = turn.clone();
+    let rules = MergeRules::for_project(locked, &as_captured, &captured, &live)?;
+    let deltas = rules.follow_renames(journal, &captured, journal.with_resolutions(turn, &captured, &live)?, &live)?;
+    let outline =
+        carry_over(locked, &buffers, &live, &rules.apply_attributes(deltas.clone(), &live)?, OnDivergence::Merge)?;
+    let history = History {
+        landing: Some(journal.landing(turn, &rules.with_new_names(&captured), &outline, &live)?),
+        ..history_of_publishing(turn)
+    };
     let mut parts = PlanParts { dependency_dirs: dependencies::written_by(turn), ..PlanParts::new(outline, history) };
+    git.add_to(&mut parts.history);
     ignored_files::pass_over_conflicts(turn, &mut parts.outline, &mut parts.history);
     fit_to_version_control(locked, &mut parts.outline, &mut parts.history)?;
     dependencies::add_to_plan(locked, turn, &live, &[], (&mut parts.outline, &mut parts.history))?;
@@ -53,7 +61,8 @@ pub fn merge<'a>(locked: &Locked<'a>, turn: &mut Turn) -> Answer<Merged<'a>> {
     let conflicted = parts.outline.reasons.iter().filter(|reason| reason.code == ReasonCode::Conflict);
     let conflicts = conflicted.filter_map(|reason| reason.path.as_ref()).map(|path| generation(&live, path));
     let obstacles = Obstacles { conflicts: conflicts.collect::<Result<_>>()?, unsaved, busy: false };
-    turn.proposal.whole_files = whole_files(journal, &buffers, turn, &captured, &obstacles.conflicts, &live)?;
+    turn.proposal.whole_files = whole_files(journal, &buffers, turn, (&rules, &captured), &obstacles.conflicts, &live)?;
+    turn.proposal.resolvers = rules.resolvers(locked.root, obstacles.conflicts.iter().map(|(path, _)| path))?;
 
     let Findings { mut reasons, warnings } = reasons_for_review(locked, turn, &deltas, &live)?;
     parts.history.warnings.extend(warnings);
@@ -80,6 +89,13 @@ fn reasons_for_review(locked: &Locked<'_>, turn: &Turn, deltas: &[Delta], live: 
         };
         if !is_made_already {
             findings.reasons.push(reason.clone());
+        }
+    }
+    for resolution in
+        turn.proposal.resolutions.iter().filter(|resolution| turn.proposal.by_driver.contains(&resolution.path))
+    {
+        if live.look(&resolution.path)? == resolution.from {
+            findings.reasons.push(Reason::at(ReasonCode::MergeDriver, &resolution.path));
         }
     }
     find_switched_branches(locked, turn, &mut findings);

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use neuron_git::{Repository, signs_commits_by_default};
 use neuron_journal::Thread;
 use neuron_model::api::{Begin, WorkspaceDoc};
 use neuron_model::{Bytes, HomeAccess, Policy, RelPath, ScratchUndo, TmpAccess, Turn};
@@ -10,6 +11,7 @@ use neuron_worktree::Scan;
 
 use super::scratch_drops::{ScratchPlaces, release_kept_files};
 use crate::base::Answer;
+use crate::commits::showing::{forget_dropped_worktrees, show_git};
 use crate::policy::ignored_files::read_at_start;
 use crate::projects::locked::Locked;
 
@@ -41,6 +43,11 @@ impl<'a> Outside<'a> {
     }
 }
 
+/// A configuration that cannot be read has stopped the snapshot already.
+fn signs_commits(root: &Path) -> bool {
+    Repository::at(root).map_or_else(signs_commits_by_default, |repository| repository.signs_commits()).unwrap_or(false)
+}
+
 fn to_paths<'a>(list: impl IntoIterator<Item = &'a Bytes>) -> Vec<PathBuf> {
     list.into_iter().map(|path| path.as_path().to_owned()).collect()
 }
@@ -69,6 +76,9 @@ pub fn open_workspace(
     let workspaces = &mut locked.files.workspaces;
     release_kept_files(locked.journal, &turn.thread, &*workspaces.get(&turn.thread)?)?;
     let before = ScratchPlaces::of(&*workspaces.get(&turn.thread)?);
+    forget_dropped_worktrees(thread, &before.in_project, &unwanted);
+    let scan = &show_git(locked, turn, &thread.worktrees, scan)?;
+    let workspaces = &mut locked.files.workspaces;
     let base = Base { root, scan, caches: &caches, left_out, unwanted: &unwanted };
     let directories = workspaces.begin(&turn.thread, base, undos, processes, |other| activity.is_using(other))?;
     let ScratchPlaces { in_project: after, outside } = ScratchPlaces::of(&*workspaces.get(&turn.thread)?);
@@ -96,6 +106,7 @@ pub fn open_workspace(
         unreadable: scan.listing.unreadable(),
         prompt: None,
         policy: policy.clone(),
+        signs_outside: policy.commits && signs_commits(root),
     };
     let files_at_start = read_at_start(locked.root, &scan.listing, policy);
     locked.files.workspaces.note_start(&turn.thread, description.clone(), files_at_start);

@@ -3,7 +3,9 @@
 use neuron_journal::{Durability, Journal, add_revision};
 use neuron_model::api::{Advice, Choice};
 use neuron_model::lifecycle::WaitEvent;
-use neuron_model::{Content, Found, Leaf, ReasonCode, Result, RevisionCause, Side, StoredDelta, Turn, WholeFile};
+use neuron_model::{
+    Content, Found, Leaf, Reason, ReasonCode, Result, RevisionCause, Side, StoredDelta, Turn, WholeFile,
+};
 use neuron_planner::{Delta, Favour, edit_tree, merge_favouring, merge_text_favouring};
 use neuron_store_db::Store;
 
@@ -12,12 +14,32 @@ use crate::base::Answer;
 use crate::base::errors::invalid_state;
 use crate::editors::buffers::Unsaved;
 
-pub fn resolve(journal: Journal<'_>, turn: &mut Turn, conflict: Conflict, choice: Choice) -> Answer<()> {
+/// Who has resolved a conflict.
+#[derive(PartialEq)]
+pub enum Author {
+    Person,
+    Driver,
+}
+
+pub fn resolve(
+    journal: Journal<'_>,
+    turn: &mut Turn,
+    conflict: Conflict,
+    choice: Choice,
+    author: Author,
+) -> Answer<()> {
     let (store, path) = (journal.store(), conflict.delta.path.clone());
     turn.proposal.resolutions.retain(|earlier| earlier.path != path);
     // The numbers of the file's hunks mean nothing once it is resolved.
     turn.proposal.left_out.hunks.retain(|(own, _)| *own != path);
     turn.reasons.retain(|reason| reason.code != ReasonCode::Conflict || reason.path.as_ref() != Some(&path));
+    turn.reasons.retain(|reason| *reason != Reason::at(ReasonCode::MergeDriver, &path));
+    turn.proposal.by_driver.retain(|own| *own != path);
+    turn.proposal.resolvers.retain(|resolver| resolver.path != path);
+    if author == Author::Driver {
+        turn.proposal.by_driver.push(path.clone());
+        turn.reasons.push(Reason::at(ReasonCode::MergeDriver, &path));
+    }
     turn.attendance.on(WaitEvent::Resolved);
     note_whole_file(store, turn, &conflict, &choice)?;
 
@@ -80,7 +102,9 @@ fn chosen_file(store: &Store, conflict: &Conflict, choice: Choice) -> Result<Fou
     let Delta { from, to, .. } = &conflict.delta;
     let [base, mine, theirs] = [from, &conflict.saved, to].map(|side| side.clone().leaf());
     let favouring = |favour| match from {
-        Found::Opaque => Ok(if favour == Favour::Ours { mine.clone() } else { theirs.clone() }),
+        _ if *from == Found::Opaque || conflict.never_merged.is_some() => {
+            Ok(if favour == Favour::Ours { mine.clone() } else { theirs.clone() })
+        }
         _ => merge_favouring(store, [&base, &mine, &theirs].map(Option::as_ref), favour),
     };
     Ok(Found::from(match choice {

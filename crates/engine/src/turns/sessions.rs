@@ -2,10 +2,10 @@
 //!
 //! A session has a running turn or an interlude whenever its workspace takes writes, so no write in its workspace is without a record.
 
-use neuron_journal::Durability;
+use neuron_journal::{Durability, Interlude};
 use neuron_model::api::{Begin, NextInSession, StepDoc, TurnDoc, TurnEnding, WorkspaceDoc};
 use neuron_model::lifecycle::Event;
-use neuron_model::{AfterInterruption, Turn, TurnState};
+use neuron_model::{AfterInterruption, Result, ThreadName, Turn, TurnState};
 use neuron_workspace::Processes;
 
 use super::begin::begin;
@@ -59,6 +59,13 @@ pub fn step(
         step.refusal.get_or_insert(refusal);
     }
     Ok(step)
+}
+
+/// Whether the caller has a session in the thread, with neither a turn nor an interlude.
+pub fn is_own_paused_session(locked: &Locked<'_>, thread: &ThreadName, context: &Context) -> Result<bool> {
+    let session = locked.project.activity.session_in(thread);
+    let has_no_turn = session.is_some_and(|session| session.client == context.client && session.turn.is_none());
+    Ok(has_no_turn && locked.journal.get::<Interlude>(thread.as_str())?.is_none())
 }
 
 /// Whether the session's next turn starts on top of `ended`, although that was interrupted.

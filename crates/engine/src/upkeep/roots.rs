@@ -102,6 +102,9 @@ fn add_workspaces(
         if let Some(interlude) = &interlude {
             selection.kept.push((format!("thread {thread}"), interlude.turn.references()));
         }
+        let worktrees =
+            journal.thread(&thread)?.worktrees.into_iter().map(|worktree| Reference::tree(worktree.metadata));
+        selection.kept.push((format!("the worktrees of thread {thread}"), worktrees.collect()));
         let is_in_use = project.activity.is_occupied(&thread)
             || interlude.is_some()
             || turn.is_some_and(|turn| turn.phase.blocks_thread());

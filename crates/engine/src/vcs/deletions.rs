@@ -21,18 +21,14 @@ use crate::projects::locked::Locked;
 const TURNS_SEARCHED: usize = 2000;
 
 /// The files that a turn deletes in one repository, and that no turn wrote.
-pub(super) struct DeletedFiles<'a> {
+pub struct DeletedFiles<'a> {
     at_start: Head,
     repository: Repository,
     /// Each deletion, with the person's file as it is now.
     files: Vec<(&'a Delta, Option<Stamp>)>,
 }
 
-pub(super) fn deleted_files<'a>(
-    locked: &Locked<'_>,
-    turn: &Turn,
-    deltas: &'a [Delta],
-) -> Result<Vec<DeletedFiles<'a>>> {
+pub fn deleted_files<'a>(locked: &Locked<'_>, turn: &Turn, deltas: &'a [Delta]) -> Result<Vec<DeletedFiles<'a>>> {
     if !turn.origin.policy.passes(ReasonCode::Delete) {
         return Ok(Vec::new());
     }

@@ -19,7 +19,7 @@ use neuron_store_db::Store;
 use neuron_workspace::Workspace;
 
 use super::findings::Findings;
-use super::replica::write_out;
+use super::replica::{is_index, write_out};
 use crate::projects::locked::Locked;
 
 /// A larger file is not read to compare it without its CRs. The index still tells if git checked it out.
@@ -29,7 +29,7 @@ const LARGEST_TEXT: u64 = 16 << 20;
 const QUESTION: &str = "whether the turn discards uncommitted work";
 
 /// The files to which a turn gave new content in one repository.
-pub(super) struct ChangedFiles<'a> {
+pub struct ChangedFiles<'a> {
     at_start: Head,
     /// `None` if the repository is no longer there.
     repository: Option<Repository>,
@@ -54,21 +54,17 @@ struct Suspect<'a> {
 }
 
 /// The innermost repository that `path` is in.
-pub(super) fn owner<'a>(heads: &'a [Head], path: &RelPath) -> Option<&'a Head> {
+pub fn owner<'a>(heads: &'a [Head], path: &RelPath) -> Option<&'a Head> {
     heads.iter().filter(|head| path.is_within(&head.repository)).max_by_key(|head| head.repository.as_bytes().len())
 }
 
 /// The hash of a file's content or a link's target.
-pub(super) fn hash(side: &Found) -> Option<BlobId> {
+pub fn hash(side: &Found) -> Option<BlobId> {
     side.clone().leaf().as_ref().and_then(Leaf::hash)
 }
 
-fn is_index(name: &[u8]) -> bool {
-    name == b"index" || name.starts_with(b"sharedindex.")
-}
-
 /// Sorts the deltas by repository, and takes from the workspace what the search for discarded work needs.
-pub(super) fn changed_files<'a>(
+pub fn changed_files<'a>(
     locked: &Locked<'_>,
     workspace: &dyn Workspace,
     heads: &[Head],
@@ -206,7 +202,7 @@ fn has_size_of(store: &Store, side: &Found, committed: &Committed) -> Result<boo
 }
 
 /// A file's content with each CRLF made an LF. `None` for anything but a file of a size that can be held.
-pub(super) fn with_lf(store: &Store, side: &Found) -> Result<Option<Vec<u8>>> {
+pub fn with_lf(store: &Store, side: &Found) -> Result<Option<Vec<u8>>> {
     let &Found::Leaf(Leaf::File { blob, size: size @ ..=LARGEST_TEXT, .. }) = side else { return Ok(None) };
     let content = store.read(blob, 0, size as usize)?;
     let mut text = Vec::with_capacity(content.len());

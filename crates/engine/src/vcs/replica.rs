@@ -2,8 +2,9 @@
 
 use std::{fs, io};
 
-use neuron_git::Replica;
-use neuron_model::{At, Bytes, Cancellation, Content, Entry, KeptRepository, Result, TreeId};
+use neuron_git::{Replica, UNFINISHED};
+use neuron_model::{At, Bytes, Cancellation, Content, Entry, Found, GitWork, KeptRepository, RelPath, Result, TreeId};
+use neuron_planner::edit_tree;
 use neuron_store_db::Store;
 use tempfile::TempDir;
 
@@ -13,7 +14,7 @@ use crate::base::write_tree::{Fidelity, write_tree};
 const LARGEST_CONFIG: usize = 1 << 20;
 
 /// Writes the top-level entries of `tree` that pass `wanted` to a new temporary directory in the store, without links.
-pub(super) fn write_out(store: &Store, tree: TreeId, wanted: &(dyn Fn(&[u8]) -> bool + Sync)) -> Result<TempDir> {
+pub fn write_out(store: &Store, tree: TreeId, wanted: &(dyn Fn(&[u8]) -> bool + Sync)) -> Result<TempDir> {
     let parent = store.home().join("tmp");
     let dir =
         fs::create_dir_all(&parent).and_then(|()| TempDir::new_in(&parent)).at("create a directory in", &parent)?;
@@ -21,34 +22,49 @@ pub(super) fn write_out(store: &Store, tree: TreeId, wanted: &(dyn Fn(&[u8]) -> 
     Ok(dir)
 }
 
+/// What a replica has.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Parts {
+    /// The refs and the objects.
+    Refs,
+    /// Also the index, the reflogs, LFS files, and the marks of an unfinished merge.
+    All,
+}
+
 /// `objects` is the person's object directory.
 pub fn replica(
     store: &Store,
     metadata: TreeId,
     objects: Option<&Bytes>,
+    parts: Parts,
     cancellation: &Cancellation,
 ) -> Result<Replica> {
     let config = match store.tree(metadata)?.get(b"config") {
         Some(&Entry::File { blob, .. }) => store.read(blob, 0, LARGEST_CONFIG)?,
         _ => Vec::new(),
     };
-    Replica::new(write_out(store, metadata, &Replica::wants)?, &config, objects, cancellation)
+    let is_further_part =
+        |name: &[u8]| is_index(name) || UNFINISHED.iter().chain(&["logs", "lfs"]).any(|known| known.as_bytes() == name);
+    let is_wanted = |name: &[u8]| Replica::wants(name) || (parts == Parts::All && is_further_part(name));
+    // There may be thousands of these, and nothing reads them.
+    let unread: Vec<_> = RelPath::new("logs/refs/remotes").into_iter().map(|path| (path, Found::Absent)).collect();
+    Replica::new(
+        write_out(store, edit_tree(store, Some(metadata), &unread)?, &is_wanted)?,
+        &config,
+        objects,
+        cancellation,
+    )
 }
 
-/// Fills in the refs and commits of `kept`, unless that has been done. `at_end` is the replica of its metadata.
-///
-/// The outer error is the store's. The inner one is git's, and leaves `kept` as it was.
-pub fn describe(
-    store: &Store,
-    at_end: &Replica,
-    kept: &mut KeptRepository,
-    cancellation: &Cancellation,
-) -> Result<io::Result<()>> {
-    let Some(start) = &kept.undescribed_since else { return Ok(Ok(())) };
-    let at_start = start.metadata.map(|tree| replica(store, tree, kept.objects.as_ref(), cancellation)).transpose()?;
-    Ok(at_end.work_since(start, at_start.as_ref()).map(|(known, work)| {
-        kept.known = known;
-        kept.work = work;
-        kept.undescribed_since = None;
-    }))
+pub fn is_index(name: &[u8]) -> bool {
+    name == b"index" || name.starts_with(b"sharedindex.")
+}
+
+/// Fills in the refs and commits of `kept`, unless that has been done. After an error, `kept` is as it was.
+pub fn describe(at_end: &Replica, at_start: Option<&Replica>, kept: &mut KeptRepository) -> io::Result<()> {
+    let Some(start) = &kept.undescribed_since else { return Ok(()) };
+    let (known, work) = at_end.work_since(start, at_start)?;
+    (kept.known, kept.undescribed_since) = (known, None);
+    kept.work = GitWork { state: kept.work.state, ..work };
+    Ok(())
 }

@@ -179,7 +179,12 @@ impl View {
             },
             is_private: scanned.is_some_and(|seen| seen.private),
         };
-        let class = observed.classify(rules);
+        let class = match observed.classify(rules) {
+            Class::Directory { .. } if observed.base.is_none() && self.scratch_dirs.lock().contains(&path) => {
+                Class::Scratch
+            }
+            class => class,
+        };
         findings.capture.note(&observed, class);
         let was = base.get(name);
         Ok(match (class, slot.node) {

@@ -48,6 +48,8 @@ pub struct View {
     /// Shared by writes, whose I/O happens outside the graph's lock; [`Self::stop_writes`] takes it alone.
     pub(crate) writing: RwLock<()>,
     pub(crate) capture_limit: Mutex<CaptureLimit>,
+    /// The new directories that a capture takes for scratch, although no rule ignores them.
+    pub(crate) scratch_dirs: Mutex<Vec<neuron_model::RelPath>>,
     pub(crate) checkpointing: Mutex<()>,
     /// The thread to wake for a checkpoint.
     pub(crate) checkpointer: OnceLock<Thread>,
@@ -72,6 +74,7 @@ impl View {
             host: HostFiles::new(left_out),
             writing: RwLock::default(),
             capture_limit: Mutex::default(),
+            scratch_dirs: Mutex::default(),
             checkpointing: Mutex::default(),
             checkpointer: OnceLock::new(),
         };

@@ -44,6 +44,7 @@ pub enum Advice {
     MendCauseThenRecover,
     UseVersionControl,
     ChooseRepository,
+    CommitEarlierFirst,
 
     // Conflicts.
     TakeWholeSide,

@@ -33,6 +33,7 @@ pub enum ErrorCode {
     StaleSnapshot,
     ApiVersion,
     Cancelled,
+    CannotCommit,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, thiserror::Error)]

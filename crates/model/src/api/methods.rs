@@ -90,6 +90,9 @@ methods! {
         /// The canonical home directory, which a policy may have the turn borrow.
         #[serde(default, skip_serializing_if = "is_default")]
         home: Option<Bytes>,
+        /// The turn only makes the conflicting lockfiles of `on` again, and has that turn's message and policy.
+        #[serde(default, skip_serializing_if = "is_default")]
+        relock: bool,
     } -> WorkspaceDoc;
     /// The policy that a turn would get here.
     "policy" ReadPolicy { place: Place, #[serde(default)] policy_request: PolicyRequest } -> Policy;
@@ -127,7 +130,15 @@ methods! {
     "turn.conflict" ReadConflict { place: Place, turn: TurnId, path: Bytes } -> ConflictDoc;
     /// Resolves one conflict. With `seen`, the request fails as `stale` if the person's file is no longer what
     /// `turn.conflict` gave.
-    "turn.resolve" Resolve { place: Place, turn: TurnId, path: Bytes, choice: Choice, seen: Option<BlobId> } -> TurnDoc;
+    "turn.resolve" Resolve {
+        place: Place,
+        turn: TurnId,
+        path: Bytes,
+        choice: Choice,
+        seen: Option<BlobId>,
+        /// A merge driver has made the content, so the turn is held for review.
+        #[serde(default, skip_serializing_if = "is_default")] by_driver: bool,
+    } -> TurnDoc;
     /// Which of a held or draft turn's resolutions still count.
     "turn.resolutions" ListResolutions { place: Place, turn: TurnId } -> ResolutionsDoc;
     /// Merges three texts of up to 8 MiB each. It reads and writes no file.
@@ -182,6 +193,30 @@ methods! {
         /// Merge a held turn again afterwards, and publish it if nothing holds it.
         #[serde(default, skip_serializing_if = "is_default")] publish: bool,
     } -> TurnDoc;
+    /// Shows a past state of the project in a view of its own, until `trial.end` or the end of this connection. Nothing that
+    /// is written there is recorded.
+    "trial.begin" BeginTrial {
+        place: Place,
+        turn: TurnId,
+        state: TrialState,
+        #[serde(default)] caches: Vec<Bytes>,
+        #[serde(default)] hidden: Vec<Bytes>,
+        home: Option<Bytes>,
+    } -> WorkspaceDoc;
+    /// Ends this connection's trial. The caller has ended its processes.
+    "trial.end" EndTrial { place: Place } -> ();
+    /// Commits the changes of these applied turns and nothing else, or with none those of the thread's newest. Git and its
+    /// hooks run in the environment of `sender`. Without `message`, the commit has the turns' own.
+    "commit" CommitTurns {
+        place: Place,
+        #[serde(default)] thread: ThreadName,
+        #[serde(default)] turns: Vec<TurnId>,
+        message: Option<String>,
+        sender: Sender,
+    } -> CommitDoc;
+    /// Which turn wrote each line of the saved file. `path` is absolute or relative to `place.cwd`, and `file` is relative to
+    /// the project. One of them is given.
+    "blame" Blame { place: Place, path: Option<Bytes>, file: Option<RelPath> } -> BlameDoc;
     /// Queues a message for the thread's provider. Replies once the message is durable.
     "thread.send" SendMessage {
         place: Place,
@@ -336,6 +371,7 @@ impl Begin {
             ticket: None,
             policy_request: PolicyRequest::default(),
             home: None,
+            relock: false,
         }
     }
 }

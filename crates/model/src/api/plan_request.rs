@@ -26,6 +26,9 @@ pub enum PlanRequest {
         exclude_hunks: Vec<HunkName>,
         #[serde(default)]
         include: Vec<Bytes>,
+        /// Have the turn's git work land whatever its policy says, even if its files have landed already.
+        #[serde(default, skip_serializing_if = "is_default")]
+        commits: bool,
     },
     Undo {
         thread: ThreadName,

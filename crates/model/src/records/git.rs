@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::defaults::is_default;
+use crate::records::git_actions::GitActions;
 use crate::values::bytes::Bytes;
 use crate::values::ids::TreeId;
 use crate::values::path::RelPath;
@@ -24,9 +26,9 @@ pub struct Head {
 }
 
 /// A repository's metadata as a turn left it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct KeptRepository {
-    /// The repository's refs, and the objects that the turn wrote.
+    /// The repository's refs and index, and the objects that the turn wrote.
     pub metadata: TreeId,
     /// The person's object directory, which holds the rest.
     pub objects: Option<Bytes>,
@@ -37,18 +39,83 @@ pub struct KeptRepository {
     /// then empty, and are worked out when the commits are exported.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undescribed_since: Option<Head>,
+    /// The metadata that the turn's change starts from. `None` if the turn made the repository, or the change cannot land.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since: Option<TreeId>,
+    /// The metadata of the turns that this one continues, for their objects. Oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<TreeId>,
+    /// Set at capture if the turn's policy lands commits. Otherwise it is worked out when the person asks for them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub change: Option<GitChange>,
+    /// The commits that the turn made, and the copies of them that have landed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub own_commits: Vec<String>,
 }
 
-/// What a turn did in one repository. None of it is published.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+/// What a turn changed in one repository.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GitChange {
+    /// The change as actions that expect the repository as the turn found it.
+    pub actions: GitActions,
+    /// Whether the turn ended in the middle of a merge or a rebase.
+    pub is_unfinished: bool,
+}
+
+/// A repository that a turn saw as an earlier turn left it, and not as the person has it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ShownRepository {
+    /// The earlier turn's record of the repository.
+    pub kept: KeptRepository,
+    /// Whether the earlier turn's change is part of this turn's. It is not once the person has decided about that turn.
+    pub is_inherited: bool,
+}
+
+/// A git worktree that a turn added. It stays in the turn's thread, and never reaches the person's repository.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentWorktree {
+    /// The working directory of the repository that the worktree belongs to.
+    pub repository: RelPath,
+    /// The name of its directory in git's `worktrees`, and that directory's content.
+    pub name: Bytes,
+    pub metadata: TreeId,
+    /// Where its files are, if that is in the project.
+    pub path: Option<RelPath>,
+}
+
+/// Where a turn's git work is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum GitState {
+    /// The work is only kept with the turn.
+    #[default]
+    Kept,
+    /// The commits are in the person's repository, on a ref under `refs/neuron-store/`.
+    Waiting,
+    Landed,
+}
+
+/// What a turn did in one repository.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct GitWork {
     pub repository: RelPath,
     pub refs: Vec<RefChange>,
     /// Hash and subject of each new commit, newest first.
     pub commits: Vec<(String, String)>,
+    #[serde(default)]
+    pub state: GitState,
+    /// The branch that the turn switched to, as it is shown.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub switched_to: Option<String>,
+    /// The refs that the turn deleted.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub deleted: Vec<String>,
+    /// How many entries of the index the turn changed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub staged: usize,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RefChange {
     pub name: String,
     pub before: Option<String>,

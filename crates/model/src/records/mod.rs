@@ -1,6 +1,7 @@
 //! What the journal keeps: turns, snapshots, plans, operations and messages.
 
 pub mod git;
+pub mod git_actions;
 pub mod message;
 pub mod operation;
 pub mod plan;

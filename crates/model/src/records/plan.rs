@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::content::tree::Leaf;
+use crate::records::git_actions::GitActions;
 use crate::records::reason::Reason;
 use crate::records::warning::Warning;
 use crate::values::bytes::Bytes;
@@ -145,6 +146,9 @@ pub struct History {
     /// The other paths at which the actions publish the thread's scratch.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub published_scratch: Vec<RelPath>,
+    /// What changes in git repositories once the files are written. A committed operation has only what was made.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub git: Vec<GitActions>,
 }
 
 impl History {

@@ -26,6 +26,10 @@ pub struct Policy {
     pub include: Vec<String>,
     /// The command that must pass on the merged result before a turn lands.
     pub check: Option<Vec<String>>,
+    /// Whether what a turn does to git's refs and index lands with it.
+    pub commits: bool,
+    /// Whether a lockfile that conflicts is made again by its package manager, in a turn that continues the held one.
+    pub relock: bool,
     pub home: HomeAccess,
     pub tmp: TmpAccess,
     pub interrupted: AfterInterruption,
@@ -84,6 +88,8 @@ impl Policy {
             dependencies: Vec::new(),
             include: Vec::new(),
             check: None,
+            commits: false,
+            relock: false,
             home: HomeAccess::ReadOnly,
             tmp: TmpAccess::Empty,
             interrupted: AfterInterruption::Draft,
@@ -102,6 +108,8 @@ impl Policy {
             max_deletes: Some(50),
             dependencies: ["node_modules", ".venv", "venv", "vendor"].map(Into::into).into(),
             include: [".env", ".env.*", "*.local", "*.local.*"].map(Into::into).into(),
+            commits: true,
+            relock: true,
             home: HomeAccess::Scratch,
             tmp: TmpAccess::Scratch,
             interrupted: AfterInterruption::Continue,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::content::access::Found;
 use crate::defaults::is_default;
 use crate::records::scratch::{DependencyDir, ScratchUndo};
+use crate::values::bytes::Bytes;
 use crate::values::ids::TreeId;
 use crate::values::path::RelPath;
 use crate::values::time::Time;
@@ -29,6 +30,12 @@ pub struct Proposal {
     /// The conflicts in which a side can only be taken whole, sorted by path.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub whole_files: Vec<WholeFile>,
+    /// The programs that may resolve the turn's conflicts, sorted by path.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub resolvers: Vec<Resolver>,
+    /// The paths whose resolution a merge driver made.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub by_driver: Vec<RelPath>,
     /// What the person's latest instruction left out. A repair of this turn starts without these changes.
     #[serde(skip_serializing_if = "is_default")]
     pub left_out: Exclusions,
@@ -70,6 +77,30 @@ pub enum Unmergeable {
     Binary,
     /// The file is very long, and a side has rearranged too many lines for a diff to be quick.
     TooDifferent,
+    /// The file's git attributes say that it is not merged.
+    Attribute,
+    /// A package manager's lockfile can be wrong although its lines merge.
+    Lockfile,
+}
+
+/// A program that may resolve a conflict. A client runs it, behind the boundary.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Resolver {
+    pub path: RelPath,
+    pub kind: ResolverKind,
+    /// A line for the shell.
+    pub command: Bytes,
+    /// Whether the program is run unasked.
+    pub automatic: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ResolverKind {
+    /// A merge driver from the person's git configuration, with git's placeholders.
+    Driver,
+    /// A package manager. It is run in the lockfile's directory, in a turn that continues the held one.
+    Lockfile,
 }
 
 /// A side of a conflict: the person's or the turn's.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::values::path::RelPath;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ReasonCode {
     Conflict,
@@ -34,6 +34,12 @@ pub enum ReasonCode {
     /// The policy's check has not been run on the project as it would be with the turn.
     Unchecked,
     CheckFailed,
+    /// The turn moves or deletes a git ref so that a commit which its thread did not make is lost.
+    RewritesHistory,
+    /// The turn ended in the middle of a git merge or rebase.
+    GitUnfinished,
+    /// A merge driver has merged the file.
+    MergeDriver,
 }
 
 impl ReasonCode {
@@ -46,7 +52,7 @@ impl ReasonCode {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Reason {
     pub code: ReasonCode,
     #[serde(default, skip_serializing_if = "Option::is_none")]

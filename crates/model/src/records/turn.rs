@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::defaults::is_default;
 use crate::lifecycle::phase::{Phase, PublishMode, Stage};
 use crate::lifecycle::waiting::WaitState;
-use crate::records::git::{Head, KeptRepository};
+use crate::records::git::{Head, KeptRepository, ShownRepository};
 use crate::records::message::Attempt;
 use crate::records::policy::Policy;
 use crate::records::proposal::{CheckRun, MergedCheck, Proposal};
@@ -72,6 +72,9 @@ pub struct Origin {
     pub parent: Option<TurnId>,
     pub continues: Option<TurnId>,
     pub is_repair: bool,
+    /// Whether the turn only makes the conflicting lockfiles of the turn that it continues again.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_relock: bool,
     /// Whether the turn that this one continues waits again, instead of being superseded, if this one is cut off.
     pub yields: bool,
     /// The manifest that the turn's view showed at first, if that was not its base.
@@ -89,6 +92,8 @@ pub struct Origin {
     /// The directories outside the project in which the thread had lost its scratch when the turn began.
     #[serde(skip_serializing_if = "is_default")]
     pub dropped_outside: Vec<Bytes>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub shown_git: Vec<ShownRepository>,
 }
 
 /// A turn's place in the conversation that its agent keeps.
@@ -109,6 +114,11 @@ impl Turn {
     pub fn content(&self) -> TreeId {
         let Proposal { landed, revisions, .. } = &self.proposal;
         landed.or(revisions.last().map(|revision| revision.manifest)).unwrap_or(self.result)
+    }
+
+    /// The repositories whose refs or index are to change when the turn is published.
+    pub fn git_to_land(&self) -> impl Iterator<Item = &KeptRepository> {
+        self.git.iter().filter(|kept| kept.change.is_some())
     }
 
     pub fn has_reason(&self, code: ReasonCode) -> bool {

@@ -30,6 +30,12 @@ pub enum WarningCode {
     StaysScratch,
     /// A dependency directory does not change with the manifests and lockfiles that govern it.
     InstallNeeded,
+    /// A turn changed git's configuration or hooks, which never land.
+    GitConfig,
+    /// A turn's commits take in changes that the person had not committed.
+    CommitsYourWork,
+    /// An operation writes the files, and leaves git's refs and index as they are.
+    GitLeftAlone,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -50,12 +56,12 @@ pub struct Warning {
 pub enum Remedy {
     /// Find out what is wrong with git.
     CheckGit,
-    /// Export the turn's commits as a bundle.
-    ExportBundle,
     /// Make the plan again with merging, which passes over the doubt.
     Merge,
     /// Ignore a path again, and purge it from the store.
     Purge,
+    /// Have the commits of the turn land by themselves.
+    AcceptCommits,
 }
 
 impl Warning {

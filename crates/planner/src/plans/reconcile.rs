@@ -24,6 +24,11 @@ pub fn reconcile(
     directories::complete(project, outline, on_divergence)
 }
 
+/// What `now` becomes when `delta` is merged into it. `None` if the two conflict.
+pub fn merge_change(content: &impl Content, delta: &Delta, now: &Found) -> Result<Option<Found>> {
+    apply_change(content, &delta.from, &delta.to, now, OnDivergence::Merge)
+}
+
 /// What `now` becomes when the change from `from` to `to` is made to it; `None` if it cannot be.
 pub(crate) fn apply_change(
     content: &impl Content,

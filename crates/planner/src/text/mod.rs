@@ -1,5 +1,6 @@
 //! Works on the lines of a text.
 
+pub mod blame;
 pub mod buffer;
 pub mod distance;
 pub mod lines;

@@ -3,3 +3,4 @@
 pub mod changes;
 pub mod diff;
 pub mod edit;
+pub mod renames;

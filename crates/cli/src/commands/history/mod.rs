@@ -2,3 +2,4 @@
 
 pub mod content;
 pub mod directories;
+pub mod git;

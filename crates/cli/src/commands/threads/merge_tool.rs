@@ -63,7 +63,7 @@ pub fn resolve(context: &Context, turn: TurnId, path: Bytes) -> Answer<u8> {
             return Err(ApiError::new(ErrorCode::Stale, format!("{} is not resolved: {why}", conflict.path)));
         }
         let choice = Choice::Content(content.into());
-        context.print_reply(Resolve { place: context.place(), turn, path, choice, seen: Some(*seen) })
+        context.print_reply(Resolve { place: context.place(), turn, path, choice, seen: Some(*seen), by_driver: false })
     });
     match outcome {
         Err(error) if is_edited => {

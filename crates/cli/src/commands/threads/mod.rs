@@ -97,5 +97,5 @@ fn resolve(context: &Context, turn: TurnId, path: Option<PathBuf>, how: Resoluti
         Resolution { mine: true, .. } => Choice::Mine,
         _ => Choice::Theirs,
     };
-    context.print_reply(api::Resolve { place, turn, path, choice, seen: None })
+    context.print_reply(api::Resolve { place, turn, path, choice, seen: None, by_driver: false })
 }

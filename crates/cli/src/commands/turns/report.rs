@@ -14,9 +14,9 @@ use crate::render::{self, PatchWriter, Summary};
 use crate::supervise::{Audience, Checker, hold_signals};
 use crate::{Answer, exit};
 
-/// Runs the check that the turn waits for, if it does, for a command that has run nothing of its own.
+/// Runs the check or the resolvers that the turn waits for, if any, for a command that has run nothing of its own.
 pub fn check_if_due(context: &Context, client: &mut Client, turn: TurnDoc) -> Answer<TurnDoc> {
-    if turn.phase != Stage::WaitingForCheck {
+    if turn.phase != Stage::WaitingForCheck && !turn.resolvers.iter().any(|resolver| resolver.automatic) {
         return Ok(turn);
     }
     let (place, confinement, signals) = (&context.place(), &Confinement::default(), &hold_signals()?);
@@ -49,6 +49,7 @@ fn ask_about_held_turn(context: &Context, client: &mut Client, turn: &TurnDoc) -
                     exclude: Vec::new(),
                     exclude_hunks: Vec::new(),
                     include: Vec::new(),
+                    commits: false,
                 };
                 let outcome = call_perform(client, Perform { place: context.place(), wish: accept })?;
                 context.out.note(&outcome);

@@ -4,6 +4,7 @@ mod attempts;
 mod checks;
 mod editor;
 mod error;
+mod git;
 mod log;
 mod operation;
 mod plan;
@@ -19,6 +20,7 @@ use neuron_model::api::Document;
 
 pub use self::attempts::Comparison;
 pub use self::checks::Verdict;
+pub use self::git::Bisection;
 pub use self::plan::Impact;
 pub use self::snapshot::Unreadable;
 pub use self::turn::{Headline, Notice, Outcome, Summary};

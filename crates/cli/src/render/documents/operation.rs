@@ -56,6 +56,7 @@ impl Show for OperationDoc {
             let letter = out.paint(Tone::Bad, "D");
             out.list(self.deleted.iter().map(|path| format!("{letter} {path}")), FEW, " deleted");
             out.dependencies(&self.dependencies);
+            out.git_actions(&self.git);
         }
         if let Some(branch) = self.branch
             && self.state == OperationState::Committed

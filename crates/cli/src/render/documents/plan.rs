@@ -39,7 +39,9 @@ impl Printer {
         if has(ReasonCode::Changed) {
             self.line("To keep those later changes and take back only the rest, add --merge.");
         }
-        if has(ReasonCode::Conflict) && plan.verb == Verb::Accept {
+        if plan.reasons.contains(&Reason::general(ReasonCode::Conflict)) {
+            self.line("Use git to merge or cherry-pick the commits.");
+        } else if has(ReasonCode::Conflict) && plan.verb == Verb::Accept {
             self.line("Change those files so that they no longer conflict, `resolve` them, or leave them out with --exclude PATH.");
         } else if has(ReasonCode::Conflict) {
             self.line(
@@ -96,6 +98,7 @@ impl Show for Impact<'_> {
             out.unblocking(plan);
         }
         out.dependencies(&plan.dependencies);
+        out.git_actions(&plan.git);
         out.warnings(&plan.warnings);
     }
 }

@@ -32,6 +32,9 @@ fn explain(code: ReasonCode) -> &'static str {
         ReasonCode::ManyDeletes => "deletes more files than the policy's max_deletes",
         ReasonCode::Unchecked => "its check has not been run on the project as it is now",
         ReasonCode::CheckFailed => "its check failed",
+        ReasonCode::RewritesHistory => "rewrites git history that its thread did not make",
+        ReasonCode::GitUnfinished => "leaves a git merge or rebase unfinished",
+        ReasonCode::MergeDriver => "was merged by a merge driver",
         ReasonCode::OtherBranch => "the change is on another git branch",
     }
 }

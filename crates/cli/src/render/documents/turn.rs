@@ -2,11 +2,13 @@
 
 use neuron_model::api::TurnDoc;
 use neuron_model::lifecycle::Stage;
-use neuron_model::{Change, ChangeKind, ReasonCode, RelPath, Side, TurnState, Unmergeable, WholeFile, printable};
+use neuron_model::{
+    Change, ChangeKind, ReasonCode, RelPath, Resolver, ResolverKind, Side, TurnState, Unmergeable, WholeFile, printable,
+};
 
 use crate::render::printer::{Printer, Show, Tone};
 use crate::render::shell::quoted;
-use crate::render::words::{self, FEW, count, several};
+use crate::render::words::{self, FEW, several};
 
 /// The summary that is printed when a turn has ended.
 pub struct Summary<'a>(pub &'a TurnDoc);
@@ -54,6 +56,8 @@ fn whole_file(WholeFile { path, cause, taken }: &WholeFile) -> String {
         Unmergeable::Large => "it is over 2 MiB",
         Unmergeable::Binary => "it is binary",
         Unmergeable::TooDifferent => "too many of its lines were rearranged",
+        Unmergeable::Attribute => "its git attributes say so",
+        Unmergeable::Lockfile => "it is a lockfile",
     };
     let effect = match taken {
         None => "--mine or --theirs takes that side's whole file",
@@ -101,23 +105,7 @@ impl Printer {
         }
         self.dependencies(&turn.dependencies);
         self.scratch(turn, most.max(FEW) / 2);
-        for work in &turn.git {
-            let place = if work.repository.is_root() { String::new() } else { format!(" in {}", work.repository) };
-            let refs: Vec<_> = work.refs.iter().map(|moved| printable(moved.name.as_bytes())).collect();
-            self.line(format!(
-                "Git{place}, not published: {}, on {}",
-                count(work.commits.len(), "commit"),
-                several(&refs, 4)
-            ));
-            self.list(
-                work.commits.iter().map(|(hash, subject)| printable(format!("{hash:.10} {subject}").as_bytes())),
-                most.max(FEW) / 2,
-                "",
-            );
-        }
-        if turn.git.iter().any(|work| !work.commits.is_empty()) {
-            self.suggest("To get the commits", format!("export {0} --bundle {0}.bundle", turn.id));
-        }
+        self.git_work(turn, most.max(FEW) / 2);
         if matches!(turn.state, TurnState::Held | TurnState::Draft) && !turn.reasons.is_empty() {
             self.line("Nothing was written, because:");
             self.reasons(&turn.reasons, most / 3);
@@ -175,6 +163,12 @@ impl Printer {
                 let has_check = |code| matches!(code, ReasonCode::Unchecked | ReasonCode::CheckFailed);
                 if turn.state == TurnState::Held && turn.reasons.iter().any(|reason| has_check(reason.code)) {
                     self.suggest("To run its check again, and publish it if that passes", format!("retry {id}"));
+                }
+                for Resolver { path, command, .. } in
+                    turn.resolvers.iter().filter(|resolver| resolver.kind == ResolverKind::Lockfile)
+                {
+                    let dir = if path.parent().is_root() { String::new() } else { format!(", in {}", path.parent()) };
+                    self.suggest(&format!("To make {path} again{dir}"), format!("run --on {id} -- {command}"));
                 }
                 if turn.reasons.iter().any(|reason| reason.code == ReasonCode::Conflict) {
                     self.suggest("To resolve a conflict", format!("resolve {id} PATH --mine|--theirs|--tool"));

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::api::documents::editor::BufferOutcome;
+use crate::api::documents::git::GitActionsDoc;
 use crate::content::tree::Leaf;
 use crate::records::operation::{Operation, OperationState};
 use crate::records::plan::{Action, ActionKind, PlanState, TurnMove, Verb};
@@ -72,6 +73,9 @@ pub struct PlanDoc {
     /// The dependency directories that the plan writes. Their files are not among the actions.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dependencies: Vec<RelPath>,
+    /// What changes in git repositories.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub git: Vec<GitActionsDoc>,
     pub reasons: Vec<Reason>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Warning>,
@@ -99,6 +103,9 @@ pub struct OperationDoc {
     /// The dependency directories that the operation writes. Their files are not among the paths.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dependencies: Vec<RelPath>,
+    /// What changes in git repositories.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub git: Vec<GitActionsDoc>,
     /// The paths whose changes went through an editor.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub buffers: Vec<BufferOutcome>,
@@ -132,6 +139,7 @@ impl From<Operation> for OperationDoc {
             deleted: actions().filter(deletes).map(|action| action.path.clone()).collect(),
             buffers: operation.receipts.iter().filter_map(BufferOutcome::of).collect(),
             branch: operation.history.new_branch(),
+            git: operation.history.git.iter().map(Into::into).collect(),
             dependencies: operation.history.dependencies,
             thread: operation.history.thread,
             turns: operation.history.marks,

@@ -8,7 +8,7 @@ use crate::lifecycle::phase::{Stage, TurnState};
 use crate::records::git::GitWork;
 use crate::records::message::Attempt;
 use crate::records::policy::Policy;
-use crate::records::proposal::{CheckRun, Revision, RevisionCause, WholeFile};
+use crate::records::proposal::{CheckRun, Resolver, Revision, RevisionCause, WholeFile};
 use crate::records::reason::Reason;
 use crate::records::turn::{Change, Turn};
 use crate::records::warning::Warning;
@@ -68,6 +68,9 @@ pub struct TurnDoc {
     /// The conflicts in which `resolve` takes, or has taken, one side's whole file.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub whole_files: Vec<WholeFile>,
+    /// The programs that may resolve the turn's conflicts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub resolvers: Vec<Resolver>,
     /// The profile of the agent that ran the turn.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
@@ -101,6 +104,7 @@ impl From<Turn> for TurnDoc {
             tested: turn.proposal.is_tested(content) && turn.proposal.unsaved.is_empty(),
             unsaved: turn.proposal.unsaved,
             whole_files: turn.proposal.whole_files,
+            resolvers: turn.proposal.resolvers,
             revisions: turn
                 .proposal
                 .revisions
@@ -209,4 +213,7 @@ pub struct WorkspaceDoc {
     /// The turn's policy. The client enforces its limits, and runs its check.
     #[serde(default)]
     pub policy: Policy,
+    /// Whether the turn's commits are signed when they land, so that git is not to sign them in the turn.
+    #[serde(default)]
+    pub signs_outside: bool,
 }

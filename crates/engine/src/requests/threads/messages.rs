@@ -25,7 +25,7 @@ const MOST_QUEUED: usize = 1000;
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 /// Refuses a text that cannot be given to a provider.
-pub(super) fn validate_text(text: &str) -> Answer<()> {
+pub fn validate_text(text: &str) -> Answer<()> {
     if text.trim().is_empty() {
         Err(usage("the text is empty"))
     } else if text.contains('\0') {

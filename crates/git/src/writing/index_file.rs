@@ -1,0 +1,196 @@
+//! Changes an index by compare-and-swap, which git itself does not offer.
+//!
+//! We take git's own lock, have git change a copy, and rename the copy into place.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use neuron_model::{IndexEntry, IndexMove};
+use tempfile::TempPath;
+
+use crate::repository::{Repository, read};
+use crate::runner::{Call, Git};
+
+/// The content of an `index.lock` of ours. Git's own begins with `DIRC`.
+const MARKER: &[u8] = b"neuron-store is changing the index.\n";
+/// The names of our temporary files in a git directory. They end in `.lock`, so that no turn sees them.
+const TEMPORARY_PREFIX: &str = "neuron-store-";
+/// An editor's git often holds the lock for a moment.
+const TIME_TO_LOCK: Duration = Duration::from_secs(2);
+/// Matching more paths than this one by one costs more than refreshing the whole index.
+const MOST_REFRESHED_BY_NAME: usize = 100;
+/// No command keeps one of our temporary files for this long.
+const LEFTOVER_AGE: Duration = Duration::from_secs(3600);
+
+fn temporary_in(git_dir: &Path) -> io::Result<tempfile::NamedTempFile> {
+    tempfile::Builder::new().prefix(TEMPORARY_PREFIX).suffix(".lock").tempfile_in(git_dir)
+}
+
+/// Git's lock on the index. Dropping this releases it.
+pub(crate) struct IndexLock {
+    path: PathBuf,
+    /// Has a `flock` for as long as this process lives, which tells a live lock of ours from one that a crash left.
+    _file: File,
+}
+
+impl IndexLock {
+    pub fn acquire(repository: &Repository) -> io::Result<Self> {
+        let (path, start) = (repository.git_dir.join("index.lock"), Instant::now());
+        let mut marker = temporary_in(&repository.git_dir)?;
+        marker.write_all(MARKER)?;
+        marker.as_file().lock()?;
+        loop {
+            repository.remove_abandoned_lock()?;
+            match marker.persist_noclobber(&path) {
+                Ok(file) => return Ok(Self { path, _file: file }),
+                Err(failed) if failed.error.kind() != ErrorKind::AlreadyExists => return Err(failed.error),
+                Err(_) if start.elapsed() > TIME_TO_LOCK => {
+                    return Err(io::Error::other("another git has locked the index"));
+                }
+                Err(failed) => marker = failed.file,
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+}
+
+impl Drop for IndexLock {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+impl Repository {
+    /// Removes the lock on the index that a killed process of ours has left, and such a process's old temporary files.
+    pub fn remove_abandoned_lock(&self) -> io::Result<()> {
+        let path = self.git_dir.join("index.lock");
+        let is_ours = path.metadata().is_ok_and(|found| found.len() == MARKER.len() as u64)
+            && read(&path)?.is_some_and(|content| content == MARKER);
+        if is_ours && File::open(&path).is_ok_and(|file| file.try_lock().is_ok()) {
+            fs::remove_file(&path)?;
+        }
+        for entry in fs::read_dir(&self.git_dir)?.flatten() {
+            let name = entry.file_name().into_encoded_bytes();
+            let is_old = || {
+                entry
+                    .metadata()
+                    .and_then(|found| found.created())
+                    .is_ok_and(|time| time.elapsed().is_ok_and(|age| age > LEFTOVER_AGE))
+            };
+            if name.starts_with(TEMPORARY_PREFIX.as_bytes()) && name.ends_with(b".lock") && is_old() {
+                fs::remove_file(entry.path())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// An index file of our own in the git directory. Dropping this removes it.
+pub(crate) struct TemporaryIndex<'a> {
+    git: &'a Git,
+    path: TempPath,
+}
+
+impl<'a> TemporaryIndex<'a> {
+    /// A missing `original` gives an empty index.
+    pub fn copy_of(git: &'a Git, original: &Path) -> io::Result<Self> {
+        let mut copy = temporary_in(&git.repository.git_dir)?;
+        match File::open(original) {
+            Ok(mut original) => {
+                io::copy(&mut original, copy.as_file_mut())?;
+                // Git reads a file again if it is as new as the index. With a later time, it could overlook an edit.
+                copy.as_file().set_modified(original.metadata()?.modified()?)?;
+            }
+            Err(error) if error.kind() == ErrorKind::NotFound => fs::remove_file(copy.path())?,
+            Err(error) => return Err(error),
+        }
+        Ok(Self { git, path: copy.into_temp_path() })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// A command on this index. It leaves the index with an entry for each path, and spends no time on a checksum.
+    pub fn call(&self, arguments: &[&str]) -> Call<'a> {
+        let options = ["-c", "index.sparse=false", "-c", "index.skipHash=true"];
+        self.git.call(&[&options, arguments].concat()).env("GIT_INDEX_FILE", self.path())
+    }
+
+    /// Gives each path its target.
+    pub fn apply(&self, moves: &[IndexMove]) -> io::Result<()> {
+        let with = |wanted: fn(&IndexEntry) -> bool| -> Vec<u8> {
+            let chosen = moves.iter().filter(|(_, moved)| moved.target.as_ref().is_some_and(wanted));
+            chosen.flat_map(|(path, _)| path.iter().copied().chain([0])).collect()
+        };
+        let (mut removals, mut additions) = (Vec::new(), Vec::new());
+        for (path, moved) in moves {
+            match (moved.target.as_ref().filter(|entry| !entry.intent_to_add), &moved.expected) {
+                (Some(IndexEntry { mode, object, .. }), _) => {
+                    additions.extend([format!("{mode:o} {object}\t").as_bytes(), path, b"\0"].concat())
+                }
+                (None, Some(IndexEntry { object, .. })) => {
+                    removals.extend([format!("0 {object}\t").as_bytes(), path, b"\0"].concat())
+                }
+                (None, None) => {}
+            }
+        }
+        self.call(&["update-index", "-z", "--index-info"]).input([removals, additions].concat()).run()?;
+
+        let intended = with(|entry| entry.intent_to_add);
+        if !intended.is_empty() {
+            // Git refuses this for a file that is no longer there, and nothing is lost by that.
+            let add = [
+                "--literal-pathspecs",
+                "add",
+                "--intent-to-add",
+                "--force",
+                "--pathspec-from-file=-",
+                "--pathspec-file-nul",
+            ];
+            self.call(&add).input(intended).output()?;
+        }
+        for (flag, paths) in [
+            ("--skip-worktree", with(|entry| entry.skip_worktree)),
+            ("--assume-unchanged", with(|entry| entry.assume_unchanged)),
+        ] {
+            if !paths.is_empty() {
+                self.call(&["update-index", flag, "-z", "--stdin"]).input(paths).run()?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn write_tree(&self) -> io::Result<String> {
+        self.call(&["write-tree"]).line()
+    }
+
+    /// Has git note the times of the files that `moves` have changed, and write the index in the repository's own format.
+    /// A failure only makes the person's next git read those files.
+    pub fn refresh(&self, moves: &[IndexMove]) {
+        let present = moves.iter().filter(|(_, moved)| moved.target.as_ref().is_some_and(|entry| !entry.skip_worktree));
+        let paths: Vec<_> = present.map(|(path, _)| [path, &b"\0"[..]].concat()).collect();
+        let refresh = if paths.is_empty() {
+            self.git.call(&["update-index", "--force-write-index"])
+        } else if paths.len() <= MOST_REFRESHED_BY_NAME {
+            let add = ["--literal-pathspecs", "add", "--refresh", "--pathspec-from-file=-", "--pathspec-file-nul"];
+            self.git.call(&add).input(paths.concat())
+        } else {
+            self.git.call(&["update-index", "-q", "--ignore-submodules", "--refresh"])
+        };
+        let _ = refresh.env("GIT_INDEX_FILE", self.path()).run();
+    }
+
+    /// Makes this the repository's index, durably.
+    pub fn install(self, _lock: &IndexLock) -> io::Result<()> {
+        // Git writes no index that would be empty and has not changed.
+        if !self.path.try_exists()? {
+            return Ok(());
+        }
+        File::open(self.path())?.sync_all()?;
+        self.path.persist(self.git.repository.index_file()).map_err(|failed| failed.error)?;
+        File::open(&self.git.repository.git_dir)?.sync_all()
+    }
+}
