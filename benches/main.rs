@@ -7,6 +7,7 @@
 mod bench;
 mod builds;
 mod chart;
+mod commits;
 mod dependencies;
 mod editor;
 mod history;
@@ -32,6 +33,7 @@ const ON_LINUX: &[(&str, Measurement)] = &[
     ("unchanged", snapshots::unchanged),
     ("turn", turns::one_file),
     ("undo", history::undo),
+    ("commit", commits::landing),
     ("read", reading::cold_and_warm),
     ("untar", writing::small_files),
     ("compile", builds::kernel),

@@ -1,5 +1,6 @@
 //! The Neovim plugin, in a real Neovim with the real daemon.
 
+mod blame;
 mod buffers;
 mod ownership;
 mod privacy;

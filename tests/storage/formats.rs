@@ -11,6 +11,19 @@ fn unpack(world: &World, fixture: &[u8]) {
 }
 
 #[test]
+fn a_store_of_format_6_opens_whole() {
+    let mut world = World::new("");
+    unpack(&world, include_bytes!("../../fixtures/format-6.tar.gz"));
+    world.project = world.home.join("third");
+    world.json("projects attach p3");
+    assert_eq!(reasons(&world.json("show t3")), "rewrites_history");
+    world.sh("$NS accept t1 --commits; $NS accept t3");
+    assert_eq!(world.sh("git log --format=%s main; git log --format=%s kept"), "reworded\nstart\nkept\n");
+    world.sh("$NS --thread rewriting undo; $NS undo; git fsck");
+    assert_eq!(world.sh("git log --format=%s; git status -s; ls"), "start\n");
+}
+
+#[test]
 fn a_store_of_format_5_opens_whole() {
     let mut world = World::new("");
     unpack(&world, include_bytes!("../../fixtures/format-5.tar.gz"));
@@ -86,11 +99,12 @@ fn a_store_of_format_1_opens_whole() {
 
 #[test]
 fn a_store_that_crashed_under_an_earlier_version_is_recovered() {
-    let fixtures: [&[u8]; 4] = [
+    let fixtures: [&[u8]; 5] = [
         include_bytes!("../../fixtures/format-1-crashed.tar.gz"),
         include_bytes!("../../fixtures/format-3-crashed.tar.gz"),
         include_bytes!("../../fixtures/format-4-crashed.tar.gz"),
         include_bytes!("../../fixtures/format-5-crashed.tar.gz"),
+        include_bytes!("../../fixtures/format-6-crashed.tar.gz"),
     ];
     for fixture in fixtures {
         let mut world = World::new("");

@@ -40,7 +40,10 @@ export type ReasonCode =
     )
   | "filesystem"
   | "many_deletes"
-  | "unchecked";
+  | "unchecked"
+  | "rewrites_history"
+  | "git_unfinished"
+  | "merge_driver";
 export type WarningCode =
   | "git_failed"
   | "head_changed"
@@ -52,9 +55,13 @@ export type WarningCode =
   | "capture_cancelled"
   | "scratch_dropped"
   | "stays_scratch"
-  | "install_needed";
-export type Remedy = "check_git" | "export_bundle" | "merge" | "purge";
+  | "install_needed"
+  | "git_config"
+  | "commits_your_work"
+  | "git_left_alone";
+export type Remedy = "check_git" | "merge" | "purge" | "accept_commits";
 export type MessageId = string;
+export type GitState = "landed" | "kept" | "waiting";
 export type OpId = string;
 export type Stage =
   | "running"
@@ -79,8 +86,9 @@ export type Stage =
 export type BranchId = string;
 export type RevisionCause = "retry" | "resolve" | "exclude";
 export type TreeId = string;
-export type Unmergeable = "not_a_file" | "no_base" | "large" | "binary" | "too_different";
+export type Unmergeable = "not_a_file" | "no_base" | "large" | "binary" | "too_different" | "attribute" | "lockfile";
 export type Side = "mine" | "theirs";
+export type ResolverKind = "driver" | "lockfile";
 export type ErrorCode =
   | "io"
   | "disk_full"
@@ -105,7 +113,8 @@ export type ErrorCode =
   | "branch_mismatch"
   | "stale_snapshot"
   | "api_version"
-  | "cancelled";
+  | "cancelled"
+  | "cannot_commit";
 export type HomeAccess = "read-only" | "scratch";
 export type TmpAccess = "empty" | "scratch";
 export type AfterInterruption = "draft" | "continue";
@@ -149,6 +158,7 @@ export type PlanRequest =
       exclude?: Bytes[];
       exclude_hunks?: HunkName[];
       include?: Bytes[];
+      commits?: boolean;
     }
   | {
       verb: "undo";
@@ -257,6 +267,10 @@ export interface Results {
   "turn.output": Output;
   "check.begin": Workspace;
   "check.end": Turn;
+  "trial.begin": Workspace;
+  "trial.end": null;
+  commit: Commit;
+  blame: Blame;
   "thread.send": Message;
   "attempts.start": Attempts;
   "attempts.read": Attempts;
@@ -346,6 +360,7 @@ export interface Workspace {
   unreadable: RelPath[];
   prompt?: string | null;
   policy: NamedPolicy;
+  signs_outside: boolean;
 }
 export interface Turn {
   id: TurnId;
@@ -377,6 +392,7 @@ export interface Turn {
   checks: TestRun[];
   unsaved?: RelPath[];
   whole_files?: WholeFile[];
+  resolvers?: Resolver[];
   agent?: string | null;
   answer?: string;
   rescued?: [unknown, unknown][];
@@ -407,6 +423,10 @@ export interface GitWork {
   repository: RelPath;
   refs: RefChange[];
   commits: [unknown, unknown][];
+  state: GitState;
+  switched_to?: string | null;
+  deleted?: string[];
+  staged?: number;
 }
 export interface RefChange {
   name: string;
@@ -435,6 +455,12 @@ export interface WholeFile {
   cause: Unmergeable;
   taken?: Side | null;
 }
+export interface Resolver {
+  path: RelPath;
+  kind: ResolverKind;
+  command: Bytes;
+  automatic: boolean;
+}
 export interface ApiError {
   code: ErrorCode;
   message: string;
@@ -448,6 +474,8 @@ export interface NamedPolicy {
   dependencies: string[];
   include: string[];
   check: string[] | null;
+  commits: boolean;
+  relock: boolean;
   home: HomeAccess;
   tmp: TmpAccess;
   interrupted: AfterInterruption;
@@ -511,6 +539,7 @@ export interface Operation {
   paths: RelPath[];
   deleted: RelPath[];
   dependencies?: RelPath[];
+  git?: GitActions[];
   buffers?: BufferOutcome[];
   rescued: RelPath[];
   skipped: RelPath[];
@@ -527,6 +556,20 @@ export interface Mark {
   turn: TurnId;
   applied: boolean;
 }
+export interface GitActions {
+  repository: RelPath;
+  creates: boolean;
+  removes: boolean;
+  refs: RefAction[];
+  stashes_added: number;
+  stashes_dropped: number;
+  index: number;
+}
+export interface RefAction {
+  name: string;
+  expected?: string | null;
+  target?: string | null;
+}
 export interface BufferOutcome {
   path: RelPath;
   outcome: Fate;
@@ -538,6 +581,7 @@ export interface Plan {
   thread: ThreadName;
   actions: Action[];
   dependencies?: RelPath[];
+  git?: GitActions[];
   reasons: Reason[];
   warnings?: Warning[];
   skipped: RelPath[];
@@ -590,6 +634,28 @@ export interface Output {
   output: Bytes;
   next: number;
   done: boolean;
+}
+export interface Commit {
+  commit?: string | null;
+  paths: RelPath[];
+  output: string;
+}
+export interface Blame {
+  path: RelPath;
+  lines: BlamedLine[];
+  turns: BlamedTurn[];
+}
+export interface BlamedLine {
+  line: number;
+  turn?: TurnId | null;
+  text: string;
+}
+export interface BlamedTurn {
+  id: TurnId;
+  thread: ThreadName;
+  agent?: string | null;
+  message: string;
+  started: string;
 }
 export interface Attempts {
   id: MessageId;

@@ -114,6 +114,13 @@ local COMMANDS = {
       end
     end,
   },
+  Blame = {
+    desc = "Show which turn wrote each line of this file",
+    options = {},
+    run = function()
+      require("neuron.blame").open()
+    end,
+  },
   Retry = {
     desc = "Merge the held turn again",
     options = {},

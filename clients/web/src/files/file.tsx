@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import { addressOf, asProblem, call, news, read } from "../api";
 import { asText, keyOf, lastName, nameOf } from "../bytes";
 import { type Edit, Editor } from "../code/editor";
+import { BlameView } from "../git/blame";
 import { useLoad } from "../hooks";
 import { OpenConflicts, undecidedLines } from "../merge/conflicts";
 import { afterEdits, type Merge } from "../merge/merge";
@@ -63,6 +64,7 @@ export function FileView({ path }: { path: Bytes }) {
   const draft = rev ? undefined : note<FileDraft>(key);
   const [mode, setMode] = useState<"preview" | "source">(draft || line ? "source" : "preview");
   const [showsVersions, setShowsVersions] = useState(!!rev);
+  const [wantsBlame, setWantsBlame] = useState(false);
   const file = useLoad(() => load(path, rev), [path, rev], rev ? 0 : news.value);
 
   const saved = file.data?.text ?? null;
@@ -80,6 +82,7 @@ export function FileView({ path }: { path: Bytes }) {
   const discard = () =>
     askToDiscard(key, "Discard the draft", `What you have written in ${nameOf(path)} and not saved is lost.`);
   const restore = (rev: string) => propose(`Restore ${nameOf(path)}`, { verb: "restore", rev, paths: [path], thread });
+  const canBlame = !rev && !draft && !!file.data;
   const isPreviewed = hasPreview(path) && (mode === "preview" || text === null);
   return (
     <section class="file" aria-label="File">
@@ -89,6 +92,11 @@ export function FileView({ path }: { path: Bytes }) {
         <span class="grow" />
         {hasPreview(path) && text !== null && (
           <Choice label="Show" value={mode} options={{ preview: "Preview", source: "Source" }} choose={setMode} />
+        )}
+        {canBlame && (
+          <button aria-pressed={wantsBlame} onClick={() => setWantsBlame(!wantsBlame)}>
+            Blame
+          </button>
         )}
         <button aria-pressed={showsVersions} onClick={() => setShowsVersions(!showsVersions)}>
           Versions
@@ -120,6 +128,7 @@ export function FileView({ path }: { path: Bytes }) {
             {(loaded) => {
               if (!loaded && !draft)
                 return <Empty title={rev ? "The file was not there then" : "There is no such file"} />;
+              if (canBlame && wantsBlame) return <BlameView path={path} />;
               if (isPreviewed && loaded) return <Preview path={path} rev={rev} raw={loaded.raw} text={text} />;
               if (text !== null)
                 return (

@@ -1,6 +1,7 @@
 /** The review screen: one turn, a branch's turns together, or all that is not committed. */
 import { call, news, RECHECK } from "../api";
 import { keyOf, visible } from "../bytes";
+import { GitWorkList } from "../git/facts";
 import { useAction, useLoad, useTicks } from "../hooks";
 import { fingerprintsOf } from "../notes";
 import { Await, Choice, Empty, Reasons, State, Trouble, Warnings } from "../parts";
@@ -85,6 +86,7 @@ function TurnReview({ turn }: { turn: Turn }) {
         )}
       </div>
       {isPending(turn) && <Reasons reasons={turn.reasons} />}
+      <GitWorkList turn={turn} />
       <IgnoredPaths turn={turn} />
       <CheckOutput turn={turn} />
       <Warnings warnings={turn.warnings} />

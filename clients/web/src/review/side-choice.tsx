@@ -12,6 +12,8 @@ const CAUSES: Record<Unmergeable, string> = {
   large: "Both of you changed this file, and it is over 2 MiB",
   binary: "Both of you changed this file, and it is not text",
   too_different: "Both of you changed this file, and too many of its lines were rearranged to merge it",
+  attribute: "Both of you changed this file, and its git attributes forbid merging it as text",
+  lockfile: "Both of you changed this lockfile. Take one side's, and run the package manager again",
 };
 
 const TAKEN = {

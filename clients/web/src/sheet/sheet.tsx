@@ -1,6 +1,8 @@
 /** The impact sheet: what a plan would write, and the one button that has it written. */
 import { useEffect, useRef, useState } from "preact/hooks";
 import { asProblem, call, type Failure, isUnanswered, news, pause, RECHECK, refresh } from "../api";
+import { CommitSheet } from "../git/commit";
+import { describeGitActions } from "../git/facts";
 import { useAction, useLoad } from "../hooks";
 import { removeUnchanged } from "../notes";
 import { Banner, Choice, Dialog, Empty, Loading, Reasons, Trouble, Warnings } from "../parts";
@@ -8,7 +10,7 @@ import { Changes } from "../review/changes";
 import type { Approval, Plan, PlanRequest, RewindMode } from "../types";
 import { count, several, turnsOf } from "../words";
 import { Outcome } from "./outcome";
-import { type Proposal, proposal, propose, type Question, question, completeRequest } from "./state";
+import { type Proposal, proposal, propose, type Question, question, completeRequest, turnToCommit } from "./state";
 import { alternativeTo, checkSubject, MOVED_ON, type Subject } from "./subject";
 
 const MODES = { both: "Files and conversation", code: "Files only", conversation: "Conversation only" };
@@ -30,6 +32,7 @@ function Summary({ plan }: { plan: Plan }) {
   const facts = [
     plan.actions.length > 0 ? `Writes ${count(plan.actions.length, "path")}.` : !plan.dependencies && "Writes no file.",
     plan.dependencies && `Writes the dependencies in ${several(plan.dependencies)}.`,
+    ...(plan.git ?? []).map(describeGitActions),
     put && `Puts in ${put}.`,
     taken && `Takes back ${taken}.`,
     plan.branch && `Thread ${plan.thread} goes on in branch ${plan.branch}.`,
@@ -204,6 +207,7 @@ let requests = 0;
 
 export function Sheets() {
   const open = proposal.value;
+  if (turnToCommit.value) return <CommitSheet turn={turnToCommit.value} />;
   if (!open) return question.value && <QuestionSheet {...question.value} />;
   // Each new request gets a new key, so that it is planned afresh.
   if (!identities.has(open.request)) identities.set(open.request, ++requests);

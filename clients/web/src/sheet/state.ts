@@ -3,7 +3,7 @@ import { signal } from "@preact/signals";
 import { Problem } from "../api";
 import type { FileDraft } from "../files/draft";
 import { type Fingerprints, fingerprintsOf, note, removeUnchanged } from "../notes";
-import type { StackStep, PlanRequest } from "../types";
+import type { StackStep, PlanRequest, Turn } from "../types";
 import { capital } from "../words";
 import { nameOfStep, type Subject } from "./subject";
 
@@ -30,6 +30,7 @@ export interface Question {
 
 export const proposal = signal(JSON.parse(sessionStorage.getItem("proposal") ?? "null") as Proposal | null);
 export const question = signal<Question | null>(null);
+export const turnToCommit = signal<Turn | null>(null);
 
 proposal.subscribe((open) => sessionStorage.setItem("proposal", JSON.stringify(open)));
 

@@ -1,9 +1,10 @@
 import { useState } from "preact/hooks";
 import { call } from "../api";
 import { keyOf, nameOf } from "../bytes";
+import { GitWorkList, hasKeptCommits } from "../git/facts";
 import { Badge, Counts, KindMark, Reasons, State, Warnings } from "../parts";
 import { href } from "../route";
-import { ask, propose, proposeStep } from "../sheet/state";
+import { ask, propose, proposeStep, turnToCommit } from "../sheet/state";
 import { CheckOutput, CompareTries, IgnoredPaths, Verdict } from "../turn-facts";
 import type { Card, PlanRequest, StackStep, Turn } from "../types";
 import { capital, count, isPending, when } from "../words";
@@ -38,10 +39,15 @@ function Actions({ turn, undo, redo }: { turn: Turn; undo: StackStep | null; red
     });
   const rewind = () =>
     propose(`Rewind to before ${id}`, { verb: "rewind", turn: id, after: false, merge: false, mode: "both" });
+  const bringCommits = () => propose(`Bring the commits of ${id} over`, { verb: "accept", turn: id, commits: true });
+  const canCommit =
+    state === "applied" && turn.changes.length > 0 && turn.git.every((work) => work.commits.length === 0);
   if (state === "running") return turn.answers ? <button onClick={stop}>Stop…</button> : null;
   if (isPending(turn)) return <button onClick={() => askToReject(turn)}>Reject…</button>;
   return (
     <>
+      {turn.restorable && hasKeptCommits(turn) && <button onClick={bringCommits}>Bring commits over…</button>}
+      {turn.restorable && canCommit && <button onClick={() => (turnToCommit.value = turn)}>Commit…</button>}
       {turn.restorable &&
         state === "applied" &&
         (offerStep("undo", undo) ?? offer({ verb: "revert", id, merge: false }))}
@@ -102,11 +108,12 @@ export function TurnCard({
         </ul>
       )}
       {isPending(turn) && <Reasons reasons={turn.reasons} />}
+      <GitWorkList turn={turn} />
       <IgnoredPaths turn={turn} />
       <CheckOutput turn={turn} />
       <Warnings warnings={turn.warnings} />
       <footer>
-        {(total > 0 || turn.dependencies.length > 0) && turn.restorable && (
+        {total + turn.dependencies.length + turn.git.length > 0 && turn.restorable && (
           <a class={isPending(turn) ? "button primary" : "button"} href={href(review)}>
             Review
           </a>
