@@ -120,7 +120,9 @@ impl Git {
     pub fn paths_changed_by(&self, commits: &[String]) -> io::Result<Vec<Bytes>> {
         let diff =
             self.call(&["diff-tree", "-r", "-z", "--root", "--no-renames", "--name-only", "--no-commit-id", "--stdin"]);
-        let output = diff.input_lines(commits).bytes()?;
+        // Git would read the whole index, only to find the attributes.
+        let output =
+            diff.env("GIT_INDEX_FILE", self.repository.git_dir.join("no-index")).input_lines(commits).bytes()?;
         let mut paths: Vec<Bytes> = output.split(|&b| b == 0).filter(|path| !path.is_empty()).map(Into::into).collect();
         paths.sort();
         paths.dedup();

@@ -3,12 +3,12 @@
 //! A turn wrote that metadata, and git runs here outside the boundary. So the replica has only refs, reflogs, the index and objects: its
 //! configuration and its list of other object directories are ours.
 
-use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 use std::process::Command;
+use std::sync::OnceLock;
 
 use neuron_model::{At, Bytes, Cancellation, GitWork, Head, Position, RefChange, Result};
 use tempfile::TempDir;
@@ -31,7 +31,7 @@ const MOST_COMMITS: &str = "--max-count=1000";
 /// A bare repository in a temporary directory, which is removed when this is dropped.
 pub struct Replica {
     git: Git,
-    refs: OnceCell<Refs>,
+    refs: OnceLock<Refs>,
     pub cancellation: Cancellation,
     _dir: TempDir,
 }
@@ -76,7 +76,7 @@ impl Replica {
         let repository = Repository { git_dir: own_dir.unwrap_or(common_dir.clone()), common_dir };
         Ok(Self {
             git: Git::bare(repository, cancellation),
-            refs: OnceCell::new(),
+            refs: OnceLock::new(),
             cancellation: cancellation.clone(),
             _dir: dir,
         })

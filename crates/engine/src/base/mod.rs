@@ -4,6 +4,7 @@ pub mod context;
 pub mod errors;
 pub mod locks;
 pub mod notifier;
+pub mod parallel;
 pub mod paths;
 pub mod policies;
 pub mod settings;

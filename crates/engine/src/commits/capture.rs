@@ -15,6 +15,7 @@ use neuron_worktree::Root;
 
 use super::change::Replicas;
 use super::{metadata, review};
+use crate::base::parallel::both;
 use crate::projects::locked::Locked;
 use crate::vcs::branches::find_switched_branches;
 use crate::vcs::deletions::{DeletedFiles, deleted_files};
@@ -93,16 +94,28 @@ impl<'a> GitQuestions<'a> {
 
     pub fn ask(&self, asker: Asker<'_>, turn: &Turn) -> Result<GitAnswers> {
         let (store, mut answers) = (asker.journal.store(), GitAnswers::default());
-        for files in &self.changed {
-            files.find_discarded_work(store, asker.cancellation, &mut answers.findings)?;
-        }
-        for files in &self.deleted {
-            files.find_what_git_lacks(store, asker.cancellation, &mut answers.findings)?;
-        }
-        for written in &self.written {
-            self.describe_written(asker, turn, written, &mut answers)?;
+        let replicas_of = |written: &WrittenRepository| {
+            Replicas::of(store, &written.kept, if written.lands { Parts::All } else { Parts::Refs }, asker.cancellation)
+        };
+        let (replicas, searched) = both(
+            || self.written.iter().map(replicas_of).collect::<Result<Vec<_>>>(),
+            || self.find_lost_work(asker, &mut answers.findings),
+        );
+        searched?;
+        for (written, replicas) in self.written.iter().zip(&replicas?) {
+            self.describe_written(asker, turn, written, replicas, &mut answers)?;
         }
         Ok(answers)
+    }
+
+    fn find_lost_work(&self, asker: Asker<'_>, findings: &mut Findings) -> Result<()> {
+        for files in &self.changed {
+            files.find_discarded_work(asker.journal.store(), asker.cancellation, findings)?;
+        }
+        for files in &self.deleted {
+            files.find_what_git_lacks(asker.journal.store(), asker.cancellation, findings)?;
+        }
+        Ok(())
     }
 
     fn describe_written(
@@ -110,12 +123,11 @@ impl<'a> GitQuestions<'a> {
         asker: Asker<'_>,
         turn: &Turn,
         written: &WrittenRepository,
+        replicas: &Replicas,
         answers: &mut GitAnswers,
     ) -> Result<()> {
-        let (store, findings, mut kept) = (asker.journal.store(), &mut answers.findings, written.kept.clone());
+        let (findings, mut kept) = (&mut answers.findings, written.kept.clone());
         let dir = &written.kept.work.repository;
-        let replicas =
-            Replicas::of(store, &kept, if written.lands { Parts::All } else { Parts::Refs }, asker.cancellation)?;
         if let Some((head, start)) = kept.undescribed_since.as_mut().zip(replicas.start.as_ref())
             && written.was_shown
             && let Ok(position) = start.position()
@@ -131,7 +143,7 @@ impl<'a> GitQuestions<'a> {
         let mut question = "which commits the turn made";
         if written.lands && described.is_ok() {
             question = "whether the turn's commits can land";
-            described = self.prepare_to_land(asker, turn, written, &replicas, &mut kept, findings);
+            described = self.prepare_to_land(asker, turn, written, replicas, &mut kept, findings);
         }
         let has_failed = described.is_err();
         if let Err(error) = described {

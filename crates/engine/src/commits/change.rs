@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io;
 
-use neuron_git::{Git, Refs, Replica, STASH, remote_settings};
+use neuron_git::{Git, Index, Refs, Replica, STASH, remote_settings};
 use neuron_model::{
     Bytes, Cancellation, Content, GitActions, GitChange, KeptRepository, Move, NewRepository, Position, RefMove,
     RelPath, Result, Stash, Turn, is_remote_ref,
@@ -11,6 +11,7 @@ use neuron_model::{
 use neuron_store_db::Store;
 
 use super::metadata;
+use crate::base::parallel::both;
 use crate::vcs::replica::{Parts, replica};
 
 /// The refs that never land. A replacement would change what the person's own commits show. The rest are git's or our own
@@ -37,12 +38,14 @@ struct Side {
     refs: Refs,
     position: Position,
     stashes: Vec<Stash>,
+    index: Index,
 }
 
 impl Side {
     fn of(replica: &Replica) -> io::Result<Self> {
         let refs = replica.all_refs()?.clone();
-        Ok(Self { stashes: replica.git().stashes(&refs)?, position: replica.position()?, refs })
+        let git = replica.git();
+        Ok(Self { stashes: git.stashes(&refs)?, index: git.index()?, position: replica.position()?, refs })
     }
 }
 
@@ -73,9 +76,8 @@ impl Replicas {
     /// The turn's change, and the commits that it made itself.
     pub fn change(&self, store: &Store, turn: &Turn, kept: &KeptRepository) -> io::Result<(GitChange, Vec<String>)> {
         let (git, at_start) = (self.end.git(), self.start.as_ref().map(Replica::git));
-        let (end, index) = (Side::of(&self.end)?, git.index()?);
-        let mut start = self.start.as_ref().map(Side::of).transpose()?.unwrap_or_default();
-        let index_at_start = at_start.map(Git::index).transpose()?.unwrap_or_default();
+        let (start, end) = both(|| self.start.as_ref().map(Side::of).transpose(), || Side::of(&self.end));
+        let (mut start, end) = (start?.unwrap_or_default(), end?);
         let mut existence = None;
         if at_start.is_none() {
             start.position.branch = end.position.branch.clone().or(Some("refs/heads/main".into()));
@@ -88,7 +90,7 @@ impl Replicas {
             };
             existence = Move::between(None, Some(new));
         }
-        let index_moves = index_at_start.moves_to(&index);
+        let index_moves = start.index.moves_to(&end.index);
         let concerns_head = start.position != end.position || !index_moves.is_empty() || existence.is_some();
         let actions = GitActions {
             repository: kept.work.repository.clone(),
@@ -100,8 +102,8 @@ impl Replicas {
             objects: kept.earlier.iter().copied().chain([kept.metadata]).collect(),
             ..GitActions::default()
         };
-        let is_unfinished = (index.has_conflicts() || git.is_mid_operation()?)
-            && !index_at_start.has_conflicts()
+        let is_unfinished = (end.index.has_conflicts() || git.is_mid_operation()?)
+            && !start.index.has_conflicts()
             && !at_start.map(Git::is_mid_operation).transpose()?.unwrap_or(false);
         let own_commits = self.own_commits(&actions)?;
         Ok((GitChange { actions, is_unfinished }, own_commits))
@@ -114,11 +116,11 @@ impl Replicas {
         let moves_head = actions.head.as_ref().is_some_and(|head| head.expected != head.target);
         let mut own = BTreeSet::new();
         if moves_head || actions.refs.iter().any(|(name, _)| !is_remote_ref(name)) {
-            own.extend(self.end.git().commits_made_on(&logs, REFLOG_ENTRIES)?);
-            if let Some(start) = self.start.as_ref().filter(|_| !own.is_empty()) {
-                let earlier = start.git().commits_made_on(&logs, 2 * REFLOG_ENTRIES)?;
-                own.retain(|commit| !earlier.contains(commit));
-            }
+            let (earlier, now) = both(
+                || self.start.as_ref().map(|start| start.git().commits_made_on(&logs, 2 * REFLOG_ENTRIES)).transpose(),
+                || self.end.git().commits_made_on(&logs, REFLOG_ENTRIES),
+            );
+            own.extend(now?.difference(&earlier?.unwrap_or_default()).cloned());
         }
         if let Some(Move { expected, target }) = &actions.stashes {
             own.extend(target.iter().filter(|stash| !expected.contains(stash)).map(|stash| stash.commit.clone()));

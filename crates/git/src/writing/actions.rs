@@ -142,6 +142,10 @@ impl Git {
             return Ok((None, allowed));
         }
         let copy = TemporaryIndex::copy_of(self, &self.repository.index_file())?;
+        if copy.take_from_files(&unmade) {
+            return Ok((Some(copy), allowed));
+        }
+        let copy = TemporaryIndex::copy_of(self, &self.repository.index_file())?;
         copy.apply(&unmade)?;
         copy.refresh(&unmade);
         Ok((Some(copy), allowed))

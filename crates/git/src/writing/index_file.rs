@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use neuron_model::{IndexEntry, IndexMove};
 use tempfile::TempPath;
 
+use crate::entries::Index;
 use crate::repository::{Repository, read};
 use crate::runner::{Call, Git};
 
@@ -161,6 +162,16 @@ impl<'a> TemporaryIndex<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Gives each path the entry of its working file, and says whether all of those are the targets. After a commit they
+    /// usually are, and this writes the index once where [`Self::apply`] and [`Self::refresh`] write it twice.
+    pub fn take_from_files(&self, moves: &[IndexMove]) -> bool {
+        let paths: Vec<u8> = moves.iter().flat_map(|(path, _)| path.iter().copied().chain([0])).collect();
+        let update = self.git.call(&["update-index", "--add", "--remove", "--info-only", "-z", "--stdin"]);
+        let has_targets = |index: Index| moves.iter().all(|(path, moved)| index.entry(path) == moved.target);
+        update.env("GIT_INDEX_FILE", self.path()).input(paths).run().is_ok()
+            && self.git.index_in(self.path()).is_ok_and(has_targets)
     }
 
     pub fn write_tree(&self) -> io::Result<String> {
