@@ -36,12 +36,17 @@ pub fn cargo(_: &Bench, report: &mut Report) {
     report.compare("`cargo build`", "s", "native", samples).at_most(1.1);
 }
 
-pub fn npm(_: &Bench, report: &mut Report) {
-    let bench = Bench::of("npm", "", 5, |bench| {
+/// A project with a lockfile, whose packages are all in npm's cache.
+pub fn npm_project(name: &str) -> Bench {
+    Bench::of(name, "", 5, |bench| {
         bench.sh("echo node_modules > .gitignore; echo {} > package.json
             npm install --ignore-scripts --no-audit --no-fund --omit-lockfile-registry-resolved=false eslint@9 express@4 jest@29 typescript@5 webpack@5
             rm -r node_modules");
-    });
+    })
+}
+
+pub fn npm(_: &Bench, report: &mut Report) {
+    let bench = npm_project("npm");
     let samples = samples(&bench, "npm ci --offline --ignore-scripts --no-audit --no-fund", "rm -r node_modules");
     report.compare("Offline `npm ci`", "s", "native", samples).at_most(1.5);
 }

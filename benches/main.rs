@@ -11,6 +11,7 @@ mod commits;
 mod dependencies;
 mod editor;
 mod history;
+mod network;
 mod page;
 mod reading;
 mod report;
@@ -39,6 +40,7 @@ const ON_LINUX: &[(&str, Measurement)] = &[
     ("compile", builds::kernel),
     ("cargo", builds::cargo),
     ("npm", builds::npm),
+    ("proxy", network::proxy),
     ("dependencies", dependencies::landing),
     ("large", writing::large_files),
     ("memory", reading::memory),

@@ -12,6 +12,7 @@ mod nvim;
 mod policies;
 mod resilience;
 mod running;
+mod secrecy;
 mod storage;
 mod support;
 mod version_control;

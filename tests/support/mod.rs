@@ -27,7 +27,7 @@ use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use script::checked;
+pub use script::checked;
 
 /// Only so that a test which would hang fails instead.
 pub const PATIENCE: Duration = Duration::from_secs(60);

@@ -2,6 +2,7 @@
 import { addressOf, call, connection, refresh } from "./api";
 import { keyOf, lastName, nameOf } from "./bytes";
 import { useAction } from "./hooks";
+import { Questions } from "./network/questions";
 import { notesTrouble } from "./notes";
 import { Rivals } from "./notes/banners";
 import { Banner, Reasons, Trouble } from "./parts";
@@ -80,6 +81,7 @@ export function Alerts({ status }: { status?: Results["status"] }) {
           {notesTrouble.value.message}
         </Banner>
       )}
+      {!isLost && <Questions />}
       <Rivals />
       {status?.recovery.map((operation) => (
         <Recovery key={operation.id} operation={operation} />

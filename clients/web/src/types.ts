@@ -43,7 +43,8 @@ export type ReasonCode =
   | "unchecked"
   | "rewrites_history"
   | "git_unfinished"
-  | "merge_driver";
+  | "merge_driver"
+  | "hidden";
 export type WarningCode =
   | "git_failed"
   | "head_changed"
@@ -58,7 +59,9 @@ export type WarningCode =
   | "install_needed"
   | "git_config"
   | "commits_your_work"
-  | "git_left_alone";
+  | "git_left_alone"
+  | "wrote_hidden"
+  | "hidden_in_history";
 export type Remedy = "check_git" | "merge" | "purge" | "accept_commits";
 export type MessageId = string;
 export type GitState = "landed" | "kept" | "waiting";
@@ -89,6 +92,7 @@ export type TreeId = string;
 export type Unmergeable = "not_a_file" | "no_base" | "large" | "binary" | "too_different" | "attribute" | "lockfile";
 export type Side = "mine" | "theirs";
 export type ResolverKind = "driver" | "lockfile";
+export type Destination = string;
 export type ErrorCode =
   | "io"
   | "disk_full"
@@ -117,6 +121,9 @@ export type ErrorCode =
   | "cannot_commit";
 export type HomeAccess = "read-only" | "scratch";
 export type TmpAccess = "empty" | "scratch";
+export type SecretAccess = "visible" | "hidden";
+export type NetworkAccess = "none" | "open" | "ask";
+export type HostRule = string;
 export type AfterInterruption = "draft" | "continue";
 export type TimeLimit = string;
 export type MergeRegion =
@@ -142,6 +149,7 @@ export type ActionKind = "create" | "modify" | "delete";
 export type EntryType = "file" | "symlink" | "directory";
 export type SnapshotId = string;
 export type MessageState = "queued" | "started" | "cancelled";
+export type HostAnswer = ("project" | "everywhere") | "once" | "no";
 export type ThreadState =
   ("idle" | "running" | "held" | "needs_recovery" | "needs_choice" | "stalled" | "needs_sender") | "queued";
 export type Presence = ("unbound" | "connected") | "unresponsive" | "lost";
@@ -271,6 +279,15 @@ export interface Results {
   "trial.end": null;
   commit: Commit;
   blame: Blame;
+  "hosts.allow": Hosts;
+  "hosts.questions": Questions;
+  "hosts.answer": null;
+  ports: Ports;
+  "relay.open": Relay;
+  "relay.follow": Relay | null;
+  "relay.report": null;
+  "relay.ask": boolean;
+  "relay.answer": HostAnswer | null;
   "thread.send": Message;
   "attempts.start": Attempts;
   "attempts.read": Attempts;
@@ -361,6 +378,7 @@ export interface Workspace {
   prompt?: string | null;
   policy: NamedPolicy;
   signs_outside: boolean;
+  hidden: Bytes[];
 }
 export interface Turn {
   id: TurnId;
@@ -393,6 +411,8 @@ export interface Turn {
   unsaved?: RelPath[];
   whole_files?: WholeFile[];
   resolvers?: Resolver[];
+  reached_hosts: Destination[];
+  refused_hosts: Destination[];
   agent?: string | null;
   answer?: string;
   rescued?: [unknown, unknown][];
@@ -478,6 +498,13 @@ export interface NamedPolicy {
   relock: boolean;
   home: HomeAccess;
   tmp: TmpAccess;
+  secrets: SecretAccess;
+  show: string[];
+  keep_variables: string[];
+  hide: string[];
+  network: NetworkAccess;
+  hosts: HostRule[];
+  ssh_agent: boolean;
   interrupted: AfterInterruption;
   ask: boolean;
   time_limit: TimeLimit | null;
@@ -657,6 +684,32 @@ export interface BlamedTurn {
   message: string;
   started: string;
 }
+export interface Hosts {
+  hosts: HostRule[];
+  everywhere: HostRule[];
+}
+export interface Questions {
+  questions: HostQuestion[];
+}
+export interface HostQuestion {
+  turn: TurnId;
+  thread: ThreadName;
+  host: Destination;
+}
+export interface Ports {
+  ports: Port[];
+}
+export interface Port {
+  turn: TurnId;
+  thread: ThreadName;
+  inside: number;
+  outside: number;
+}
+export interface Relay {
+  relay: number;
+  version: number;
+  hosts: HostRule[];
+}
 export interface Attempts {
   id: MessageId;
   turns: Turn[];
@@ -753,6 +806,7 @@ export interface ReviewFile {
 export interface DiffPage {
   text: Bytes;
   binary: boolean;
+  masked: boolean;
   next?: string | null;
 }
 export interface Cards {

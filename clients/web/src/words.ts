@@ -42,6 +42,7 @@ export const REASONS: Record<string, string> = {
   busy: "In use, or a turn is still running or held",
   editor: "Waits for your editor",
   filesystem: "The project's filesystem cannot hold it",
+  hidden: "Is hidden from the turn by its policy",
   requested: "You asked to review it",
   delete: "Deletes",
   rename: "Renames",

@@ -25,6 +25,8 @@ pub struct Guard {
     pub files: Vec<(PathBuf, String)>,
     /// The text of the agent's settings.
     pub settings: String,
+    /// The part of `settings` that is in files which no earlier turn can have made.
+    pub persons_settings: String,
     /// Each mount point's inode.
     mounted: Vec<(PathBuf, u64)>,
     /// The names that no mount can protect, each with the target of its link, or `None` if the name must not exist.
@@ -85,7 +87,11 @@ impl Guard {
         };
         let mut guarded: Vec<_> = named().map(place).chain(entries.iter().filter(matches).cloned()).collect();
         for file in guarded.iter().filter(|path| path.extension().is_some_and(|end| end == "json" || end == "toml")) {
-            self.settings += &String::from_utf8_lossy(&fs::read(file).unwrap_or_default());
+            let text = String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).into_owned();
+            self.settings += &text;
+            if named().any(|name| place(name) == *file) {
+                self.persons_settings += &(text + "\n");
+            }
         }
         // The settings may name further files that run, such as the script of a hook or a status line.
         let is_state = |entry: &PathBuf| state.writable.iter().chain(&state.hidden).any(|name| place(name) == *entry);

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use neuron_model::RelPath;
+use neuron_model::{HostRule, RelPath};
 use serde::Deserialize;
 
-use crate::state::State;
+use crate::state::{State, StatePath};
 use crate::{SKILL, arguments};
 
 const FILES: &str = "/run/neuron-store/agent";
@@ -32,6 +32,11 @@ pub struct Profile {
     pub resume: Vec<String>,
     environment: BTreeMap<String, String>,
     environment_without_commits: BTreeMap<String, String>,
+    pub keep_variables: Vec<String>,
+    pub hosts: Vec<HostRule>,
+    pub never_asked: Vec<HostRule>,
+    /// The files outside its state in which the agent has settings or keys.
+    settings: Vec<StatePath>,
     files: BTreeMap<RelPath, String>,
     pub placeholders: Vec<RelPath>,
     trust: Option<Trust>,
@@ -79,6 +84,10 @@ impl Profile {
         self.gathered_options.extend(more.gathered_options);
         self.environment.extend(more.environment);
         self.environment_without_commits.extend(more.environment_without_commits);
+        self.keep_variables.extend(more.keep_variables);
+        self.hosts.extend(more.hosts);
+        self.never_asked.extend(more.never_asked);
+        self.settings.extend(more.settings);
         self.files.extend(more.files);
         self.placeholders.extend(more.placeholders);
         self.hooks = more.hooks.or(self.hooks);
@@ -135,6 +144,22 @@ impl Profile {
         unset_among(&self.environment_without_commits)
     }
 
+    /// Where the agent keeps logins, keys and conversations. The paths have no links, and need not exist.
+    pub fn private_paths(&self, home: Option<&Path>) -> Vec<PathBuf> {
+        let paths = self.state.values().filter_map(|state| state.path.as_ref()).chain(&self.settings);
+        paths.filter_map(|path| path.resolve(home)).map(|path| neuron_paths::resolve_links(&path, &[])).collect()
+    }
+
+    /// The text of the settings that the person gives the agent outside its state: in files that are not in `project`, and in
+    /// the options of `command`.
+    pub fn further_settings(&self, home: Option<&Path>, project: &Path, command: &[OsString]) -> String {
+        let files = self.settings.iter().filter_map(|path| path.resolve(home)?.canonicalize().ok());
+        let texts = files.filter(|file| !file.starts_with(project)).filter_map(|file| std::fs::read(file).ok());
+        let options = command.windows(2).filter(|pair| self.gathered_options.iter().any(|option| pair[0] == **option));
+        let all = texts.chain(options.map(|pair| pair[1].as_encoded_bytes().to_vec()));
+        all.map(|text| format!("{}\n", String::from_utf8_lossy(&text))).collect()
+    }
+
     fn is_for(&self, program: &OsString) -> bool {
         Path::new(program).file_name().is_some_and(|name| self.programs.iter().any(|own| **own == *name))
     }
@@ -145,7 +170,7 @@ impl Profile {
 pub struct Profiles(BTreeMap<String, Profile>);
 
 impl Profiles {
-    fn all(&self) -> BTreeMap<String, Profile> {
+    pub fn all(&self) -> BTreeMap<String, Profile> {
         let mut all: BTreeMap<String, Profile> =
             toml::from_str(include_str!("../profiles.toml")).expect("the shipped profiles are valid");
         for (name, more) in &self.0 {

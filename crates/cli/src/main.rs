@@ -42,7 +42,12 @@ fn main() -> ExitCode {
     status.into()
 }
 
-/// The daemon and the sandbox start this binary for three internal jobs, each with a first argument of its own. Does
+fn connect_through_proxy(host: &OsString, port: &OsString) -> Result<(), Box<dyn std::error::Error>> {
+    let (host, port) = (host.to_string_lossy().parse()?, port.to_string_lossy().parse()?);
+    Ok(neuron_network::connect_standard_streams(&neuron_model::Destination { host, port })?)
+}
+
+/// The daemon and the sandbox start this binary for four internal jobs, each with a first argument of its own. Does
 /// such a job and returns its exit status, or returns `None` for an ordinary command line.
 fn run_as_child_process(arguments: &[OsString]) -> Option<u8> {
     let fail = |error: &dyn std::fmt::Display, status| {
@@ -52,6 +57,9 @@ fn run_as_child_process(arguments: &[OsString]) -> Option<u8> {
     match arguments {
         [first, rest @ ..] if first == neuron_sandbox::INIT_ARGUMENT => {
             Some(neuron_sandbox::init(rest).unwrap_or_else(|error| fail(&error, exit::NOT_STARTED)))
+        }
+        [first, host, port] if first == neuron_sandbox::CONNECT_ARGUMENT => {
+            Some(connect_through_proxy(host, port).map_or_else(|error| fail(&error, exit::FAILED), |()| exit::DONE))
         }
         [first, view] if first == neuron_sandbox::FLUSH_ARGUMENT => {
             match neuron_sandbox::flush_mappings(view.as_ref(), "/proc".as_ref()) {

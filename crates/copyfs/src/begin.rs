@@ -27,6 +27,7 @@ impl State {
         self.stop_writes()?;
         self.forget_files();
         host.set_left_out(base.left_out);
+        host.set_hidden(base.root, base.hidden);
         let mut tops: HashMap<String, (&Path, Option<&Listing>)> = HashMap::new();
         tops.extend(base.caches.iter().map(|path| (outside_name(path), (path.as_path(), None))));
         tops.extend(base.scan.outside.iter().map(|(path, listing)| (outside_name(path), (&**path, Some(&**listing)))));

@@ -114,7 +114,8 @@ impl World {
 
     fn begin_with(&mut self, unwanted: &[RelPath], processes: Processes) {
         let (scan, caches) = (&self.scan(), std::slice::from_ref(&self.cache));
-        let base = Base { root: &self.project, scan, caches, left_out: Vec::new(), unwanted };
+        let base =
+            Base { root: &self.project, scan, caches, left_out: Vec::new(), hidden: Default::default(), unwanted };
         self.turn = Some((scan.listing.tree, self.workspace().begin(base, processes).unwrap()));
     }
 

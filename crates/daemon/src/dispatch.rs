@@ -97,6 +97,8 @@ fn route(
         engine: [
             Begin, ReadPolicy, FindWorkspace, Abandon, Reject, Annotate, Brief, Peek, OpenSession,
             BeginCheck, EndCheck, RecordCheck, BeginTrial, EndTrial, CommitTurns, Blame,
+            Allow, ListQuestions, AnswerQuestion, ListPorts, OpenRelay, FollowRelay, ReportToDaemon,
+            AskAboutHost, AwaitAnswer,
             Retry, Instruct, ReadConflict, Resolve, ListResolutions, MergeText,
             SendMessage, StartAttempts, ReadAttempts, Cancel, ReadOutput, ListBranches, ChangeBranch,
             BindEditor, AttachEditor, UpdateEditor, AnswerEditor, ClaimProject, ReleaseProject, ReadEditor,

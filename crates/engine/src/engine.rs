@@ -77,6 +77,9 @@ impl Engine {
 
     /// Gives up the client's turns and sessions, and detaches its editor. This waits for nothing.
     pub fn disconnect(&self, client: ClientId) -> Leftovers {
+        if self.core.relays.close_all_of(client) {
+            self.core.notifier.notify();
+        }
         let mut projects = Vec::new();
         for project in self.core.projects.all() {
             project.editors.disconnect(client);

@@ -9,8 +9,10 @@
 //! | `workspaces` | A project's open workspaces, and when each is closed |
 //! | `editors` | The attached editors, their buffers, and how changes reach those |
 //! | `providers` | The providers that are running or are to run, and their output |
+//! | `network` | The allowed hosts, and the relays of turns' private networks |
 //! | `projects` | The registered projects, who is working in each, and what the holder of a lock may use |
 //! | `vcs` | What version control adds to a capture or a plan |
+//! | `secrets` | What a policy hides from a turn, and which diffs are masked |
 //! | `commits` | A turn's commits, refs and staging, and committing a turn's changes |
 //! | `policy` | What a turn's policy changes about a capture, its review reasons and a plan |
 //! | `plans` | Each verb as a plan, and applying one |
@@ -27,12 +29,14 @@ mod base;
 mod commits;
 mod editors;
 mod engine;
+mod network;
 mod plans;
 mod policy;
 mod projects;
 mod providers;
 mod requests;
 mod reviews;
+mod secrets;
 mod turns;
 mod upkeep;
 mod vcs;

@@ -121,7 +121,14 @@ fn a_view_behaves_as_a_directory_and_is_captured_as_one() {
             let base = scan();
             let stale = view
                 .begin_turn(
-                    Base { root: &real, scan: &base, caches: &[], left_out: Vec::new(), unwanted: &[] },
+                    Base {
+                        root: &real,
+                        scan: &base,
+                        caches: &[],
+                        left_out: Vec::new(),
+                        hidden: Default::default(),
+                        unwanted: &[],
+                    },
                     Processes::None,
                 )
                 .unwrap();

@@ -26,7 +26,14 @@ fn open_view(store: &Arc<Store>) -> Result<View> {
 fn begin_turn(store: &Arc<Store>, project: &Path) -> Result<View> {
     let scan = Scanner::new(ProjectId(1)).scan(store, &Root::open(project, Vec::new())?, &Progress::default())?;
     let view = open_view(store)?;
-    let base = Base { root: project, scan: &scan, caches: &[], left_out: Vec::new(), unwanted: &[] };
+    let base = Base {
+        root: project,
+        scan: &scan,
+        caches: &[],
+        left_out: Vec::new(),
+        hidden: Default::default(),
+        unwanted: &[],
+    };
     view.begin_turn(base, Processes::None)?;
     Ok(view)
 }

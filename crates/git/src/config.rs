@@ -73,6 +73,9 @@ const REMOTE_SETTINGS: [(&str, &[&str]); 2] = [
     ("branch", &["remote", "merge"]),
 ];
 
+/// The file in a git directory that has the values of the [`REMOTE_SETTINGS`] that came from a turn, between NULs.
+pub(crate) const TURNS_REMOTES: &str = "neuron-store-remotes";
+
 /// The keys and values of [`REMOTE_SETTINGS`] in the text of a configuration that a turn wrote.
 pub fn remote_settings(text: &[u8]) -> Vec<(String, Bytes)> {
     let Ok(file) = parse(text, Metadata::from(Source::Local)) else { return Vec::new() };
@@ -101,6 +104,16 @@ impl Repository {
     /// Whether the person's settings have every commit signed.
     pub fn signs_commits(&self) -> Result<bool> {
         Ok(matches!(self.config()?.values.boolean("commit.gpgSign"), Ok(Some(true))))
+    }
+
+    /// The addresses of the remotes, but for those that a turn gave to a repository that it made.
+    pub fn persons_remotes(&self) -> Result<Vec<String>> {
+        let file = self.common_dir.join(TURNS_REMOTES);
+        let turns = read(&file).at("read", &file)?.unwrap_or_default();
+        let values = self.config()?.values;
+        let sections = values.sections_by_name("remote").into_iter().flatten();
+        let urls = sections.flat_map(|section| [section.values("url"), section.values("pushurl")].concat());
+        Ok(urls.filter(|url| turns.split(|&b| b == 0).all(|own| own != &url[..])).map(|url| url.to_string()).collect())
     }
 
     /// The name and the command line of each merge driver in the person's configuration. A later one overrides an earlier.

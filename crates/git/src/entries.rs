@@ -64,6 +64,11 @@ impl Index {
         self.0.as_ref()?.entry_by_path_and_stage(path.into(), Stage::Unconflicted).map(describe)
     }
 
+    /// Each path with its object.
+    pub(crate) fn objects(&self) -> Vec<(Bytes, String)> {
+        self.unconflicted().map(|(path, entry)| (path.into(), entry.id.to_string())).collect()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.as_ref().is_none_or(|file| file.entries().is_empty())
     }

@@ -10,6 +10,7 @@ mod config;
 mod entries;
 mod executed;
 mod health;
+mod hiding;
 mod index;
 mod program;
 mod queries;
@@ -27,6 +28,7 @@ pub use entries::Index;
 #[doc(hidden)]
 pub use executed::without_links;
 pub use health::check_program;
+pub use hiding::index_without_files;
 pub use index::{CheckedOut, IndexPaths, checked_out};
 pub use neuron_model::Position;
 pub use program::{ENVIRONMENT, find_program, git, run, run_until};

@@ -49,6 +49,8 @@ pub struct Thread {
     /// As `dropped`, for the borrowed directories outside the project.
     pub dropped_outside: BTreeSet<Bytes>,
     pub worktrees: Vec<AgentWorktree>,
+    /// The patterns of the project's paths that were hidden when the thread's workspace was last opened.
+    pub hidden: Vec<String>,
     /// The thread's newest turn, unless that was forgotten or began before this field existed.
     pub latest: Option<TurnId>,
     /// The provider that the thread's newest message named.

@@ -21,7 +21,9 @@ pub use records::git_actions::{
 pub use records::message::{Attempt, Message, Output};
 pub use records::operation::{Operation, OperationState, Receipt, Rescued, Route, Verification};
 pub use records::plan::{Action, ActionKind, History, Landing, Plan, PlanState, StackMove, Switch, TurnMove, Verb};
-pub use records::policy::{AfterInterruption, HomeAccess, Policy, PolicyRequest, TimeLimit, TmpAccess};
+pub use records::policy::{
+    AfterInterruption, HomeAccess, NetworkAccess, Policy, PolicyRequest, SecretAccess, TimeLimit, TmpAccess,
+};
 pub use records::proposal::{
     CheckRun, Exclusions, MergedCheck, Proposal, Resolver, ResolverKind, Revision, RevisionCause, Side, StoredDelta,
     Unmergeable, WholeFile,
@@ -29,9 +31,10 @@ pub use records::proposal::{
 pub use records::reason::{Reason, ReasonCode};
 pub use records::scratch::{DependencyDir, EarlierScratch, KeptFile, MovedContent, ScratchUndo};
 pub use records::snapshot::Snapshot;
-pub use records::turn::{Change, ChangeKind, Conversation, Origin, Turn};
+pub use records::turn::{Change, ChangeKind, Contacts, Conversation, Origin, Turn};
 pub use records::warning::{Remedy, Warning, WarningCode};
 pub use values::bytes::{Bytes, acts_on_terminal, printable};
+pub use values::host::{Destination, Host, HostRule};
 pub use values::ids::{
     BlobId, BranchId, MessageId, OpId, ParseError, PlanId, ProjectId, SnapshotId, ThreadName, TreeId, TurnId,
 };

@@ -3,7 +3,7 @@
 //! [`Job::run`] starts bubblewrap, which builds the mount and process namespaces and starts this same program as their
 //! first process ([`init`]). That process tightens what bubblewrap cannot, starts the command, and outlives everything
 //! the command starts. So when [`Job::run`] returns, no writer is left. A job can also have an [`Endpoint`], at which
-//! the command can call and through which it can be frozen.
+//! the command can call and through which it can be frozen, and a [`Link`], through which its network is served.
 
 mod error;
 mod flush;
@@ -11,6 +11,7 @@ mod inside;
 mod mounts;
 mod outside;
 mod protocol;
+mod secrets;
 mod signals;
 
 pub use error::SandboxError;
@@ -20,14 +21,19 @@ pub use inside::init::init;
 pub use mounts::boundary::{Boundary, check_allowed, is_inside_turn, is_turn_root};
 pub use mounts::extras::{Extras, PROGRAM_PATH};
 pub use mounts::places::{caches, editors_private};
+pub use mounts::ssh::ssh_through_proxy;
 pub use neuron_paths::find_program;
 pub use outside::cgroup::Cgroup;
 pub use outside::endpoint::{Endpoint, Frozen};
 pub use outside::foreground::Foreground;
 pub use outside::launch::{Ending, Job, Limits, Stdout, find_bubblewrap, try_namespaces};
+pub use outside::link::Link;
 pub use outside::peers::{descends_from, is_peer_outside_turns};
 pub use outside::timer::Timer;
-pub use protocol::startup::{ENDPOINT_PATH, INIT_ARGUMENT};
+pub use protocol::startup::{CONNECT_ARGUMENT, ENDPOINT_PATH, INIT_ARGUMENT, SSH_AGENT_PATH};
+pub use secrets::files::credentials;
+pub use secrets::settings::{Redacted, redacted_settings};
+pub use secrets::variables::{looks_like_key, without_passwords};
 pub use signals::{Signals, reset_child_signal, reset_signals};
 
 // These names were released.

@@ -12,6 +12,7 @@ mod secret;
 mod server;
 mod site;
 
+pub use port::recent_ports;
 pub use server::{Options, Server, StartError};
 
 type Answer<T> = Result<T, neuron_model::api::ApiError>;

@@ -17,14 +17,18 @@ const REMEMBERED: usize = 8;
 /// Asks the kernel for any port that is free.
 const ANY: u16 = 0;
 
-/// The ports of the project's earlier launches, newest first.
+/// The ports of the project's earlier launches, newest first. A browser trusts whatever answers there with the page's drafts.
+pub fn recent_ports(daemon: &mut Connection, place: &Place) -> Answer<Vec<u16>> {
+    let notes = daemon.call(ListNotes { place: place.clone() })?;
+    let listed = notes.get(NOTE).map_or("", |Private(text)| text);
+    Ok(serde_json::from_str(listed).unwrap_or_default())
+}
+
 pub struct RecentPorts(Vec<u16>);
 
 impl RecentPorts {
     pub fn load(daemon: &mut Connection, place: &Place) -> Answer<Self> {
-        let notes = daemon.call(ListNotes { place: place.clone() })?;
-        let listed = notes.get(NOTE).map_or("", |Private(text)| text);
-        Ok(Self(serde_json::from_str(listed).unwrap_or_default()))
+        recent_ports(daemon, place).map(Self)
     }
 
     /// Listens on `wanted`. If that is 0, listens on the newest recent port that is free, else on any.

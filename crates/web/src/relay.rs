@@ -24,7 +24,7 @@ const PLACELESS: [&str; 5] = ["approveAndApply", "plan.status", "review.files", 
 /// Methods that run a provider or git's hooks. They get the server's `sender`, as well as its `place`.
 const SENDING: [&str; 4] = ["commit", "thread.send", "threads.resume", "turn.instruct"];
 /// Methods that get the server's `place`.
-const OTHERS: [&str; 25] = [
+const OTHERS: [&str; 28] = [
     "attempts.read",
     "blame",
     "branch.change",
@@ -33,12 +33,15 @@ const OTHERS: [&str; 25] = [
     "dismiss",
     "files.list",
     "files.search",
+    "hosts.answer",
+    "hosts.questions",
     "log",
     "notes.changes",
     "notes.list",
     "notes.put",
     "notes.replace",
     "plan",
+    "ports",
     "review.open",
     "show",
     "status",

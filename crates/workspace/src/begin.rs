@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use neuron_model::{Fault, RelPath};
-use neuron_worktree::Scan;
+use neuron_worktree::{HiddenPaths, Scan};
 
 /// What the next turn starts from.
 pub struct Base<'a> {
@@ -15,6 +15,8 @@ pub struct Base<'a> {
     pub caches: &'a [PathBuf],
     /// Directories that the workspace must never touch or show.
     pub left_out: Vec<PathBuf>,
+    /// The paths in the project that the workspace must not borrow. `scan` has no content for them.
+    pub hidden: HiddenPaths,
     /// Scratch to drop. The root drops the scratch of the caches too.
     pub unwanted: &'a [RelPath],
 }

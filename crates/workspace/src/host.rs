@@ -3,26 +3,38 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use neuron_model::Bytes;
-use neuron_worktree::{Stamp, is_transient};
+use neuron_model::{Bytes, RelPath};
+use neuron_worktree::{HiddenPaths, Stamp, is_transient};
 use parking_lot::RwLock;
 use rustix::fs::{FileType, lstat};
 use rustix::io::{Errno, Result};
 
-/// The person's files, without those that no workspace shows: special files, editors' swap files, and the directories
-/// that are left out.
+/// The person's files, without those that no workspace shows: special files, editors' swap files, hidden files, and the
+/// directories that are left out.
 pub struct HostFiles {
     /// Never touched, not even with `stat`: the store, editors' private files, and mounts that this process serves.
     left_out: RwLock<Vec<PathBuf>>,
+    /// The project's directory, and the paths in it that are not shown.
+    hidden: RwLock<(PathBuf, HiddenPaths)>,
 }
 
 impl HostFiles {
     pub fn new(left_out: Vec<PathBuf>) -> Self {
-        Self { left_out: RwLock::new(left_out) }
+        Self { left_out: RwLock::new(left_out), hidden: RwLock::default() }
     }
 
     pub fn set_left_out(&self, dirs: Vec<PathBuf>) {
         *self.left_out.write() = dirs;
+    }
+
+    pub fn set_hidden(&self, root: &Path, hidden: HiddenPaths) {
+        *self.hidden.write() = (root.to_owned(), hidden);
+    }
+
+    fn is_hidden(&self, path: &Path, stamp: Stamp) -> bool {
+        let (root, hidden) = &*self.hidden.read();
+        let in_project = || RelPath::new(path.strip_prefix(root).ok()?).ok();
+        !hidden.is_empty() && in_project().is_some_and(|path| hidden.hides(&path, stamp.kind().is_dir()))
     }
 
     pub fn leave_out(&self, dir: &Path) {
@@ -37,6 +49,7 @@ impl HostFiles {
         }
         let is_swap = || path.file_name().is_some_and(|name| is_transient(name.as_encoded_bytes()));
         match lstat(path).map(Stamp::from) {
+            Ok(stamp) if self.is_hidden(path, stamp) => Ok(None),
             Ok(stamp) if stamp.kind() == FileType::Directory => Ok(Some(stamp)),
             Ok(stamp) if matches!(stamp.kind(), FileType::RegularFile | FileType::Symlink) && !is_swap() => {
                 Ok(Some(stamp))

@@ -18,6 +18,7 @@ pub use listing::{ListedEntry, Listing, Totals};
 pub use live::Live;
 pub use metadata::paths::{GIT, JJ, MetadataPaths, is_checkout, is_metadata_name, starts_git_rules};
 pub use neuron_paths::resolve_links;
+pub use rules::hidden::HiddenPaths;
 pub use rules::patterns::{IGNORE_FILES, LARGEST_IGNORE_FILE, Rules, TEMPORARY_PREFIX, is_transient};
 pub use scan::limits::Limits;
 pub use scan::progress::Progress;

@@ -39,6 +39,7 @@ local COMMANDS = {
     options = { nargs = "*", bang = true },
     run = function(call)
       require("neuron.status")
+      require("neuron.hosts")
       require("neuron.session").bind(call.fargs[1], call.fargs[2], call.bang)
     end,
   },

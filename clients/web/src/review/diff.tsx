@@ -5,7 +5,7 @@ import { call } from "../api";
 import { keyOf, textOf, visible } from "../bytes";
 import { languageOf } from "../code/languages";
 import { moveFocus, useAction } from "../hooks";
-import { Empty, Loading, More, Trouble } from "../parts";
+import { Banner, Empty, Loading, More, Trouble } from "../parts";
 import type { ReviewFile } from "../types";
 import { CommentBox, type Comments } from "./comments";
 import type { Exclusions } from "./exclusions";
@@ -115,14 +115,19 @@ function Rows({ block, showsEnd, file, isSplit, comments, exclusions }: Props & 
 
 /** Give it a new key for each file and snapshot. */
 export function Diff(props: Props) {
-  const { snapshot, file, isSplit } = props;
-  const [state, setState] = useState<{ blocks: Block[]; next?: string | null; binary: boolean }>();
+  const [reveal, setReveal] = useState(false);
+  return <Patch key={reveal} {...props} reveal={reveal} toggleReveal={() => setReveal(!reveal)} />;
+}
+
+function Patch(props: Props & { reveal: boolean; toggleReveal: () => void }) {
+  const { snapshot, file, isSplit, reveal, toggleReveal } = props;
+  const [state, setState] = useState<{ blocks: Block[]; next?: string | null; binary: boolean; masked?: boolean }>();
   const [position, action] = [useRef(start()).current, useAction()];
   const language = useMemo(() => languageOf(file.path), []);
   const load = () =>
     action.run(async () => {
-      const { text, next, binary } = await call("review.diff", { snapshot, path: file.path, cursor: state?.next });
-      setState({ blocks: [...(state?.blocks ?? []), ...parse(textOf(text), position, language)], next, binary });
+      const { text, ...page } = await call("review.diff", { snapshot, path: file.path, cursor: state?.next, reveal });
+      setState({ ...page, blocks: [...(state?.blocks ?? []), ...parse(textOf(text), position, language)] });
     });
   useEffect(load, []);
   useEffect(() => void (action.error?.code === "stale_snapshot" && props.expire()), [action.error]);
@@ -142,6 +147,13 @@ export function Diff(props: Props) {
   if (state.blocks.length === 0) return <Empty title="No lines differ" />;
   return (
     <div class="diff" tabIndex={0} role="group" aria-label="Lines" onKeyDown={step}>
+      {(state.masked || reveal) && (
+        <Banner
+          tone="info"
+          title="This file may hold secrets"
+          actions={<button onClick={toggleReveal}>{reveal ? "Mask" : "Reveal"}</button>}
+        />
+      )}
       <table>
         <colgroup>
           <col class="narrow" />

@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import { call } from "../api";
 import { keyOf, nameOf } from "../bytes";
 import { GitWorkList, hasKeptCommits } from "../git/facts";
+import { NetworkFacts } from "../network/facts";
 import { Badge, Counts, KindMark, Reasons, State, Warnings } from "../parts";
 import { href } from "../route";
 import { ask, propose, proposeStep, turnToCommit } from "../sheet/state";
@@ -110,6 +111,7 @@ export function TurnCard({
       {isPending(turn) && <Reasons reasons={turn.reasons} />}
       <GitWorkList turn={turn} />
       <IgnoredPaths turn={turn} />
+      <NetworkFacts turn={turn} />
       <CheckOutput turn={turn} />
       <Warnings warnings={turn.warnings} />
       <footer>

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
-use neuron_model::ThreadName;
+use neuron_model::{HostRule, ThreadName};
 
 use super::threads::ThreadCommand;
 use super::turns::{Attempts, Confinement, Execution, HookEvent, Publishing, Start, Workspace};
@@ -126,6 +126,29 @@ pub enum Command {
         /// A turn after which the test is known to pass [default: search all turns that are kept]
         #[arg(long, value_name = "TURN")]
         good: Option<String>,
+        #[command(flatten)]
+        execution: Execution,
+    },
+    /// Let this project's turns reach a host, or list the hosts that they may
+    #[command(after_help = "Examples:\n  neuron-store allow api.example.com\n  neuron-store allow localhost:5432")]
+    Allow {
+        /// A name, *.DOMAIN, an address or a range such as 10.0.0.0/8; localhost:PORT is a service of yours
+        #[arg(value_name = "HOST[:PORT]")]
+        host: Option<HostRule>,
+        /// For every project
+        #[arg(long)]
+        everywhere: bool,
+        /// Take the permission back
+        #[arg(long, requires = "host")]
+        remove: bool,
+    },
+    /// List the ports that running turns listen on, and where each is outside
+    #[command(after_help = "Example:\n  neuron-store ports")]
+    Ports,
+    /// Run a command on the project as it would be with a held turn, and publish nothing
+    #[command(after_help = "Example:\n  neuron-store preview t3 -- npm run dev")]
+    Preview {
+        turn: String,
         #[command(flatten)]
         execution: Execution,
     },

@@ -82,6 +82,13 @@ pub fn run(context: &Context, command: Command) -> Answer<u8> {
         Command::Bisect { good, execution } => {
             git::bisect(context, good.as_deref(), &execution.confinement, &execution.command)
         }
+        Command::Allow { host, everywhere, remove } => {
+            context.print_reply(api::Allow { place, host, everywhere, remove })
+        }
+        Command::Ports => context.print_reply(api::ListPorts { place }),
+        Command::Preview { turn, execution } => {
+            turns::preview::preview(context, turn.parse()?, &execution.confinement, &execution.command)
+        }
         Command::Commit { turns, message } => git::commit(context, &turns, message),
         Command::Cat { rev, path } => content::cat(context, pin_down(rev)?, &path),
         Command::Export { what, bundle: Some(bundle), repository, .. } => {

@@ -11,7 +11,7 @@ mod terminal;
 mod words;
 
 pub use documents::{
-    Bisection, Comparison, Forgotten, Headline, Impact, Notice, Outcome, Summary, Unreadable, Verdict,
+    Bisection, Comparison, Forgotten, Headline, Impact, Notice, Outcome, Summary, Unreadable, Verdict, Warnings,
 };
 pub use output::{Output, with_hint};
 pub use patch::PatchWriter;

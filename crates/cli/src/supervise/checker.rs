@@ -73,7 +73,7 @@ impl Checker<'_> {
 
     fn run_once(self, client: &mut Client, turn: &TurnDoc, audience: Audience<'_>) -> Answer<TurnDoc> {
         let (place, id) = (self.place.clone(), turn.id);
-        let OutsidePaths { caches, hidden, home } = OutsidePaths::of(self.context, self.confinement)?;
+        let OutsidePaths { caches, hidden, home, secrets } = OutsidePaths::of(self.context, self.confinement)?;
         let thread = turn.thread.clone();
         let workspace = client.call(BeginCheck {
             place: place.clone(),
@@ -82,6 +82,7 @@ impl Checker<'_> {
             caches,
             hidden,
             home,
+            secrets,
             merged: true,
         })?;
         let command = workspace.policy.check.clone().unwrap_or_default();

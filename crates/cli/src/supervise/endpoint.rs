@@ -28,7 +28,7 @@ const LISTED_CHANGES: usize = 200;
 
 /// Runs `command` in the supervisor's sandbox, and serves its endpoint until the command has exited.
 pub fn run_and_serve(supervisor: &Supervisor<'_>, command: &[OsString], signals: &Signals) -> Answer<Ending> {
-    let serve = |endpoint| Server { supervisor, endpoint: &endpoint }.accept_callers();
+    let serve = |endpoint: &Endpoint| Server { supervisor, endpoint }.accept_callers();
     supervisor.sandbox.run(command, signals, Some(&serve))
 }
 
@@ -124,7 +124,15 @@ impl Server<'_, '_> {
             _ => return Err(ApiError::new(ErrorCode::NotFound, format!("thread {thread} has no turn {id}"))),
         }
         let mut patch = Excerpt::new(Keep::Start);
-        state.client.stream(Diff { place: place.clone(), from: id.to_string(), to: None }, &mut patch)?;
+        state.client.stream(
+            Diff {
+                place: place.clone(),
+                from: id.to_string(),
+                to: None,
+                hide: self.supervisor.sandbox.policy.hide.clone(),
+            },
+            &mut patch,
+        )?;
         Ok(patch.into_text())
     }
 

@@ -1,11 +1,13 @@
 //! What a turn sees of the machine outside the project, and the request that tells the daemon so.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use neuron_daemon::{HostPath, Settings};
 use neuron_model::Bytes;
-use neuron_model::api::Begin;
+use neuron_model::api::{Begin, SecretPaths};
 
+use super::secrets::secret_paths;
 use crate::Answer;
 use crate::args::{Confinement, Start};
 use crate::context::{Context, bytes};
@@ -16,6 +18,7 @@ pub struct OutsidePaths {
     /// The paths that the turn must not see, even inside a cache.
     pub hidden: Vec<Bytes>,
     pub home: Option<Bytes>,
+    pub secrets: SecretPaths,
 }
 
 impl OutsidePaths {
@@ -30,8 +33,21 @@ impl OutsidePaths {
         let allowed = confinement.allow.iter().filter_map(|path| path.canonicalize().ok());
         let allowed_files = allowed.chain(existing(&settings.sandbox.allow)).filter(|path| !path.is_dir());
         let hidden: Vec<_> = hidden(context, &settings).into_iter().chain(allowed_files).collect();
-        Ok(Self { caches: bytes(&caches), hidden: bytes(&hidden), home: context.home.as_deref().map(Into::into) })
+        let secrets = secret_paths(context.home.as_deref(), &settings.agents, confinement.agent.as_deref());
+        Ok(Self {
+            secrets,
+            caches: bytes(&caches),
+            hidden: bytes(&hidden),
+            home: context.home.as_deref().map(Into::into),
+        })
     }
+}
+
+/// `confinement` with the name of the agent that `program` is, unless it names one already.
+pub fn with_agent_of(context: &Context, confinement: &Confinement, program: Option<&OsString>) -> Answer<Confinement> {
+    let agents = context.settings()?.agents;
+    let agent = confinement.agent.clone().or_else(|| Some(agents.for_program(program?)?.0));
+    Ok(Confinement { agent, ..confinement.clone() })
 }
 
 /// The canonical form of each of a setting's paths that exists.
@@ -48,7 +64,7 @@ pub fn hidden(context: &Context, settings: &Settings) -> Vec<PathBuf> {
 /// The request that begins a turn which is leased to its connection.
 pub fn begin_request(context: &Context, start: Start, confinement: &Confinement) -> Answer<Begin> {
     let Start { message, rescan, on, parent, policy } = start;
-    let OutsidePaths { caches, hidden, home } = OutsidePaths::of(context, confinement)?;
+    let OutsidePaths { caches, hidden, home, secrets } = OutsidePaths::of(context, confinement)?;
     Ok(Begin {
         relock: false,
         place: context.place(),
@@ -64,5 +80,6 @@ pub fn begin_request(context: &Context, start: Start, confinement: &Confinement)
         ticket: None,
         policy_request: policy.request(),
         home,
+        secrets,
     })
 }

@@ -123,8 +123,10 @@ impl Question<'_> {
     /// Shows the turn's patch, a screen at a time.
     fn show_diff(&mut self, turn: &TurnDoc) -> Answer<String> {
         let mut patch = Excerpt::new(Keep::Start);
-        self.client
-            .stream(api::Diff { place: self.checker.place.clone(), from: turn.id.to_string(), to: None }, &mut patch)?;
+        self.client.stream(
+            api::Diff { place: self.checker.place.clone(), from: turn.id.to_string(), to: None, hide: Vec::new() },
+            &mut patch,
+        )?;
         let patch = patch.into_text();
         let (lines, mut writer) = (
             Vec::from_iter(patch.trim_end().lines()),

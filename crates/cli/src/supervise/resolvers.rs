@@ -61,17 +61,18 @@ impl Checker<'_> {
         Sandbox::new(self.context, workspace, &confinement, &[])
     }
 
-    /// Gives `work` a sandbox around a past state of the project. Nothing that is written there is kept.
+    /// Gives `work` a sandbox around a past or proposed state of the project. Nothing that is written there is kept.
     pub fn in_trial<T>(
         self,
         client: &mut Client,
         turn: TurnId,
         state: TrialState,
-        work: impl FnOnce(&Sandbox, &WorkspaceDoc) -> Answer<T>,
+        work: impl FnOnce(&mut Sandbox, &WorkspaceDoc) -> Answer<T>,
     ) -> Answer<T> {
-        let OutsidePaths { caches, hidden, home } = OutsidePaths::of(self.context, self.confinement)?;
-        let workspace = client.call(BeginTrial { place: self.place.clone(), turn, state, caches, hidden, home })?;
-        let outcome = self.plain_sandbox(&workspace).and_then(|sandbox| work(&sandbox, &workspace));
+        let OutsidePaths { caches, hidden, home, secrets } = OutsidePaths::of(self.context, self.confinement)?;
+        let workspace =
+            client.call(BeginTrial { place: self.place.clone(), turn, state, caches, hidden, home, secrets })?;
+        let outcome = self.plain_sandbox(&workspace).and_then(|mut sandbox| work(&mut sandbox, &workspace));
         client.call(EndTrial { place: self.place.clone() })?;
         outcome
     }
@@ -153,10 +154,11 @@ impl Checker<'_> {
         lockfiles: &[Resolver],
         audience: Audience<'_>,
     ) -> Answer<TurnDoc> {
-        let (place, OutsidePaths { caches, hidden, home }) =
+        let (place, OutsidePaths { caches, hidden, home, secrets }) =
             (self.place, OutsidePaths::of(self.context, self.confinement)?);
         let begin = Begin::new(place.clone(), held.thread.clone(), String::new());
-        let workspace = client.call(Begin { on: Some(held.id), relock: true, caches, hidden, home, ..begin })?;
+        let workspace =
+            client.call(Begin { on: Some(held.id), relock: true, caches, hidden, home, secrets, ..begin })?;
         let run_all = || {
             let sandbox = self.plain_sandbox(&workspace)?;
             for Resolver { path, command, .. } in lockfiles {

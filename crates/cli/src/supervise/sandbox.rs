@@ -2,17 +2,22 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use neuron_agents::{Guard, Launch, Profile};
 use neuron_daemon::Settings;
 use neuron_model::api::{ApiError, ErrorCode, WorkspaceDoc};
-use neuron_model::{At, Attempt, Bytes, Policy, RelPath, TimeLimit, printable};
+use neuron_model::{At, Attempt, Bytes, NetworkAccess, Policy, RelPath, TimeLimit, printable};
 use neuron_sandbox::{
     Boundary, Cgroup, Ending, Endpoint, Extras, Job, Limits, SandboxError, Signals, Stdout, Timer, check_allowed,
 };
+use parking_lot::Mutex;
 
+use super::network::{Network, PortNotices, Terminal};
 use super::outside::{OutsidePaths, existing, hidden};
+use super::secrets::{Variables, paths_to_cover, redacted_files};
 use crate::args::Confinement;
 use crate::context::Context;
 use crate::{Answer, render};
@@ -46,6 +51,11 @@ pub struct Sandbox {
     attempt: Option<Attempt>,
     /// The settings that git gets in the turn, each as a key and a value.
     git_settings: Vec<(&'static str, &'static str)>,
+    /// `None` in a sandbox that belongs to no turn.
+    network: Option<Network>,
+    variables: Variables,
+    /// The copies without tokens that stand for the person's settings files.
+    redacted: Vec<(PathBuf, String)>,
 }
 
 /// The directories that a sandbox is built around.
@@ -111,10 +121,36 @@ impl Sandbox {
         if workspace.signs_outside {
             git_settings.push(("commit.gpgSign", "false"));
         }
-        let sandbox =
+        let mut sandbox =
             Self { policy, cgroup, attempt, git_settings, ..Self::around(context, directories, confinement, command)? };
+        sandbox.keep_secrets(context, workspace, command);
         sandbox.start_clock();
         Ok(sandbox)
+    }
+
+    /// Hides what the policy hides, and gives the command the policy's network.
+    fn keep_secrets(&mut self, context: &Context, workspace: &WorkspaceDoc, command: &[OsString]) {
+        let (boundary, home) = (&mut self.boundary, context.home.as_deref());
+        boundary.hidden.extend(paths_to_cover(workspace, boundary));
+        // The project itself has the hidden files, so its own path shows the view too.
+        if boundary.separate_path && self.policy.hide.iter().any(|entry| !entry.starts_with('/')) {
+            boundary.borrowed.push((boundary.project.clone(), boundary.view.clone()));
+        }
+        self.redacted = redacted_files(workspace, home);
+        let profile = self.agent.as_ref().map(|(_, profile)| profile);
+        let further = profile.map(|profile| profile.further_settings(home, &boundary.project, command));
+        let agent_settings = self.guard.persons_settings.clone() + &further.unwrap_or_default();
+        self.variables = Variables::without_keys(&self.policy, profile, &agent_settings);
+
+        let access = if boundary.no_net { NetworkAccess::None } else { self.policy.network };
+        boundary.no_net = access != NetworkAccess::Open;
+        self.network = Some(Network::new(context, workspace, access, profile, &agent_settings));
+    }
+
+    pub fn announce_ports(&mut self, which: PortNotices) {
+        if let Some(network) = &mut self.network {
+            network.port_notices = which;
+        }
     }
 
     fn around(
@@ -170,6 +206,9 @@ impl Sandbox {
             cgroup: None,
             attempt: None,
             git_settings: Vec::new(),
+            network: None,
+            variables: Variables::default(),
+            redacted: Vec::new(),
         })
     }
 
@@ -205,7 +244,7 @@ impl Sandbox {
         &self,
         command: &[OsString],
         signals: &Signals,
-        serve: Option<&(dyn Fn(Endpoint) + Sync)>,
+        serve: Option<&(dyn Fn(&Endpoint) + Sync)>,
     ) -> Answer<Ending> {
         let stdout = if self.stdout_to_stderr { Stdout::ToStderr } else { Stdout::Inherit };
         let (ending, remarks) = self.run_to(stdout, command, signals, serve)?;
@@ -219,7 +258,7 @@ impl Sandbox {
         stdout: Stdout<'_>,
         command: &[OsString],
         signals: &Signals,
-        serve: Option<&(dyn Fn(Endpoint) + Sync)>,
+        serve: Option<&(dyn Fn(&Endpoint) + Sync)>,
     ) -> Answer<(Ending, String)> {
         let Boundary { project, cwd, hidden, .. } = &self.boundary;
         let shown: PathBuf = self.boundary.workdir().join(self.below_project()).components().collect();
@@ -239,17 +278,54 @@ impl Sandbox {
         if !self.policy.commits {
             environment.extend(profile.environment_without_commits());
         }
+        // The proxy's variables come last, since they replace the person's own.
+        environment.extend(self.variables.replaced.iter().cloned());
+        environment.extend(self.network.iter().flat_map(Network::variables));
+        files.extend(self.redacted.iter().cloned().chain(self.network.as_ref().and_then(Network::files)));
         let extras =
             Extras { read_only: self.guard.read_only.iter().filter(is_shown).cloned().collect(), files, environment };
-        let limits = Limits { timer: Some(&self.timer), cgroup: self.cgroup.as_ref() };
-        let ending =
-            Job { boundary: &self.boundary, extras: &extras, command: &command, stdout, limits, serve }.run(signals);
+        let job = Job {
+            boundary: &self.boundary,
+            extras: &extras,
+            command: &command,
+            stdout,
+            limits: Limits { timer: Some(&self.timer), cgroup: self.cgroup.as_ref() },
+            dropped_variables: &self.variables.dropped,
+            serve: None,
+            relay: None,
+        };
+        let ending = self.run_job(job, signals, serve);
         for warning in self.guard.inspect() {
             render::to_stderr(&format!("neuron-store: {warning}\n"));
         }
-        let ending = ending.map_err(sandbox_error)?;
+        let ending = ending?;
         let remarks = self.remarks(&command, &ending);
         Ok((ending, remarks))
+    }
+
+    /// Runs `job` with its endpoint and its relay.
+    fn run_job(&self, job: Job<'_>, signals: &Signals, serve: Option<&(dyn Fn(&Endpoint) + Sync)>) -> Answer<Ending> {
+        let asks_on_terminal = self.policy.ask
+            && self.network.as_ref().is_some_and(Network::is_private)
+            && matches!(job.stdout, Stdout::Inherit)
+            && std::io::stdin().is_terminal();
+        let endpoint = Mutex::new(None);
+        let share_and_serve = |own: Endpoint| {
+            let own = endpoint.lock().insert(Arc::new(own)).clone();
+            match serve {
+                Some(serve) => serve(&own),
+                // The endpoint is only there to freeze the turn during a question.
+                None => while own.accept().is_some() {},
+            }
+        };
+        let job = Job { serve: (serve.is_some() || asks_on_terminal).then_some(&share_and_serve), ..job };
+        match &self.network {
+            Some(network) => {
+                let terminal = asks_on_terminal.then_some(Terminal { signals, endpoint: &endpoint });
+                network.with_relay(terminal, |relay| Job { relay, ..job }.run(signals).map_err(sandbox_error))
+            }
+            None => job.run(signals).map_err(sandbox_error),
+        }
     }
 
     /// A line for each thing that the sandbox did to the command.

@@ -210,11 +210,19 @@ impl<'a> Screen<'a> {
 
     /// Asks for a line, and returns it in lower case. `None` after Ctrl-C or Ctrl-D, or if the terminal has gone.
     pub fn ask(&self, question: &str) -> Option<String> {
+        self.ask_until(question, None)
+    }
+
+    /// As [`Self::ask`], and `None` also once `end` can be read.
+    pub fn ask_until(&self, question: &str, end: Option<BorrowedFd<'_>>) -> Option<String> {
         self.print(question);
         let mut line = String::new();
         loop {
+            let watched = [self.as_fd()].into_iter().chain(end);
+            let mut ready: Vec<_> = watched.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
+            rustix::io::retry_on_intr(|| poll(&mut ready, None)).ok()?;
             let mut input = Input::default();
-            if !self.read(&mut input, None) {
+            if ready[0].revents().is_empty() || !self.read(&mut input, None) {
                 return None;
             }
             match input.keys.first().copied() {

@@ -10,13 +10,14 @@
 //!    by every edit of the project's journal. Two projects of which one lies in the other exclude each other.
 //! 3. That project's scanner and workspaces, which are locked only together with the project's lock.
 //! 4. The locks inside a workspace, and those of the host.
-//! 5. The mutex of one of `Registry`, `Activity`, `Editors`, `Providers`, `Readers`, `Reviews` and `Notes`. Each is
-//!    private to its type, and is never held while another is taken or anything is waited for.
+//! 5. The mutex of one of `Registry`, `Activity`, `Editors`, `Providers`, `Readers`, `Relays`, `Reviews` and `Notes`.
+//!    Each is private to its type, and is never held while another is taken or anything is waited for.
 //! 6. The mutex of one `Job`.
 //!
 //! # Waiting for another program
 //!
-//! - A capture releases the project's lock while git runs, with [`ProjectLock::released`].
+//! - A capture releases the project's lock while git runs, with [`ProjectLock::released`]. So does the start of a turn that has
+//!   hidden files.
 //! - A plan's questions for git are asked between two attempts to make the plan, with no lock.
 //! - What only git can say about a repository's HEAD and configuration is cached before the lock is taken.
 //! - An editor's edit and save are steps of an operation, which no other writer may see half done. So the lock stays

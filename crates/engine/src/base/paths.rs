@@ -6,6 +6,7 @@ use std::sync::Arc;
 use neuron_model::api::{HunkName, Place};
 use neuron_model::{Bytes, Exclusions, RelPath};
 use neuron_worktree::resolve_links;
+use serde::{Deserialize, Deserializer, de};
 
 use super::Answer;
 use super::errors::usage;
@@ -38,6 +39,21 @@ pub struct ProjectPaths {
 impl ProjectPaths {
     pub fn new(root: PathBuf, links: LinkResolver) -> Self {
         Self { root, links }
+    }
+
+    /// What an entry of a policy's `hide` stands for: a path outside the project, which is absolute, or a pattern, which is
+    /// not. `/keys` may mean either, and then means both.
+    pub fn meanings_of_hidden(&self, entry: &str) -> Vec<String> {
+        let Some(first) = entry.strip_prefix('/').and_then(|rest| rest.split('/').next()) else {
+            return vec![entry.into()];
+        };
+        if let Ok(inside) = self.links.resolve(Path::new(entry)).strip_prefix(&self.root) {
+            return vec![format!("./{}", inside.display())];
+        }
+        let has_first = |dir: &Path| dir.join(first).symlink_metadata().is_ok();
+        let outside = has_first(Path::new("/")).then(|| entry.to_owned());
+        let pattern = (outside.is_none() || has_first(&self.root)).then(|| format!(".{entry}"));
+        outside.into_iter().chain(pattern).collect()
     }
 
     pub fn root(&self) -> &Path {
@@ -74,5 +90,17 @@ impl ProjectPaths {
     pub fn exclusions(&self, place: &Place, paths: &[Bytes], hunks: &[HunkName]) -> Answer<Exclusions> {
         let hunks = hunks.iter().map(|hunk| Ok((self.relative(place, &hunk.path)?, hunk.number)));
         Ok(Exclusions { paths: self.all_relative(place, paths)?, hunks: hunks.collect::<Answer<_>>()? })
+    }
+}
+
+/// A path that is absolute, or below `~`. A relative path would mean something else in every project.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct HostPath(pub PathBuf);
+
+impl<'de> Deserialize<'de> for HostPath {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let path = PathBuf::deserialize(deserializer)?;
+        let path = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest))).unwrap_or(path);
+        if path.is_absolute() { Ok(Self(path)) } else { Err(de::Error::custom("a path must start with / or ~/")) }
     }
 }

@@ -4,10 +4,14 @@ use std::collections::BTreeMap;
 
 use bytesize::ByteSize;
 use neuron_model::api::{Advice, ApiError, ErrorCode};
-use neuron_model::{AfterInterruption, HomeAccess, Policy, PolicyRequest, ReasonCode, TimeLimit, TmpAccess};
+use neuron_model::{
+    AfterInterruption, HomeAccess, HostRule, NetworkAccess, Policy, PolicyRequest, ReasonCode, SecretAccess, TimeLimit,
+    TmpAccess,
+};
 use serde::Deserialize;
 
 use super::Answer;
+use super::paths::HostPath;
 
 /// A table of `[policies]` or of `[projects]`. A key that is left out keeps its value.
 #[derive(Default, Deserialize)]
@@ -26,6 +30,13 @@ pub struct PolicyTable {
     relock: Option<bool>,
     home: Option<HomeAccess>,
     tmp: Option<TmpAccess>,
+    secrets: Option<SecretAccess>,
+    show: Option<Vec<HostPath>>,
+    keep_variables: Option<Vec<String>>,
+    hide: Option<Vec<HiddenEntry>>,
+    network: Option<NetworkAccess>,
+    hosts: Option<Vec<HostRule>>,
+    ssh_agent: Option<bool>,
     interrupted: Option<AfterInterruption>,
     ask: Option<bool>,
     time_limit: Option<TimeLimit>,
@@ -66,6 +77,30 @@ impl TryFrom<String> for DirectoryName {
     }
 }
 
+/// A pattern or an absolute path. A path below `~` has been made absolute.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct HiddenEntry(String);
+
+impl TryFrom<String> for HiddenEntry {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        match text.strip_prefix("~/") {
+            _ if text.trim().is_empty() || text.contains('\n') || text.starts_with('#') => {
+                Err("what is hidden is a path or a pattern of one line, in which a first # is written \\#")
+            }
+            Some(rest) if rest.contains(['*', '?']) => {
+                Err("a path outside the project has no wildcards; hide its directory")
+            }
+            Some(rest) => {
+                Ok(Self(std::env::home_dir().ok_or("there is no home directory")?.join(rest).to_string_lossy().into()))
+            }
+            None => Ok(Self(text)),
+        }
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "a check is a list of a program and its arguments, or a line for the shell")]
 enum CheckCommand {
@@ -84,6 +119,18 @@ impl PolicyTable {
         if let Some(patterns) = &self.include {
             policy.include.clone_from(patterns);
         }
+        if let Some(paths) = &self.show {
+            policy.show = paths.iter().map(|HostPath(path)| path.to_string_lossy().into()).collect();
+        }
+        if let Some(names) = &self.keep_variables {
+            policy.keep_variables.clone_from(names);
+        }
+        if let Some(entries) = &self.hide {
+            policy.hide = entries.iter().map(|HiddenEntry(entry)| entry.clone()).collect();
+        }
+        if let Some(rules) = &self.hosts {
+            policy.hosts.clone_from(rules);
+        }
         match &self.check {
             Some(CheckCommand::Words(words)) => policy.check = Some(words.clone()),
             Some(CheckCommand::ShellLine(line)) => policy.check = Some(Policy::shell_command(line)),
@@ -94,6 +141,9 @@ impl PolicyTable {
         policy.relock = self.relock.unwrap_or(policy.relock);
         policy.home = self.home.unwrap_or(policy.home);
         policy.tmp = self.tmp.unwrap_or(policy.tmp);
+        policy.secrets = self.secrets.unwrap_or(policy.secrets);
+        policy.network = self.network.unwrap_or(policy.network);
+        policy.ssh_agent = self.ssh_agent.unwrap_or(policy.ssh_agent);
         policy.interrupted = self.interrupted.unwrap_or(policy.interrupted);
         policy.ask = self.ask.unwrap_or(policy.ask);
         policy.time_limit = self.time_limit.clone().or(policy.time_limit.take());

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use bytesize::ByteSize;
@@ -11,9 +11,10 @@ use neuron_agents::Profiles;
 use neuron_model::api::{Advice, ApiError, ErrorCode, Retention};
 use neuron_model::{Bytes, Policy, PolicyRequest};
 use neuron_worktree::Limits;
-use serde::{Deserialize, Deserializer, de};
+use serde::Deserialize;
 
 use super::Answer;
+pub use super::paths::HostPath;
 use super::policies::{Choices, PolicyTable};
 
 #[derive(Default, Deserialize)]
@@ -173,18 +174,6 @@ impl LimitSettings {
             files: self.files.unwrap_or(usual.files),
             new_bytes: self.new_size.map_or(usual.new_bytes, |size| size.as_u64()),
         }
-    }
-}
-
-/// A path that is absolute, or below `~`. A relative path would mean something else in every project.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct HostPath(pub PathBuf);
-
-impl<'de> Deserialize<'de> for HostPath {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let path = PathBuf::deserialize(deserializer)?;
-        let path = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest))).unwrap_or(path);
-        if path.is_absolute() { Ok(Self(path)) } else { Err(de::Error::custom("a path must start with / or ~/")) }
     }
 }
 

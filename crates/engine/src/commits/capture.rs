@@ -6,12 +6,12 @@ use std::io;
 use neuron_git::{Git, OWN_REFS, REFS, Repository, short_name};
 use neuron_journal::Journal;
 use neuron_model::{
-    Bytes, Cancellation, Content, GitChange, GitWork, Head, KeptRepository, ReasonCode, RelPath, Remedy, Result,
-    TreeId, Turn, Warning, WarningCode,
+    Bytes, Cancellation, Content, GitChange, GitWork, Head, KeptRepository, Reason, ReasonCode, RelPath, Remedy,
+    Result, TreeId, Turn, Warning, WarningCode,
 };
 use neuron_planner::Delta;
 use neuron_workspace::Workspace;
-use neuron_worktree::Root;
+use neuron_worktree::{HiddenPaths, Root};
 
 use super::change::Replicas;
 use super::{metadata, review};
@@ -20,7 +20,7 @@ use crate::projects::locked::Locked;
 use crate::vcs::branches::find_switched_branches;
 use crate::vcs::deletions::{DeletedFiles, deleted_files};
 use crate::vcs::discards::{ChangedFiles, changed_files};
-use crate::vcs::findings::{Findings, about_repository, in_repository, is_inherited};
+use crate::vcs::findings::{Findings, about_repository, in_project, in_repository, is_inherited};
 use crate::vcs::replica::{Parts, describe};
 
 /// The further entries of a git directory whose change matters where commits land.
@@ -198,6 +198,11 @@ impl<'a> GitQuestions<'a> {
         } else if review::rewrites_history(journal, turn, replicas.end.git(), &change.actions)? {
             findings.reasons.push(about_repository(ReasonCode::RewritesHistory, dir));
         }
+        let hidden = HiddenPaths::of(&turn.origin.policy);
+        let staged = change.actions.index.iter().filter_map(|(path, _)| in_project(dir, path));
+        findings
+            .reasons
+            .extend(staged.filter(|path| hidden.hides(path, false)).map(|path| Reason::at(ReasonCode::Hidden, &path)));
         summarise(&change, &mut kept.work);
         (kept.change, kept.own_commits) = (Some(change), own_commits);
         review::excuse_kept_work(

@@ -9,9 +9,11 @@ use neuron_model::{
     RelPath, Result, Stash, Turn, is_remote_ref,
 };
 use neuron_store_db::Store;
+use neuron_worktree::HiddenPaths;
 
 use super::metadata;
 use crate::base::parallel::both;
+use crate::secrets::git::without_marks;
 use crate::vcs::replica::{Parts, replica};
 
 /// The refs that never land. A replacement would change what the person's own commits show. The rest are git's or our own
@@ -90,7 +92,8 @@ impl Replicas {
             };
             existence = Move::between(None, Some(new));
         }
-        let index_moves = start.index.moves_to(&end.index);
+        let mut index_moves = start.index.moves_to(&end.index);
+        without_marks(&HiddenPaths::of(&turn.origin.policy), &kept.work.repository, &mut index_moves);
         let concerns_head = start.position != end.position || !index_moves.is_empty() || existence.is_some();
         let actions = GitActions {
             repository: kept.work.repository.clone(),

@@ -15,6 +15,7 @@ use neuron_worktree::Root;
 
 use super::change::Replicas;
 use crate::vcs::discards::{hash, with_lf};
+use crate::vcs::findings::in_project;
 
 /// How many of the project's newest turns or operations are searched for who made a commit or wrote a file.
 const RECORDS_SEARCHED: usize = 2000;
@@ -121,7 +122,7 @@ pub fn persons_work_in_commits(
     // Each file as the turn found it, and as it was committed then.
     let mut differing = HashMap::new();
     for (path, stored) in changed.iter().zip(reader.hashes(&paths)?) {
-        let Ok(path) = RelPath::new(dir.as_path().join(path.as_path()).as_path()) else { continue };
+        let Some(path) = in_project(dir, path) else { continue };
         let found =
             Found::from(store.entry(turn.base, &path)?.and_then(|entry| entry.leaf()).filter(|leaf| !leaf.is_dir()));
         if !is_stored_as(store, &found, stored)? {

@@ -53,6 +53,8 @@ pub struct RunningCheck {
     pub turn: TurnId,
     /// The content that the check is run on.
     pub manifest: TreeId,
+    /// The manifest that the workspace shows.
+    pub shown: TreeId,
     /// Set if the check runs on `manifest` merged with the project.
     pub merged: Option<MergedCheck>,
 }

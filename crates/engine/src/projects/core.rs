@@ -21,6 +21,7 @@ use crate::base::locks::ProjectLocks;
 use crate::base::notifier::Notifier;
 use crate::base::paths::LinkResolver;
 use crate::base::settings::Settings;
+use crate::network::relays::Relays;
 use crate::providers::slots::JobSlots;
 use crate::workspaces::Workspaces;
 
@@ -49,6 +50,7 @@ pub struct Core {
     pub locks: ProjectLocks,
     pub readers: Readers,
     pub job_slots: JobSlots,
+    pub relays: Relays,
     pub notifier: Arc<Notifier>,
     pub links: LinkResolver,
     last_number: AtomicU64,
@@ -75,6 +77,7 @@ impl Core {
             locks: ProjectLocks::default(),
             readers: Readers::default(),
             job_slots: JobSlots::default(),
+            relays: Relays::default(),
             notifier: Arc::new(Notifier::new(move || for_clients.wake_clients())),
             links: LinkResolver::new(move || for_links.mount_points()),
             last_number: AtomicU64::new(0),
@@ -104,7 +107,11 @@ impl Core {
     }
 
     pub fn policy(&self, project: &Project, request: &PolicyRequest) -> Answer<Policy> {
-        self.settings()?.policy(request, |path| self.links.resolve(path) == project.path())
+        let policy = self.settings()?.policy(request, |path| self.links.resolve(path) == project.path())?;
+        Ok(Policy {
+            hide: policy.hide.iter().flat_map(|entry| project.paths.meanings_of_hidden(entry)).collect(),
+            ..policy
+        })
     }
 
     pub fn journal(&self, project: &Project) -> Journal<'_> {

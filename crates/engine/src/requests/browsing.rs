@@ -12,6 +12,7 @@ use neuron_model::{
 };
 use neuron_planner::{Delta, known_actions, write_patch};
 use neuron_store_db::{STORE, Store};
+use neuron_worktree::HiddenPaths;
 
 use crate::access::{read, with_lock_at};
 use crate::base::Answer;
@@ -24,9 +25,9 @@ use crate::projects::project::{Registration, is_at};
 use crate::projects::readers::InUse;
 use crate::vcs::replica::{Parts, describe, replica};
 
-pub fn diff(engine: &Engine, Diff { place, from, to }: Diff, context: &Context) -> Answer<()> {
+pub fn diff(engine: &Engine, Diff { place, from, to, hide }: Diff, context: &Context) -> Answer<()> {
     let (_, journal) = read(&engine.core, &place)?;
-    let actions = match (from.parse::<Id>(), to) {
+    let mut actions = match (from.parse::<Id>(), to) {
         (Ok(Id::Turn(id)), None) => known_actions(&journal.captured_changes(&journal.find_unexpired(&id)?)?),
         (Ok(Id::Operation(id)), None) => {
             let operation: Operation = journal.find_unexpired(&id)?;
@@ -39,6 +40,8 @@ pub fn diff(engine: &Engine, Diff { place, from, to }: Diff, context: &Context) 
         (_, Some(to)) => between_revisions(journal, from.parse()?, to.parse()?)?,
         (_, None) => since_revision(&engine.core, &place, journal.resolve(from.parse()?)?, context)?,
     };
+    let hidden = HiddenPaths::new(&hide);
+    actions.retain(|action| !hidden.hides(&action.path, false));
     let leaves = actions.iter().flat_map(|action| action.old_leaf().into_iter().chain(action.new_leaf()));
     let _in_use = engine.core.readers.keep(leaves.filter_map(Leaf::entry).collect());
     Ok(context.send(|out| write_patch(journal.store(), &actions, out))?)

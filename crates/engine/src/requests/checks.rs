@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use neuron_journal::Durability;
 use neuron_model::api::{ApiError, BeginCheck, EndCheck, ErrorCode, Private, RecordCheck, TurnDoc, WorkspaceDoc};
 use neuron_model::lifecycle::{Event, Phase};
-use neuron_model::{CheckRun, MergedCheck, ReasonCode, TreeId, Turn};
+use neuron_model::{CheckRun, MergedCheck, ReasonCode, Turn};
 use neuron_worktree::Scan;
 
 use crate::access::with_lock_at;
@@ -16,6 +16,8 @@ use crate::base::errors::{invalid_state, not_found, wrong_state};
 use crate::engine::Engine;
 use crate::projects::activity::RunningCheck;
 use crate::projects::locked::Locked;
+use crate::secrets::git::hide_objects;
+use crate::secrets::project::without_hidden;
 use crate::turns::capture::snapshot_running;
 use crate::turns::landing_check::{landing_of, project_with};
 use crate::turns::lifecycle::{advance, find_running, with_rescued_saves};
@@ -27,7 +29,7 @@ use crate::turns::sessions::is_own_paused_session;
 const LONGEST_OUTPUT: usize = 4 << 10;
 
 pub fn begin(engine: &Engine, request: BeginCheck, context: &Context) -> Answer<WorkspaceDoc> {
-    let BeginCheck { place, thread, turn, caches, hidden, home, merged } = request;
+    let BeginCheck { place, thread, turn, caches, hidden, home, merged, secrets } = request;
     with_lock_at(&engine.core, &place, context, |locked| {
         let journal = locked.journal;
         let id = match turn {
@@ -46,20 +48,26 @@ pub fn begin(engine: &Engine, request: BeginCheck, context: &Context) -> Answer<
 
         let scan = locked.scan_changes(&context.progress)?;
         let merged = merged.then(|| merge_for_check(locked, &turn, &scan)).transpose()?;
-        let check = RunningCheck { client: context.client, turn: id, manifest: turn.content(), merged };
-        let scan = scan.with_manifest(journal.store(), shown_to(&check), SystemTime::now().into())?;
-        let (mut thread, outside) =
-            (journal.thread(&turn.thread)?, Outside { caches: &caches, hidden: &hidden, home: home.as_ref() });
+        let manifest = merged.map_or(turn.content(), |merged| merged.project);
+        let scan = scan.with_manifest(journal.store(), manifest, SystemTime::now().into())?;
+        let scan = without_hidden(journal.store(), &turn.origin.policy, &scan)?;
+        let check = RunningCheck {
+            client: context.client,
+            turn: id,
+            manifest: turn.content(),
+            shown: scan.listing.tree,
+            merged,
+        };
+        let (mut thread, outside) = (
+            journal.thread(&turn.thread)?,
+            Outside { caches: &caches, hidden: &hidden, home: home.as_ref(), secrets: &secrets },
+        );
         let workspace = open_workspace(locked, &turn, &mut thread, &scan, outside)?;
         journal.put(Durability::Lazy, |edit| edit.put_thread(&turn.thread, &thread))?;
         locked.project.activity.check_began(&turn.thread, check);
+        hide_objects(locked, &turn.thread)?;
         Ok(workspace)
     })
-}
-
-/// The manifest that a check runs on.
-fn shown_to(check: &RunningCheck) -> TreeId {
-    check.merged.map_or(check.manifest, |merged| merged.project)
 }
 
 fn merge_for_check(locked: &mut Locked<'_>, turn: &Turn, scan: &Scan) -> Answer<MergedCheck> {
@@ -91,9 +99,11 @@ pub fn end(engine: &Engine, request: EndCheck, context: &Context) -> Answer<Turn
             _ => return Err(invalid_state(format!("this connection is not checking {}", turn.id))),
         };
         let workspace = locked.workspace(&turn.thread)?;
-        let changed_inputs = workspace.seal(shown_to(&check))?.rewrote;
+        let changed_inputs = workspace.seal(check.shown)?.rewrote;
         locked.project.activity.check_ended(&turn.thread);
         workspace.checkpoint()?;
+        locked.core.relays.copy_contacts(locked.project.id, &turn.thread, &mut turn.contacts);
+        locked.core.relays.reset_contacts(locked.project.id, &turn.thread);
         // What the check has built is made from the turn's files, and goes with them if the turn is rejected.
         if matches!(turn.phase, Phase::Held | Phase::Draft)
             && journal.thread(&turn.thread)?.latest == Some(turn.id)

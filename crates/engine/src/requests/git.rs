@@ -1,23 +1,19 @@
-//! Requests that do for turns what git does for commits: commit them, blame lines on them, and try past states.
+//! Requests that do for turns what git does for commits: commit them, and blame lines on them.
 
-use std::time::SystemTime;
-
-use neuron_journal::{Journal, Thread};
-use neuron_model::api::{BeginTrial, Blame, BlameDoc, CommitDoc, CommitTurns, EndTrial, WorkspaceDoc};
+use neuron_journal::Journal;
+use neuron_model::api::{Blame, BlameDoc, CommitDoc, CommitTurns};
 use neuron_model::lifecycle::Phase;
-use neuron_model::{Found, Leaf, Origin, ProjectFiles, ThreadName, Turn, TurnId};
+use neuron_model::{Found, Leaf, ProjectFiles, ThreadName, Turn, TurnId};
 
 use crate::access::{read, with_lock_at};
-use crate::attribution::{self, states::state_of};
+use crate::attribution;
 use crate::base::Answer;
 use crate::base::context::Context;
 use crate::base::errors::{not_found, usage};
 use crate::commits::capture::Asker;
 use crate::commits::committing;
 use crate::engine::Engine;
-use crate::projects::activity::RunningCheck;
 use crate::providers::running::Caller;
-use crate::turns::opening::{Outside, open_workspace};
 
 /// The turns in the order in which they were published, or without `ids` the thread's newest applied turn.
 fn turns_to_commit(journal: Journal<'_>, thread: &ThreadName, ids: &[TurnId]) -> Answer<Vec<Turn>> {
@@ -63,44 +59,4 @@ pub fn blame(engine: &Engine, Blame { place, path, file }: Blame, context: &Cont
         _ => Err(usage(format!("{path} is not a plain file that can be read"))),
     })?;
     attribution::blame::blame(journal, &engine.core.open_root(&project)?, path, &now)
-}
-
-/// Trials have a workspace of their own, so that they neither wait for a thread nor change its scratch.
-pub fn begin_trial(engine: &Engine, request: BeginTrial, context: &Context) -> Answer<WorkspaceDoc> {
-    let BeginTrial { place, turn, state, caches, hidden, home } = request;
-    with_lock_at(&engine.core, &place, context, |locked| {
-        let turn: Turn = locked.journal.find_unexpired(&turn)?;
-        let mut names = (1..).filter_map(|number| format!("trial-{number}").parse::<ThreadName>().ok());
-        let is_free = |name: &ThreadName| {
-            !locked.project.activity.is_using(name)
-                && locked.journal.thread(name).is_ok_and(|thread| thread.latest.is_none())
-        };
-        let thread = names.by_ref().take(1000).find(is_free).ok_or_else(|| usage("too many trials are running"))?;
-        let manifest = state_of(locked.journal, &turn, state)?;
-        let scan = locked.scan_changes(&context.progress)?.with_manifest(
-            locked.store(),
-            manifest,
-            SystemTime::now().into(),
-        )?;
-        let turn = Turn { thread, origin: Origin { shown_git: Vec::new(), ..turn.origin }, ..turn };
-        let outside = Outside { caches: &caches, hidden: &hidden, home: home.as_ref() };
-        let workspace = open_workspace(locked, &turn, &mut Thread::default(), &scan, outside)?;
-        let trial = RunningCheck { client: context.client, turn: turn.id, manifest, merged: None };
-        locked.project.activity.check_began(&turn.thread, trial);
-        Ok(workspace)
-    })
-}
-
-pub fn end_trial(engine: &Engine, EndTrial { place }: EndTrial, context: &Context) -> Answer<()> {
-    with_lock_at(&engine.core, &place, context, |locked| {
-        let activity = &locked.project.activity;
-        for thread in activity.checks_of(context.client) {
-            // Sealing tells the workspace what is scratch, so that the next trial's build is incremental.
-            if let Some(trial) = activity.check_in(&thread) {
-                locked.workspace(&thread)?.seal(trial.manifest)?;
-            }
-            activity.check_ended(&thread);
-        }
-        Ok(())
-    })
 }

@@ -9,11 +9,13 @@ mod events;
 mod files;
 mod git;
 mod history;
+mod network;
 mod notes;
 mod plans;
 mod projects;
 mod reviews;
 mod threads;
+mod trials;
 mod turns;
 mod upkeep;
 
@@ -69,8 +71,18 @@ requests! {
 
     CommitTurns => git::commit,
     Blame => git::blame,
-    BeginTrial => git::begin_trial,
-    EndTrial => git::end_trial,
+    BeginTrial => trials::begin,
+    EndTrial => trials::end,
+
+    Allow => network::allow,
+    ListQuestions => network::list_questions,
+    AnswerQuestion => network::answer,
+    ListPorts => network::list_ports,
+    OpenRelay => network::open_relay,
+    FollowRelay => network::follow,
+    ReportToDaemon => network::report,
+    AskAboutHost => network::ask,
+    AwaitAnswer => network::await_answer,
 
     Retry => conflicts::retry,
     Instruct => conflicts::instruct,

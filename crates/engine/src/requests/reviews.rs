@@ -31,6 +31,7 @@ pub fn diff(engine: &Engine, request: ReviewDiff, context: &Context) -> Answer<D
         engine.store(),
         &request.path,
         request.cursor,
+        request.reveal,
     )
 }
 

@@ -13,6 +13,7 @@ use crate::base::context::Context;
 use crate::base::errors::{invalid_state, wrong_state};
 use crate::engine::Engine;
 use crate::projects::activity::{Runner, Session};
+use crate::secrets::git::{hide_objects, history_warnings};
 use crate::turns::briefing::{self, cut};
 use crate::turns::capture::{flush_if_open_workspace, snapshot_running};
 use crate::turns::continuing::short_patch;
@@ -42,7 +43,18 @@ pub fn begin(engine: &Engine, request: Begin, context: &Context) -> Answer<Works
     project.paths.all_relative(&request.place, &request.include)?;
     with_lock_for(&engine.core, &project, context, |locked| {
         let is_in_pause = request.relock && is_own_paused_session(locked, &request.thread, context)?;
-        turns::begin::begin(locked, request, if is_in_pause { Processes::Stopped } else { Processes::None }, context)
+        let processes = if is_in_pause { Processes::Stopped } else { Processes::None };
+        let mut workspace = turns::begin::begin(locked, request, processes, context)?;
+        let TurnDoc { id, thread, warnings, .. } = &mut workspace.turn;
+        hide_objects(locked, thread)?;
+        let about_history = history_warnings(locked, thread);
+        if !about_history.is_empty() {
+            let mut turn = find_running(locked, *id)?;
+            turn.warnings.extend(about_history);
+            locked.journal.save_turn(Durability::Lazy, &turn)?;
+            *warnings = turn.warnings;
+        }
+        Ok(workspace)
     })
 }
 
@@ -191,7 +203,14 @@ pub fn step_session(engine: &Engine, request: StepSession, context: &Context) ->
     let StepSession { place, thread, parting, sequel } = request;
     refuse_if_project_moved(engine, context)?;
     with_lock_at(&engine.core, &place, context, |locked| match locked.project.activity.session_in(&thread) {
-        Some(session) if session.client == context.client => sessions::step(locked, &session, parting, sequel, context),
+        Some(session) if session.client == context.client => {
+            let opens_workspace = !matches!(sequel, NextInSession::Pause {} | NextInSession::Close {});
+            let step = sessions::step(locked, &session, parting, sequel, context)?;
+            if opens_workspace {
+                hide_objects(locked, &thread)?;
+            }
+            Ok(step)
+        }
         _ => {
             Err(invalid_state(format!("this connection has no session in thread {thread}"))
                 .advise(Advice::RestartSession))

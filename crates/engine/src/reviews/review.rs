@@ -12,6 +12,7 @@ use crate::base::Answer;
 use crate::base::errors::not_found;
 use crate::projects::project::Project;
 use crate::projects::readers::InUse;
+use crate::secrets::masking::{looks_secret, masked};
 
 /// The most files on a page of the list.
 const FILES: usize = 100;
@@ -103,16 +104,21 @@ impl Review {
         })
     }
 
-    /// A page of one file's patch.
-    pub fn diff(&self, store: &Store, path: &RelPath, cursor: Option<String>) -> Answer<DiffPage> {
+    /// A page of one file's patch. Without `reveal`, that of a file which looks secret is masked.
+    pub fn diff(&self, store: &Store, path: &RelPath, cursor: Option<String>, reveal: bool) -> Answer<DiffPage> {
         let change = self.change(path)?;
-        let start = self.offset(path.as_bytes(), cursor)?;
-        let Some(patch) = self.patch(store, change)? else {
-            return Ok(DiffPage { text: Default::default(), binary: true, next: None });
+        let is_masked = !reveal && change.from.iter().chain([path]).any(looks_secret);
+        let list = [path.as_bytes(), &[is_masked.into()]].concat();
+        let start = self.offset(&list, cursor)?;
+        let Some(mut patch) = self.patch(store, change)? else {
+            return Ok(DiffPage { text: Default::default(), binary: true, masked: false, next: None });
         };
+        if is_masked {
+            patch = Arc::new(masked(&patch));
+        }
         let text = first_page(patch.get(start..).unwrap_or_default());
-        let next = Some(start + text.len()).filter(|&next| next < patch.len());
-        Ok(DiffPage { text: text.into(), binary: false, next: next.map(|next| self.cursor(path.as_bytes(), next)) })
+        let next = Some(start + text.len()).filter(|&next| next < patch.len()).map(|next| self.cursor(&list, next));
+        Ok(DiffPage { text: text.into(), binary: false, masked: is_masked, next })
     }
 
     /// What a listed file was before its change, under its old name if it was renamed.
@@ -174,8 +180,8 @@ impl Review {
         self.item(change.from.as_ref().unwrap_or(&change.path))
     }
 
-    /// A cursor that is good only for this review and this list. `list` is empty for the list of files, and is a
-    /// file's path for its patch.
+    /// A cursor that is good only for this review and this list. `list` is empty for the list of files, and names
+    /// one form of a file's patch otherwise.
     fn cursor(&self, list: &[u8], offset: usize) -> String {
         format!("{:.16}{offset:x}", BlobId::of(&[self.id.as_bytes(), &offset.to_be_bytes(), list].concat()))
     }

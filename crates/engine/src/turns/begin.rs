@@ -18,6 +18,7 @@ use crate::base::errors::{thread_busy, usage, wrong_state};
 use crate::projects::activity::Runner;
 use crate::projects::locked::Locked;
 use crate::providers::job::Task;
+use crate::secrets::project::without_hidden;
 
 /// `processes` are stopped when the turn is the next one of the thread's own session.
 pub fn begin(locked: &mut Locked<'_>, request: Begin, processes: Processes, context: &Context) -> Answer<WorkspaceDoc> {
@@ -72,6 +73,7 @@ pub fn begin(locked: &mut Locked<'_>, request: Begin, processes: Processes, cont
     if let Some(base) = message.as_ref().and_then(|message| message.base) {
         scan = scan.with_manifest(journal.store(), base, SystemTime::now().into())?;
     }
+    scan = without_hidden(journal.store(), &policy, &scan)?;
     let mut turn = new_turn(locked, name, &scan)?;
     let yields = is_repair || request.relock || processes == Processes::Stopped;
     turn.origin = Origin {
@@ -167,6 +169,7 @@ pub fn new_turn(locked: &Locked<'_>, thread: ThreadName, scan: &Scan) -> Result<
         policy: Default::default(),
         successor: None,
         warnings: Vec::new(),
+        contacts: Default::default(),
     })
 }
 

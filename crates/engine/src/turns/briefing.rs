@@ -6,10 +6,13 @@ use std::fmt::Write;
 use neuron_journal::Journal;
 use neuron_model::api::BriefingDoc;
 use neuron_model::lifecycle::{Phase, PublishMode};
-use neuron_model::{Conversation, GitState, KeptRepository, RelPath, Result, RevisionCause, Turn, TurnId};
+use neuron_model::{
+    Contacts, Conversation, GitState, KeptRepository, Policy, RelPath, Result, RevisionCause, Turn, TurnId,
+};
 
 use super::continuing::failed_check;
 use super::scratch_drops::{dropped_before, dropped_outside};
+use crate::secrets::project::hid_as_much;
 
 /// How far back a briefing looks, in the thread's turns and in the project's.
 const THREAD_TURNS: usize = 100;
@@ -46,8 +49,13 @@ fn conversation_id(turn: &Turn) -> Option<&str> {
     turn.origin.conversation.as_ref()?.id.as_deref()
 }
 
+/// The check that has failed on `turn`, unless its output may have what `policy` hides.
+fn quotable_check(turn: &Turn, policy: &Policy) -> Option<String> {
+    failed_check(turn).filter(|_| hid_as_much(&turn.origin.policy, policy))
+}
+
 /// What the agent is to know of a turn that was held, and that the person has published since.
-fn decision_about(turn: &Turn) -> String {
+fn decision_about(turn: &Turn, policy: &Policy) -> String {
     let resolutions = turn.proposal.revisions.iter().filter(|revision| revision.cause != RevisionCause::Retry);
     let decided: Vec<_> = resolutions.flat_map(|revision| &revision.paths).collect();
     let was_held = turn.policy != PublishMode::Yes && (!turn.reasons.is_empty() || !decided.is_empty());
@@ -58,7 +66,7 @@ fn decision_about(turn: &Turn) -> String {
     if !decided.is_empty() {
         let _ = writeln!(text, "They chose what became of {}; read those files again.", listed(decided.into_iter()));
     }
-    if let Some(failure) = failed_check(turn) {
+    if let Some(failure) = quotable_check(turn, policy) {
         let _ = write!(text, "Its check had failed: {failure}");
     }
     text
@@ -81,7 +89,9 @@ fn news(turn: &Turn, earlier: &[Turn], known: &[TurnId], absent: &[TurnId]) -> S
     }
     if let Some(held) = turn.origin.continues.filter(|_| !turn.origin.is_repair) {
         let _ = writeln!(text, "Turn {held} is not published yet, and you go on from it.");
-        if let Some(failure) = earlier.iter().find(|other| other.id == held).and_then(failed_check) {
+        if let Some(failure) =
+            earlier.iter().find(|other| other.id == held).and_then(|held| quotable_check(held, &turn.origin.policy))
+        {
             let _ = write!(text, "It is held because its check failed: {failure}");
         }
         if !turn.proposal.carried.is_empty() {
@@ -94,7 +104,17 @@ fn news(turn: &Turn, earlier: &[Turn], known: &[TurnId], absent: &[TurnId]) -> S
         }
     }
     if let Some(last) = earlier.first() {
-        text += &decision_about(last);
+        text += &decision_about(last, &turn.origin.policy);
+    }
+    if let Some(Contacts { reached, refused }) = earlier.first().map(|last| &last.contacts) {
+        let hosts: Vec<_> = refused.difference(reached).take(PATHS).map(ToString::to_string).collect();
+        if !hosts.is_empty() {
+            let hosts = hosts.join(", ");
+            let _ = writeln!(
+                text,
+                "The last turn was not allowed to reach {hosts}. The person can run `neuron-store allow HOST:PORT`."
+            );
+        }
     }
     let dropped: Vec<_> = dropped_before(turn).collect();
     if !dropped.is_empty() {
@@ -122,13 +142,15 @@ fn news(turn: &Turn, earlier: &[Turn], known: &[TurnId], absent: &[TurnId]) -> S
     text
 }
 
-/// A summary of the `kept` turns, which are newest first, for an agent that starts a new conversation.
-fn recap<'a>(kept: impl Iterator<Item = &'a Turn>) -> String {
+/// A summary of the `kept` turns, which are newest first, for an agent that starts a new conversation. An
+/// answer that may quote what `policy` hides is left out.
+fn recap<'a>(policy: &Policy, kept: impl Iterator<Item = &'a Turn>) -> String {
     let (mut parts, mut room) = (Vec::new(), RECAP_ROOM);
     for turn in kept.filter(|turn| !turn.origin.is_repair) {
         let mut part = format!("## Turn {}\nAsked: {}\n", turn.id, cut(&turn.message, QUOTED));
         if let Some(conversation) = &turn.origin.conversation
             && !conversation.answer.is_empty()
+            && hid_as_much(&turn.origin.policy, policy)
         {
             let _ = writeln!(part, "Answered: {}", conversation.answer);
         }
@@ -167,7 +189,9 @@ pub fn brief(
     // A conversation that has gone on in another branch knows of turns that this branch does not have.
     let resume = (earlier.iter().find(|other| is_on_branch(other) && other.origin.conversation.is_some()))
         .and_then(|last| last.origin.conversation.as_ref().filter(|own| own.agent == agent)?.id.clone())
-        .filter(|id| last_in(id).is_some_and(&is_on_branch));
+        .filter(|id| {
+            last_in(id).is_some_and(|last| is_on_branch(last) && hid_as_much(&last.origin.policy, &turn.origin.policy))
+        });
 
     let own = turn.origin.conversation.take().unwrap_or_else(|| {
         let absent = earlier.iter().filter(|other| absence(other).is_some()).map(|other| other.id).collect();
@@ -177,7 +201,7 @@ pub fn brief(
     let known = last.and_then(|last| last.origin.conversation.as_ref()).unwrap_or(&own);
     let briefing = BriefingDoc {
         news: news(turn, &earlier, &known.absent, &own.absent),
-        recap: recap(earlier.iter().filter(|other| is_on_branch(other))),
+        recap: recap(&turn.origin.policy, earlier.iter().filter(|other| is_on_branch(other))),
         resume,
     };
     turn.origin.conversation = Some(Conversation { id: conversation, ..own });

@@ -20,6 +20,7 @@ use crate::policy::scratch::scratch_to_include;
 use crate::policy::{dependencies, ignored_files};
 use crate::projects::activity::Runner;
 use crate::projects::locked::Locked;
+use crate::secrets::project::leave_out_hidden_writes;
 use crate::vcs::ignored::now_stored;
 
 /// The warnings that say why a turn was captured only in part.
@@ -60,6 +61,8 @@ pub fn capture(locked: &mut Locked<'_>, turn: &mut Turn, include: &[RelPath]) ->
     let capture = seal_within_limits(locked, &*workspace, turn)?;
     turn.result = without_placeholders(store, turn, capture.result)?;
     turn.scratch = capture.scratch;
+    locked.core.relays.copy_contacts(locked.project.id, &turn.thread, &mut turn.contacts);
+    leave_out_hidden_writes(store, turn, starting_manifest(turn))?;
     turn.origin.placeholders.clear();
     // A turn that is to be published takes the place of the turn that it continues, even if it added nothing.
     if turn.phase != (Phase::Capturing { publish: None }) {

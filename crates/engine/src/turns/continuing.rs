@@ -10,11 +10,11 @@ use std::time::SystemTime;
 use neuron_git::Repository;
 use neuron_journal::Journal;
 use neuron_model::lifecycle::ConflictVersion;
-use neuron_model::{Found, Leaf, ProjectFiles, Proposal, ReasonCode, RelPath, Result, TreeId, Turn};
+use neuron_model::{Action, Found, Leaf, ProjectFiles, Proposal, ReasonCode, RelPath, Result, TreeId, Turn};
 use neuron_planner::{Delta, ManifestFiles, OnDivergence, diff, edit_tree, known_actions, reconcile, write_patch};
 use neuron_store_db::Store;
 use neuron_workspace::Workspace;
-use neuron_worktree::Scan;
+use neuron_worktree::{HiddenPaths, Scan};
 
 use crate::base::Answer;
 use crate::commits::capture::wrote_refs;
@@ -70,10 +70,15 @@ pub fn start_from(journal: Journal<'_>, earlier: &Turn, turn: &mut Turn, scan: &
     rules.forget_conflicting_renames(&captured, &base)?;
     let unruled = rules.follow_renames(journal, &captured, deltas, &base)?;
     let outline = reconcile(store, &base, &rules.apply_attributes(unruled.clone(), &base)?, OnDivergence::Merge)?;
-    let edits: Vec<_> = outline.actions.into_iter().map(|action| (action.path, action.target.into())).collect();
+    // What the new turn must not see is carried along too.
+    let hidden = HiddenPaths::of(&turn.origin.policy);
+    let is_hidden = |action: &Action| hidden.hides(&action.path, action.new_leaf().is_some_and(Leaf::is_dir));
+    let (unseen, seen): (Vec<_>, Vec<_>) = outline.actions.into_iter().partition(is_hidden);
+    let edits: Vec<_> = seen.into_iter().map(|action| (action.path, action.target.into())).collect();
     let start = edit_tree(store, Some(turn.base), &edits)?;
 
-    let refused: HashSet<_> = outline.reasons.into_iter().filter_map(|reason| reason.path).collect();
+    let refused = outline.reasons.into_iter().filter_map(|reason| reason.path);
+    let refused: HashSet<_> = refused.chain(unseen.into_iter().map(|action| action.path)).collect();
     turn.proposal.carried = unruled.into_iter().filter(|delta| refused.contains(&delta.path)).map(Into::into).collect();
     turn.origin.start = Some(start);
     let conflicting_saves =

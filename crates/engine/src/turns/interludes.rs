@@ -17,6 +17,7 @@ use crate::base::Answer;
 use crate::commits::showing::disown_git_work;
 use crate::projects::activity::Session;
 use crate::projects::locked::Locked;
+use crate::secrets::project::without_hidden;
 
 /// When a stretch of a session is recorded as a turn.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,7 +45,7 @@ pub fn begin_interlude(locked: &mut Locked<'_>, session: &Session, progress: &Pr
     let (journal, name) = (locked.journal, &session.begin.thread);
     let earlier = turn_to_continue(journal, session)?;
     // Files that keep changing must not stop the workspace. Whatever is written on top of them is merged as ever.
-    let mut scan = locked.scan_changes(progress)?;
+    let mut scan = without_hidden(journal.store(), &session.named_policy, &locked.scan_changes(progress)?)?;
     let mut thread = journal.thread(name)?;
     let origin = Origin {
         branch: thread.branch,

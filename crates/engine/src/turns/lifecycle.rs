@@ -65,6 +65,7 @@ pub fn end_turn(
             Ok(Rest::Reached) => None,
             Ok(Rest::Failed(error)) | Err(error) => Some(error),
         };
+    locked.core.relays.reset_contacts(locked.project.id, &turn.thread);
     Ok(with_rescued_saves(locked.journal, TurnDoc { failure, ..turn.into() }, last_operation)?)
 }
 

@@ -4,16 +4,20 @@ use std::path::{Path, PathBuf};
 
 use neuron_git::{Repository, signs_commits_by_default};
 use neuron_journal::Thread;
-use neuron_model::api::{Begin, WorkspaceDoc};
+use neuron_model::api::{Begin, SecretPaths, WorkspaceDoc};
 use neuron_model::{Bytes, HomeAccess, Policy, RelPath, ScratchUndo, TmpAccess, Turn};
 use neuron_workspace::{Base, Processes};
-use neuron_worktree::Scan;
+use neuron_worktree::{HiddenPaths, Scan};
 
 use super::scratch_drops::{ScratchPlaces, release_kept_files};
 use crate::base::Answer;
 use crate::commits::showing::{forget_dropped_worktrees, show_git};
 use crate::policy::ignored_files::read_at_start;
 use crate::projects::locked::Locked;
+use crate::secrets::git::mark_in_indexes;
+use crate::secrets::outside::hidden_outside;
+use crate::secrets::project::scratch_to_drop;
+use crate::workspaces::HiddenFiles;
 
 /// What a client says of the machine outside the project.
 #[derive(Clone, Copy)]
@@ -21,11 +25,17 @@ pub struct Outside<'a> {
     pub caches: &'a [Bytes],
     pub hidden: &'a [Bytes],
     pub home: Option<&'a Bytes>,
+    pub secrets: &'a SecretPaths,
 }
 
 impl<'a> Outside<'a> {
     pub fn of(request: &'a Begin) -> Self {
-        Self { caches: &request.caches, hidden: &request.hidden, home: request.home.as_ref() }
+        Self {
+            caches: &request.caches,
+            hidden: &request.hidden,
+            home: request.home.as_ref(),
+            secrets: &request.secrets,
+        }
     }
 
     /// The directories to borrow: the caches, and those that the policy adds.
@@ -53,7 +63,8 @@ fn to_paths<'a>(list: impl IntoIterator<Item = &'a Bytes>) -> Vec<PathBuf> {
 }
 
 /// Moves the workspace of the turn's thread to `scan`, and says where its files are. This carries out what `thread` says
-/// of its scratch, and notes there what else was dropped. The caller then saves `thread`.
+/// of its scratch, and notes there what else was dropped. The caller then saves `thread`, and calls
+/// [`hide_objects`](crate::secrets::git::hide_objects) before any process runs.
 pub fn open_workspace(
     locked: &mut Locked<'_>,
     turn: &Turn,
@@ -65,21 +76,30 @@ pub fn open_workspace(
     activity.reset_capture_cancellation(&turn.thread);
     let processes = if activity.session_in(&turn.thread).is_some() { Processes::Stopped } else { Processes::None };
     let of_editors = to_paths(&locked.journal.binding()?.private);
-    let left_out = [locked.core.private_dirs(), to_paths(outside.hidden), of_editors.clone()].concat();
+    if processes == Processes::None {
+        locked.core.relays.forget_contacts(locked.project.id, &turn.thread);
+    }
+    let secrets = hidden_outside(policy, outside.secrets, root, &locked.core.links);
+    let left_out = [locked.core.private_dirs(), to_paths(outside.hidden), of_editors.clone(), secrets.clone()].concat();
     // A cache in the project is shown with the project, and one in a directory that is left out is not shown at all.
     let mut caches = outside.borrowed(locked, policy);
     caches.retain(|cache| !cache.starts_with(root) && !left_out.iter().any(|dir| cache.starts_with(dir)));
 
     let undos = locked.journal.scratch_to_take_back(thread)?;
-    let unwanted: Vec<_> = thread.unwanted.iter().chain(undos.iter().flat_map(|undo| &undo.lost)).cloned().collect();
+    let mut unwanted: Vec<_> =
+        thread.unwanted.iter().chain(undos.iter().flat_map(|undo| &undo.lost)).cloned().collect();
     let expected = undos.iter().flat_map(ScratchUndo::cleared).chain(&thread.published).cloned().collect::<Vec<_>>();
     let workspaces = &mut locked.files.workspaces;
     release_kept_files(locked.journal, &turn.thread, &*workspaces.get(&turn.thread)?)?;
     let before = ScratchPlaces::of(&*workspaces.get(&turn.thread)?);
+    let hidden = HiddenPaths::of(policy);
+    unwanted.extend(scratch_to_drop(&hidden, thread, &before.in_project));
     forget_dropped_worktrees(thread, &before.in_project, &unwanted);
-    let scan = &show_git(locked, turn, &thread.worktrees, scan)?;
+    let (scan, paths) = hidden.take_out_of(locked.store(), scan)?;
+    let scan =
+        &mark_in_indexes(locked.store(), locked.root, &hidden, show_git(locked, turn, &thread.worktrees, &scan)?)?;
     let workspaces = &mut locked.files.workspaces;
-    let base = Base { root, scan, caches: &caches, left_out, unwanted: &unwanted };
+    let base = Base { root, scan, caches: &caches, left_out, hidden: hidden.clone(), unwanted: &unwanted };
     let directories = workspaces.begin(&turn.thread, base, undos, processes, |other| activity.is_using(other))?;
     let ScratchPlaces { in_project: after, outside } = ScratchPlaces::of(&*workspaces.get(&turn.thread)?);
     thread.dropped_outside.extend(before.outside.into_iter().filter(|dir| !outside.contains(dir)));
@@ -107,8 +127,11 @@ pub fn open_workspace(
         prompt: None,
         policy: policy.clone(),
         signs_outside: policy.commits && signs_commits(root),
+        hidden: secrets.iter().map(|path| bytes(path)).collect(),
     };
     let files_at_start = read_at_start(locked.root, &scan.listing, policy);
-    locked.files.workspaces.note_start(&turn.thread, description.clone(), files_at_start);
+    let hidden =
+        HiddenFiles { hidden, paths, repositories: scan.repositories.iter().map(|(dir, _)| dir.clone()).collect() };
+    locked.files.workspaces.note_start(&turn.thread, description.clone(), files_at_start, hidden);
     Ok(description)
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use neuron_model::{Reason, ReasonCode, RelPath, Remedy, Turn, Warning, WarningCode};
+use neuron_model::{Bytes, Reason, ReasonCode, RelPath, Remedy, Turn, Warning, WarningCode};
 
 /// Review reasons, and the warnings that explain them.
 #[derive(Default)]
@@ -29,6 +29,11 @@ pub fn in_repository(repository: &RelPath) -> String {
     if repository.is_root() { String::new() } else { format!(" in {repository}") }
 }
 
+/// The project's name for `path`, which is relative to the repository in `dir`.
+pub fn in_project(dir: &RelPath, path: &[u8]) -> Option<RelPath> {
+    RelPath::new(dir.as_path().join(Bytes::from(path).as_path()).as_path()).ok()
+}
+
 /// A reason that concerns a whole repository. For the project's own repository it has no path.
 pub fn about_repository(code: ReasonCode, repository: &RelPath) -> Reason {
     Reason { code, path: Some(repository.clone()).filter(|dir| !dir.is_root()) }
@@ -36,7 +41,7 @@ pub fn about_repository(code: ReasonCode, repository: &RelPath) -> Reason {
 
 /// Whether only a capture can find this reason, so that it has to outlast each new merge.
 pub fn is_found_by_capture(code: ReasonCode) -> bool {
-    is_inherited(code) || matches!(code, ReasonCode::RewritesHistory | ReasonCode::GitUnfinished)
+    is_inherited(code) || matches!(code, ReasonCode::RewritesHistory | ReasonCode::GitUnfinished | ReasonCode::Hidden)
 }
 
 /// Whether a turn that continues another cannot find this reason of the other's again.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use neuron_model::{
     Action, Content, Entry, Leaf, RelPath, Remedy, Result, Snapshot, Time, TreeId, Turn, TurnId, Warning, WarningCode,
 };
-use neuron_worktree::{IGNORE_FILES, LARGEST_IGNORE_FILE, MetadataPaths};
+use neuron_worktree::{HiddenPaths, IGNORE_FILES, LARGEST_IGNORE_FILE, MetadataPaths};
 
 use crate::projects::locked::Locked;
 
@@ -52,21 +52,23 @@ pub(super) fn no_longer_ignored(
 /// ignored. `turn` is the turn whose base it is.
 pub fn now_stored(locked: &Locked<'_>, manifest: TreeId, time: Time, turn: Option<TurnId>) -> Option<Warning> {
     // Damaged history is for `fsck` to report. It must not stop new work.
-    let paths = newly_stored(locked, manifest_before(locked, time, turn)?, manifest).ok()?;
+    let (earlier, hidden) = manifest_before(locked, time, turn)?;
+    let mut paths = newly_stored(locked, earlier, manifest).ok()?;
+    paths.retain(|path| !hidden.hides(path, true));
     let message = "The paths below were ignored before, and are now in the store.";
     (!paths.is_empty()).then(|| Warning::new(WarningCode::NowStored, message, paths).with_remedy(Remedy::Purge))
 }
 
-/// The newest snapshot or turn's base that was taken before `time`.
-fn manifest_before(locked: &Locked<'_>, time: Time, except: Option<TurnId>) -> Option<TreeId> {
-    let snapshots =
-        locked.journal.all::<Snapshot>().map_while(Result::ok).map(|snapshot| (snapshot.taken, snapshot.manifest));
-    let turns =
-        locked.journal.all::<Turn>().take(TURNS_SEARCHED).map_while(Result::ok).filter(|turn| Some(turn.id) != except);
-    let is_earlier = |(taken, _): &(Time, TreeId)| *taken <= time;
-    let snapshot = snapshots.into_iter().find(is_earlier);
-    let base = turns.map(|turn| (turn.started, turn.base)).find(is_earlier);
-    snapshot.into_iter().chain(base).max_by_key(|(taken, _)| *taken).map(|(_, manifest)| manifest)
+/// The newest snapshot or turn's base that was taken before `time`, and the paths that it lacks only because they were hidden.
+fn manifest_before(locked: &Locked<'_>, time: Time, except: Option<TurnId>) -> Option<(TreeId, HiddenPaths)> {
+    let snapshot = locked.journal.all::<Snapshot>().map_while(Result::ok).find(|snapshot| snapshot.taken <= time);
+    let mut turns = locked.journal.all::<Turn>().take(TURNS_SEARCHED).map_while(Result::ok);
+    match (snapshot, turns.find(|turn| Some(turn.id) != except && turn.started <= time)) {
+        (snapshot, Some(turn)) if snapshot.as_ref().is_none_or(|snapshot| snapshot.taken <= turn.started) => {
+            Some((turn.base, HiddenPaths::of(&turn.origin.policy)))
+        }
+        (snapshot, _) => snapshot.map(|snapshot| (snapshot.manifest, HiddenPaths::default())),
+    }
 }
 
 /// The topmost paths that `earlier` only borrows and `later` holds, sorted.

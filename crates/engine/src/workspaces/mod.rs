@@ -15,6 +15,7 @@ use std::time::Instant;
 use neuron_model::api::{Advice, ApiError, ErrorCode, WorkspaceDoc};
 use neuron_model::{ProjectId, RelPath, Result, ScratchUndo, ThreadName};
 use neuron_workspace::{Backend, Base, BeginError, Directories, Processes, Workspace};
+use neuron_worktree::HiddenPaths;
 
 use crate::base::Answer;
 
@@ -47,7 +48,18 @@ pub struct FileContent {
 /// Some of the person's ignored files, as they were when a turn began.
 pub type FilesAtStart = HashMap<RelPath, FileContent>;
 
+/// What a workspace's latest turn or check does not see of the project.
+#[derive(Clone)]
+pub struct HiddenFiles {
+    pub hidden: HiddenPaths,
+    /// The topmost paths that exist and are hidden, as far as the snapshot lists them.
+    pub paths: Vec<RelPath>,
+    /// The working directory of each repository.
+    pub repositories: Vec<RelPath>,
+}
+
 struct Open {
+    hidden_files: Option<HiddenFiles>,
     files_at_start: FilesAtStart,
     workspace: Arc<dyn Workspace>,
     /// What the client of the latest turn was told.
@@ -87,6 +99,7 @@ impl Workspaces {
         }
         let workspace = self.backend.open(self.project, thread, (self.private_dirs)())?;
         let open = Open {
+            hidden_files: None,
             files_at_start: FilesAtStart::new(),
             workspace: workspace.clone(),
             description: None,
@@ -145,12 +158,24 @@ impl Workspaces {
 
     /// Remembers what the client of the turn that has just begun is told, and the ignored files that it may have to be
     /// merged from.
-    pub fn note_start(&mut self, thread: &ThreadName, description: WorkspaceDoc, files: FilesAtStart) {
+    pub fn note_start(
+        &mut self,
+        thread: &ThreadName,
+        description: WorkspaceDoc,
+        files: FilesAtStart,
+        hidden: HiddenFiles,
+    ) {
         if let Some(open) = self.open.get_mut(thread) {
             open.files_at_start = files;
+            open.hidden_files = Some(hidden).filter(|files| !files.hidden.is_empty());
             open.description = Some(description);
             open.last_begun = Instant::now();
         }
+    }
+
+    /// `None` if the policy hides nothing in the project.
+    pub fn hidden_files(&self, thread: &ThreadName) -> Option<HiddenFiles> {
+        self.open.get(thread)?.hidden_files.clone()
     }
 
     pub fn file_at_start(&self, thread: &ThreadName, path: &RelPath) -> Option<&FileContent> {

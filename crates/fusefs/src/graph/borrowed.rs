@@ -22,6 +22,8 @@ pub struct BorrowedNames {
     pub racy: HashSet<(NodeId, Bytes)>,
     /// The directories that were left out at the last rebase. Listings that the kernel has kept depend on them.
     pub left_out: Vec<PathBuf>,
+    /// Likewise, the patterns of the project's hidden paths.
+    pub hidden: Vec<String>,
 }
 
 impl BorrowedNames {

@@ -74,9 +74,12 @@ impl View {
             tops.entry(Bytes::from(&*outside_name(path))).or_insert(borrowed);
         }
         self.host.set_left_out(base.left_out.clone());
+        self.host.set_hidden(base.root, base.hidden.clone());
 
         let mut graph = self.graph.lock();
-        let forgets_borrowed = graph.borrowed.left_out != base.left_out;
+        let forgets_borrowed =
+            graph.borrowed.left_out != base.left_out || graph.borrowed.hidden != base.hidden.patterns();
+        graph.borrowed.hidden = base.hidden.patterns().to_vec();
         graph.borrowed.left_out = base.left_out;
         let unwanted = [base.unwanted, &self.beyond_undo(&graph.scratch_to_undo)].concat();
         let mut rebase = Rebase { forgets_borrowed, processes, ..Rebase::new(self, &mut graph) };

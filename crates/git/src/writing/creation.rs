@@ -7,6 +7,7 @@ use std::path::Path;
 use neuron_model::{BlobId, Bytes, Cancellation, NewRepository};
 
 use super::refs::REFLOG_NAME;
+use crate::config::TURNS_REMOTES;
 use crate::program::run_until;
 use crate::repository::read;
 use crate::runner::{Git, git_in};
@@ -22,6 +23,10 @@ impl Git {
         run_until(&mut init, &cancellation)?;
         let git = Self::at(workdir, &cancellation).ok_or_else(|| io::Error::other("git init made no repository"))?;
 
+        if !new.remotes.is_empty() {
+            let values: Vec<_> = new.remotes.iter().map(|(_, value)| &value[..]).collect();
+            fs::write(git.repository.common_dir.join(TURNS_REMOTES), values.join(&0))?;
+        }
         let present = git.call(&["config", "--local", "--list", "-z"]).bytes()?;
         for (key, value) in &new.remotes {
             let entry = [key.as_bytes(), b"\n", value].concat();

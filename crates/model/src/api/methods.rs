@@ -13,6 +13,7 @@ use crate::defaults::is_default;
 use crate::lifecycle::phase::PublishMode;
 use crate::records::policy::{Policy, PolicyRequest};
 use crate::values::bytes::Bytes;
+use crate::values::host::{Destination, HostRule};
 use crate::values::ids::{BlobId, MessageId, OpId, PlanId, ProjectId, ThreadName, TurnId};
 use crate::values::path::RelPath;
 
@@ -93,6 +94,8 @@ methods! {
         /// The turn only makes the conflicting lockfiles of `on` again, and has that turn's message and policy.
         #[serde(default, skip_serializing_if = "is_default")]
         relock: bool,
+        #[serde(default, skip_serializing_if = "is_default")]
+        secrets: SecretPaths,
     } -> WorkspaceDoc;
     /// The policy that a turn would get here.
     "policy" ReadPolicy { place: Place, #[serde(default)] policy_request: PolicyRequest } -> Policy;
@@ -181,6 +184,7 @@ methods! {
         #[serde(default, skip_serializing_if = "is_default")] home: Option<Bytes>,
         /// Show the project as it would be with the turn, which must be held or a draft.
         #[serde(default, skip_serializing_if = "is_default")] merged: bool,
+        #[serde(default, skip_serializing_if = "is_default")] secrets: SecretPaths,
     } -> WorkspaceDoc;
     /// Ends a check, and records its result. The caller has flushed the view.
     "check.end" EndCheck {
@@ -202,6 +206,7 @@ methods! {
         #[serde(default)] caches: Vec<Bytes>,
         #[serde(default)] hidden: Vec<Bytes>,
         home: Option<Bytes>,
+        #[serde(default, skip_serializing_if = "is_default")] secrets: SecretPaths,
     } -> WorkspaceDoc;
     /// Ends this connection's trial. The caller has ended its processes.
     "trial.end" EndTrial { place: Place } -> ();
@@ -217,6 +222,30 @@ methods! {
     /// Which turn wrote each line of the saved file. `path` is absolute or relative to `place.cwd`, and `file` is relative to
     /// the project. One of them is given.
     "blame" Blame { place: Place, path: Option<Bytes>, file: Option<RelPath> } -> BlameDoc;
+
+    /// Lets the project's turns reach `host`, running ones too, or with `remove` takes that back. Without a host, this only
+    /// lists them.
+    "hosts.allow" Allow {
+        place: Place,
+        host: Option<HostRule>,
+        #[serde(default)] everywhere: bool,
+        #[serde(default)] remove: bool,
+    } -> HostsDoc;
+    /// The hosts that turns are waiting to hear about. For the next five seconds, the caller counts as somebody to ask.
+    "hosts.questions" ListQuestions { place: Place } -> QuestionsDoc;
+    "hosts.answer" AnswerQuestion { place: Place, host: Destination, answer: HostAnswer } -> ();
+    /// The ports that running turns listen on in their private networks.
+    "ports" ListPorts { place: Place } -> PortsDoc;
+    /// Registers the relay of a turn's private network, until the end of this connection.
+    "relay.open" OpenRelay { place: Place, thread: ThreadName, turn: TurnId } -> RelayDoc;
+    /// Says which `version` of the allowed hosts the relay is using, and waits for the next. Null once the relay is closed.
+    "relay.follow" FollowRelay { relay: u64, version: u64 } -> Option<RelayDoc>;
+    "relay.report" ReportToDaemon { relay: u64, news: RelayNews } -> ();
+    /// Opens a question, unless there is nobody to ask. With `has_terminal`, the caller is asking the person too.
+    "relay.ask" AskAboutHost { place: Place, relay: u64, host: Destination, has_terminal: bool } -> bool;
+    /// Waits for the answer to the relay's question. Null if none comes within a minute, unless `has_terminal` is set.
+    "relay.answer" AwaitAnswer { place: Place, relay: u64, has_terminal: bool } -> Option<HostAnswer>;
+
     /// Queues a message for the thread's provider. Replies once the message is durable.
     "thread.send" SendMessage {
         place: Place,
@@ -278,7 +307,13 @@ methods! {
     "review.open" OpenReview { place: Place, scope: Scope, #[serde(default)] filter: Filter } -> FilePage;
     "review.files" ReviewFiles { snapshot: String, cursor: Option<String> } -> FilePage;
     /// One page of the patch of `path`, which is a file that the snapshot lists.
-    "review.diff" ReviewDiff { snapshot: String, path: RelPath, cursor: Option<String> } -> DiffPage;
+    "review.diff" ReviewDiff {
+        snapshot: String,
+        path: RelPath,
+        cursor: Option<String>,
+        /// Give the text even of a file that looks as if it holds secrets.
+        #[serde(default, skip_serializing_if = "is_default")] reveal: bool,
+    } -> DiffPage;
     /// Sends one side of a file that the snapshot lists, as `data` notifications.
     "review.content" ReviewContent { snapshot: String, path: RelPath, after: bool } -> ();
     /// Twenty turns of the thread's branch, newest first.
@@ -326,7 +361,13 @@ methods! {
     "log" Log { place: Place, thread: Option<ThreadName>, limit: Option<usize>, path: Option<Bytes> } -> LogDoc;
     "show" Show { place: Place, id: String } -> Document;
     /// Sends the patch as `data` notifications.
-    "diff" Diff { place: Place, from: String, to: Option<String> } -> ();
+    "diff" Diff {
+        place: Place,
+        from: String,
+        to: Option<String>,
+        /// Patterns of paths to leave out, as in a policy.
+        #[serde(default, skip_serializing_if = "is_default")] hide: Vec<String>,
+    } -> ();
     /// Sends the content as `data` notifications.
     "cat" Cat { place: Place, rev: String, path: Bytes } -> ();
 
@@ -372,6 +413,7 @@ impl Begin {
             policy_request: PolicyRequest::default(),
             home: None,
             relock: false,
+            secrets: SecretPaths::default(),
         }
     }
 }

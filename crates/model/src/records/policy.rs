@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::records::reason::ReasonCode;
+use crate::values::host::HostRule;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -32,6 +33,19 @@ pub struct Policy {
     pub relock: bool,
     pub home: HomeAccess,
     pub tmp: TmpAccess,
+    pub secrets: SecretAccess,
+    /// The absolute paths of secrets that a turn sees all the same.
+    pub show: Vec<String>,
+    /// The variables that a turn gets although they look like keys. A name may end in `*`.
+    pub keep_variables: Vec<String>,
+    /// What a turn can neither read nor write. Each is an absolute path outside the project, or a pattern for the project.
+    /// A pattern that starts with `./` matches only at the project's top.
+    pub hide: Vec<String>,
+    pub network: NetworkAccess,
+    /// More hosts that a turn may reach without asking.
+    pub hosts: Vec<HostRule>,
+    /// Whether a turn may sign with the keys in the person's `ssh-agent`.
+    pub ssh_agent: bool,
     pub interrupted: AfterInterruption,
     /// Whether a session asks on its terminal about a turn that is held.
     pub ask: bool,
@@ -58,6 +72,24 @@ pub enum TmpAccess {
     Empty,
     /// The person's files. Writes succeed, and never land.
     Scratch,
+}
+
+/// Whether a turn sees well-known credentials, and variables that look like keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum SecretAccess {
+    Visible,
+    Hidden,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum NetworkAccess {
+    /// The machine's own network.
+    Open,
+    /// A private network, with a proxy to the hosts that the person allows.
+    Ask,
+    None,
 }
 
 /// What the prompt after an interrupted one starts from.
@@ -92,6 +124,13 @@ impl Policy {
             relock: false,
             home: HomeAccess::ReadOnly,
             tmp: TmpAccess::Empty,
+            secrets: SecretAccess::Visible,
+            show: Vec::new(),
+            keep_variables: Vec::new(),
+            hide: Vec::new(),
+            network: NetworkAccess::Open,
+            hosts: Vec::new(),
+            ssh_agent: false,
             interrupted: AfterInterruption::Draft,
             ask: false,
             time_limit: None,
@@ -112,6 +151,8 @@ impl Policy {
             relock: true,
             home: HomeAccess::Scratch,
             tmp: TmpAccess::Scratch,
+            secrets: SecretAccess::Hidden,
+            network: NetworkAccess::Ask,
             interrupted: AfterInterruption::Continue,
             ask: true,
             ..Self::strict()

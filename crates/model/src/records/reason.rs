@@ -40,6 +40,8 @@ pub enum ReasonCode {
     GitUnfinished,
     /// A merge driver has merged the file.
     MergeDriver,
+    /// The turn changes what git has for a file that its policy hides.
+    Hidden,
 }
 
 impl ReasonCode {

@@ -1,5 +1,7 @@
 //! Turns as the journal keeps them.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +15,7 @@ use crate::records::proposal::{CheckRun, MergedCheck, Proposal};
 use crate::records::reason::{Reason, ReasonCode};
 use crate::records::warning::Warning;
 use crate::values::bytes::Bytes;
+use crate::values::host::Destination;
 use crate::values::ids::{BranchId, MessageId, OpId, ThreadName, TreeId, TurnId};
 use crate::values::path::RelPath;
 use crate::values::time::Time;
@@ -59,6 +62,36 @@ pub struct Turn {
     pub successor: Option<TurnId>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Warning>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub contacts: Contacts,
+}
+
+/// What a turn and its checks have tried to reach from a private network.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Contacts {
+    pub reached: BTreeSet<Destination>,
+    pub refused: BTreeSet<Destination>,
+}
+
+impl Contacts {
+    /// How many hosts each list keeps.
+    pub const MOST: usize = 1000;
+
+    pub fn add(
+        &mut self,
+        reached: impl IntoIterator<Item = Destination>,
+        refused: impl IntoIterator<Item = Destination>,
+    ) {
+        fn fill(list: &mut BTreeSet<Destination>, more: impl IntoIterator<Item = Destination>) {
+            for host in more {
+                if list.len() < Contacts::MOST {
+                    list.insert(host);
+                }
+            }
+        }
+        fill(&mut self.reached, reached);
+        fill(&mut self.refused, refused);
+    }
 }
 
 /// Where a turn comes from.

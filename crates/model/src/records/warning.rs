@@ -36,6 +36,10 @@ pub enum WarningCode {
     CommitsYourWork,
     /// An operation writes the files, and leaves git's refs and index as they are.
     GitLeftAlone,
+    /// A turn wrote paths that its policy hides.
+    WroteHidden,
+    /// Git's history has a file that the turn's policy hides.
+    HiddenInHistory,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]

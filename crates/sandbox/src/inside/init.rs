@@ -14,8 +14,8 @@ use rustix::io::{Errno, FdFlags, fcntl_setfd};
 use rustix::process::{self, DumpableBehavior, Pid, Signal, WaitOptions};
 
 use crate::flush::flush;
-use crate::inside::confine;
 use crate::inside::control_server::ControlServer;
+use crate::inside::{confine, link_server};
 use crate::mounts::boundary::STDIN_PATH;
 use crate::mounts::git;
 use crate::protocol::channel::{self, Message};
@@ -37,14 +37,16 @@ enum ProcessGroup {
     Shared,
 }
 
-/// Runs the first process of a turn. The arguments are the descriptors of the channel, of the real standard error and
-/// perhaps of an endpoint, between commas; the view's path; and the command. Returns the exit status, or why the
-/// boundary could not be completed.
+/// Runs the first process of a turn. The arguments are the descriptors of the channel, of the real standard error, of
+/// an endpoint and of a link, between commas, of which the last two may be empty; the view's path; and the command.
+/// Returns the exit status, or why the boundary could not be completed.
 pub fn init(arguments: &[OsString]) -> io::Result<u8> {
     let ([descriptors, view, program, arguments @ ..], true) = (arguments, process::getpid().is_init()) else {
         return Err(io::Error::other("this is only for the first process of a turn"));
     };
-    let [Some(channel), Some(stderr), control] = take_descriptors(descriptors)? else { return Err(Errno::BADF.into()) };
+    let [Some(channel), Some(stderr), control, link] = take_descriptors(descriptors)? else {
+        return Err(Errno::BADF.into());
+    };
     let signals = Signals::hold()?;
     // A descriptor of a file outside could be opened again for writing through /proc. One on a read-only mount cannot.
     let mut stdin = File::open(STDIN_PATH).ok();
@@ -59,6 +61,7 @@ pub fn init(arguments: &[OsString]) -> io::Result<u8> {
     confine::scope()?;
     confine::forbid_typing()?;
     let server = control.map(ControlServer::new).transpose()?;
+    link.map(link_server::serve).transpose()?;
     rustix::stdio::dup2_stderr(stderr)?;
 
     let wants_own_group = channel::receive(&channel) == Some((Message::Proceed, 1));
@@ -127,10 +130,10 @@ fn end_other_processes() {
 
 /// Returns the named descriptors, and closes every other that could lead to a file. Pipes stay, for process
 /// substitution and make's job server.
-fn take_descriptors(wanted: &OsString) -> io::Result<[Option<OwnedFd>; 3]> {
+fn take_descriptors(wanted: &OsString) -> io::Result<[Option<OwnedFd>; 4]> {
     let wanted: Vec<_> =
-        wanted.to_string_lossy().split(',').take(3).map(|number| number.parse::<RawFd>().ok()).collect();
-    let mut taken = [None, None, None];
+        wanted.to_string_lossy().split(',').take(4).map(|number| number.parse::<RawFd>().ok()).collect();
+    let mut taken = [None, None, None, None];
     for (number, fd, target) in confine::inherited()? {
         if let Some(place) = wanted.iter().position(|&wanted| wanted == Some(number)) {
             fcntl_setfd(&fd, FdFlags::CLOEXEC)?;

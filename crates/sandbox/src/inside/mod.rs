@@ -4,3 +4,4 @@ pub mod confine;
 pub mod control_server;
 pub mod freeze;
 pub mod init;
+mod link_server;

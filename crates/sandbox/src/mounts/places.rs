@@ -25,7 +25,7 @@ const CACHES: &[(&str, &str, &str)] = &[
     ("go/pkg", "", "go"),
 ];
 
-fn variable(name: &str) -> Option<PathBuf> {
+pub(crate) fn variable(name: &str) -> Option<PathBuf> {
     (!name.is_empty()).then(|| env::var_os(name)).flatten().map(PathBuf::from).filter(|path| path.is_absolute())
 }
 

@@ -1,4 +1,4 @@
-//! Lets `ssh` accept its configuration in the turn of an ordinary user.
+//! Makes `ssh` work in a turn: it is to use the turn's proxy, and to accept its configuration.
 //!
 //! `ssh` refuses the user's configuration file, and every included file, unless it belongs to the user or to root. In
 //! the turn's user namespace root's files appear to be nobody's. So the turn gets copies that belong to the user.
@@ -10,9 +10,19 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::mounts::arguments::Arguments;
+use crate::mounts::boundary::INIT_PATH;
 use crate::mounts::glob::glob;
+use crate::protocol::startup::CONNECT_ARGUMENT;
 
 const SYSTEM_DIRECTORY: &str = "/etc/ssh";
+
+/// The system's configuration of `ssh`, with a last resort that goes through the turn's proxy. `None` without such a file.
+pub fn ssh_through_proxy() -> Option<(PathBuf, String)> {
+    let file = Path::new(SYSTEM_DIRECTORY).join("ssh_config").canonicalize().ok()?;
+    let own = String::from_utf8_lossy(&fs::read(&file).ok()?).into_owned();
+    let command = format!("{INIT_PATH} {CONNECT_ARGUMENT} '%h' %p");
+    Some((file, format!("{own}\nMatch !host localhost,127.0.0.1,::1\n    ProxyCommand {command}\n")))
+}
 
 /// Shows a copy over each of root's files whose owner `ssh` checks.
 pub fn copy_configuration(home: Option<&Path>, arguments: &mut Arguments) -> io::Result<()> {

@@ -25,6 +25,7 @@ use crate::mounts::extras::{Extras, offer_program};
 use crate::mounts::layout::FIXED;
 use crate::outside::cgroup::Cgroup;
 use crate::outside::endpoint::Endpoint;
+use crate::outside::link::Link;
 use crate::outside::timer::Timer;
 use crate::protocol::channel::{self, Message};
 use crate::protocol::startup::INIT_ARGUMENT;
@@ -92,6 +93,10 @@ pub struct Job<'a> {
     pub limits: Limits<'a>,
     /// If given, this gets the run's endpoint on a thread of its own. It must return when that has no more callers.
     pub serve: Option<&'a (dyn Fn(Endpoint) + Sync)>,
+    /// If given, this gets the run's link on a thread of its own. It must let the command start, and return when the run ends.
+    pub relay: Option<&'a (dyn Fn(Link) + Sync)>,
+    /// The variables of this process's that the command does not get.
+    pub dropped_variables: &'a [OsString],
 }
 
 impl Job<'_> {
@@ -108,7 +113,12 @@ impl Job<'_> {
                         .spawn_scoped(scope, move || Endpoint::new(outer, &self.boundary.view).map(serve))?;
                     Ok::<_, io::Error>(inner)
                 };
-                attempt(self, signals, self.serve.map(connect).transpose()?)
+                let link = |relay| {
+                    let (outer, inner) = channel::pair()?;
+                    std::thread::Builder::new().spawn_scoped(scope, move || Link::new(outer).map(relay))?;
+                    Ok::<_, io::Error>(inner)
+                };
+                attempt(self, signals, self.serve.map(connect).transpose()?, self.relay.map(link).transpose()?)
             })
         };
         let mut outcome = once();
@@ -151,20 +161,29 @@ pub fn run_attended(
     serve: Option<&(dyn Fn(Endpoint) + Sync)>,
 ) -> Result<Ending, SandboxError> {
     let stdout = if stdout_to_stderr { Stdout::ToStderr } else { Stdout::Inherit };
-    Job { boundary, extras, command, stdout, limits: Limits::default(), serve }.run(signals)
+    Job { boundary, extras, command, stdout, limits: Limits::default(), serve, relay: None, dropped_variables: &[] }
+        .run(signals)
 }
 
 /// Starts bubblewrap once, and waits for it. An error means that the command has not started and never will.
-fn attempt(job: Job<'_>, signals: &Signals, control: Option<OwnedFd>) -> Result<Ending, SandboxError> {
+fn attempt(
+    job: Job<'_>,
+    signals: &Signals,
+    control: Option<OwnedFd>,
+    link: Option<OwnedFd>,
+) -> Result<Ending, SandboxError> {
     let Job { boundary, extras, command, stdout, limits, .. } = job;
     let detached = if let Stdout::Detached(output) = stdout { Some(output) } else { None };
     let (outer, inner) = channel::pair().map_err(io::Error::from)?;
     // Plain duplicates, which the child inherits.
-    let inherited = [inner.as_fd(), detached.unwrap_or(rustix::stdio::stderr())]
-        .into_iter()
-        .chain(control.as_ref().map(AsFd::as_fd));
-    let inherited = inherited.map(rustix::io::dup).collect::<Result<Vec<OwnedFd>, _>>().map_err(io::Error::from)?;
-    drop(inner);
+    let duplicate = |fd: Option<BorrowedFd<'_>>| fd.map(rustix::io::dup).transpose().map_err(io::Error::from);
+    let inherited = [
+        duplicate(Some(inner.as_fd()))?,
+        duplicate(detached.or(Some(rustix::stdio::stderr())))?,
+        duplicate(control.as_ref().map(AsFd::as_fd))?,
+        duplicate(link.as_ref().map(AsFd::as_fd))?,
+    ];
+    drop((inner, link));
     channel::send(
         &outer,
         Message::Proceed,
@@ -184,9 +203,13 @@ fn attempt(job: Job<'_>, signals: &Signals, control: Option<OwnedFd>) -> Result<
         drop(control);
         bubblewrap.env("PATH", offer_program(&mut arguments));
     }
+    for name in job.dropped_variables {
+        bubblewrap.env_remove(name);
+    }
     bubblewrap.envs(extras.environment.iter().cloned());
     bubblewrap.args(&arguments.words).args(["--", INIT_PATH, INIT_ARGUMENT]);
-    let numbers: Vec<_> = inherited.iter().map(|fd| fd.as_raw_fd().to_string()).collect();
+    let numbers: Vec<_> =
+        inherited.iter().map(|fd| fd.as_ref().map_or(String::new(), |fd| fd.as_raw_fd().to_string())).collect();
     bubblewrap.arg(numbers.join(",")).arg(boundary.workdir()).args(command);
     match stdout {
         Stdout::Inherit => {}

@@ -4,5 +4,7 @@ pub mod cgroup;
 pub mod endpoint;
 pub mod foreground;
 pub mod launch;
+pub mod link;
 pub mod peers;
+mod tcp_table;
 pub mod timer;

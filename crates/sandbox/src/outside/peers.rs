@@ -1,10 +1,19 @@
 //! Finds out where a caller comes from. A caller counts as inside a turn unless it is known to be outside.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io;
 use std::net::SocketAddrV4;
+use std::os::fd::OwnedFd;
 use std::path::Path;
+use std::sync::OnceLock;
+
+use rustix::fs::{MemfdFlags, memfd_create};
 
 use crate::mounts::boundary::INIT_PATH;
+use crate::outside::tcp_table::{self, TABLES};
+
+/// The name of a file in memory that every relay keeps open.
+const RELAY_MARK: &str = "neuron-store-relay";
 
 fn parent(pid: u32) -> Option<u32> {
     let status = fs::read(format!("/proc/{pid}/status")).ok()?;
@@ -35,34 +44,35 @@ fn is_outside_turns(pid: u32) -> bool {
 
 /// The inode of the socket at the far end of a loopback connection, if that is this user's.
 fn far_end(peer: SocketAddrV4, own: SocketAddrV4) -> Option<u64> {
-    let hex =
-        |address: SocketAddrV4| format!("{:08X}:{:04X}", u32::from_ne_bytes(address.ip().octets()), address.port());
-    let (peer, own, user) = (hex(peer), hex(own), rustix::process::geteuid().as_raw().to_string());
-    // A socket of the other family reaches us by a mapped address, which ends the same way.
-    let mapped = format!("{:016X}{:08X}", 0, u32::from_ne_bytes([0, 0, 0xff, 0xff]));
-    [("tcp", ""), ("tcp6", &*mapped)].into_iter().find_map(|(table, prefix)| {
-        fs::read_to_string(format!("/proc/net/{table}")).ok()?.lines().find_map(|line| {
-            let [_, local, remote, _, _, _, _, uid, _, inode, ..] = line.split_whitespace().collect::<Vec<_>>()[..]
-            else {
-                return None;
-            };
-            let is_it = local.strip_prefix(prefix)? == peer && remote.strip_prefix(prefix)? == own && uid == user;
-            inode.parse().ok().filter(|&inode| is_it && inode != 0)
-        })
-    })
+    let tables = TABLES.into_iter().filter_map(|name| File::open(format!("/proc/net/{name}")).ok());
+    let wanted = (peer.into(), own.into(), rustix::process::geteuid().as_raw());
+    let mut sockets = tables.flat_map(tcp_table::read).filter(|socket| socket.inode != 0);
+    sockets.find(|socket| (socket.local, socket.remote, socket.user) == wanted).map(|socket| socket.inode)
 }
 
-/// Whether a process of this user's, outside every turn, holds the far end of a loopback connection. A turn cannot pass a
-/// descriptor out, so hiding who holds it gains it nothing.
+/// Makes this process count as part of a turn from now on, because it makes connections for one.
+pub(crate) fn mark_as_relay() -> io::Result<()> {
+    static MARK: OnceLock<OwnedFd> = OnceLock::new();
+    let _ = MARK.set(memfd_create(RELAY_MARK, MemfdFlags::CLOEXEC)?);
+    Ok(())
+}
+
+/// Whether the process has a descriptor that `/proc` shows as `target`.
+fn holds(pid: u32, target: &str) -> bool {
+    let mut descriptors = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+    descriptors.any(|entry| fs::read_link(entry.path()).is_ok_and(|shown| shown == Path::new(target)))
+}
+
+/// Whether a process of this user's, outside every turn and no turn's relay, holds the far end of a loopback connection.
+/// A turn cannot pass a descriptor out, so hiding who holds it gains it nothing.
 pub fn is_peer_outside_turns(peer: SocketAddrV4, own: SocketAddrV4) -> bool {
     let Some(socket) = far_end(peer, own).map(|inode| format!("socket:[{inode}]")) else { return false };
-    let holds = |pid: &u32| {
-        let mut descriptors = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
-        descriptors.any(|entry| fs::read_link(entry.path()).is_ok_and(|target| target == Path::new(&socket)))
-    };
     let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
     let mut processes: Vec<u32> = processes.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
     // A browser is likelier to be among the newest.
     processes.reverse();
-    processes.into_iter().find(holds).is_some_and(is_outside_turns)
+    let is_relay = |pid| holds(pid, &format!("/memfd:{RELAY_MARK} (deleted)"));
+    // The socket is looked for again, in case the relay has ended just then.
+    let is_trusted = |pid| !is_relay(pid) && is_outside_turns(pid) && holds(pid, &socket);
+    processes.into_iter().find(|&pid| holds(pid, &socket)).is_some_and(is_trusted)
 }

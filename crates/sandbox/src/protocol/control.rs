@@ -1,5 +1,5 @@
-//! The orders that an [`Endpoint`](crate::Endpoint) gives the first process, and its answers. Each is one packet: a
-//! kind, some bytes and some descriptors.
+//! The orders that an [`Endpoint`](crate::Endpoint) or a [`Link`](crate::Link) gives the first process, and its answers.
+//! Each is one packet: a kind, some bytes and some descriptors.
 
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
@@ -15,7 +15,7 @@ pub const LONGEST: usize = 64 << 10;
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
 pub enum Kind {
-    /// Sent outwards, at the start, with the listening socket and the turn's `/proc`.
+    /// Sent outwards, at the start. An endpoint gets the listening socket and the turn's `/proc`, and a link its `/proc/net`.
     Listening,
     Freeze,
     /// Sent outwards, in answer to `Freeze`. If freezing failed, the bytes say why.
@@ -25,9 +25,26 @@ pub enum Kind {
     Execute,
     /// Ends the command that `Execute` started.
     Cancel,
+    /// Each of these three asks for a new socket. The answer has the same kind, and the socket or the reason for none.
+    Ipv4Socket,
+    Ipv6Socket,
+    SshAgentSocket,
+    /// Lets the turn's command start.
+    Start,
 }
 
-const ALL: [Kind; 6] = [Kind::Listening, Kind::Freeze, Kind::Frozen, Kind::Thaw, Kind::Execute, Kind::Cancel];
+const ALL: [Kind; 10] = [
+    Kind::Listening,
+    Kind::Freeze,
+    Kind::Frozen,
+    Kind::Thaw,
+    Kind::Execute,
+    Kind::Cancel,
+    Kind::Ipv4Socket,
+    Kind::Ipv6Socket,
+    Kind::SshAgentSocket,
+    Kind::Start,
+];
 
 pub struct Packet {
     pub kind: Kind,

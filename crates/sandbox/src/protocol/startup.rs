@@ -6,3 +6,10 @@ pub const INIT_ARGUMENT: &str = "--as-first-process";
 /// Where the command finds its endpoint's socket. `/run` is the turn's own, so nothing outside and no other run can
 /// reach it.
 pub const ENDPOINT_PATH: &str = "/run/neuron-store/endpoint";
+
+/// Where the command finds `ssh-agent`, if that is relayed.
+pub const SSH_AGENT_PATH: &str = "/run/neuron-store/ssh-agent";
+
+/// With this as its first argument, then a host and a port, the program must connect its standard streams to that host
+/// through the turn's proxy.
+pub const CONNECT_ARGUMENT: &str = "--as-proxy-command";

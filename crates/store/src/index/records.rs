@@ -47,6 +47,7 @@ pub enum Table {
     Resolutions = b'R',
     Notes = b'N',
     Owners = b'O',
+    Hosts = b'A',
 }
 
 /// A type that is stored in one table of the index.

@@ -26,7 +26,7 @@ pub fn or_newest_turn(context: &Context, named: Option<String>) -> Answer<String
 
 pub fn diff(context: &Context, from: String, to: Option<String>) -> Answer<u8> {
     let mut client = context.client()?;
-    let request = Diff { place: context.place(), from, to };
+    let request = Diff { place: context.place(), from, to, hide: Vec::new() };
     if context.out.json {
         let mut patch = Vec::new();
         client.stream(request, &mut patch)?;

@@ -30,7 +30,7 @@ pub fn run(
 ) -> Answer<u8> {
     require_sandbox()?;
     let (place, mut client) = (context.place(), context.client()?);
-    let OutsidePaths { caches, hidden, home } = OutsidePaths::of(context, confinement)?;
+    let OutsidePaths { caches, hidden, home, secrets } = OutsidePaths::of(context, confinement)?;
     let merged = content == Content::Merged || command.is_empty();
     let workspace = client.call(BeginCheck {
         place: place.clone(),
@@ -39,6 +39,7 @@ pub fn run(
         caches,
         hidden,
         home,
+        secrets,
         merged,
     })?;
     if command.is_empty() {

@@ -38,7 +38,10 @@ pub fn run(context: &Context, Attempts { count, provider, mut policy, text, comm
         let mut patches = Vec::new();
         for turn in &attempts.turns {
             let mut patch = Excerpt::new(Keep::Start);
-            client.stream(Diff { place: context.place(), from: turn.id.to_string(), to: None }, &mut patch)?;
+            client.stream(
+                Diff { place: context.place(), from: turn.id.to_string(), to: None, hide: Vec::new() },
+                &mut patch,
+            )?;
             patches.push(patch.into_text());
         }
         context.out.show(&Comparison { attempts: &attempts, patches: &patches });

@@ -22,6 +22,7 @@ use crate::context::{Context, real_home};
 use crate::render::{self, Output};
 use crate::supervise::{
     Audience, Checker, Sandbox, Supervisor, TurnLength, begin_request, endpoint, hold_signals, require_sandbox,
+    with_agent_of,
 };
 use crate::{Answer, exit};
 
@@ -67,7 +68,9 @@ fn run_assignment() -> Answer<()> {
     // Signals are blocked before the turn exists, so that a cancellation at any moment reaches the provider.
     let signals = hold_signals()?;
     let allow = allow.iter().map(path).filter(|path| path.exists()).collect();
-    let confinement = Confinement { allow, agent, ..Confinement::default() };
+    let program = command.first().map(OsString::from);
+    let confinement =
+        with_agent_of(&context, &Confinement { allow, agent, ..Confinement::default() }, program.as_ref())?;
     let checker = Checker { context: &context, place: &place, confinement: &confinement, signals: &signals };
     if let Some(turn) = check {
         return run_check(checker, &mut client, turn);

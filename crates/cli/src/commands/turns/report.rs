@@ -56,7 +56,7 @@ fn ask_about_held_turn(context: &Context, client: &mut Client, turn: &TurnDoc) -
                 return Ok(exit::for_outcome(&outcome));
             }
             Some("d" | "diff") => {
-                let diff = Diff { place: context.place(), from: turn.id.to_string(), to: None };
+                let diff = Diff { place: context.place(), from: turn.id.to_string(), to: None, hide: Vec::new() };
                 client.stream(diff, &mut PatchWriter::new(stderr()))?;
             }
             Some("l" | "leave" | "") | None => return Ok(exit::for_turn(turn)),

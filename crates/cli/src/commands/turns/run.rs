@@ -5,16 +5,17 @@ use std::io::IsTerminal;
 
 use neuron_model::api::{Abandon, ApiError, Begin, Document, End, OpenSession, Show, TurnDoc, WorkspaceDoc};
 use neuron_model::lifecycle::PublishMode;
-use neuron_model::{TurnId, TurnState};
+use neuron_model::{TurnId, TurnState, WarningCode};
 
 use super::report::report;
 use crate::Answer;
 use crate::args::{Confinement, Execution, Publishing, Start};
 use crate::client::Client;
 use crate::context::{Context, bytes};
-use crate::render::{self, Headline, Unreadable};
+use crate::render::{self, Headline, Unreadable, Warnings};
 use crate::supervise::{
     Audience, Checker, Sandbox, Supervisor, TurnLength, begin_request, endpoint, hold_signals, require_sandbox,
+    with_agent_of,
 };
 
 /// How many characters of the command become the turn's message.
@@ -73,6 +74,8 @@ fn run_and_report(
 ) -> Answer<u8> {
     require_sandbox()?;
     let mut client = context.client()?;
+    let confinement = with_agent_of(context, &execution.confinement, execution.command.first())?;
+    let execution = &Execution { confinement, command: execution.command.clone() };
     let title = start.message.clone();
     if title.is_none() {
         start.message = Some(render::command_line(&execution.command).chars().take(LONGEST_DESCRIPTION).collect());
@@ -122,6 +125,11 @@ impl Run<'_> {
         let checker = Checker { context, place: &place, confinement, signals: &signals };
         let supervisor = Supervisor::new(client, checker, &self.workspace.turn, &sandbox, length, self.title.clone())?;
         if length != TurnLength::WholeRun {
+            // A session's first turn has no summary if it stays empty.
+            let warnings = &self.workspace.turn.warnings;
+            context.out.note(&Warnings(Vec::from_iter(
+                warnings.iter().filter(|own| own.code == WarningCode::HiddenInHistory).cloned(),
+            )));
             supervisor.call(OpenSession { turn: first, begin: self.begin.clone().into(), policy: self.policy })?;
         }
 

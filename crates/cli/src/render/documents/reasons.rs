@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use neuron_model::{Reason, ReasonCode, RelPath, Warning, printable};
 
 use crate::hints::remedy_in_words;
-use crate::render::printer::{Printer, Tone};
+use crate::render::printer::{Printer, Show, Tone};
 use crate::render::words::{FEW, several};
 
 fn explain(code: ReasonCode) -> &'static str {
@@ -34,6 +34,7 @@ fn explain(code: ReasonCode) -> &'static str {
         ReasonCode::CheckFailed => "its check failed",
         ReasonCode::RewritesHistory => "rewrites git history that its thread did not make",
         ReasonCode::GitUnfinished => "leaves a git merge or rebase unfinished",
+        ReasonCode::Hidden => "changes what git has for a hidden file",
         ReasonCode::MergeDriver => "was merged by a merge driver",
         ReasonCode::OtherBranch => "the change is on another git branch",
     }
@@ -58,5 +59,13 @@ impl Printer {
             let label = self.paint(if code.blocks() { Tone::Bad } else { Tone::Caution }, explain(code));
             self.line(format!("  {label}{}{}", if paths.is_empty() { "" } else { ": " }, several(&paths, most)));
         }
+    }
+}
+
+pub struct Warnings(pub Vec<Warning>);
+
+impl Show for Warnings {
+    fn show(&self, out: &mut Printer) {
+        out.warnings(&self.0);
     }
 }

@@ -106,6 +106,7 @@ impl Printer {
         self.dependencies(&turn.dependencies);
         self.scratch(turn, most.max(FEW) / 2);
         self.git_work(turn, most.max(FEW) / 2);
+        self.refused_hosts(turn, most.max(FEW) / 2);
         if matches!(turn.state, TurnState::Held | TurnState::Draft) && !turn.reasons.is_empty() {
             self.line("Nothing was written, because:");
             self.reasons(&turn.reasons, most / 3);
@@ -256,6 +257,7 @@ impl Show for TurnDoc {
             out.line(format!("Mounted at {path}"));
         }
         out.body(self, usize::MAX);
+        out.reached_hosts(self);
         for revision in &self.revisions {
             out.line(format!(
                 "Revision {}: {} {}",

@@ -1,7 +1,7 @@
 //! What the hooks at the start of a prompt and at the end of an answer do to a run's turns.
 
 use neuron_model::api::{Annotate, ApiError, Brief, ErrorCode, NextInSession, StepDoc, TurnDoc, TurnEnding};
-use neuron_model::{AfterInterruption, Bytes, TurnState};
+use neuron_model::{AfterInterruption, Bytes, NetworkAccess, TurnState};
 use neuron_sandbox::Endpoint;
 
 use super::{Prompt, State, Supervisor, TurnLength};
@@ -15,6 +15,11 @@ const TASK_NOTIFICATION: &str = "<task-notification>";
 /// An agent that does not know this tests against a server that has none of its changes.
 const OUTSIDE_SEES_THE_PROJECT: &str = "You work in a private copy of the project, and your changes reach the person's \
     files when your answer ends. A dev server or watcher that the person runs shows their files, not yours.\n";
+
+/// A service that is not allowed only refuses the connection, which says nothing of why.
+const NETWORK_IS_PRIVATE: &str = "Your network is private. Other hosts are reached through HTTP_PROXY, if the person allows \
+    them. A service on their localhost is there only after they run `neuron-store allow localhost:PORT`. They can open \
+    the ports that you listen on.\n";
 
 /// Whether a conversation's id is safe to pass to the agent as an argument later. The id comes from inside the turn.
 fn is_plain_id(id: &str) -> bool {
@@ -30,7 +35,8 @@ impl Supervisor<'_> {
             && (turn.state != TurnState::NoChange
                 || !turn.git.is_empty()
                 || !turn.warnings.is_empty()
-                || !turn.scratch.is_empty())
+                || !turn.scratch.is_empty()
+                || !turn.refused_hosts.is_empty())
         {
             let goes_on =
                 turn.state == TurnState::Draft && self.sandbox.policy.interrupted == AfterInterruption::Continue;
@@ -96,6 +102,9 @@ impl Supervisor<'_> {
             reply.for_agent = news + state.editor_presence(&self.place)?;
             if !std::mem::replace(&mut state.knows_of_outside, true) {
                 reply.for_agent += OUTSIDE_SEES_THE_PROJECT;
+                if self.sandbox.policy.network == NetworkAccess::Ask {
+                    reply.for_agent += NETWORK_IS_PRIVATE;
+                }
             }
         }
         Ok(reply)

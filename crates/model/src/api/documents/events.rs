@@ -41,6 +41,8 @@ pub enum EventKind {
     },
     /// The thread's branch changed, or the thread stalled.
     Thread {},
+    /// A turn has begun or ceased to ask whether it may reach a host.
+    Question {},
 }
 
 impl EventKind {

@@ -108,4 +108,6 @@ pub enum TrialState {
     Before,
     /// The project just after the turn landed.
     After,
+    /// The project as it would be with a held turn or a draft. If that turn conflicts, its own files.
+    Proposed,
 }

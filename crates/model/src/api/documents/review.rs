@@ -85,6 +85,9 @@ pub struct DiffPage {
     pub text: Bytes,
     /// Whether a side is binary or over 2 MiB, so that there is no text.
     pub binary: bool,
+    /// Whether the file looks as if it holds secrets, so that `text` has only the shape of its lines.
+    #[serde(default)]
+    pub masked: bool,
     pub next: Option<String>,
 }
 

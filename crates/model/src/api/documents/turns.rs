@@ -13,6 +13,7 @@ use crate::records::reason::Reason;
 use crate::records::turn::{Change, Turn};
 use crate::records::warning::Warning;
 use crate::values::bytes::Bytes;
+use crate::values::host::Destination;
 use crate::values::ids::{BranchId, MessageId, OpId, ThreadName, TreeId, TurnId};
 use crate::values::path::RelPath;
 
@@ -71,6 +72,11 @@ pub struct TurnDoc {
     /// The programs that may resolve the turn's conflicts.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub resolvers: Vec<Resolver>,
+    /// The hosts that the turn reached from its private network, and those that it was refused.
+    #[serde(default)]
+    pub reached_hosts: Vec<Destination>,
+    #[serde(default)]
+    pub refused_hosts: Vec<Destination>,
     /// The profile of the agent that ran the turn.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
@@ -105,6 +111,8 @@ impl From<Turn> for TurnDoc {
             unsaved: turn.proposal.unsaved,
             whole_files: turn.proposal.whole_files,
             resolvers: turn.proposal.resolvers,
+            reached_hosts: Vec::from_iter(turn.contacts.reached),
+            refused_hosts: Vec::from_iter(turn.contacts.refused),
             revisions: turn
                 .proposal
                 .revisions
@@ -216,4 +224,8 @@ pub struct WorkspaceDoc {
     /// Whether the turn's commits are signed when they land, so that git is not to sign them in the turn.
     #[serde(default)]
     pub signs_outside: bool,
+    /// The paths outside the project that the policy hides. The directories in `borrowed` lack them already, and the client
+    /// hides the rest.
+    #[serde(default)]
+    pub hidden: Vec<Bytes>,
 }

@@ -1,0 +1,103 @@
+//! Works out a command's network from its policy, its agent and the person's own tools.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use neuron_agents::Profile;
+use neuron_daemon::Layout;
+use neuron_git::Repository;
+use neuron_model::api::{Place, WorkspaceDoc};
+use neuron_model::{NetworkAccess, ThreadName, TurnId};
+use neuron_network::{Permissions, Registries, base_urls, destination_of_remote, proxy_variables, urls_after};
+use neuron_sandbox::{SSH_AGENT_PATH, ssh_through_proxy};
+
+use crate::context::Context;
+
+/// In an agent's settings, the URL of its model follows one of these.
+const BASE_URL_KEYS: [&str; 4] = ["base_url", "baseurl", "api-base", "api_base"];
+
+/// Which of the command's ports the person is told of on standard error.
+#[derive(Clone, Copy, PartialEq)]
+pub enum PortNotices {
+    None,
+    /// Those that have another number outside.
+    Renumbered,
+    All,
+}
+
+pub struct Network {
+    pub(super) layout: Layout,
+    pub(super) place: Place,
+    pub(super) project: PathBuf,
+    pub(super) thread: ThreadName,
+    pub(super) turn: TurnId,
+    /// `None` unless the command has a private network with a relay.
+    pub(super) permissions: Option<Permissions>,
+    /// The socket of the person's `ssh-agent`, if that is relayed.
+    pub(super) ssh_agent: Option<PathBuf>,
+    pub port_notices: PortNotices,
+}
+
+fn permissions(
+    context: &Context,
+    workspace: &WorkspaceDoc,
+    profile: Option<&Profile>,
+    agent_settings: &str,
+) -> Permissions {
+    let project = workspace.project.as_path();
+    // A configuration that cannot be read has stopped the snapshot already.
+    let remotes = Repository::of_checkout(project).and_then(|repository| repository.persons_remotes().ok());
+    let mut permissions = Permissions { for_run: workspace.policy.hosts.clone(), ..Permissions::default() };
+    permissions.configured.extend(remotes.iter().flatten().filter_map(|remote| destination_of_remote(remote)));
+    permissions.configured.extend(Registries::new(project.to_owned()).in_settings(context.home.as_deref()));
+    permissions.configured.extend(base_urls());
+    permissions.configured.extend(urls_after(agent_settings, &BASE_URL_KEYS));
+    if let Some(profile) = profile {
+        permissions.for_run.extend_from_slice(&profile.hosts);
+        permissions.never_asked.clone_from(&profile.never_asked);
+    }
+    permissions
+}
+
+impl Network {
+    pub fn new(
+        context: &Context,
+        workspace: &WorkspaceDoc,
+        access: NetworkAccess,
+        profile: Option<&Profile>,
+        agent_settings: &str,
+    ) -> Self {
+        let agent_socket =
+            std::env::var_os("SSH_AUTH_SOCK").filter(|socket| workspace.policy.ssh_agent && !socket.is_empty());
+        Self {
+            layout: context.layout.clone(),
+            place: Place { cwd: workspace.project.clone(), home: None },
+            project: workspace.project.as_path().to_owned(),
+            thread: workspace.turn.thread.clone(),
+            turn: workspace.turn.id,
+            permissions: (access == NetworkAccess::Ask)
+                .then(|| permissions(context, workspace, profile, agent_settings)),
+            ssh_agent: agent_socket.map(Into::into),
+            // Text that is printed over an agent's screen garbles it.
+            port_notices: if profile.is_some() { PortNotices::None } else { PortNotices::Renumbered },
+        }
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.permissions.is_some()
+    }
+
+    /// The variables that lead the command's programs to the relay.
+    pub fn variables(&self) -> Vec<(String, OsString)> {
+        let proxy =
+            proxy_variables().into_iter().filter(|_| self.is_private()).map(|(name, value)| (name, value.into()));
+        proxy
+            .chain(self.ssh_agent.as_ref().map(|_| ("SSH_AUTH_SOCK".into(), Path::new(SSH_AGENT_PATH).into())))
+            .collect()
+    }
+
+    /// The files that do the same for programs which take no such variable.
+    pub fn files(&self) -> Option<(PathBuf, String)> {
+        self.is_private().then(ssh_through_proxy).flatten()
+    }
+}
