@@ -172,7 +172,7 @@ fn a_vite_server_in_a_turn_updates_the_persons_browser_even_on_another_port() {
     let inside = taken.local_addr().unwrap().port();
     let mut shell = rig.world.command(binary());
     shell.args(["run", "--policy", "everyday", "--", "sh", "-c", &format!("vite --port {inside} </dev/null & sh")]);
-    let mut turn = shell.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    let mut turn = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     wait_until(|| rig.world.json("ports")["ports"][0].is_object());
     let outside = rig.world.json("ports")["ports"][0]["outside"].take();
     assert_ne!(outside, inside);

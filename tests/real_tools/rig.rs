@@ -29,11 +29,12 @@ impl Rig {
         let path = format!("{0}/bin:{0}/npm/node_modules/.bin:{1}", tools.display(), world.env["PATH"].display());
         world.env.extend([("PATH", path.into()), ("SITE", world.base.join("site")), ("REAL_TOOLS", tools.clone())]);
         world.env.insert("NODE_PATH", tools.join("npm/node_modules"));
+        // Behind any proxy, npm checks the certificate of a bare address against the name `localhost`.
         world.sh(&format!(
             "mkdir $SITE; cd; echo guest:x:1000:1000::/:/bin/sh > $SITE/../passwd
             certify='openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc'
             $certify -subj /CN=authority -addext keyUsage=keyCertSign -keyout authority.key -out authority.pem
-            $certify -subj /CN={HOST} -addext subjectAltName=IP:{HOST} -addext basicConstraints=CA:false \
+            $certify -subj /CN={HOST} -addext subjectAltName=IP:{HOST},DNS:localhost -addext basicConstraints=CA:false \
                 -CA authority.pem -CAkey authority.key -keyout site.key -out site.pem
             cat site.key >> site.pem"
         ));

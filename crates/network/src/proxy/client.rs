@@ -9,6 +9,11 @@ use neuron_model::Destination;
 
 use super::PORT;
 
+/// The trait objects keep `io::copy` from using `splice`, which locks a pipe for as long as it waits for the socket.
+fn copy(from: &mut dyn Read, to: &mut dyn Write) -> io::Result<()> {
+    io::copy(from, to).map(drop)
+}
+
 /// Connects standard input and output to `destination`, until the far end closes. An error has the proxy's explanation.
 pub fn connect_standard_streams(destination: &Destination) -> io::Result<()> {
     let mut proxy = TcpStream::connect((Ipv4Addr::LOCALHOST, PORT))?;
@@ -26,9 +31,9 @@ pub fn connect_standard_streams(destination: &Destination) -> io::Result<()> {
         _ => return Err(io::Error::other("neuron-store's proxy has ended")),
     }
     std::thread::spawn(move || {
-        let _ = io::copy(&mut io::stdin(), &mut proxy);
+        let _ = copy(&mut io::stdin(), &mut proxy);
         proxy.shutdown(Shutdown::Write)
     });
     // Rust's standard output would keep back what does not end in a newline.
-    io::copy(&mut reader, &mut File::from(io::stdout().as_fd().try_clone_to_owned()?)).map(drop)
+    copy(&mut reader, &mut File::from(io::stdout().as_fd().try_clone_to_owned()?))
 }
