@@ -46,10 +46,14 @@ fn the_terminal_asks_once_about_each_host_and_keeps_each_answer_as_long_as_it_sa
 }
 
 #[test]
-fn an_answer_from_elsewhere_ends_the_terminals_question() {
+fn questions_begin_with_the_first_prompt_and_an_answer_from_elsewhere_ends_one() {
     let world = World::with_agent("");
+    world.sh("sed -i \"s/^hooks = true/&\\nnot_asked_at_start = ['192.0.2.1']/\" ~/.config/neuron-store/config.toml");
     let (prefix, mut terminal) = (beside_hosts(&world), Terminal::open(&world));
-    terminal.enter(&format!("{prefix} $NS standin")).enter("curl -s 192.0.2.1");
+    terminal.enter(&format!("{prefix} $NS standin")).enter("curl -s 192.0.2.1").expect("has not allowed");
+    terminal.expect("--- 0");
+    terminal.enter("echo {} | neuron-store hook start").expect("--- 0");
+    terminal.enter("curl -s 192.0.2.1");
     await_question(&mut terminal, "192.0.2.1:80");
     world.json("allow 192.0.2.1");
     assert!(terminal.expect("--- 0").contains("hello"));

@@ -35,6 +35,7 @@ pub struct Profile {
     pub keep_variables: Vec<String>,
     pub hosts: Vec<HostRule>,
     pub never_asked: Vec<HostRule>,
+    pub not_asked_at_start: Vec<HostRule>,
     /// The files outside its state in which the agent has settings or keys.
     settings: Vec<StatePath>,
     files: BTreeMap<RelPath, String>,
@@ -87,6 +88,7 @@ impl Profile {
         self.keep_variables.extend(more.keep_variables);
         self.hosts.extend(more.hosts);
         self.never_asked.extend(more.never_asked);
+        self.not_asked_at_start.extend(more.not_asked_at_start);
         self.settings.extend(more.settings);
         self.files.extend(more.files);
         self.placeholders.extend(more.placeholders);

@@ -147,6 +147,13 @@ impl Sandbox {
         self.network = Some(Network::new(context, workspace, access, profile, &agent_settings));
     }
 
+    /// From now on, whatever the agent tries to reach may be for the person's sake.
+    pub fn note_prompt(&self) {
+        if let Some(network) = &self.network {
+            network.not_asked_yet.lock().clear();
+        }
+    }
+
     pub fn announce_ports(&mut self, which: PortNotices) {
         if let Some(network) = &mut self.network {
             network.port_notices = which;

@@ -37,6 +37,9 @@ impl Asker<'_> {
     pub fn ask_each(mut self, questions: &mpsc::Receiver<Question>) {
         for question in questions {
             let host = &question.destination;
+            if self.network.not_asked_yet.lock().iter().any(|rule| rule.matches(host)) {
+                continue;
+            }
             if let Ok(Some(answer)) = self.ask_on_terminal(host).unwrap_or_else(|| self.ask_elsewhere(host)) {
                 question.answer(answer);
             }

@@ -7,9 +7,10 @@ use neuron_agents::Profile;
 use neuron_daemon::Layout;
 use neuron_git::Repository;
 use neuron_model::api::{Place, WorkspaceDoc};
-use neuron_model::{NetworkAccess, ThreadName, TurnId};
+use neuron_model::{HostRule, NetworkAccess, ThreadName, TurnId};
 use neuron_network::{Permissions, Registries, base_urls, destination_of_remote, proxy_variables, urls_after};
 use neuron_sandbox::{SSH_AGENT_PATH, ssh_through_proxy};
+use parking_lot::Mutex;
 
 use crate::context::Context;
 
@@ -36,6 +37,8 @@ pub struct Network {
     /// The socket of the person's `ssh-agent`, if that is relayed.
     pub(super) ssh_agent: Option<PathBuf>,
     pub port_notices: PortNotices,
+    /// The hosts from which the agent fetches news and updates as it starts. Emptied by its first prompt.
+    pub not_asked_yet: Mutex<Vec<HostRule>>,
 }
 
 fn permissions(
@@ -77,6 +80,7 @@ impl Network {
             turn: workspace.turn.id,
             permissions: (access == NetworkAccess::Ask)
                 .then(|| permissions(context, workspace, profile, agent_settings)),
+            not_asked_yet: Mutex::new(profile.map(|profile| profile.not_asked_at_start.clone()).unwrap_or_default()),
             ssh_agent: agent_socket.map(Into::into),
             // Text that is printed over an agent's screen garbles it.
             port_notices: if profile.is_some() { PortNotices::None } else { PortNotices::Renumbered },

@@ -67,6 +67,7 @@ impl Supervisor<'_> {
         conversation: Option<String>,
         exchange: Option<String>,
     ) -> Answer<HookReply> {
+        self.sandbox.note_prompt();
         let mut state = self.lock();
         if exchange.is_some() && state.prompt.as_ref().is_some_and(|open| open.exchange == exchange) {
             return self.join_turn(&mut state, prompt);
