@@ -1,4 +1,4 @@
-//! Landing a turn's git commit.
+//! Applying a turn's git commit.
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -18,7 +18,7 @@ fn land(bench: &Bench, policy: &str) -> f64 {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs_f64() - command_ended
 }
 
-pub fn landing(bench: &Bench, report: &mut Report) {
+pub fn applying(bench: &Bench, report: &mut Report) {
     let mut samples = Vec::new();
     bench.configure(POLICIES);
     bench.as_repository(|| {
@@ -39,5 +39,5 @@ pub fn landing(bench: &Bench, report: &mut Report) {
         }
     });
     bench.configure("");
-    report.compare("What landing a commit adds to a turn", "s", "`git commit -a`", samples).at_most(1.0);
+    report.compare("What applying a commit adds to a turn", "s", "`git commit -a`", samples).at_most(1.0);
 }

@@ -1,4 +1,4 @@
-//! Landing a dependency directory with its turn.
+//! Applying a dependency directory with its turn.
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -29,7 +29,7 @@ fn land(bench: &Bench) -> f64 {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs_f64() - command_ended
 }
 
-pub fn landing(_: &Bench, report: &mut Report) {
+pub fn applying(_: &Bench, report: &mut Report) {
     let bench = project();
     let edit = || {
         bench.sh("sync");
@@ -52,6 +52,6 @@ pub fn landing(_: &Bench, report: &mut Report) {
     };
     let samples: Vec<_> = (0..bench.runs).map(sample).collect();
     let pairs = |at: usize| samples.iter().map(move |sample| sample[at]);
-    report.compare("Landing a `node_modules` of 30,000 files", "s", "`cp -a` and `sync`", pairs(0)).at_most(2.0);
+    report.compare("Applying a `node_modules` of 30,000 files", "s", "`cp -a` and `sync`", pairs(0)).at_most(2.0);
     report.compare("The next turn, which edits one file", "s", "the same turn before", pairs(1)).at_most(1.5);
 }

@@ -3,26 +3,23 @@
 //! With UPDATE=1, what is new is written to the two files. Nothing is ever taken out of the list of what is released.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use serde_json::Value;
 
+use super::{top_level_commands, update};
 use crate::support::*;
 
 const RELEASED: &str = include_str!("../../fixtures/interface.txt");
 const REFERENCE: &str = include_str!("../../docs/reference.md");
 
-fn update(path: &str, text: &str) -> bool {
-    let write = |_| std::fs::write(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path), text).unwrap();
-    std::env::var_os("UPDATE").map(write).is_some()
-}
-
 /// Each command's words and help, with those below it. The verbs under `plan` are given once, at the top.
 fn helps(world: &World, words: &str) -> Vec<(String, String)> {
     let help = world.text(format!("{words} -h").trim());
     let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
-    let names = names.filter(|name| !["", "help"].contains(name) && words != " plan");
+    let names = listed.filter_map(|line| Some(line.strip_prefix("  ")?.split(' ').next()?.to_owned()));
+    // The program's own help groups the commands by task.
+    let names = if words.is_empty() { top_level_commands(world) } else { names.collect() };
+    let names = names.into_iter().filter(|name| !["", "help"].contains(&&**name) && words != " plan");
     let below: Vec<_> = names.flat_map(|name| helps(world, &format!("{words} {name}"))).collect();
     [(format!("neuron-store{words}"), help)].into_iter().chain(below).collect()
 }

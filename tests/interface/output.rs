@@ -115,7 +115,8 @@ fn the_log_filters_by_thread_path_and_number() {
 #[test]
 fn every_command_has_help_with_an_example() {
     let world = World::new("");
-    let (mut waiting, mut seen) = (vec![String::new()], 0);
+    let commands = super::top_level_commands(&world).into_iter().filter(|name| name != "help");
+    let (mut waiting, mut seen) = (Vec::from_iter(commands.map(|name| name + " ")), 0);
     while let Some(command) = waiting.pop() {
         let help = world.text(&format!("{command}--help"));
         assert!(help.contains("Example") && help.contains("--json"), "{command}");

@@ -73,7 +73,8 @@ fn two_turns_each_have_one_port_and_the_first_keeps_its_number() {
         assert_eq!(world.sh(&format!("curl -s localhost:{}/{thread}", row["outside"])).trim(), thread);
     }
     assert!(world.text("ports").contains(&format!("t1 (one)  port {port} is at http://localhost:{port}\n")));
-    (one.resume(0), two.resume(0));
+    one.resume(0);
+    two.resume(0);
     assert!(ports(&world, 0).is_empty() && world.sh(&format!("curl -s localhost:{port} || true")).is_empty());
 }
 
@@ -95,7 +96,8 @@ fn the_pages_port_is_out_of_reach_and_its_server_refuses_a_turn_that_was_allowed
 
     // A tab that is still open would trust whatever answers on that port.
     world.json(&format!("allow localhost:{port} --remove"));
-    (page.kill().unwrap(), page.wait().unwrap());
+    page.kill().unwrap();
+    page.wait().unwrap();
     let turn = world.paused(EVERYDAY, &serve_files("127.0.0.1", &port), "");
     assert_ne!(ports(&world, 1)[0]["outside"].to_string(), port);
     turn.resume(0);

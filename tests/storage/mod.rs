@@ -5,3 +5,4 @@ mod collection;
 mod damage;
 mod formats;
 mod projects;
+mod purging_text;

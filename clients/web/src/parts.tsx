@@ -2,9 +2,10 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import type { Failure } from "./api";
+import { keyOf } from "./bytes";
 import type { Loaded } from "./hooks";
-import type { ChangeKind, Lines, Reason, Turn, Warning } from "./types";
-import { BLOCKING, capital, phaseOf, REASONS, several } from "./words";
+import type { ChangeKind, Lines, OtherChange, Reason, Turn, Warning } from "./types";
+import { BLOCKING, capital, explain, phaseOf, several } from "./words";
 
 type Tone = "good" | "warn" | "bad" | "info" | "quiet";
 type Parent = { children?: ComponentChildren };
@@ -84,16 +85,16 @@ export const Counts = ({ lines }: { lines?: Lines | null }) => (
   </span>
 );
 
-export function Reasons({ reasons }: { reasons: Reason[] }) {
-  const codes = [...new Set(reasons.map((reason) => reason.code))];
-  if (codes.length === 0) return null;
+export function Reasons({ reasons, others = [] }: { reasons: Reason[]; others?: OtherChange[] }) {
+  if (reasons.length === 0) return null;
+  const byPath = new Map(others.map((other) => [keyOf(other.path), other]));
   return (
     <ul class="reasons">
-      {codes.map((code) => {
-        const paths = reasons.flatMap((reason) => (reason.code === code && reason.path) || []);
+      {[...Map.groupBy(reasons, (reason) => explain(reason, byPath))].map(([label, group]) => {
+        const paths = group.flatMap((reason) => reason.path ?? []);
         return (
-          <li key={code} class={BLOCKING.includes(code) ? "bad" : "warn"}>
-            {REASONS[code] ?? code}
+          <li key={label} class={group.some(({ code }) => BLOCKING.includes(code)) ? "bad" : "warn"}>
+            {label}
             {paths.length > 0 && <code>{several(paths)}</code>}
           </li>
         );

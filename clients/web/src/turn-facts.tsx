@@ -3,7 +3,7 @@ import { nameOf, visible } from "./bytes";
 import { Badge } from "./parts";
 import { href } from "./route";
 import type { Turn } from "./types";
-import { several } from "./words";
+import { authors, several } from "./words";
 
 const failedCheck = (turn: Turn) => turn.checks.filter((run) => run.current && run.exit_code !== 0).at(-1);
 
@@ -25,7 +25,7 @@ export function CheckOutput({ turn }: { turn: Turn }) {
   );
 }
 
-/** A line for each dependency directory that lands with the turn, and one for what stays in its thread. */
+/** A line for each dependency directory that is applied with the turn, and one for what stays in its thread. */
 export function IgnoredPaths({ turn }: { turn: Turn }) {
   const isKept = turn.scratch.length > 0 && turn.state !== "rejected";
   if (turn.dependencies.length === 0 && !isKept) return null;
@@ -38,9 +38,22 @@ export function IgnoredPaths({ turn }: { turn: Turn }) {
       ))}
       {isKept && (
         <li>
-          Ignored, and kept in the thread <code>{several(turn.scratch)}</code>
+          Ignored, so not copied to your project <code>{several(turn.scratch)}</code>
         </li>
       )}
+    </ul>
+  );
+}
+
+export function MergedWith({ turn }: { turn: Turn }) {
+  const groups = Map.groupBy(turn.other_changes ?? [], (other) => authors(other, "your own changes"));
+  return (
+    <ul class="reasons">
+      {[...groups].map(([names, others]) => (
+        <li key={names}>
+          Merged with {names} <code>{several(others.map((other) => other.path))}</code>
+        </li>
+      ))}
     </ul>
   );
 }

@@ -1,5 +1,5 @@
-import { nameOf } from "./bytes";
-import type { Bytes, Mark, Turn } from "./types";
+import { keyOf, nameOf } from "./bytes";
+import type { Bytes, Mark, OtherChange, Reason, Turn } from "./types";
 
 export const count = (number: number, noun: string): string =>
   `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
@@ -36,8 +36,8 @@ export const isPending = (turn: Turn): boolean => ["held", "draft"].includes(tur
 
 export const BLOCKING = ["conflict", "changed", "busy", "editor", "filesystem", "other_branch"];
 
-export const REASONS: Record<string, string> = {
-  conflict: "Conflicts with your own change",
+const REASONS: Record<string, string> = {
+  conflict: "Conflicts with a change made meanwhile",
   changed: "Has changed since",
   busy: "In use, or a turn is still running or held",
   editor: "Waits for your editor",
@@ -65,3 +65,14 @@ export const REASONS: Record<string, string> = {
   unchecked: "Its check has not been run on the project as it is now",
   check_failed: "Its check failed",
 };
+
+/** Names whoever made a change, with `person` as the words for the person. */
+export const authors = (other: OtherChange, person: string): string =>
+  [several(other.turns), other.person && person].filter(Boolean).join(" and ");
+
+export function explain({ code, path }: Reason, others: Map<string, OtherChange>): string {
+  const other = path && others.get(keyOf(path));
+  if (other && code === "conflict") return `Conflicts with ${authors(other, "your own change")}`;
+  if (other && code === "changed") return `Changed since by ${authors(other, "you")}`;
+  return REASONS[code] ?? code;
+}

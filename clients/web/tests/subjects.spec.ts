@@ -98,3 +98,17 @@ test("revising a turn leaves out what was unticked", async ({ world, page }) => 
   world.json("accept", "t2");
   expect([world.read("a.txt"), world.sh("ls")]).toEqual([lines({ 2: "first" }), "a.txt\nrevised\n"]);
 });
+
+test("undoing a revert is named so, and a conflict names the turn that is in the way", async ({ world, page }) => {
+  world.turn("sed -i 3s/.*/one/ a.txt");
+  world.json("revert", "t1");
+  world.turn("sed -i 3s/.*/held/ a.txt", "--review", "--thread", "other");
+  await world.open();
+  await world.button("Undo").click();
+  await expect(world.sheet).toContainText("Undo the revert of t1");
+  await expect(world.sheet).toContainText("Puts back t1.");
+  await world.approve();
+  world.json("retry", "t2");
+  await world.open("thread=other");
+  await expect(page.getByText("Conflicts with t1")).toBeVisible();
+});

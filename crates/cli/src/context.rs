@@ -88,9 +88,14 @@ impl Context {
         Settings::load(self.layout.settings.as_deref())
     }
 
+    /// Whether there is a person at a terminal who can be asked.
+    pub fn has_person(&self) -> bool {
+        !self.out.json && std::io::stdin().is_terminal()
+    }
+
     /// Fails unless there is a person at a terminal who can confirm what a command is about to do.
     pub fn require_person(&self) -> Answer<()> {
-        if self.out.json || !std::io::stdin().is_terminal() {
+        if !self.has_person() {
             return Err(ApiError::new(ErrorCode::Usage, "this command asks first, and there is nobody to ask")
                 .hint("add --yes"));
         }

@@ -10,12 +10,11 @@ pub fn in_words(advice: &Advice) -> String {
             "run `neuron-store accept {id}` or `neuron-store reject {id}`, go on from it with --on {id}, or use another \
              --thread"
         ),
-        AcceptInstead(id) => format!("`neuron-store accept {id}` publishes it"),
+        AcceptInstead(id) => format!("`neuron-store accept {id}` applies it"),
         ReapplyInstead(id) => format!("`neuron-store reapply {id}` puts it back"),
         RevertInstead(id) => format!("`neuron-store revert {id}` takes it back"),
         WaitOrUseAnotherThread => "wait for it, or use another --thread".into(),
         WaitUntilItEnds => "wait for it to end".into(),
-        StopItsCommand => "interrupt its `run`, or use `workspace discard`".into(),
         RestartSession => "leave this run and start it again; `neuron-store status` shows what was kept".into(),
         EndMappingProcess => "the workspace is still open; end the process that maps the file, and try again".into(),
         ListThreads => "`neuron-store threads` says what it waits for".into(),

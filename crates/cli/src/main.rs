@@ -3,6 +3,7 @@
 mod args;
 mod client;
 mod commands;
+mod conflicts;
 mod context;
 mod exit;
 mod hints;
@@ -74,13 +75,13 @@ fn run_as_child_process(arguments: &[OsString]) -> Option<u8> {
 
 /// The names of the agents' profiles. If the settings cannot be read, the command that follows says so.
 fn agent_names() -> Vec<String> {
-    let settings = Context::new(None, None, Output { json: false }).and_then(|context| context.settings());
+    let settings = Context::new(None, None, Output::default()).and_then(|context| context.settings());
     settings.unwrap_or_default().agents.names().map(|(name, _)| name).collect()
 }
 
 fn run(cli: Cli) -> u8 {
     let intent = cli.intent();
-    let out = Output { json: cli.json };
+    let out = Output { json: cli.json, may_page: !cli.no_pager };
     Context::new(cli.directory.as_deref(), cli.thread, out)
         .and_then(|context| commands::run(&context, cli.command))
         .unwrap_or_else(|error| report_error(error, intent))
@@ -100,6 +101,6 @@ fn report_usage(error: &clap::Error, words: &[OsString], intent: Intent) -> u8 {
 
 fn report_error(error: ApiError, intent: Intent) -> u8 {
     let status = if intent.runs_command { exit::NOT_STARTED } else { exit::for_error(error.code) };
-    Output { json: intent.json }.error(error);
+    Output { json: intent.json, may_page: false }.error(error);
     status
 }

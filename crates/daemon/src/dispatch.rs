@@ -99,15 +99,15 @@ fn route(
             BeginCheck, EndCheck, RecordCheck, BeginTrial, EndTrial, CommitTurns, Blame,
             Allow, ListQuestions, AnswerQuestion, ListPorts, OpenRelay, FollowRelay, ReportToDaemon,
             AskAboutHost, AwaitAnswer,
-            Retry, Instruct, ReadConflict, Resolve, ListResolutions, MergeText,
-            SendMessage, StartAttempts, ReadAttempts, Cancel, ReadOutput, ListBranches, ChangeBranch,
+            Retry, Instruct, ReadConflict, ListConflicts, Resolve, ResolveAll, ListResolutions, MergeText,
+            SendMessage, StartAttempts, ReadAttempts, Cancel, AwaitCancel, ReadOutput, ListBranches, ChangeBranch,
             BindEditor, AttachEditor, UpdateEditor, AnswerEditor, ClaimProject, ReleaseProject, ReadEditor,
             MakePlan, ApplyPlan, Perform, Verify, Dismiss,
-            TakeSnapshot, Log, Show, Pin, Diff, Cat, Export, Bundle,
+            TakeSnapshot, Log, Show, Pin, Diff, DiffStat, Cat, Export, Bundle,
             OpenReview, ReviewFiles, ReviewDiff, ReviewContent, ListCards, ListFiles, SearchFiles, ReadFile,
             ListNotes, ListNoteChanges, PutNote, ReplaceNote,
             ListProjects, FindProject, Watch, Attach, Forget,
-            Collect, Usage, Fsck, Purge, ListScratch, ClearScratch,
+            Collect, Usage, Fsck, Purge, PurgeText, ListScratch, ClearScratch,
         ]
     }
 }

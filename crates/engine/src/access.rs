@@ -20,6 +20,8 @@ use crate::turns::recovery::recover;
 /// How long a command that an editor has started waits for that editor's save. A hook that runs the command in the
 /// background lets the save end well within this time.
 const TIME_FOR_OWN_EDITOR: Duration = Duration::from_secs(2);
+/// How often a request that waits looks whether it has been cancelled.
+const CANCELLATION_CHECK: Duration = Duration::from_millis(500);
 
 /// As [`with_lock`], for a client's request. A request from an editor's save hook is refused, if the holder of the lock is
 /// waiting for that very save: each would wait for the other.
@@ -109,6 +111,16 @@ pub fn read<'a>(core: &'a Core, place: &Place) -> Answer<(Arc<Project>, Journal<
     }
     let journal = core.journal(&project);
     Ok((project, journal))
+}
+
+/// Waits until `look` finds something. `None` if the request is cancelled first.
+pub fn wait_for<T>(core: &Core, context: &Context, mut look: impl FnMut() -> Option<T>) -> Option<T> {
+    while context.cancellation().check().is_ok() && !core.is_stopping() {
+        if let Some(found) = core.notifier.wait_for(CANCELLATION_CHECK, &mut look) {
+            return Some(found);
+        }
+    }
+    None
 }
 
 fn recover_then<T>(

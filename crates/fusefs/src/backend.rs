@@ -125,6 +125,10 @@ impl Workspace for FuseWorkspace {
         self.view.peek(base)
     }
 
+    fn observe(&self, base: TreeId) -> Result<Capture> {
+        self.view.observe(base)
+    }
+
     fn has_lost_writes(&self) -> bool {
         self.view.has_lost_writes()
     }

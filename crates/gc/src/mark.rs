@@ -27,7 +27,8 @@ impl Reference {
         Self::Other(Entry::File { blob, size: 0, mode: 0 })
     }
 
-    pub(crate) fn entry(&self) -> Entry {
+    /// The content as an entry of a tree, without a true size or mode.
+    pub fn entry(&self) -> Entry {
         match *self {
             Self::Manifest(tree) => Entry::Dir { tree, mode: 0 },
             Self::File(_, blob) => Entry::File { blob, size: 0, mode: 0 },

@@ -18,6 +18,7 @@ mod refs;
 mod replica;
 mod repository;
 mod runner;
+mod search;
 mod status;
 mod writing;
 

@@ -20,5 +20,5 @@ pub use errors::expired;
 pub use journal::{Journal, UNREGISTERED};
 pub use outcomes::event_of;
 pub use proposal::{add_revision, delta_at, merged_files};
-pub use records::{Agenda, Binding, Branch, Claim, Expirable, Handover, Interlude, Thread};
+pub use records::{Agenda, Binding, Branch, Claim, Expirable, Handover, Interlude, Thread, UnsavedResolutions};
 pub use revisions::Stored;

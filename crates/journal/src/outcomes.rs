@@ -90,6 +90,7 @@ impl Edit<'_> {
             }
             if operation.verb == Verb::Accept && operation.state == OperationState::Committed {
                 turn.proposal.scratch_undo = None;
+                turn.proposal.other_changes.clone_from(&operation.history.other_changes);
                 let dependencies = std::mem::take(&mut turn.proposal.dependencies).into_iter();
                 for dir in dependencies {
                     if operation.history.dependencies.contains(&dir.path) {

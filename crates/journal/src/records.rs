@@ -116,7 +116,7 @@ pub struct Handover {
 /// A turn's resolutions of conflicts with unsaved text: each path, the hash of that text, and the resolved text. They
 /// contain unsaved text, so they are kept apart from the turn, and only for as long as it waits.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct UnsavedResolutions(pub Vec<(RelPath, BlobId, Bytes)>);
+pub struct UnsavedResolutions(pub(crate) Vec<(RelPath, BlobId, Bytes)>);
 
 macro_rules! records {
     ($($type:ty => $table:ident by $key:ty,)*) => {$(

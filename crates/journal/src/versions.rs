@@ -88,14 +88,20 @@ impl Journal<'_> {
             leaf.take_if(|leaf| leaf.is_dir());
         }
         states.dedup_by(|later, earlier| later.1 == earlier.1);
-        let versions =
-            states.into_iter().skip_while(|(_, leaf, ..)| leaf.is_none()).map(|(time, leaf, rev, by)| VersionDoc {
+        let mut versions = Vec::new();
+        for (time, leaf, rev, by) in states.into_iter().skip_while(|(_, leaf, ..)| leaf.is_none()) {
+            let turn = by.and_then(|operation| operation.history.subject);
+            versions.push(VersionDoc {
                 rev,
                 seen: time.to_text(),
                 operation: by.map(|operation| operation.id),
-                turn: by.and_then(|operation| operation.history.subject),
+                turn,
+                message: turn.map(|id| self.require::<Turn>(&id)).transpose()?.map(|it| it.message).unwrap_or_default(),
+                taken_back: by.is_some_and(|operation| operation.history.marks.iter().any(|mark| !mark.applied)),
                 entry: leaf.as_ref().map(Into::into),
             });
-        Ok(versions.collect::<Vec<_>>().into_iter().rev().collect())
+        }
+        versions.reverse();
+        Ok(versions)
     }
 }

@@ -28,7 +28,7 @@ pub use records::proposal::{
     CheckRun, Exclusions, MergedCheck, Proposal, Resolver, ResolverKind, Revision, RevisionCause, Side, StoredDelta,
     Unmergeable, WholeFile,
 };
-pub use records::reason::{Reason, ReasonCode};
+pub use records::reason::{OtherChange, Reason, ReasonCode};
 pub use records::scratch::{DependencyDir, EarlierScratch, KeptFile, MovedContent, ScratchUndo};
 pub use records::snapshot::Snapshot;
 pub use records::turn::{Change, ChangeKind, Contacts, Conversation, Origin, Turn};

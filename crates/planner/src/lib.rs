@@ -25,6 +25,8 @@ pub use stand_ins::manifest::ManifestFiles;
 pub use stand_ins::unsaved::WithUnsavedEdits;
 pub use text::blame::Blame;
 pub use text::buffer::{buffer_bytes, line_edits, plain_text};
+pub use text::secret::Secret;
+pub use text::words::changed_words;
 pub use trees::changes::summarise;
 pub use trees::diff::{Delta, diff, known_actions};
 pub use trees::edit::{edit_tree, tree_of};

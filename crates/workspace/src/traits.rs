@@ -60,6 +60,11 @@ pub trait Workspace: Send + Sync {
     /// As [`Self::seal`], and the turn goes on. Its writers must be stopped meanwhile.
     fn peek(&self, base: TreeId) -> Result<Capture>;
 
+    /// As [`Self::peek`], while the turn's writers go on. The result is only for showing: a file in it may be half written.
+    fn observe(&self, base: TreeId) -> Result<Capture> {
+        self.peek(base)
+    }
+
     /// Whether the process that had the workspace open ended during the latest turn, with writes that are now lost.
     fn has_lost_writes(&self) -> bool;
 

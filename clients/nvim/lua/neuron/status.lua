@@ -170,7 +170,10 @@ local function tell_operation(operation)
   if operation.state == "recovery_required" and is_new(operation.id .. " torn") then
     task.say(("%s is partial, see :NeuronStatus: %s"):format(subject, outcomes), vim.log.levels.WARN)
   elseif operation.state == "committed" and is_new(operation.id) then
-    local verb = operation.verb == "accept" and "applied" or operation.verb
+    local mark, verb = operation.turns[1], operation.verb
+    if mark then
+      verb = verb == "accept" and "applied" or mark.applied and "put back" or "taken back"
+    end
     task.say(("%s %s%s"):format(subject, verb, outcomes ~= "" and ": " .. outcomes or ""))
   end
 end

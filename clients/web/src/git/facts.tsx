@@ -8,7 +8,7 @@ const SHOWN_COMMITS = 5;
 const STATES: Record<GitState, string> = {
   landed: "",
   waiting: ", waiting on a ref of their own",
-  kept: ", not published",
+  kept: ", not in your repository",
 };
 
 const shortName = (ref: string): string => ref.replace(/^refs\/(heads|tags|remotes)\//, "");
@@ -46,7 +46,7 @@ export function GitWorkList({ turn }: { turn: Turn }) {
   );
 }
 
-/** Whether the turn's files have been published without its commits. */
+/** Whether the turn's files have been applied without its commits. */
 export const hasKeptCommits = (turn: Turn): boolean =>
   ["applied", "no_change"].includes(turn.state) &&
   turn.git.some((work) => work.state === "kept" && work.commits.length > 0);

@@ -63,7 +63,7 @@ function Try({ turn, provider }: { turn: Turn; provider?: string }) {
           </button>
         )}
       </footer>
-      {isPending(turn) && <Reasons reasons={turn.reasons.filter(({ code }) => code !== "requested")} />}
+      {isPending(turn) && <Reasons reasons={turn.reasons.filter(({ code }) => code !== "requested")} others={turn.other_changes} />}
       <CheckOutput turn={turn} />
       <IgnoredPaths turn={turn} />
       {hasDiff && <Diffs turn={turn} />}

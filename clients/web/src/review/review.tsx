@@ -85,7 +85,7 @@ function TurnReview({ turn }: { turn: Turn }) {
           </>
         )}
       </div>
-      {isPending(turn) && <Reasons reasons={turn.reasons} />}
+      {isPending(turn) && <Reasons reasons={turn.reasons} others={turn.other_changes} />}
       <GitWorkList turn={turn} />
       <IgnoredPaths turn={turn} />
       <CheckOutput turn={turn} />

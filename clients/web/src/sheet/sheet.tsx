@@ -33,7 +33,7 @@ function Summary({ plan }: { plan: Plan }) {
     plan.actions.length > 0 ? `Writes ${count(plan.actions.length, "path")}.` : !plan.dependencies && "Writes no file.",
     plan.dependencies && `Writes the dependencies in ${several(plan.dependencies)}.`,
     ...(plan.git ?? []).map(describeGitActions),
-    put && `Puts in ${put}.`,
+    put && `${plan.verb === "accept" ? "Applies" : "Puts back"} ${put}.`,
     taken && `Takes back ${taken}.`,
     plan.branch && `Thread ${plan.thread} goes on in branch ${plan.branch}.`,
     plan.skipped.length > 0 && `Leaves alone ${several(plan.skipped)}, which somebody else changed.`,
@@ -155,7 +155,7 @@ function PlanSheet({ open }: { open: Proposal }) {
           title="This cannot be applied as things are"
           actions={mayMerge && <button onClick={() => replan({ merge: true })}>Merge with those changes</button>}
         >
-          <Reasons reasons={plan.data.reasons} />
+          <Reasons reasons={plan.data.reasons} others={plan.data.other_changes} />
           {open.request.verb === "save" &&
             "Your draft is kept. Close this sheet to see the saved file, and to merge it by hand."}
         </Banner>

@@ -45,7 +45,7 @@ export function propose(
 /** Opens the sheet that undoes or redoes `step`, and no other. */
 export function proposeStep(verb: "undo" | "redo", thread: string, step: StackStep): void {
   propose(
-    `${capital(verb)} ${nameOfStep(step)}`,
+    `${capital(verb)} ${nameOfStep(verb, step)}`,
     { verb, thread, merge: false },
     { subject: { of: verb, thread, step } },
   );

@@ -12,7 +12,13 @@ export type Subject =
 
 export const MOVED_ON = "moved_on";
 
-export const nameOfStep = (step: StackStep): string => turnsOf(step.turns) || `${step.operation} (${step.verb})`;
+/** What undo or redo is about. A step that first took turns back is named so, since undoing it puts them back. */
+export function nameOfStep(verb: "undo" | "redo", { turns, operation, verb: made }: StackStep): string {
+  if (turns.length === 0) return `${operation} (${made})`;
+  // The step that redo takes is the undo, which moved each turn the other way.
+  const tookBack = turns.every((mark) => mark.applied === (verb === "redo"));
+  return tookBack ? `the revert of ${turnsOf(turns)}` : turnsOf(turns);
+}
 
 /** Fails with the code `MOVED_ON` unless the thread is still where the subject has it. */
 export async function checkSubject(subject: Subject): Promise<void> {
@@ -26,7 +32,7 @@ export async function checkSubject(subject: Subject): Promise<void> {
   if (next?.operation === subject.step.operation) return;
   throw new Problem({
     code: MOVED_ON,
-    message: `${nameOfStep(subject.step)} is no longer the next thing to ${subject.of}`,
+    message: `${nameOfStep(subject.of, subject.step)} is no longer the next thing to ${subject.of}`,
   });
 }
 

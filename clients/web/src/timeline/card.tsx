@@ -6,7 +6,7 @@ import { NetworkFacts } from "../network/facts";
 import { Badge, Counts, KindMark, Reasons, State, Warnings } from "../parts";
 import { href } from "../route";
 import { ask, propose, proposeStep, turnToCommit } from "../sheet/state";
-import { CheckOutput, CompareTries, IgnoredPaths, Verdict } from "../turn-facts";
+import { CheckOutput, CompareTries, IgnoredPaths, MergedWith, Verdict } from "../turn-facts";
 import type { Card, PlanRequest, StackStep, Turn } from "../types";
 import { capital, count, isPending, when } from "../words";
 import { Output } from "./output";
@@ -108,7 +108,8 @@ export function TurnCard({
           {total > SHOWN && <li class="row faint">and {count(total - SHOWN, "more file")}</li>}
         </ul>
       )}
-      {isPending(turn) && <Reasons reasons={turn.reasons} />}
+      {isPending(turn) && <Reasons reasons={turn.reasons} others={turn.other_changes} />}
+      {turn.state === "applied" && <MergedWith turn={turn} />}
       <GitWorkList turn={turn} />
       <IgnoredPaths turn={turn} />
       <NetworkFacts turn={turn} />

@@ -15,7 +15,7 @@ pub fn parse_as_agent(words: &[OsString], agents: &[String]) -> Option<Cli> {
     names.map(|at| arguments.split_at(at)).find_map(|(options, command)| {
         let line = [&[program.clone(), "run".into()], options, &["--".into()], command].concat();
         let mut cli = Cli::try_parse_from(line).ok()?;
-        match &mut cli.command {
+        match cli.command.as_mut()? {
             Command::Run { start, execution, .. } if execution.command == command => {
                 start.policy.fallback = Some(Policy::EVERYDAY);
                 Some(cli)

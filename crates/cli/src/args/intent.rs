@@ -17,10 +17,12 @@ impl Cli {
     pub fn intent(&self) -> Intent {
         let runs_command = matches!(
             self.command,
-            Command::Run { .. }
-                | Command::Shell { .. }
-                | Command::Thread(ThreadCommand::Check { .. })
-                | Command::Workspace(Workspace::Exec { .. })
+            Some(
+                Command::Run { .. }
+                    | Command::Shell { .. }
+                    | Command::Thread(ThreadCommand::Check { .. })
+                    | Command::Workspace(Workspace::Exec { .. })
+            )
         );
         Intent { json: self.json, runs_command }
     }

@@ -3,6 +3,7 @@
 //! The doc comments on commands and their fields are the program's help.
 
 mod agent;
+mod help;
 mod intent;
 mod threads;
 mod top;
@@ -13,7 +14,7 @@ mod verbs;
 pub use self::agent::parse_as_agent;
 pub use self::intent::Intent;
 pub use self::threads::{Branch, Resolution, ThreadCommand, Threads};
-pub use self::top::{Cli, Command};
+pub use self::top::{Cli, Command, Comparing};
 pub use self::turns::{Attempts, Confinement, Execution, HookEvent, Publishing, Start, Workspace};
 pub use self::upkeep::{Daemon, Projects, Scratch};
 pub use self::verbs::{Consent, RewindMode, Verb};

@@ -45,28 +45,32 @@ pub enum ThreadCommand {
         #[arg(short, long)]
         follow: bool,
     },
-    /// Stop a provider or a held turn's wait, leaving a draft; or take a message out of the queue
+    /// Stop a running turn or a held turn's wait, leaving a draft; or take a message out of the queue
     #[command(after_help = "Example:\n  neuron-store cancel --thread docs")]
     Cancel {
-        /// [default: the thread's running or held turn]
+        /// [default: the thread's running or held turn, or the one that is running]
         #[arg(value_name = "TURN|MESSAGE")]
         id: Option<String>,
     },
-    /// Merge a held turn again, and publish it if nothing holds it; with a provider, allow one more repair
+    /// Merge a held turn again, and apply it if nothing holds it; with a provider, allow one more repair
     #[command(after_help = "Example:\n  neuron-store retry t3")]
     Retry {
-        turn: String,
+        /// [default: the one that waits]
+        turn: Option<String>,
         #[command(flatten)]
         approval: Approval,
     },
-    /// Resolve a conflict; the turn stays held until `accept`
-    #[command(
-        after_help = "Examples:\n  neuron-store resolve t3 src/main.c --tool\n  neuron-store resolve t3 --instruct 'Keep my names'"
-    )]
+    /// Settle conflicts, one by one or all at once; the turn stays held until `accept`
+    #[command(after_help = "Without a choice, this asks about each conflict.\n\n\
+        Examples:\n  neuron-store resolve t3\n  neuron-store resolve t3 --theirs --all\n  neuron-store resolve t3 src/main.c --tool")]
     Resolve {
-        turn: String,
-        #[arg(required_unless_present = "instruct", conflicts_with = "instruct")]
+        /// [default: the one that waits]
+        turn: Option<PathBuf>,
+        #[arg(conflicts_with_all = ["instruct", "all"])]
         path: Option<PathBuf>,
+        /// Settle every conflict, with --mine or --theirs
+        #[arg(long, requires = "Resolution", conflicts_with_all = ["from", "tool", "instruct"])]
+        all: bool,
         #[command(flatten)]
         how: Resolution,
     },
@@ -99,7 +103,7 @@ pub enum Threads {
 }
 
 #[derive(Args)]
-#[group(required = true, multiple = false)]
+#[group(multiple = false)]
 pub struct Resolution {
     /// Take your side of the conflicting hunks, or your whole file if it cannot be merged
     #[arg(long)]

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand};
+use clap::{Args, Parser, Subcommand};
 use neuron_model::{HostRule, ThreadName};
 
 use super::threads::ThreadCommand;
@@ -15,9 +15,8 @@ use super::verbs::{Consent, Verb};
 /// it back whenever you like.
 #[derive(Parser)]
 #[command(name = "neuron-store", version, max_term_width = 110)]
-#[command(override_usage = "neuron-store [OPTIONS] <COMMAND>\n       neuron-store [OPTIONS OF RUN] <AGENT> [ARGS]...")]
-#[command(after_help = "An AGENT is claude, codex, gemini, opencode, aider, or one of [agents] in the settings.\n\n\
-    Examples:\n  neuron-store claude --resume\n  neuron-store run -- sh -c 'sed -i s/colour/color/ *.c'\n  neuron-store undo")]
+#[command(override_usage = "neuron-store [OPTIONS] [COMMAND]\n       neuron-store [OPTIONS OF RUN] AGENT [ARGS]...")]
+#[command(help_template = super::help::template())]
 pub struct Cli {
     /// Act as if started in DIR
     #[arg(short = 'C', global = true, value_name = "DIR", help_heading = "Everywhere")]
@@ -28,13 +27,16 @@ pub struct Cli {
     /// The line of turns to work in [default: main]
     #[arg(long, global = true, value_name = "NAME", help_heading = "Everywhere")]
     pub thread: Option<ThreadName>,
+    /// Print without a pager
+    #[arg(long, global = true, help_heading = "Everywhere")]
+    pub no_pager: bool,
     #[command(subcommand)]
-    pub command: Command,
+    pub command: Option<Command>,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Run a command as one protected turn, or an agent with a turn for each prompt, and publish what it changed
+    /// Run a command as one protected turn, or an agent with a turn for each prompt, and apply what it changed
     #[command(
         after_help = "Examples:\n  neuron-store run -- claude\n  neuron-store run -m 'format the sources' -- cargo fmt"
     )]
@@ -70,7 +72,7 @@ pub enum Command {
         /// [default: the one that `run` would use]
         name: Option<String>,
     },
-    /// In `shell`: publish what has changed, and go on from the project as it is now
+    /// In `shell`: apply what has changed, and go on from the project as it is now
     #[command(after_help = "Example:\n  neuron-store checkpoint -m 'rename the module'")]
     Checkpoint {
         /// What the turn that ends was for
@@ -96,27 +98,23 @@ pub enum Command {
         /// At most N of each
         #[arg(short = 'n', value_name = "N")]
         limit: Option<usize>,
+        /// Show the patch of each
+        #[arg(short, long)]
+        patch: bool,
         /// Only those that changed something at or below PATH
         path: Option<PathBuf>,
     },
     /// Show a turn, operation, snapshot, message or plan
     #[command(after_help = "Example:\n  neuron-store show t3")]
     Show {
-        /// [default: the thread's newest turn]
+        /// [default: the turn that waits, or the thread's newest]
         id: Option<String>,
     },
-    /// Print a patch that `git apply` takes
+    /// Show what a turn has changed, as a patch that `git apply` takes
     #[command(
-        after_help = "Examples:\n  neuron-store diff t3\n  neuron-store diff s1 t3.result\n  neuron-store diff | git apply --stat"
+        after_help = "Examples:\n  neuron-store diff t3 --stat\n  neuron-store diff t3 -- src\n  neuron-store diff s1 t3.result"
     )]
-    Diff {
-        /// A turn, operation or plan; or a revision, which alone is compared with the project [default: the thread's
-        /// newest turn]
-        #[arg(value_name = "ID|REV")]
-        from: Option<String>,
-        #[arg(value_name = "REV")]
-        to: Option<String>,
-    },
+    Diff(Comparing),
     /// Show which turn wrote each line of a file
     #[command(after_help = "Example:\n  neuron-store blame src/main.c")]
     Blame { path: PathBuf },
@@ -145,7 +143,7 @@ pub enum Command {
     /// List the ports that running turns listen on, and where each is outside
     #[command(after_help = "Example:\n  neuron-store ports")]
     Ports,
-    /// Run a command on the project as it would be with a held turn, and publish nothing
+    /// Run a command on the project as it would be with a held turn, and apply nothing
     #[command(after_help = "Example:\n  neuron-store preview t3 -- npm run dev")]
     Preview {
         turn: String,
@@ -182,7 +180,10 @@ pub enum Command {
     Thread(ThreadCommand),
     /// Give up a held or draft turn
     #[command(after_help = "Example:\n  neuron-store reject t3")]
-    Reject { turn: String },
+    Reject {
+        /// [default: the one that waits]
+        turn: Option<String>,
+    },
     /// Show what a verb would write, and write nothing
     #[command(subcommand, after_help = "Example:\n  neuron-store plan undo")]
     Plan(Verb),
@@ -237,7 +238,7 @@ pub enum Command {
     /// Say whether an editor has the project, or go on without one that is gone
     #[command(after_help = "Example:\n  neuron-store editor release")]
     Editor {
-        /// Publish to the disk again, whatever that editor had loaded
+        /// Write to the disk again, whatever that editor had loaded
         #[arg(value_parser = ["release"])]
         action: Option<String>,
     },
@@ -296,10 +297,14 @@ pub enum Command {
         #[command(flatten)]
         consent: Consent,
     },
-    /// Erase every stored version of a file, such as a secret
-    #[command(after_help = "Example:\n  neuron-store purge config/keys.json")]
+    /// Erase a secret from the history, or every stored version of a file
+    #[command(after_help = "Examples:\n  neuron-store purge --text\n  neuron-store purge config/keys.json")]
     Purge {
-        path: PathBuf,
+        #[arg(required_unless_present = "text", conflicts_with = "text")]
+        path: Option<PathBuf>,
+        /// Ask for a text, or read it from standard input, and overwrite it with * wherever the history has it
+        #[arg(long)]
+        text: bool,
         #[command(flatten)]
         consent: Consent,
     },
@@ -334,4 +339,23 @@ pub enum Command {
     /// Look at or stop the background process, which starts by itself
     #[command(subcommand, after_help = "Example:\n  neuron-store daemon status")]
     Daemon(Daemon),
+}
+
+#[derive(Args)]
+pub struct Comparing {
+    /// A turn, running or not, an operation or a plan; or a revision, which alone is compared with the project [default:
+    /// the turn that waits, or the thread's newest]
+    #[arg(value_name = "ID|REV")]
+    pub from: Option<String>,
+    #[arg(value_name = "REV")]
+    pub to: Option<String>,
+    /// Only count the lines of each file
+    #[arg(long)]
+    pub stat: bool,
+    /// Show both sides of each of the turn's conflicts instead
+    #[arg(long, conflicts_with = "stat")]
+    pub conflicts: bool,
+    /// Only the changes at and below these paths
+    #[arg(last = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
 }

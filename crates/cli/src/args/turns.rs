@@ -34,10 +34,10 @@ pub struct Start {
 
 #[derive(Args, Default)]
 pub struct PolicyOptions {
-    /// What the turn may see, and what lands unasked: strict, everyday, or one from the settings
+    /// What the turn may see, and what is applied unasked: strict, everyday, or one from the settings
     #[arg(long, value_name = "NAME")]
     policy: Option<String>,
-    /// Land only if this line for the shell passes on the project as it would then be
+    /// Apply the turn only if this line for the shell passes on the project as it would then be
     #[arg(long, value_name = "SHELL WORDS")]
     check: Option<String>,
     /// End the command after this long, such as 90s or 2h, and keep its work as a draft
@@ -89,7 +89,7 @@ pub struct Attempts {
 pub struct Publishing {
     #[command(flatten)]
     pub approval: Approval,
-    /// Publish the ignored files that the thread wrote below PATH too
+    /// Apply the ignored files that the thread wrote below PATH too
     #[arg(long, value_name = "PATH")]
     pub include: Vec<PathBuf>,
 }
@@ -99,7 +99,7 @@ pub struct Approval {
     /// Hold any change for review
     #[arg(long)]
     review: bool,
-    /// Publish despite review reasons (never despite a conflict)
+    /// Apply despite review reasons (never despite a conflict)
     #[arg(short, long)]
     yes: bool,
 }
@@ -151,7 +151,7 @@ pub enum Workspace {
         #[command(flatten)]
         execution: Execution,
     },
-    /// End the turn, and publish it as `run` does
+    /// End the turn, and apply it as `run` does
     #[command(after_help = "Example:\n  neuron-store workspace capture t3 --review")]
     Capture {
         turn: String,

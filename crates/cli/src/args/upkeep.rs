@@ -16,10 +16,10 @@ pub enum Projects {
 
 #[derive(Subcommand)]
 pub enum Scratch {
-    /// List the thread's scratch, with sizes
+    /// List the ignored files that the thread's turns wrote, with sizes
     #[command(after_help = "Example:\n  neuron-store scratch list --thread review")]
     List,
-    /// Drop scratch, so that the next turn sees your own files there again
+    /// Drop those files, so that the next turn sees your own files there again
     #[command(after_help = "Example:\n  neuron-store scratch clear target")]
     Clear {
         /// [default: all, caches included]

@@ -29,21 +29,24 @@ pub struct TakingBack {
 
 #[derive(Subcommand)]
 pub enum Verb {
-    /// Publish a held or draft turn
+    /// Apply a held or draft turn
     #[command(after_help = "Example:\n  neuron-store accept t3 --exclude docs")]
     Accept {
-        /// [default: the thread's newest such turn]
+        /// [default: the thread's newest such turn, or the one that waits]
         turn: Option<String>,
+        /// Ask about each hunk
+        #[arg(short, long)]
+        patch: bool,
         /// Leave out the changes at and below PATH, or with PATH:N the Nth hunk of that file in `diff TURN`
         #[arg(long, value_name = "PATH")]
         exclude: Vec<PathBuf>,
         /// Leave out the Nth hunk of PATH, even if the turn also changes a file called PATH:N
         #[arg(long, value_name = "PATH:N", value_parser = OsStringValueParser::new().try_map(parse_hunk))]
         exclude_hunk: Vec<HunkName>,
-        /// Publish the ignored files that the thread wrote below PATH too
+        /// Apply the ignored files that the thread wrote below PATH too
         #[arg(long, value_name = "PATH")]
         include: Vec<PathBuf>,
-        /// Publish the turn's git commits whatever its policy says, even if its files have been published already
+        /// Apply the turn's git commits whatever its policy says, even if its files have been applied already
         #[arg(long)]
         commits: bool,
         #[command(flatten)]

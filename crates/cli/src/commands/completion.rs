@@ -53,7 +53,8 @@ fn with_ids(command: Command) -> Command {
 
 fn history() -> Option<LogDoc> {
     let directory = std::env::args_os().skip_while(|word| word != "-C").nth(1);
-    let context = Context::new(directory.as_deref().map(Path::new), None, Output { json: true }).ok()?;
+    let context =
+        Context::new(directory.as_deref().map(Path::new), None, Output { json: true, may_page: false }).ok()?;
     // Pressing Tab must not create a store.
     if !context.layout.store.exists() {
         return None;

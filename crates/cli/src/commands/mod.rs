@@ -2,10 +2,12 @@
 
 mod completion;
 mod daemon;
+mod deciding;
 mod doctor;
 mod history;
 mod inside;
 mod man_pages;
+mod purge;
 mod rpc;
 mod threads;
 mod turns;
@@ -16,7 +18,7 @@ mod verbs;
 use neuron_model::{PolicyRequest, api};
 
 pub use self::completion::complete;
-use self::history::{content, directories, git};
+use self::history::{content, diff, directories, git, log};
 pub use self::turns::provider::run_provider;
 use self::turns::workspace;
 use crate::args::{Command, Projects, Scratch, Workspace};
@@ -24,9 +26,10 @@ use crate::context::{Context, bytes};
 use crate::moment::pin_down;
 use crate::{Answer, exit, render};
 
-pub fn run(context: &Context, command: Command) -> Answer<u8> {
+pub fn run(context: &Context, command: Option<Command>) -> Answer<u8> {
     let place = context.place();
     let thread = context.thread();
+    let Some(command) = command else { return status_or_help(context) };
     match command {
         Command::Run { start, publishing, execution } => turns::run::run(context, start, &publishing, &execution),
         Command::Shell { start, publishing, confinement, command } => {
@@ -50,7 +53,13 @@ pub fn run(context: &Context, command: Command) -> Answer<u8> {
             workspace::capture(context, turn.parse()?, &publishing)
         }
         Command::Workspace(Workspace::Discard { turn }) => workspace::discard(context, turn.parse()?),
-        Command::Reject { turn } => context.print_reply(api::Reject { place, turn: turn.parse()? }),
+        Command::Reject { turn } => {
+            let mut client = context.client()?;
+            let turn = deciding::meant::waiting_turn(context, &mut client, turn)?;
+            let turn = client.call(api::Reject { place, turn })?;
+            context.out.print_as(&turn, &render::Outcome(&turn));
+            Ok(exit::DONE)
+        }
         Command::Thread(command) => threads::run(context, command),
         Command::Rpc { schema: true } => print(&format!("{:#}\n", api::schema())),
         Command::Rpc { schema: false } => rpc::run(context),
@@ -60,11 +69,8 @@ pub fn run(context: &Context, command: Command) -> Answer<u8> {
         Command::Verify { operation } => verbs::verify(context, operation.parse()?),
         Command::Dismiss { operation } => context.print_reply(api::Dismiss { place, operation: operation.parse()? }),
         Command::Status => context.print_reply(api::Status { place }),
-        Command::Log { limit, path } => {
-            let path = path.as_deref().map(Into::into);
-            context.print_reply(api::Log { place, thread: context.named_thread.clone(), limit, path })
-        }
-        Command::Show { id } => context.print_reply(api::Show { place, id: content::or_newest_turn(context, id)? }),
+        Command::Log { limit, patch, path } => log::log(context, limit, path.as_deref(), patch),
+        Command::Show { id } => log::show(context, id),
         Command::Snapshot { message } => {
             context.print_reply(api::TakeSnapshot { place, message: message.unwrap_or_default() })
         }
@@ -72,12 +78,14 @@ pub fn run(context: &Context, command: Command) -> Answer<u8> {
         Command::Scratch(Scratch::Clear { paths }) => {
             context.print_reply(api::ClearScratch { place, thread, paths: bytes(&paths) })
         }
-        Command::Diff { from, to } => {
-            let from = pin_down(content::or_newest_turn(context, from)?)?;
-            content::diff(context, from, to.map(pin_down).transpose()?)
-        }
+        Command::Diff(comparing) => diff::run(context, comparing),
         Command::Blame { path } => {
-            context.print_reply(api::Blame { place, path: Some(path.as_path().into()), file: None })
+            context.out.page(&context.client()?.call(api::Blame {
+                place,
+                path: Some(path.as_path().into()),
+                file: None,
+            })?);
+            Ok(exit::DONE)
         }
         Command::Bisect { good, execution } => {
             git::bisect(context, good.as_deref(), &execution.confinement, &execution.command)
@@ -120,13 +128,29 @@ pub fn run(context: &Context, command: Command) -> Answer<u8> {
         Command::Projects { action: None } => context.print_reply(api::ListProjects {}),
         Command::Projects { action: Some(Projects::Attach { project }) } => upkeep::attach(context, &project),
         Command::Forget { project, consent } => upkeep::forget(context, project.as_deref(), &consent),
-        Command::Purge { path, consent } => upkeep::purge(context, &path, &consent),
+        Command::Purge { path: Some(path), consent, .. } => purge::path(context, &path, &consent),
+        Command::Purge { path: None, consent, .. } => purge::text(context, &consent),
         Command::Fsck { repair } => upkeep::fsck(context, api::Fsck { repair }),
         Command::Completions { shell } => completion::print_completions(&shell),
         Command::ManPages { dir } => man_pages::write(&dir),
         Command::Doctor => Ok(doctor::run(context)),
         Command::Daemon(command) => daemon::run(context, &command),
     }
+}
+
+/// What the program does without a command.
+fn status_or_help(context: &Context) -> Answer<u8> {
+    let status = context.print_reply(api::Status { place: context.place() });
+    let status = status.map_err(|error| match error.code {
+        api::ErrorCode::UnsuitableProject => {
+            error.hint("change to a project; `neuron-store --help` lists the commands")
+        }
+        _ => error,
+    })?;
+    if !context.out.json {
+        render::to_stdout("`neuron-store --help` lists the commands.\n");
+    }
+    Ok(status)
 }
 
 fn print(text: &str) -> Answer<u8> {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use neuron_model::api::{Attach, Collect, ErrorCode, FindProject, Forget, Fsck, FsckDoc, Problem, Purge, Retention};
+use neuron_model::api::{Attach, Collect, ErrorCode, FindProject, Forget, Fsck, FsckDoc, Problem, Retention};
 
 use crate::args::Consent;
 use crate::context::Context;
@@ -33,18 +33,6 @@ pub fn fsck(context: &Context, request: Fsck) -> Answer<u8> {
     };
     context.out.print(&report);
     Ok(if report.ok { exit::DONE } else { exit::FAILED })
-}
-
-pub fn purge(context: &Context, path: &Path, consent: &Consent) -> Answer<u8> {
-    let request = Purge { place: context.place(), path: path.into(), dry_run: false };
-    if !consent.yes {
-        context.require_person()?;
-        context.out.note(&context.client()?.call(Purge { dry_run: true, ..request.clone() })?);
-        if !render::confirm() {
-            return Ok(exit::NEEDS_DECISION);
-        }
-    }
-    context.print_reply(request)
 }
 
 pub fn forget(context: &Context, project: Option<&Path>, consent: &Consent) -> Answer<u8> {

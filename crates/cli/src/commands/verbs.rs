@@ -1,26 +1,38 @@
 //! The verbs that write the project, alone or as `plan` and `apply`.
 
 use neuron_model::api::{self, ApiError, ApplyPlan, Document, ErrorCode, MakePlan, Perform, PlanRequest, Show, Verify};
-use neuron_model::{OpId, PlanState};
+use neuron_model::{OpId, PlanState, ReasonCode};
 
+use super::deciding::{by_hunk, meant};
 use crate::args::{RewindMode, Verb};
 use crate::client::Client;
 use crate::context::{Context, bytes};
 use crate::moment::pin_down;
-use crate::render::{self, Impact};
-use crate::{Answer, exit};
+use crate::render::{self, Conflicts, Extent, Impact, Merging, VerbOutcome};
+use crate::{Answer, conflicts, exit};
 
-fn plan_request(context: &Context, verb: Verb) -> Answer<PlanRequest> {
+/// `None` if the person was asked, and has chosen nothing.
+fn plan_request(context: &Context, client: &mut Client, verb: Verb) -> Answer<Option<PlanRequest>> {
     let thread = context.thread();
-    Ok(match verb {
-        Verb::Accept { turn, exclude, exclude_hunk, include, commits, .. } => PlanRequest::Accept {
-            turn: turn.map(|id| id.parse()).transpose()?,
-            thread,
-            exclude: bytes(&exclude),
-            exclude_hunks: exclude_hunk,
-            include: bytes(&include),
-            commits,
-        },
+    Ok(Some(match verb {
+        Verb::Accept { turn, patch, exclude, exclude_hunk: mut exclude_hunks, include, commits, .. } => {
+            let mut exclude = bytes(&exclude);
+            let turn = match turn {
+                _ if patch => Some(meant::waiting_turn(context, client, turn)?),
+                Some(id) => Some(id.parse()?),
+                None if include.is_empty() && !commits => meant::waiting_elsewhere(context, client, "accept")?,
+                None => None,
+            };
+            if let Some(turn) = turn.filter(|_| patch) {
+                let Some(left_out) = by_hunk::choose(context, client, turn)? else {
+                    render::to_stderr(&format!("Nothing was written, and {turn} still waits.\n"));
+                    return Ok(None);
+                };
+                exclude.extend(left_out.paths);
+                exclude_hunks.extend(left_out.hunks);
+            }
+            PlanRequest::Accept { turn, thread, exclude, exclude_hunks, include: bytes(&include), commits }
+        }
         Verb::Undo(how) => PlanRequest::Undo { thread, merge: how.merge },
         Verb::Redo(how) => PlanRequest::Redo { thread, merge: how.merge },
         Verb::Revert { id, how } => PlanRequest::Revert { id, merge: how.merge },
@@ -37,18 +49,53 @@ fn plan_request(context: &Context, verb: Verb) -> Answer<PlanRequest> {
         Verb::Restore { rev, paths, .. } => PlanRequest::Restore { rev: pin_down(rev)?, paths: bytes(&paths), thread },
         Verb::Finish { operation, .. } => PlanRequest::Finish { operation: operation.parse()? },
         Verb::Rollback { operation, .. } => PlanRequest::Rollback { operation: operation.parse()? },
-    })
+    }))
+}
+
+/// Finds out what would get past a plan that is blocked: merging, or settling conflicts.
+fn explain(context: &Context, client: &mut Client, request: Option<PlanRequest>, document: Document) -> VerbOutcome {
+    let (mut merging, mut found) = (None, Conflicts::default());
+    if let (Document::Plan(plan), Some(request), false) = (&document, request, context.out.json) {
+        let has = |code| plan.reasons.iter().any(|reason| reason.code == code);
+        if has(ReasonCode::Changed)
+            && let Some(request) = with_merging(request.clone())
+            && let Ok(plan) = client.call(MakePlan { place: context.place(), wish: request.clone() })
+        {
+            merging = Some(Merging { request, plan });
+        }
+        if let (PlanRequest::Accept { .. }, true, [mark]) = (request, has(ReasonCode::Conflict), &plan.turns[..]) {
+            found = conflicts::read(client, &context.place(), mark.turn, Extent::SUMMARY).unwrap_or_default();
+        }
+    }
+    VerbOutcome { document, merging, conflicts: found }
+}
+
+/// `None` for a verb that has no `--merge`.
+fn with_merging(mut request: PlanRequest) -> Option<PlanRequest> {
+    use PlanRequest::*;
+    match &mut request {
+        Undo { merge, .. }
+        | Redo { merge, .. }
+        | Revert { merge, .. }
+        | Reapply { merge, .. }
+        | Rewind { merge, .. }
+        | Align { merge, .. } => *merge = true,
+        _ => return None,
+    }
+    Some(request)
 }
 
 /// Prints a plan or an operation, and returns the exit status for it.
-fn conclude(context: &Context, outcome: &Document) -> u8 {
-    context.out.print(outcome);
-    exit::for_outcome(outcome)
+fn conclude(context: &Context, outcome: &VerbOutcome) -> u8 {
+    context.out.print_as(&outcome.document, outcome);
+    exit::for_outcome(&outcome.document)
 }
 
 pub fn plan(context: &Context, verb: Verb) -> Answer<u8> {
-    let request = MakePlan { place: context.place(), wish: plan_request(context, verb)? };
-    Ok(conclude(context, &Document::Plan(context.client()?.call(request)?)))
+    let mut client = context.client()?;
+    let Some(request) = plan_request(context, &mut client, verb)? else { return Ok(exit::NEEDS_DECISION) };
+    let plan = client.call(MakePlan { place: context.place(), wish: request.clone() })?;
+    Ok(conclude(context, &explain(context, &mut client, Some(request), Document::Plan(plan))))
 }
 
 pub fn perform(context: &Context, verb: Verb) -> Answer<u8> {
@@ -56,15 +103,14 @@ pub fn perform(context: &Context, verb: Verb) -> Answer<u8> {
     if asks_first {
         context.require_person()?;
     }
-    let place = context.place();
-    let request = plan_request(context, verb)?;
     let mut client = context.client()?;
+    let Some(request) = plan_request(context, &mut client, verb)? else { return Ok(exit::NEEDS_DECISION) };
     if !asks_first {
-        return Ok(conclude(context, &call_perform(&mut client, Perform { place, wish: request })?));
+        return Ok(conclude(context, &carry_out(context, &mut client, request)?));
     }
-    let plan = client.call(MakePlan { place, wish: request })?;
+    let plan = client.call(MakePlan { place: context.place(), wish: request.clone() })?;
     if plan.state != PlanState::Ready {
-        return Ok(conclude(context, &Document::Plan(plan)));
+        return Ok(conclude(context, &explain(context, &mut client, Some(request), Document::Plan(plan))));
     }
     context.out.note(&Impact(&plan));
     if render::confirm() { apply(context, &mut client, plan.id.to_string(), None) } else { Ok(exit::NEEDS_DECISION) }
@@ -76,8 +122,10 @@ fn outcome_unknown() -> ApiError {
 }
 
 /// Plans and applies in one request. If the connection breaks meanwhile, the error says that the outcome is unknown.
-pub fn call_perform(client: &mut Client, request: Perform) -> Answer<Document> {
-    client.call(request).map_err(|error| if client.is_lost() { outcome_unknown() } else { error })
+pub fn carry_out(context: &Context, client: &mut Client, request: PlanRequest) -> Answer<VerbOutcome> {
+    let outcome = client.call(Perform { place: context.place(), wish: request.clone() });
+    let document = outcome.map_err(|error| if client.is_lost() { outcome_unknown() } else { error })?;
+    Ok(explain(context, client, Some(request), document))
 }
 
 pub fn apply(context: &Context, client: &mut Client, plan: String, key: Option<String>) -> Answer<u8> {
@@ -92,7 +140,7 @@ pub fn apply(context: &Context, client: &mut Client, plan: String, key: Option<S
         }
         outcome => outcome?,
     };
-    Ok(conclude(context, &outcome))
+    Ok(conclude(context, &explain(context, client, None, outcome)))
 }
 
 pub fn verify(context: &Context, operation: OpId) -> Answer<u8> {

@@ -2,6 +2,7 @@
 
 mod documents;
 mod output;
+mod pager;
 mod patch;
 mod printer;
 mod progress;
@@ -11,7 +12,9 @@ mod terminal;
 mod words;
 
 pub use documents::{
-    Bisection, Comparison, Forgotten, Headline, Impact, Notice, Outcome, Summary, Unreadable, Verdict, Warnings,
+    AfterFailure, Bisection, Comparison, Conflicts, Details, Elsewhere, Extent, Forgotten, GitObjects, Headline,
+    Impact, LogEntry, Merging, Notice, Outcome, Remains, Summary, TextPurge, Unreadable, VerbOutcome, Verdict,
+    Warnings,
 };
 pub use output::{Output, with_hint};
 pub use patch::PatchWriter;
@@ -19,5 +22,5 @@ pub use printer::{Printer, Show, Tone, plain};
 pub use progress::ProgressBar;
 pub use provider::ProviderWriter;
 pub use shell::command_line;
-pub use terminal::{confirm, print_json, prompt, to_stderr, to_stdout, usage};
+pub use terminal::{choose, confirm, print_json, prompt, to_stderr, to_stdout, usage};
 pub use words::{name, several};

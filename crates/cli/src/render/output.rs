@@ -1,22 +1,45 @@
 //! Prints a command's outcome, as JSON or as text.
 
-use std::io::{stderr, stdout};
+use std::io::{Write, stderr, stdout};
 
 use neuron_model::api::{ApiError, ErrorCode};
 use serde::Serialize;
 
+use super::pager::Pager;
 use super::printer::{Printer, Show};
 use super::terminal::{print_json, to_stderr, to_stdout};
 use crate::{exit, hints, requirements};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Output {
     pub json: bool,
+    pub may_page: bool,
 }
 
 impl Output {
     pub fn print(self, document: &(impl Serialize + Show)) {
-        if self.json { print_json(document) } else { self.show(document) }
+        self.print_as(document, document);
+    }
+
+    /// Prints a document whose text form is `text`.
+    pub fn print_as(self, document: &impl Serialize, text: &impl Show) {
+        if self.json { print_json(document) } else { self.show(text) }
+    }
+
+    /// As [`Self::print`], for a document that may be long.
+    pub fn page(self, document: &(impl Serialize + Show)) {
+        self.page_as(document, document);
+    }
+
+    pub fn page_as(self, document: &impl Serialize, text: &impl Show) {
+        if self.json {
+            return print_json(document);
+        }
+        let _ = self.pager().write_all(Printer::for_stream(&stdout()).render(text).as_bytes());
+    }
+
+    pub fn pager(self) -> Pager {
+        Pager::start(self.may_page)
     }
 
     /// Prints text on stdout, for a command whose JSON is another document.

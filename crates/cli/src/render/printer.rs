@@ -1,7 +1,10 @@
 //! Builds text for people, line by line, with colour where the stream takes it.
 
 use std::fmt::Display;
-use std::io::IsTerminal;
+use std::ops::Range;
+use std::os::fd::AsFd;
+
+use rustix::termios::{isatty, tcgetwinsize};
 
 /// A value that can be shown to a person as text.
 pub trait Show {
@@ -23,13 +26,16 @@ pub enum Tone {
 pub struct Printer {
     text: String,
     colour: bool,
+    /// The number of columns, if the stream is a terminal that tells it.
+    pub width: Option<usize>,
 }
 
 impl Printer {
-    pub fn for_stream(stream: &impl IsTerminal) -> Self {
+    pub fn for_stream(stream: &impl AsFd) -> Self {
         let colour_refused = std::env::var("NO_COLOR").is_ok_and(|value| !value.is_empty());
         let is_dumb = std::env::var("TERM").is_ok_and(|term| term == "dumb");
-        Self { text: String::new(), colour: stream.is_terminal() && !colour_refused && !is_dumb }
+        let width = tcgetwinsize(stream).ok().map(|size| size.ws_col.into()).filter(|&columns| columns > 0);
+        Self { text: String::new(), colour: isatty(stream) && !colour_refused && !is_dumb, width }
     }
 
     pub fn render(mut self, thing: &impl Show) -> String {
@@ -38,7 +44,19 @@ impl Printer {
     }
 
     pub fn paint(&self, tone: Tone, text: impl Display) -> String {
-        if self.colour { format!("\x1b[{}m{text}\x1b[0m", tone as u8) } else { text.to_string() }
+        let text = text.to_string();
+        if self.colour && !text.is_empty() { format!("\x1b[{}m{text}\x1b[0m", tone as u8) } else { text }
+    }
+
+    /// Paints each line of `text`, with the bytes in the sorted ranges of `marked` in reverse video.
+    pub fn paint_lines(&self, tone: Tone, text: &str, marked: &[Range<usize>]) -> Vec<String> {
+        let (mut all, mut done) = (String::new(), 0);
+        for range in marked.iter().filter(|_| self.colour) {
+            let pieces: Vec<_> = text[range.clone()].split('\n').map(reversed).collect();
+            all.extend([&text[done..range.start], &pieces.join("\n")]);
+            done = range.end;
+        }
+        (all + &text[done..]).split_terminator('\n').map(|line| self.paint(tone, line)).collect()
     }
 
     /// Adds text that the next line will continue.
@@ -68,7 +86,11 @@ impl Printer {
     }
 }
 
+fn reversed(text: &str) -> String {
+    if text.is_empty() { String::new() } else { format!("\x1b[7m{text}\x1b[27m") }
+}
+
 /// The text without colour, for another program to show.
 pub fn plain(thing: &impl Show) -> String {
-    Printer { text: String::new(), colour: false }.render(thing)
+    Printer { text: String::new(), colour: false, width: None }.render(thing)
 }

@@ -50,6 +50,18 @@ pub fn prompt(question: &str) -> Option<String> {
     }
 }
 
+/// Asks until the answer is one of the letters that stand in brackets in `question`. `None` at the end of input.
+pub fn choose(question: &str) -> Option<char> {
+    loop {
+        let answer = prompt(question)?;
+        if let [letter] = answer.as_bytes()
+            && question.contains(&format!("[{answer}]"))
+        {
+            return Some(char::from(*letter));
+        }
+    }
+}
+
 /// Asks whether to do what has just been described.
 pub fn confirm() -> bool {
     let agreed = matches!(prompt("Go ahead? [y/N] ").as_deref(), Some("y" | "yes"));

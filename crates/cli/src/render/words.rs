@@ -1,7 +1,9 @@
 //! Small pieces of text that several documents share.
 
-use neuron_model::{ThreadName, TurnMove, printable};
+use neuron_model::lifecycle::Stage;
+use neuron_model::{OtherChange, ThreadName, TurnId, TurnMove, Verb, printable};
 use serde::Serialize;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::shell::quoted;
 
@@ -50,13 +52,67 @@ pub fn thread_option(thread: &ThreadName) -> String {
 }
 
 /// "t3", "t3 and t4" or "7 turns (t3 to t12)".
-pub fn turns(marks: &[TurnMove]) -> String {
-    match marks {
+pub fn turns(ids: &[TurnId]) -> String {
+    match ids {
         [] => String::new(),
-        [only] => only.turn.to_string(),
-        [first, second] => format!("{} and {}", first.turn, second.turn),
-        [first, .., last] => format!("{} turns ({} to {})", marks.len(), first.turn, last.turn),
+        [only] => only.to_string(),
+        [first, second] => format!("{first} and {second}"),
+        [first, .., last] => format!("{} turns ({first} to {last})", ids.len()),
     }
+}
+
+#[derive(Clone, Copy)]
+pub enum Tense {
+    Present,
+    Past,
+}
+
+/// What a verb does to turns, such as "take back t3". The marks decide, since undoing a revert puts a turn back.
+pub fn effect(verb: Verb, marks: &[TurnMove], tense: Tense) -> String {
+    let words = |present, past| if matches!(tense, Tense::Present) { present } else { past };
+    let put_in = if verb == Verb::Accept { words("apply", "applied") } else { "put back" };
+    let parts = [(false, words("take back", "took back")), (true, put_in)].into_iter().filter_map(|(applied, act)| {
+        let ids: Vec<_> = marks.iter().filter(|mark| mark.applied == applied).map(|mark| mark.turn).collect();
+        (!ids.is_empty()).then(|| format!("{act} {}", turns(&ids)))
+    });
+    parts.collect::<Vec<_>>().join(" and ")
+}
+
+/// Names whoever made a change, with `person` as the word for the person.
+pub fn authors(change: &OtherChange, person: &str) -> String {
+    let turns = (!change.turns.is_empty()).then(|| several(&change.turns, 3));
+    Vec::from_iter(turns.into_iter().chain(change.person.then(|| person.into()))).join(" and ")
+}
+
+/// What a turn is doing or waiting for.
+pub fn phase(stage: Stage) -> String {
+    match stage {
+        Stage::WaitingForSave => "waiting for a conflict to be resolved".into(),
+        Stage::WaitingForEditor => "waiting for your editor".into(),
+        Stage::WaitingForWorkspace => "waiting for a file that is in use".into(),
+        Stage::WaitingForRepair => "waiting for the agent to mend it".into(),
+        Stage::WaitingForCheck => "waiting for its check".into(),
+        Stage::Capturing | Stage::Merging => "ending".into(),
+        other => name(other),
+    }
+}
+
+/// One line of a file, with its tabs and without any other control character.
+pub fn printable_line(line: &[u8]) -> String {
+    line.split(|&byte| byte == b'\t').map(printable).collect::<Vec<_>>().join("\t")
+}
+
+/// `text`, cut to at most `columns` of a terminal. An ellipsis shows that there is more.
+pub fn cut(text: &str, columns: usize) -> String {
+    if text.width() <= columns {
+        return text.into();
+    }
+    let mut used = 0;
+    let fits = |character: &char| {
+        used += character.width().unwrap_or(0);
+        used < columns
+    };
+    text.chars().take_while(fits).chain(['…']).collect()
 }
 
 /// The first line of a message, cut to 60 characters. An ellipsis shows that there is more.

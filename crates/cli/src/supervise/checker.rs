@@ -113,7 +113,7 @@ impl Checker<'_> {
     ) -> Answer<(Ending, String)> {
         let (reader, writer) = io::pipe().at("make", "a pipe")?;
         std::thread::scope(|threads| {
-            threads.spawn(|| copy_output(reader, output, audience, &sandbox.timer));
+            threads.spawn(|| copy_output(reader, output, audience, &sandbox.deadline.timer));
             let ended = sandbox.run_to(Stdout::Detached(writer.as_fd()), command, self.signals, None);
             drop(writer);
             ended

@@ -124,15 +124,8 @@ impl Server<'_, '_> {
             _ => return Err(ApiError::new(ErrorCode::NotFound, format!("thread {thread} has no turn {id}"))),
         }
         let mut patch = Excerpt::new(Keep::Start);
-        state.client.stream(
-            Diff {
-                place: place.clone(),
-                from: id.to_string(),
-                to: None,
-                hide: self.supervisor.sandbox.policy.hide.clone(),
-            },
-            &mut patch,
-        )?;
+        let hide = self.supervisor.sandbox.policy.hide.clone();
+        state.client.stream(Diff { hide, ..Diff::of(place.clone(), id) }, &mut patch)?;
         Ok(patch.into_text())
     }
 

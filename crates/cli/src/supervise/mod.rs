@@ -1,5 +1,6 @@
 //! Runs a turn's command in the sandbox, and stays outside it to serve the command's hooks until it exits.
 
+mod cancelling;
 mod checker;
 pub mod endpoint;
 mod excerpt;

@@ -1,14 +1,16 @@
 //! Lets the person decide about a held turn without leaving their agent.
 
-use neuron_model::api::{self, Choice, Document, OperationDoc, PlanRequest, TurnDoc};
-use neuron_model::{At, Bytes, OperationState, ReasonCode, RelPath, TurnState};
+use std::io::Write;
+
+use neuron_model::api::{self, Document, OperationDoc, PlanRequest, TurnDoc};
+use neuron_model::{OperationState, Side, TurnState};
 
 use super::checker::{Audience, Checker};
 use super::excerpt::{Excerpt, Keep};
 use super::screen::Screen;
 use crate::client::Client;
 use crate::render::{self, Outcome, Printer, Show};
-use crate::{Answer, page};
+use crate::{Answer, conflicts, page};
 
 pub struct Question<'a> {
     pub checker: Checker<'a>,
@@ -18,14 +20,10 @@ pub struct Question<'a> {
     pub page: &'a mut Option<String>,
 }
 
-fn conflicts(turn: &TurnDoc) -> impl Iterator<Item = &RelPath> {
-    turn.reasons.iter().filter(|reason| reason.code == ReasonCode::Conflict).filter_map(|reason| reason.path.as_ref())
-}
-
 fn choices(turn: &TurnDoc) -> String {
-    let publish =
-        if conflicts(turn).next().is_some() { "In the conflicts keep [m]ine or take [t]heirs" } else { "[a]ccept" };
-    format!("\n{publish}, see the [d]iff, [r]eject, open the [p]age, or decide [l]ater? ")
+    let first =
+        if conflicts::is_conflicted(turn) { "In the conflicts keep [m]ine or take [t]heirs" } else { "[a]ccept" };
+    format!("\n{first}, see the [d]iff, [r]eject, open the [p]age, or decide [l]ater? ")
 }
 
 impl Question<'_> {
@@ -35,13 +33,14 @@ impl Question<'_> {
         while turn.state == TurnState::Held {
             self.screen.discard_input();
             self.screen.clear();
-            self.screen.print(&(self.text(&Outcome(&turn)) + &remark));
+            let found = conflicts::for_summary(self.client, self.checker.place, &turn);
+            self.screen.print(&(self.text(&Outcome(&turn)) + self.text(&found).trim_end() + "\n" + &remark));
             let outcome = match self.screen.ask(&choices(&turn)).as_deref() {
                 None | Some("l" | "later") => break,
                 Some("a" | "accept") => self.accept(&mut turn),
                 Some("r" | "reject") => self.reject(&mut turn),
-                Some("m" | "mine") => self.resolve(&mut turn, &Choice::Mine),
-                Some("t" | "theirs") => self.resolve(&mut turn, &Choice::Theirs),
+                Some("m" | "mine") => self.resolve(&mut turn, Side::Mine),
+                Some("t" | "theirs") => self.resolve(&mut turn, Side::Theirs),
                 Some("d" | "diff") => self.show_diff(&turn),
                 Some("p" | "page") => self.open_page(),
                 // The person may have decided in the page, or in another terminal.
@@ -66,15 +65,7 @@ impl Question<'_> {
     }
 
     fn accept(&mut self, turn: &mut TurnDoc) -> Answer<String> {
-        let (exclude, exclude_hunks, include) = Default::default();
-        let wish = PlanRequest::Accept {
-            turn: Some(turn.id),
-            thread: turn.thread.clone(),
-            exclude,
-            exclude_hunks,
-            include,
-            commits: false,
-        };
+        let wish = PlanRequest::accept(turn.id);
         let outcome = self.client.call(api::Perform { place: self.checker.place.clone(), wish })?;
         self.look_again(turn)?;
         match outcome {
@@ -87,7 +78,7 @@ impl Question<'_> {
             }
             Document::Plan(plan) if !plan.reasons.is_empty() => {
                 // What is in the way may have come since the turn was held.
-                turn.reasons = plan.reasons;
+                (turn.reasons, turn.other_changes) = (plan.reasons, plan.other_changes);
                 Ok("It cannot be accepted as it is.\n".into())
             }
             other => Ok(self.text(&other)),
@@ -99,21 +90,10 @@ impl Question<'_> {
         Ok(String::new())
     }
 
-    /// Takes one side in every conflict, and publishes the turn unless something else holds it.
-    fn resolve(&mut self, turn: &mut TurnDoc, choice: &Choice) -> Answer<String> {
+    /// Takes one side in every conflict, and applies the turn unless something else holds it.
+    fn resolve(&mut self, turn: &mut TurnDoc, side: Side) -> Answer<String> {
         let place = self.checker.place;
-        let project = self.client.call(api::FindProject { place: place.clone(), project: None })?.path;
-        for path in conflicts(turn) {
-            let path = Bytes::from(project.as_path().join(path.as_path()).as_path());
-            self.client.call(api::Resolve {
-                by_driver: false,
-                place: place.clone(),
-                turn: turn.id,
-                path,
-                choice: choice.clone(),
-                seen: None,
-            })?;
-        }
+        self.client.call(api::ResolveAll { place: place.clone(), turn: turn.id, side })?;
         let merged =
             self.client.call(api::Retry { place: place.clone(), turn: turn.id, policy: None, sender: None })?;
         *turn = self.checker.run_if_due(self.client, merged, Audience::Screen(self.screen));
@@ -123,19 +103,14 @@ impl Question<'_> {
     /// Shows the turn's patch, a screen at a time.
     fn show_diff(&mut self, turn: &TurnDoc) -> Answer<String> {
         let mut patch = Excerpt::new(Keep::Start);
-        self.client.stream(
-            api::Diff { place: self.checker.place.clone(), from: turn.id.to_string(), to: None, hide: Vec::new() },
-            &mut patch,
-        )?;
-        let patch = patch.into_text();
-        let (lines, mut writer) = (
-            Vec::from_iter(patch.trim_end().lines()),
-            render::PatchWriter::new(self.screen.terminal().try_clone().at("use", "/dev/tty")?),
-        );
+        self.client.stream(api::Diff::of(self.checker.place.clone(), turn.id), &mut patch)?;
+        let (patch, terminal) = (patch.into_text(), self.screen.terminal());
+        let (lines, mut writer) =
+            (Vec::from_iter(patch.trim_end().lines()), render::PatchWriter::new(terminal, terminal));
         let mut pages = lines.chunks(self.screen.rows().saturating_sub(2).max(1)).peekable();
         while let Some(page) = pages.next() {
             self.screen.clear();
-            let _ = std::io::Write::write_all(&mut writer, (page.join("\n") + "\n").as_bytes());
+            let _ = writeln!(writer, "{}", page.join("\n")).and_then(|()| writer.flush());
             let question = if pages.peek().is_some() { "Enter for more, or q: " } else { "Enter to go back: " };
             if self.screen.ask(question).is_none_or(|answer| !answer.is_empty()) {
                 break;

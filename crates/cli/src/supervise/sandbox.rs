@@ -11,10 +11,11 @@ use neuron_daemon::Settings;
 use neuron_model::api::{ApiError, ErrorCode, WorkspaceDoc};
 use neuron_model::{At, Attempt, Bytes, NetworkAccess, Policy, RelPath, TimeLimit, printable};
 use neuron_sandbox::{
-    Boundary, Cgroup, Ending, Endpoint, Extras, Job, Limits, SandboxError, Signals, Stdout, Timer, check_allowed,
+    Boundary, Cgroup, Ending, Endpoint, Extras, Job, Limits, SandboxError, Signals, Stdout, check_allowed,
 };
 use parking_lot::Mutex;
 
+use super::cancelling::Deadline;
 use super::network::{Network, PortNotices, Terminal};
 use super::outside::{OutsidePaths, existing, hidden};
 use super::secrets::{Variables, paths_to_cover, redacted_files};
@@ -45,8 +46,7 @@ pub struct Sandbox {
     /// Keeps the agent's settings read-only inside its writable state.
     pub guard: Guard,
     pub policy: Policy,
-    /// Ends the command when it expires.
-    pub timer: Timer,
+    pub deadline: Arc<Deadline>,
     cgroup: Option<Cgroup>,
     attempt: Option<Attempt>,
     /// The settings that git gets in the turn, each as a key and a value.
@@ -201,7 +201,7 @@ impl Sandbox {
             separate_path: confinement.separate_path || settings.sandbox.separate_path,
             no_net: confinement.no_net || settings.sandbox.no_net,
         };
-        let (policy, timer) = (Policy::default(), Timer::new().map_err(|error| sandbox_error(error.into()))?);
+        let (policy, deadline) = (Policy::default(), Deadline::new().map_err(|error| sandbox_error(error.into()))?);
         let stdout_to_stderr = context.out.json;
         Ok(Self {
             boundary,
@@ -209,7 +209,7 @@ impl Sandbox {
             agent,
             guard,
             policy,
-            timer,
+            deadline: Arc::new(deadline),
             cgroup: None,
             attempt: None,
             git_settings: Vec::new(),
@@ -221,12 +221,12 @@ impl Sandbox {
 
     /// Gives the command the policy's time limit, from now.
     pub fn start_clock(&self) {
-        self.timer.set(self.policy.time_limit.as_ref().map(TimeLimit::duration));
+        self.deadline.set(self.policy.time_limit.as_ref().map(TimeLimit::duration));
     }
 
     /// No time limit applies until [`Self::start_clock`].
     pub fn stop_clock(&self) {
-        self.timer.set(None);
+        self.deadline.set(None);
     }
 
     /// Where the command sees the project.
@@ -296,7 +296,7 @@ impl Sandbox {
             extras: &extras,
             command: &command,
             stdout,
-            limits: Limits { timer: Some(&self.timer), cgroup: self.cgroup.as_ref() },
+            limits: Limits { timer: Some(&self.deadline.timer), cgroup: self.cgroup.as_ref() },
             dropped_variables: &self.variables.dropped,
             serve: None,
             relay: None,
@@ -305,7 +305,10 @@ impl Sandbox {
         for warning in self.guard.inspect() {
             render::to_stderr(&format!("neuron-store: {warning}\n"));
         }
-        let ending = ending?;
+        let mut ending = ending?;
+        if self.deadline.is_cancelled() && ending.timed_out {
+            (ending.timed_out, ending.status) = (false, 128 + rustix::process::Signal::TERM.as_raw());
+        }
         let remarks = self.remarks(&command, &ending);
         Ok((ending, remarks))
     }
@@ -346,6 +349,9 @@ impl Sandbox {
         }
         if let Some(limit) = self.policy.time_limit.as_ref().filter(|_| ending.timed_out) {
             text += &format!("neuron-store: the command was ended at its time limit of {}\n", limit.as_str());
+        }
+        if self.deadline.is_cancelled() {
+            text += "neuron-store: the turn was cancelled\n";
         }
         if self.cgroup.as_ref().is_some_and(Cgroup::has_run_out_of_memory) {
             text += "neuron-store: a process was killed at the memory limit\n";

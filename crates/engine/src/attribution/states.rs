@@ -13,7 +13,7 @@ pub fn state_of(journal: Journal<'_>, turn: &Turn, state: TrialState) -> Answer<
     let last = match (state, turn.operation) {
         (TrialState::Base, _) => return Ok(turn.base),
         (TrialState::Proposed, _) => return Ok(turn.content()),
-        (_, None) => return Err(wrong_state(turn, "published")),
+        (_, None) => return Err(wrong_state(turn, "applied")),
         (TrialState::Before, Some(own)) => own.0 - 1,
         (TrialState::After, Some(own)) => own.0,
     };

@@ -1,4 +1,4 @@
-//! Cancels a queued message, a provider that is running, a capture, or a held turn's wait.
+//! Cancels a queued message, a running turn, a capture, or a held turn's wait.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,13 +11,15 @@ use neuron_model::{Id, Message, Result, ThreadName, Turn, TurnId};
 use crate::access::with_lock;
 use crate::base::Answer;
 use crate::base::errors::{invalid_state, not_found, usage, wrong_state};
+use crate::projects::activity::Runner;
 use crate::projects::core::Core;
 use crate::projects::locked::Locked;
 use crate::projects::project::Project;
 use crate::providers::job::{Job, Termination};
-use crate::turns::lifecycle::advance;
+use crate::turns::capture::flush_if_open_workspace;
+use crate::turns::lifecycle::{advance, end_turn, stop_running};
 
-/// How long a provider that is cancelled has to clean up.
+/// How long a provider or a client has to stop a turn that is cancelled.
 const GRACE: Duration = Duration::from_secs(5);
 
 /// What a request names. A message whose turn has begun stands for that turn.
@@ -31,6 +33,8 @@ enum Remaining {
     Nothing(Box<Document>),
     /// The turn's provider has been told to stop.
     WaitForProvider(Arc<Job>, Box<Turn>),
+    /// The client that runs the turn has been told to stop it.
+    WaitForClient(Box<Turn>),
     /// The turn's capture waits for git, and has been cancelled.
     WaitForCapture(Box<Turn>),
 }
@@ -65,6 +69,10 @@ pub fn cancel(core: &Core, request: Cancel) -> Answer<Document> {
                 job.cancel(Termination::Graceful);
                 Ok(Remaining::WaitForProvider(job, Box::new(turn)))
             }
+            _ if matches!(project.activity.runner_of(turn.id), Some(Runner::Client(_))) => {
+                project.activity.cancel_turn(turn.id);
+                Ok(Remaining::WaitForClient(Box::new(turn)))
+            }
             _ => make_draft(locked, turn).map(|document| Remaining::Nothing(Box::new(document))),
         }
     })?;
@@ -76,6 +84,16 @@ pub fn cancel(core: &Core, request: Cancel) -> Answer<Document> {
             while core.notifier.wait_for(GRACE, || has_ended().then_some(())).is_none() {
                 job.cancel(Termination::Forced);
             }
+            turn
+        }
+        Remaining::WaitForClient(turn) => {
+            core.notifier.wait_for(GRACE, || project.activity.runner_of(turn.id).is_none().then_some(()));
+            // A client that has not stopped the turn by now loses it, as if it had gone.
+            if project.activity.runner_of(turn.id).is_some() {
+                project.activity.abandon_session(&turn.thread);
+                project.activity.abandon_turn(turn.id);
+            }
+            project.notifier.wait_until(|| !project.activity.is_waiting_for_git(&turn.thread));
             turn
         }
         Remaining::WaitForCapture(turn) => {
@@ -160,10 +178,18 @@ fn make_draft(locked: &mut Locked<'_>, mut turn: Turn) -> Answer<Document> {
             advance(locked, &mut turn, Event::Cancel)?;
         }
         Phase::Draft | Phase::NoChange => {}
+        // An open workspace has no client that could end it.
+        Phase::Running if locked.project.activity.runner_of(turn.id) == Some(Runner::Anybody) => {
+            // A draft may be incomplete, so a mapping that cannot be flushed does not keep the turn running.
+            let _ = flush_if_open_workspace(locked, &turn);
+            let (turn, runner) = stop_running(locked, turn.id)?;
+            let thread = turn.thread.clone();
+            let ended = end_turn(locked, turn, None, &[]);
+            locked.files.workspaces.work_ended(&thread, runner.writers());
+            return ended.map(Document::Turn);
+        }
         Phase::Running => {
-            return Err(
-                invalid_state(format!("{} was not started by the daemon", turn.id)).advise(Advice::StopItsCommand)
-            );
+            return Err(invalid_state(format!("{} is still being captured", turn.id)).advise(Advice::TryAgain));
         }
         _ => return Err(wrong_state(&turn, "running or held")),
     }

@@ -142,7 +142,7 @@ impl<'a> GitQuestions<'a> {
         let mut described = describe(&replicas.end, replicas.start.as_ref(), &mut kept);
         let mut question = "which commits the turn made";
         if written.lands && described.is_ok() {
-            question = "whether the turn's commits can land";
+            question = "whether the turn's commits can be applied";
             described = self.prepare_to_land(asker, turn, written, replicas, &mut kept, findings);
         }
         let has_failed = described.is_err();
@@ -229,7 +229,7 @@ fn config_warning(dir: &RelPath, wrote_config: bool, wrote_hooks: bool) -> Optio
         (false, true) => "hooks",
         (false, false) => return None,
     };
-    let message = format!("The turn changed git's {what}{}. Such a change never lands.", in_repository(dir));
+    let message = format!("The turn changed git's {what}{}. Such a change is never applied.", in_repository(dir));
     Some(Warning::new(WarningCode::GitConfig, message, Vec::new()))
 }
 

@@ -9,6 +9,7 @@ use neuron_model::{
 use neuron_planner::{Delta, OnDivergence};
 
 use super::exclusions::leave_out;
+use super::meanwhile::other_changes;
 use super::merge_rules::MergeRules;
 use super::planning::{PlanParts, carry_over};
 use crate::base::Answer;
@@ -113,7 +114,10 @@ pub fn accept(
     // Accepting passes every review reason, but the person may not know of a switch made after the turn was held.
     let mut findings = Findings::default();
     find_switched_branches(locked, &turn, &mut findings);
+    let mut edits = rules.as_edits(&captured, captured.clone());
+    edits.retain(|delta| !exclude.paths.iter().any(|scope| delta.path.is_within(scope)));
     let mut history = History {
+        other_changes: other_changes(journal, &live, &edits, &outline.reasons, (turn.started, &[]))?,
         landing: Some(landing),
         warnings: findings.warnings,
         published_scratch: include.to_vec(),
@@ -156,7 +160,7 @@ fn included_changes(locked: &mut Locked<'_>, thread: &ThreadName, scopes: &[RelP
     let rejected = locked.journal.scratch_to_take_back(&locked.journal.thread(thread)?)?;
     let overlaps = |path: &RelPath| scopes.iter().any(|scope| path.is_within(scope) || scope.is_within(path));
     if let Some(path) = rejected.iter().flat_map(ScratchUndo::paths).find(|path| overlaps(path)) {
-        let message = format!("the scratch at {path} still has the writes of a rejected turn");
+        let message = format!("the thread's copy of {path} still has the writes of a rejected turn");
         return Err(invalid_state(message).advise(Advice::RunAnyTurnFirst));
     }
     let workspace = locked.workspace(thread)?;

@@ -32,6 +32,7 @@ pub fn describe(store: &Store, plan: Plan) -> PlanDoc {
         thread: plan.history.thread,
         reasons: plan.reasons,
         warnings: plan.history.warnings,
+        other_changes: plan.history.other_changes,
         skipped: plan.skipped,
         turns: plan.history.marks,
         operation: plan.operation,

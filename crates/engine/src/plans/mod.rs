@@ -8,6 +8,7 @@ pub mod apply;
 pub mod attempts;
 pub mod describe;
 pub mod exclusions;
+pub mod meanwhile;
 pub mod merge_rules;
 pub mod planning;
 pub mod recovery;

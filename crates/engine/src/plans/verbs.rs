@@ -6,6 +6,7 @@ use neuron_planner::OnDivergence;
 use neuron_worktree::Progress;
 
 use super::accept::Commits;
+use super::meanwhile::changes_in_the_way;
 use super::planning::{PlanParts, complete};
 use super::settle::Settlement;
 use super::undo::Direction;
@@ -129,6 +130,10 @@ pub fn plan(
     parts.history.dependencies.sort();
     parts.history.dependencies.dedup();
     parts.drop_blocked_dependencies();
+    if !taken_back.is_empty() {
+        parts.history.other_changes =
+            changes_in_the_way(locked.journal, &locked.live(), &taken_back, &parts.outline.reasons)?;
+    }
     let questions = questions_about(locked, &parts.outline, &taken_back, on_divergence);
     let unanswered = knowledge.other_branches.block_plan(questions, &mut parts.outline, &mut parts.history);
     if !unanswered.is_empty() {

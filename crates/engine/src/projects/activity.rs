@@ -1,6 +1,6 @@
 //! Who is working in a project's workspaces: its running turns, its sessions and its checks. None of it is recorded.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Instant;
 
 use neuron_gc::Reference;
@@ -72,6 +72,8 @@ pub struct Activity(Mutex<State>);
 struct State {
     /// The turns whose commands may still be running.
     turns: HashMap<TurnId, (ThreadName, Runner)>,
+    /// Those of `turns` that the person has cancelled.
+    cancelled: HashSet<TurnId>,
     sessions: HashMap<ThreadName, Session>,
     checks: HashMap<ThreadName, RunningCheck>,
     /// What cancels the capture and the first merge of each thread's latest turn.
@@ -86,6 +88,7 @@ struct State {
 
 impl State {
     fn abandon_turn(&mut self, turn: TurnId) {
+        self.cancelled.remove(&turn);
         if let Some((thread, _)) = self.turns.remove(&turn) {
             self.clients.remove(&thread);
             self.has_abandoned_work = true;
@@ -138,7 +141,19 @@ impl Activity {
 
     /// Returns who was running the turn, or `None` if nobody was.
     pub fn turn_stopped(&self, turn: TurnId) -> Option<Runner> {
-        self.0.lock().turns.remove(&turn).map(|(_, runner)| runner)
+        let mut state = self.0.lock();
+        state.cancelled.remove(&turn);
+        state.turns.remove(&turn).map(|(_, runner)| runner)
+    }
+
+    /// Notes that whoever runs the turn is to stop it.
+    pub fn cancel_turn(&self, turn: TurnId) {
+        self.0.lock().cancelled.insert(turn);
+    }
+
+    pub fn has_cancelled_turn(&self, thread: &ThreadName) -> bool {
+        let state = self.0.lock();
+        state.cancelled.iter().filter_map(|turn| state.turns.get(turn)).any(|(own, _)| own == thread)
     }
 
     /// `None` if the turn's command is not running.

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 /// A note's key and its text.
 #[derive(Serialize, Deserialize)]
-struct Note(String, Private<String>);
+pub struct Note(String, Private<String>);
 
 impl Record for Note {
     const TABLE: Table = Table::Notes;

@@ -6,71 +6,18 @@ use std::sync::{Arc, OnceLock};
 
 use neuron_journal::{Journal, Stored, UNREGISTERED};
 use neuron_model::api::*;
-use neuron_model::{
-    Action, At, Bytes, Content, Entry, Id, Leaf, Operation, Plan, ProjectFiles, ProjectId, Result, Rev, Time, TreeId,
-    Turn,
-};
-use neuron_planner::{Delta, known_actions, write_patch};
+use neuron_model::{At, Bytes, Content, Entry, Leaf, ProjectId, Time, TreeId, Turn};
 use neuron_store_db::{STORE, Store};
-use neuron_worktree::HiddenPaths;
 
-use crate::access::{read, with_lock_at};
+use crate::access::read;
 use crate::base::Answer;
 use crate::base::context::Context;
 use crate::base::errors::{not_found, usage};
 use crate::base::write_tree::{Fidelity, write_tree};
 use crate::engine::Engine;
-use crate::projects::core::Core;
 use crate::projects::project::{Registration, is_at};
 use crate::projects::readers::InUse;
 use crate::vcs::replica::{Parts, describe, replica};
-
-pub fn diff(engine: &Engine, Diff { place, from, to, hide }: Diff, context: &Context) -> Answer<()> {
-    let (_, journal) = read(&engine.core, &place)?;
-    let mut actions = match (from.parse::<Id>(), to) {
-        (Ok(Id::Turn(id)), None) => known_actions(&journal.captured_changes(&journal.find_unexpired(&id)?)?),
-        (Ok(Id::Operation(id)), None) => {
-            let operation: Operation = journal.find_unexpired(&id)?;
-            operation.history.sources(&operation.actions())
-        }
-        (Ok(Id::Plan(_)), None) => {
-            let plan: Plan = journal.find_unexpired(&journal.find_plan(&from)?.id)?;
-            plan.history.sources(&plan.actions)
-        }
-        (_, Some(to)) => between_revisions(journal, from.parse()?, to.parse()?)?,
-        (_, None) => since_revision(&engine.core, &place, journal.resolve(from.parse()?)?, context)?,
-    };
-    let hidden = HiddenPaths::new(&hide);
-    actions.retain(|action| !hidden.hides(&action.path, false));
-    let leaves = actions.iter().flat_map(|action| action.old_leaf().into_iter().chain(action.new_leaf()));
-    let _in_use = engine.core.readers.keep(leaves.filter_map(Leaf::entry).collect());
-    Ok(context.send(|out| write_patch(journal.store(), &actions, out))?)
-}
-
-fn between_revisions(journal: Journal<'_>, from: Rev, to: Rev) -> Answer<Vec<Action>> {
-    let (from, to) = (journal.resolve(from)?, journal.resolve(to)?);
-    let mut deltas = neuron_planner::diff(journal.store(), journal.tree(&from)?, journal.tree(&to)?)?;
-    deltas.retain(|delta| from.covers(&delta.path) && to.covers(&delta.path));
-    Ok(known_actions(&deltas))
-}
-
-/// The changes from a revision to the project as it is now.
-fn since_revision(core: &Core, place: &Place, stored: Stored, context: &Context) -> Answer<Vec<Action>> {
-    with_lock_at(core, place, context, |locked| {
-        let deltas = match stored {
-            Stored::Whole(tree) => {
-                neuron_planner::diff(locked.store(), tree, locked.scan(&context.progress)?.listing.tree)?
-            }
-            Stored::Paths(leaves) => {
-                let live = locked.live();
-                let deltas =
-                    leaves.into_iter().map(|(path, leaf)| Ok(Delta { from: leaf.into(), to: live.look(&path)?, path }));
-                deltas.collect::<Result<Vec<_>>>()?.into_iter().filter(|delta| delta.from != delta.to).collect()
-            }
-        };
-        Ok(known_actions(&deltas))
-    })
-}
 
 pub fn cat(engine: &Engine, Cat { place, rev, path }: Cat, context: &Context) -> Answer<()> {
     let (project, journal) = read(&engine.core, &place)?;

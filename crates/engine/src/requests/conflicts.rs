@@ -1,11 +1,12 @@
 //! The person's ways out of a held turn, other than accepting or rejecting it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use neuron_journal::{Durability, add_revision, merged_files};
 use neuron_model::api::*;
 use neuron_model::lifecycle::{Event, Phase, PublishMode, WaitEvent};
-use neuron_model::{ProjectFiles, ReasonCode, Result, RevisionCause, Turn};
+use neuron_model::{Exclusions, ProjectFiles, ReasonCode, Result, RevisionCause, Side, Turn};
 use neuron_planner::{OnDivergence, edit_tree, merge_regions, reconcile};
 
 use super::threads::messages::validate_text;
@@ -14,10 +15,12 @@ use crate::background::scheduler;
 use crate::base::Answer;
 use crate::base::context::Context;
 use crate::base::errors::wrong_state;
+use crate::editors::routing::fit_to_editors;
 use crate::engine::Engine;
-use crate::plans::accept::changes_for_filesystem;
+use crate::plans::accept::{Commits, accept, changes_for_filesystem};
 use crate::plans::exclusions::leave_out;
 use crate::plans::merge_rules::MergeRules;
+use crate::plans::planning::PlanParts;
 use crate::projects::locked::Locked;
 use crate::projects::project::Project;
 use crate::providers::running::Caller;
@@ -129,7 +132,42 @@ pub fn resolve(engine: &Engine, request: Resolve, context: &Context) -> Answer<T
             return Err(ApiError::new(ErrorCode::Stale, format!("{path} was {how} again meanwhile")).paths(vec![path]));
         }
         let author = if request.by_driver { Author::Driver } else { Author::Person };
-        resolve::resolve(locked.journal, &mut turn, conflict, request.choice, author)?;
+        resolve::resolve(locked.journal, &mut turn, vec![(conflict, request.choice)], author)?;
+        Ok(turn.into())
+    })
+}
+
+/// The conflicts that accepting the turn would meet now.
+fn present_conflicts(locked: &mut Locked<'_>, turn: &Turn) -> Answer<ConflictsDoc> {
+    let (buffers, nothing) = (locked.buffers()?, Exclusions::default());
+    let PlanParts { mut outline, mut history, .. } =
+        accept(locked, &buffers, Some(turn.id), &turn.thread, &nothing, &[], Commits::ByPolicy)?;
+    fit_to_editors(&buffers, &mut outline, &mut history)?;
+    let conflicts = outline.reasons.into_iter().filter(|reason| reason.code == ReasonCode::Conflict);
+    let paths = BTreeSet::from_iter(conflicts.filter_map(|reason| reason.path));
+    Ok(ConflictsDoc { paths: Vec::from_iter(paths), other_changes: history.other_changes })
+}
+
+pub fn list(engine: &Engine, request: ListConflicts, context: &Context) -> Answer<ConflictsDoc> {
+    with_lock_at(&engine.core, &request.place, context, |locked| {
+        present_conflicts(locked, &find_waiting(locked.journal, request.turn)?)
+    })
+}
+
+pub fn resolve_all(
+    engine: &Engine,
+    ResolveAll { place, turn, side }: ResolveAll,
+    context: &Context,
+) -> Answer<TurnDoc> {
+    with_lock_at(&engine.core, &place, context, |locked| {
+        let mut turn = find_waiting(locked.journal, turn)?;
+        let ConflictsDoc { paths, other_changes } = present_conflicts(locked, &turn)?;
+        if !paths.is_empty() {
+            let choice = if side == Side::Mine { Choice::Mine } else { Choice::Theirs };
+            let choices = Conflict::read_each(locked, &turn, &paths)?.into_iter().map(|found| (found, choice.clone()));
+            turn.proposal.other_changes = other_changes;
+            resolve::resolve(locked.journal, &mut turn, choices.collect(), Author::Person)?;
+        }
         Ok(turn.into())
     })
 }

@@ -4,6 +4,7 @@
 mod browsing;
 mod checks;
 mod conflicts;
+mod diffs;
 mod editors;
 mod events;
 mod files;
@@ -59,6 +60,7 @@ requests! {
     End => turns::end,
     Abandon => turns::abandon,
     Reject => turns::reject,
+    AwaitCancel => turns::await_cancel,
     Annotate => turns::annotate,
     Brief => turns::brief,
     Peek => turns::peek,
@@ -87,7 +89,9 @@ requests! {
     Retry => conflicts::retry,
     Instruct => conflicts::instruct,
     ReadConflict => conflicts::read,
+    ListConflicts => conflicts::list,
     Resolve => conflicts::resolve,
+    ResolveAll => conflicts::resolve_all,
     ListResolutions => conflicts::list_resolutions,
     MergeText => conflicts::merge_text,
 
@@ -125,7 +129,8 @@ requests! {
     Show => history::show,
     Pin => history::pin,
 
-    Diff => browsing::diff,
+    Diff => diffs::diff,
+    DiffStat => diffs::stat,
     Cat => browsing::cat,
     Export => browsing::export,
     Bundle => browsing::bundle,
@@ -155,6 +160,7 @@ requests! {
     Usage => upkeep::usage,
     Fsck => upkeep::fsck,
     Purge => upkeep::purge,
+    PurgeText => upkeep::purge_text,
     ListScratch => upkeep::list_scratch,
     ClearScratch => upkeep::clear_scratch,
 }

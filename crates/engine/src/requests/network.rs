@@ -7,7 +7,7 @@ use neuron_model::api::*;
 use neuron_model::{HostRule, ProjectId, ThreadName, TurnId};
 use neuron_store_db::STORE;
 
-use crate::access::with_records;
+use crate::access::{wait_for, with_records};
 use crate::base::Answer;
 use crate::base::context::Context;
 use crate::base::errors::{not_found, usage};
@@ -21,18 +21,6 @@ use crate::projects::project::Project;
 const TIME_TO_FOLLOW: Duration = Duration::from_secs(2);
 /// How long a question stays open where no terminal shows it.
 const TIME_TO_ANSWER: Duration = Duration::from_secs(60);
-/// How often a request that waits looks whether it has been cancelled.
-const CANCELLATION_CHECK: Duration = Duration::from_millis(500);
-
-/// Waits until `look` finds something. `None` if the request is cancelled first.
-fn wait_for<T>(core: &Core, context: &Context, mut look: impl FnMut() -> Option<T>) -> Option<T> {
-    while context.cancellation().check().is_ok() && !core.is_stopping() {
-        if let Some(found) = core.notifier.wait_for(CANCELLATION_CHECK, &mut look) {
-            return Some(found);
-        }
-    }
-    None
-}
 
 /// Returns once the running turns are using the allowed hosts as they are now.
 fn tell_relays(core: &Core) {

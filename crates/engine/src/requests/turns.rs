@@ -7,7 +7,7 @@ use neuron_model::{Message, Policy, Turn, TurnState};
 use neuron_planner::{diff, summarise};
 use neuron_workspace::Processes;
 
-use crate::access::{with_lock_at, with_lock_for};
+use crate::access::{wait_for, with_lock_at, with_lock_for};
 use crate::base::Answer;
 use crate::base::context::Context;
 use crate::base::errors::{invalid_state, wrong_state};
@@ -127,6 +127,12 @@ pub fn abandon(engine: &Engine, request: Abandon, context: &Context) -> Answer<(
         }
         Ok(())
     })
+}
+
+pub fn await_cancel(engine: &Engine, AwaitCancel { place, thread }: AwaitCancel, context: &Context) -> Answer<()> {
+    let project = engine.core.find_project(&place)?;
+    wait_for(&engine.core, context, || project.activity.has_cancelled_turn(&thread).then_some(()))
+        .ok_or_else(|| ApiError::new(ErrorCode::Cancelled, "the wait has ended, and no turn was cancelled"))
 }
 
 pub fn reject(engine: &Engine, request: Reject, context: &Context) -> Answer<TurnDoc> {

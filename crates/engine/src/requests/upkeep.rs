@@ -2,11 +2,12 @@
 
 use neuron_model::api::*;
 use neuron_model::{At, RelPath, ScratchUndo, ThreadName};
+use neuron_planner::Secret;
 use neuron_store_db::DeadBytes;
 
 use crate::access::with_lock_at;
-use crate::base::Answer;
 use crate::base::context::Context;
+use crate::base::{Answer, errors};
 use crate::engine::Engine;
 use crate::projects::locked::Locked;
 use crate::turns::scratch_drops::{forget_cleared_scratch, release_kept_files};
@@ -34,11 +35,30 @@ pub fn purge(engine: &Engine, Purge { place, path, dry_run }: Purge, context: &C
         upkeep::purge::purge(locked, locked.project.paths.relative(&place, &path)?, dry_run)
     })?;
     if !dry_run {
-        engine.reviews.close_all();
-        engine.core.host().content_purged().at("refresh", "a history mount")?;
-        sweep(&engine.core, DeadBytes::Erase)?;
+        erase_purged(engine)?;
     }
     Ok(report)
+}
+
+pub fn purge_text(engine: &Engine, request: PurgeText, context: &Context) -> Answer<TextPurgeDoc> {
+    let PurgeText { place, text: Private(text), dry_run } = request;
+    let secret = Secret::new(&text).ok_or_else(|| {
+        errors::usage(format!("the text must have from {} to {} bytes", Secret::SHORTEST, Secret::LONGEST))
+    })?;
+    let no_sweep = engine.store().pause_sweeps();
+    let report =
+        with_lock_at(&engine.core, &place, context, |locked| upkeep::purge_text::purge_text(locked, &secret, dry_run))?;
+    drop(no_sweep);
+    if !dry_run {
+        erase_purged(engine)?;
+    }
+    Ok(report)
+}
+
+fn erase_purged(engine: &Engine) -> Answer<()> {
+    engine.reviews.close_all();
+    engine.core.host().content_purged().at("refresh", "a history mount")?;
+    sweep(&engine.core, DeadBytes::Erase)
 }
 
 pub fn list_scratch(engine: &Engine, request: ListScratch, context: &Context) -> Answer<ScratchDoc> {

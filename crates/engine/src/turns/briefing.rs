@@ -88,7 +88,7 @@ fn news(turn: &Turn, earlier: &[Turn], known: &[TurnId], absent: &[TurnId]) -> S
         };
     }
     if let Some(held) = turn.origin.continues.filter(|_| !turn.origin.is_repair) {
-        let _ = writeln!(text, "Turn {held} is not published yet, and you go on from it.");
+        let _ = writeln!(text, "Turn {held} is not applied yet, and you go on from it.");
         if let Some(failure) =
             earlier.iter().find(|other| other.id == held).and_then(|held| quotable_check(held, &turn.origin.policy))
         {

@@ -133,6 +133,12 @@ pub fn snapshot_running(locked: &mut Locked<'_>, turn: &Turn) -> Answer<ViewVers
     Ok(ViewVersion { manifest: without_placeholders(locked.store(), turn, capture.result)?, mark: capture.written.0 })
 }
 
+/// The manifest that a running turn has made so far. Its command goes on, so a file may be half written.
+pub fn written_so_far(locked: &mut Locked<'_>, turn: &Turn) -> Result<TreeId> {
+    let capture = locked.workspace(&turn.thread)?.observe(starting_manifest(turn))?;
+    without_placeholders(locked.store(), turn, capture.result)
+}
+
 /// Has the mapped pages of an open workspace written back, since no sandbox has stopped its writers. Any other turn
 /// is flushed by its own client.
 pub fn flush_if_open_workspace(locked: &mut Locked<'_>, turn: &Turn) -> Answer<()> {

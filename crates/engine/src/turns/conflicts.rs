@@ -70,16 +70,25 @@ pub fn is_resolved(
 
 impl Conflict {
     pub fn read(locked: &mut Locked<'_>, turn: &Turn, path: &RelPath) -> Answer<Self> {
-        let (captured, live) = (locked.journal.captured_changes(turn)?, locked.live());
+        Ok(Self::read_each(locked, turn, std::slice::from_ref(path))?.remove(0))
+    }
+
+    /// One conflict for each of `paths`.
+    pub fn read_each(locked: &mut Locked<'_>, turn: &Turn, paths: &[RelPath]) -> Answer<Vec<Self>> {
+        let (captured, live, buffers) = (locked.journal.captured_changes(turn)?, locked.live(), locked.buffers()?);
         let rules = MergeRules::for_project(locked, turn, &captured, &live)?;
-        let delta = delta_at(&rules.as_edits(&captured, captured.clone()), path).or(delta_at(&captured, path)).cloned();
-        let delta = delta.ok_or_else(|| not_found(format!("{} changes nothing at {path}", turn.id)))?;
-        let saved = live.look(path)?;
-        if saved == Found::Opaque || delta.to == Found::Opaque {
-            let error = invalid_state(format!("{path} cannot be read, so it cannot be replaced"));
-            return Err(error.advise(Advice::MakeReadableOrExclude));
-        }
-        Ok(Self { delta, saved, unsaved: locked.buffers()?.unsaved(path)?, never_merged: rules.never_merged(path)? })
+        let edits = rules.as_edits(&captured, captured.clone());
+        let read = |path| {
+            let delta = delta_at(&edits, path).or(delta_at(&captured, path)).cloned();
+            let delta = delta.ok_or_else(|| not_found(format!("{} changes nothing at {path}", turn.id)))?;
+            let saved = live.look(path)?;
+            if saved == Found::Opaque || delta.to == Found::Opaque {
+                let error = invalid_state(format!("{path} cannot be read, so it cannot be replaced"));
+                return Err(error.advise(Advice::MakeReadableOrExclude));
+            }
+            Ok(Self { delta, saved, unsaved: buffers.unsaved(path)?, never_merged: rules.never_merged(path)? })
+        };
+        paths.iter().map(read).collect()
     }
 
     /// Stands for the person's side, so that a later request can tell whether that has changed.

@@ -13,6 +13,7 @@ use crate::commits::preparing::Prepared;
 use crate::editors::buffers::Buffers;
 use crate::editors::routing::{fit_to_editors, not_editable_now};
 use crate::plans::accept::{changes_for_filesystem, history_of_publishing};
+use crate::plans::meanwhile::other_changes;
 use crate::plans::merge_rules::MergeRules;
 use crate::plans::planning::{PlanParts, carry_over, fit_to_filesystem, into_plan};
 use crate::policy::passing::apply_policy;
@@ -57,6 +58,10 @@ pub fn merge<'a>(locked: &mut Locked<'a>, turn: &mut Turn, git: &Prepared) -> An
         unsaved = not_editable_now(&buffers, &parts.outline.actions);
         parts.outline.reasons.extend(unsaved.iter().map(|path| Reason::at(ReasonCode::Editor, path)));
     }
+
+    let edits = rules.as_edits(&captured, captured.clone());
+    turn.proposal.other_changes = other_changes(journal, &live, &edits, &parts.outline.reasons, (turn.started, &[]))?;
+    parts.history.other_changes.clone_from(&turn.proposal.other_changes);
 
     let conflicted = parts.outline.reasons.iter().filter(|reason| reason.code == ReasonCode::Conflict);
     let conflicts = conflicted.filter_map(|reason| reason.path.as_ref()).map(|path| generation(&live, path));

@@ -1,10 +1,12 @@
-//! Resolving one file's conflict. The resolution is recorded with the turn, and `accept` writes it.
+//! Resolving conflicts. A resolution is recorded with the turn, and `accept` writes it.
+
+use std::collections::HashSet;
 
 use neuron_journal::{Durability, Journal, add_revision};
 use neuron_model::api::{Advice, Choice};
 use neuron_model::lifecycle::WaitEvent;
 use neuron_model::{
-    Content, Found, Leaf, Reason, ReasonCode, Result, RevisionCause, Side, StoredDelta, Turn, WholeFile,
+    Content, Found, Leaf, Reason, ReasonCode, RelPath, Result, RevisionCause, Side, StoredDelta, Turn, WholeFile,
 };
 use neuron_planner::{Delta, Favour, edit_tree, merge_favouring, merge_text_favouring};
 use neuron_store_db::Store;
@@ -21,36 +23,48 @@ pub enum Author {
     Driver,
 }
 
-pub fn resolve(
-    journal: Journal<'_>,
-    turn: &mut Turn,
-    conflict: Conflict,
-    choice: Choice,
-    author: Author,
-) -> Answer<()> {
-    let (store, path) = (journal.store(), conflict.delta.path.clone());
-    turn.proposal.resolutions.retain(|earlier| earlier.path != path);
-    // The numbers of the file's hunks mean nothing once it is resolved.
-    turn.proposal.left_out.hunks.retain(|(own, _)| *own != path);
-    turn.reasons.retain(|reason| reason.code != ReasonCode::Conflict || reason.path.as_ref() != Some(&path));
-    turn.reasons.retain(|reason| *reason != Reason::at(ReasonCode::MergeDriver, &path));
-    turn.proposal.by_driver.retain(|own| *own != path);
-    turn.proposal.resolvers.retain(|resolver| resolver.path != path);
-    if author == Author::Driver {
-        turn.proposal.by_driver.push(path.clone());
-        turn.reasons.push(Reason::at(ReasonCode::MergeDriver, &path));
+/// Resolves each conflict by its choice. Those with saved files become one revision of the turn.
+pub fn resolve(journal: Journal<'_>, turn: &mut Turn, choices: Vec<(Conflict, Choice)>, author: Author) -> Answer<()> {
+    let store = journal.store();
+    forget_conflicts(turn, &choices.iter().map(|(conflict, _)| conflict.delta.path.clone()).collect());
+    let mut files = Vec::new();
+    for (conflict, choice) in choices {
+        let path = conflict.delta.path.clone();
+        if author == Author::Driver {
+            turn.proposal.by_driver.push(path.clone());
+            turn.reasons.push(Reason::at(ReasonCode::MergeDriver, &path));
+        }
+        note_whole_file(store, turn, &conflict, &choice)?;
+        if let Some(unsaved) = &conflict.unsaved {
+            resolve_unsaved(journal, turn, &conflict.delta, unsaved, choice)?;
+        } else {
+            let resolved = chosen_file(store, &conflict, choice)?;
+            files.push((path.clone(), resolved.clone()));
+            turn.proposal.resolutions.push(StoredDelta { path, from: conflict.saved, to: resolved });
+        }
     }
-    turn.attendance.on(WaitEvent::Resolved);
-    note_whole_file(store, turn, &conflict, &choice)?;
+    if !files.is_empty() {
+        let manifest = edit_tree(store, Some(turn.content()), &files)?;
+        add_revision(turn, RevisionCause::Resolve, files.into_iter().map(|(path, _)| path).collect(), manifest);
+        journal.save_turn(Durability::Synced, turn)?;
+    }
+    Ok(())
+}
 
-    if let Some(unsaved) = &conflict.unsaved {
-        return resolve_unsaved(journal, turn, &conflict.delta, unsaved, choice);
-    }
-    let resolved = chosen_file(store, &conflict, choice)?;
-    let manifest = edit_tree(store, Some(turn.content()), &[(path.clone(), resolved.clone())])?;
-    add_revision(turn, RevisionCause::Resolve, vec![path.clone()], manifest);
-    turn.proposal.resolutions.push(StoredDelta { path, from: conflict.saved, to: resolved });
-    Ok(journal.save_turn(Durability::Synced, turn)?)
+/// Takes all that the turn says of the conflicts at `paths` out of it.
+fn forget_conflicts(turn: &mut Turn, paths: &HashSet<RelPath>) {
+    turn.reasons.retain(|Reason { code, path }| {
+        !matches!(code, ReasonCode::Conflict | ReasonCode::MergeDriver)
+            || !path.as_ref().is_some_and(|path| paths.contains(path))
+    });
+    let proposal = &mut turn.proposal;
+    proposal.resolutions.retain(|earlier| !paths.contains(&earlier.path));
+    // The numbers of a file's hunks mean nothing once it is resolved.
+    proposal.left_out.hunks.retain(|(path, _)| !paths.contains(path));
+    proposal.by_driver.retain(|path| !paths.contains(path));
+    proposal.resolvers.retain(|resolver| !paths.contains(&resolver.path));
+    proposal.whole_files.retain(|file| !paths.contains(&file.path));
+    turn.attendance.on(WaitEvent::Resolved);
 }
 
 /// The resolved text contains unsaved text, so it enters no manifest.
@@ -84,7 +98,6 @@ fn resolve_unsaved(
 /// Notes whether `choice` takes a side's whole file, so that whoever shows the turn can say so.
 fn note_whole_file(store: &Store, turn: &mut Turn, conflict: &Conflict, choice: &Choice) -> Answer<()> {
     let (files, path) = (&mut turn.proposal.whole_files, &conflict.delta.path);
-    files.retain(|file| file.path != *path);
     let side = match choice {
         Choice::Mine => Side::Mine,
         Choice::Theirs => Side::Theirs,

@@ -14,18 +14,22 @@ use crate::base::errors::{thread_busy, usage};
 use crate::projects::locked::Locked;
 use crate::turns::scratch_drops::{forget_cleared_scratch, release_kept_files};
 
+/// Refuses while anything may be using the project's stored content.
+pub fn refuse_unless_at_rest(locked: &Locked<'_>) -> Answer<()> {
+    locked.journal.refuse_if_partly_written()?;
+    if let Some(turn) = locked.journal.pending()?.iter().find(|turn| turn.phase.is_running()) {
+        return Err(thread_busy(turn));
+    }
+    let activity = &locked.project.activity;
+    activity.occupied_threads().iter().try_for_each(|thread| activity.refuse_if_occupied(thread))
+}
+
 /// Marks the versions as purged, unless this is a dry run. The caller then sweeps, which removes their bytes.
 pub fn purge(locked: &mut Locked<'_>, path: RelPath, dry_run: bool) -> Answer<PurgeDoc> {
     if path.is_root() {
         return Err(usage("that is the whole project").advise(Advice::ForgetProject));
     }
-    locked.journal.refuse_if_partly_written()?;
-    if let Some(turn) = locked.journal.pending()?.iter().find(|turn| turn.phase.is_running()) {
-        return Err(thread_busy(turn));
-    }
-    for thread in locked.project.activity.occupied_threads() {
-        locked.project.activity.refuse_if_occupied(&thread)?;
-    }
+    refuse_unless_at_rest(locked)?;
     let blobs = stored_versions(locked, &path)?;
     let still_present =
         locked.root.stamp(&path).is_some() || locked.root.look(&path, ReadMode::HashOnly)? != Found::Absent;

@@ -25,6 +25,8 @@ pub fn write_out(store: &Store, tree: TreeId, wanted: &(dyn Fn(&[u8]) -> bool + 
 /// What a replica has.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Parts {
+    /// Only the objects.
+    Objects,
     /// The refs and the objects.
     Refs,
     /// Also the index, the reflogs, LFS files, and the marks of an unfinished merge.
@@ -45,15 +47,19 @@ pub fn replica(
     };
     let is_further_part =
         |name: &[u8]| is_index(name) || UNFINISHED.iter().chain(&["logs", "lfs"]).any(|known| known.as_bytes() == name);
-    let is_wanted = |name: &[u8]| Replica::wants(name) || (parts == Parts::All && is_further_part(name));
+    let is_wanted = |name: &[u8]| match parts {
+        Parts::Objects => name == b"objects",
+        Parts::Refs => Replica::wants(name),
+        Parts::All => Replica::wants(name) || is_further_part(name),
+    };
     // There may be thousands of these, and nothing reads them.
     let unread: Vec<_> = RelPath::new("logs/refs/remotes").into_iter().map(|path| (path, Found::Absent)).collect();
-    Replica::new(
-        write_out(store, edit_tree(store, Some(metadata), &unread)?, &is_wanted)?,
-        &config,
-        objects,
-        cancellation,
-    )
+    let dir = write_out(store, edit_tree(store, Some(metadata), &unread)?, &is_wanted)?;
+    if parts == Parts::Objects {
+        // Git takes no directory for a repository without this.
+        fs::write(dir.path().join("HEAD"), "ref: refs/heads/none").at("write to", dir.path())?;
+    }
+    Replica::new(dir, &config, objects, cancellation)
 }
 
 pub fn is_index(name: &[u8]) -> bool {

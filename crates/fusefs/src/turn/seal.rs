@@ -12,7 +12,7 @@ use rustix::io::Errno;
 
 use crate::graph::node::{NodeId, Slot, Source};
 use crate::graph::table::Graph;
-use crate::turn::storing::Pending;
+use crate::turn::storing::{Pending, Stored};
 use crate::view::errors::fault_errno;
 use crate::view::host::join;
 use crate::view::state::View;
@@ -51,6 +51,22 @@ impl View {
     pub fn seal(&self, base: TreeId) -> Result<Capture> {
         self.stop_writes();
         let graph = &mut *self.graph.lock();
+        let (capture, stored) = self.capture(graph, base)?;
+        for (id, (blob, size)) in stored.into_iter().filter_map(|(id, stored)| Some((id, stored?))) {
+            if graph.node(id).is_ok_and(|node| node.owned) {
+                self.fault(graph.set_source(id, Source::Blob(blob), size))?;
+            }
+        }
+        Ok(capture)
+    }
+
+    /// Captures what has been written so far. Writers wait meanwhile, and every file stays as they have it.
+    pub fn observe(&self, base: TreeId) -> Result<Capture> {
+        let _no_writers = self.writing.write();
+        Ok(self.capture(&mut self.graph.lock(), base)?.0)
+    }
+
+    fn capture(&self, graph: &mut Graph, base: TreeId) -> Result<(Capture, Stored)> {
         let blank = |over_limit| Findings { capture: Capture::unchanged(base), over_limit };
         let id = self.fault(self.project_node(graph))?;
         let mut findings = blank(HashSet::new());
@@ -60,15 +76,10 @@ impl View {
             findings = blank(over_limit);
             pending = self.fault(self.pending_project(graph, id, &mut findings))?;
         }
-        let Some(pending) = pending else { return Ok(findings.capture) };
+        let Some(pending) = pending else { return Ok((findings.capture, Stored::new())) };
         let (result, stored) = self.store_pending(graph, pending)?;
-        for (id, (blob, size)) in stored.into_iter().filter_map(|(id, stored)| Some((id, stored?))) {
-            if graph.node(id).is_ok_and(|node| node.owned) {
-                self.fault(graph.set_source(id, Source::Blob(blob), size))?;
-            }
-        }
         findings.capture.sort();
-        Ok(Capture { result, ..findings.capture })
+        Ok((Capture { result, ..findings.capture }, stored))
     }
 
     /// As [`Self::seal`], and the turn goes on. Its writers must be stopped meanwhile.

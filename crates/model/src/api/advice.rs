@@ -12,8 +12,6 @@ pub enum Advice {
     RevertInstead(TurnId),
     WaitOrUseAnotherThread,
     WaitUntilItEnds,
-    /// The turn is run by another client, so only that client can stop it.
-    StopItsCommand,
     RestartSession,
     /// A process keeps the pages that it has mapped from reaching an open workspace.
     EndMappingProcess,

@@ -12,6 +12,7 @@ use crate::api::plan_request::PlanRequest;
 use crate::defaults::is_default;
 use crate::lifecycle::phase::PublishMode;
 use crate::records::policy::{Policy, PolicyRequest};
+use crate::records::proposal::Side;
 use crate::values::bytes::Bytes;
 use crate::values::host::{Destination, HostRule};
 use crate::values::ids::{BlobId, MessageId, OpId, PlanId, ProjectId, ThreadName, TurnId};
@@ -131,6 +132,12 @@ methods! {
     /// Merges a held turn again, by its own policy unless one is given. With a provider, allows one more repair.
     "turn.retry" Retry { place: Place, turn: TurnId, policy: Option<PublishMode>, sender: Option<Sender> } -> TurnDoc;
     "turn.conflict" ReadConflict { place: Place, turn: TurnId, path: Bytes } -> ConflictDoc;
+    /// The turn's conflicts with the project as it is now, which may be other than those among its reasons.
+    "turn.conflicts" ListConflicts { place: Place, turn: TurnId } -> ConflictsDoc;
+    /// Takes one side in every conflict that `turn.conflicts` gives.
+    "turn.resolve_all" ResolveAll { place: Place, turn: TurnId, side: Side } -> TurnDoc;
+    /// Waits until the person cancels the thread's running turn. The caller runs that turn, and is then to stop its command.
+    "turn.await_cancel" AwaitCancel { place: Place, thread: ThreadName } -> ();
     /// Resolves one conflict. With `seen`, the request fails as `stale` if the person's file is no longer what
     /// `turn.conflict` gave.
     "turn.resolve" Resolve {
@@ -367,7 +374,11 @@ methods! {
         to: Option<String>,
         /// Patterns of paths to leave out, as in a policy.
         #[serde(default, skip_serializing_if = "is_default")] hide: Vec<String>,
+        /// If there are any, only the changes at and below them are given.
+        #[serde(default, skip_serializing_if = "is_default")] paths: Vec<Bytes>,
     } -> ();
+    /// The files of the same patch, with their numbers of lines.
+    "diff.stat" DiffStat { place: Place, from: String, to: Option<String>, #[serde(default)] paths: Vec<Bytes> } -> DiffStatDoc;
     /// Sends the content as `data` notifications.
     "cat" Cat { place: Place, rev: String, path: Bytes } -> ();
 
@@ -386,12 +397,21 @@ methods! {
     #[schemars(rename = "Check")]
     "fsck" Fsck { repair: bool } -> FsckDoc;
     "purge" Purge { place: Place, path: Bytes, dry_run: bool } -> PurgeDoc;
+    /// Overwrites `text` with asterisks wherever the project's history has it, and drops every thread's scratch.
+    "purge.text" PurgeText { place: Place, text: Private<String>, dry_run: bool } -> TextPurgeDoc;
     "projects.list" ListProjects {} -> ProjectsDoc;
     /// Finds a project by its id or path. Null means the project that `place` is in.
     "projects.find" FindProject { place: Place, project: Option<Bytes> } -> ProjectDoc;
     /// Makes `place.cwd` the directory of a project that has moved.
     "projects.attach" Attach { place: Place, project: ProjectId } -> ProjectDoc;
     "projects.forget" Forget { project: ProjectId } -> ProjectDoc;
+}
+
+impl Diff {
+    /// The request for the whole patch of a turn, an operation or a plan.
+    pub fn of(place: Place, id: impl ToString) -> Self {
+        Self { place, from: id.to_string(), to: None, hide: Vec::new(), paths: Vec::new() }
+    }
 }
 
 impl Begin {

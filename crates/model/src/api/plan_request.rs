@@ -83,3 +83,11 @@ pub enum PlanRequest {
         operation: OpId,
     },
 }
+
+impl PlanRequest {
+    /// The request to accept all of a turn.
+    pub fn accept(turn: TurnId) -> Self {
+        let (thread, exclude, exclude_hunks, include) = Default::default();
+        Self::Accept { turn: Some(turn), thread, exclude, exclude_hunks, include, commits: false }
+    }
+}

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::content::tree::Leaf;
 use crate::records::git_actions::GitActions;
-use crate::records::reason::Reason;
+use crate::records::reason::{OtherChange, Reason};
 use crate::records::warning::Warning;
 use crate::values::bytes::Bytes;
 use crate::values::ids::{BranchId, OpId, PlanId, ThreadName, TreeId, TurnId};
@@ -149,6 +149,9 @@ pub struct History {
     /// What changes in git repositories once the files are written. A committed operation has only what was made.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub git: Vec<GitActions>,
+    /// Who else has changed the files that the plan merges, or is blocked by. Sorted by path.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_changes: Vec<OtherChange>,
 }
 
 impl History {

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::content::access::Found;
 use crate::defaults::is_default;
+use crate::records::reason::OtherChange;
 use crate::records::scratch::{DependencyDir, ScratchUndo};
 use crate::values::bytes::Bytes;
 use crate::values::ids::TreeId;
@@ -30,6 +31,9 @@ pub struct Proposal {
     /// The conflicts in which a side can only be taken whole, sorted by path.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub whole_files: Vec<WholeFile>,
+    /// Who else had changed the turn's files when it was last merged, sorted by path.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_changes: Vec<OtherChange>,
     /// The programs that may resolve the turn's conflicts, sorted by path.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub resolvers: Vec<Resolver>,

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::values::ids::TurnId;
 use crate::values::path::RelPath;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -69,4 +70,13 @@ impl Reason {
     pub fn general(code: ReasonCode) -> Self {
         Self { code, path: None }
     }
+}
+
+/// Who else has changed a file that a turn or a plan changes. Of a conflict, only those whose lines conflict are named.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct OtherChange {
+    pub path: RelPath,
+    pub turns: Vec<TurnId>,
+    /// Whether the person, or any program outside a turn, is among them.
+    pub person: bool,
 }

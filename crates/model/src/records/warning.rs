@@ -40,6 +40,8 @@ pub enum WarningCode {
     WroteHidden,
     /// Git's history has a file that the turn's policy hides.
     HiddenInHistory,
+    /// A purge of text has dropped the commits that were kept with a turn.
+    CommitsPurged,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]

@@ -5,3 +5,5 @@ pub mod buffer;
 pub mod distance;
 pub mod lines;
 pub mod regions;
+pub mod secret;
+pub mod words;

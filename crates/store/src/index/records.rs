@@ -141,9 +141,18 @@ pub struct Batch(WriteBatch);
 
 impl Batch {
     pub fn put<R: Record>(&mut self, project: ProjectId, key: &R::Key, record: &R) {
+        self.put_at(full_key(R::TABLE, project, key), record);
+    }
+
+    /// As [`Self::put`], with a key that [`Store::descending`](crate::Store::descending) has given.
+    pub fn replace<R: Record>(&mut self, project: ProjectId, key: &[u8], record: &R) {
+        self.put_at(full_key(R::TABLE, project, key), record);
+    }
+
+    fn put_at<R: Record>(&mut self, key: Vec<u8>, record: &R) {
         let value = if R::COMPACT { encoding::compact(record) } else { encoding::named(record) };
         let value = if R::COMPRESSED { compression::compress(&value).unwrap_or(value) } else { value };
-        self.0.put(full_key(R::TABLE, project, key), value);
+        self.0.put(key, value);
     }
 
     pub fn delete<R: Record>(&mut self, project: ProjectId, key: &R::Key) {
@@ -186,6 +195,7 @@ impl Batch {
             Resolutions,
             Notes,
             Owners,
+            Hosts,
         ] {
             self.delete_all(table, project, b"");
         }

@@ -85,6 +85,17 @@ impl Scanner {
         (self.last.clone(), self.outside.values().cloned().collect())
     }
 
+    /// Removes the latest scan from the store. The next scan reads every file again.
+    pub fn forget(&mut self, store: &Store) -> Result<()> {
+        self.load(store);
+        let mut batch = Batch::default();
+        cache::save(&mut batch, self.project, &RelPath::root(), self.last.as_ref(), None);
+        store.commit(batch)?;
+        self.last = None;
+        self.invalidate();
+        Ok(())
+    }
+
     /// The project's metadata as the last scan found it. Before the first scan it knows names alone.
     pub fn metadata(&self) -> &MetadataPaths {
         &self.metadata

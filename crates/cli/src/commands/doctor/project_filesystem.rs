@@ -17,7 +17,7 @@ pub fn diagnose(dir: &Path) -> Finding {
     }
     let abilities = Root::open(dir, Vec::new()).and_then(|root| Abilities::of(&root));
     let Abilities { kind, replacing, keeps_modes, has_symlinks, ignores_case } =
-        abilities.map_err(|fault| format!("{fault}, so nothing can be published here"))?;
+        abilities.map_err(|fault| format!("{fault}, so nothing can be applied here"))?;
     let findings = [
         (
             !kind.is_local(),

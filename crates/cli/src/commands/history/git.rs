@@ -69,7 +69,7 @@ impl Tester<'_> {
     }
 }
 
-/// The published turns that are still kept, in the order in which they landed, from the one after `good` on.
+/// The applied turns that are still kept, in the order in which they landed, from the one after `good` on.
 fn candidates(context: &Context, client: &mut Client, good: Option<TurnId>) -> Answer<Vec<TurnDoc>> {
     let mut turns = client
         .call(Log { place: context.place(), thread: context.named_thread.clone(), limit: None, path: None })?
@@ -77,8 +77,7 @@ fn candidates(context: &Context, client: &mut Client, good: Option<TurnId>) -> A
     turns.sort_by_key(|turn| turn.operation);
     if let Some(good) = good {
         let at = turns.iter().position(|turn| turn.id == good && turn.operation.is_some());
-        turns
-            .drain(..=at.ok_or_else(|| ApiError::new(ErrorCode::NotFound, format!("{good} is not a published turn")))?);
+        turns.drain(..=at.ok_or_else(|| ApiError::new(ErrorCode::NotFound, format!("{good} is not an applied turn")))?);
     }
     turns.retain(|turn| turn.state == TurnState::Applied && turn.restorable);
     Ok(turns)

@@ -12,7 +12,7 @@ pub fn run(context: &Context, message: Option<String>) -> Answer<u8> {
     let Some(turn) = ended else {
         return Err(refusal.unwrap_or_else(|| ApiError::new(ErrorCode::InvalidState, "no turn is running")));
     };
-    context.out.summarise(&turn, &Summary(&turn));
+    context.out.summarise(&turn, &Summary(&turn, &Default::default()));
     let status = exit::for_turn(&turn);
     if status == exit::NEEDS_DECISION {
         render::to_stderr("Those commands are for a terminal outside this shell.\n");

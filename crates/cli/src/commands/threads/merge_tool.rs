@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
 
-use neuron_model::api::{ApiError, Choice, ConflictDoc, ErrorCode, ReadConflict, Resolve};
+use neuron_model::api::{ApiError, Choice, ConflictDoc, ErrorCode, Place, ReadConflict, Resolve, TurnDoc};
 use neuron_model::{At, Bytes, TurnId};
 
 use super::input::read_input;
@@ -22,8 +22,8 @@ struct Copies {
     extension: String,
 }
 
-pub fn resolve(context: &Context, turn: TurnId, path: Bytes) -> Answer<u8> {
-    let conflict = context.client()?.call(ReadConflict { place: context.place(), turn, path: path.clone() })?;
+pub fn resolve(context: &Context, place: &Place, turn: TurnId, path: Bytes) -> Answer<TurnDoc> {
+    let conflict = context.client()?.call(ReadConflict { place: place.clone(), turn, path: path.clone() })?;
     let dir = tempfile::Builder::new()
         .prefix("neuron-merge-")
         .permissions(Permissions::from_mode(0o700))
@@ -63,7 +63,14 @@ pub fn resolve(context: &Context, turn: TurnId, path: Bytes) -> Answer<u8> {
             return Err(ApiError::new(ErrorCode::Stale, format!("{} is not resolved: {why}", conflict.path)));
         }
         let choice = Choice::Content(content.into());
-        context.print_reply(Resolve { place: context.place(), turn, path, choice, seen: Some(*seen), by_driver: false })
+        context.client()?.call(Resolve {
+            place: place.clone(),
+            turn,
+            path,
+            choice,
+            seen: Some(*seen),
+            by_driver: false,
+        })
     });
     match outcome {
         Err(error) if is_edited => {

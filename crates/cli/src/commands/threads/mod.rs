@@ -2,23 +2,23 @@
 
 mod check;
 mod input;
-mod merge_tool;
+pub mod merge_tool;
 mod output;
 
-use std::fs::File;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use neuron_model::api::{self, ApiError, BranchAction, Choice, ErrorCode};
+use neuron_model::TurnState;
+use neuron_model::api::{self, ApiError, BranchAction, Document, ErrorCode};
 use neuron_model::lifecycle::PublishMode;
-use neuron_model::{Bytes, TurnId, TurnState};
 
-use self::input::read_input;
-use crate::args::{Branch, Resolution, ThreadCommand, Threads, Verb};
-use crate::commands::turns::report::check_if_due;
+pub use self::input::read_input;
+use crate::args::{Branch, ThreadCommand, Threads, Verb};
+use crate::commands::deciding::{meant, resolve};
+use crate::commands::turns::report::{check_if_due, summarise};
 use crate::commands::verbs;
 use crate::context::{Context, sender};
-use crate::render::Summary;
+use crate::render::{Conflicts, Summary};
 use crate::{Answer, exit};
 
 pub fn run(context: &Context, command: ThreadCommand) -> Answer<u8> {
@@ -51,20 +51,21 @@ pub fn run(context: &Context, command: ThreadCommand) -> Answer<u8> {
         ThreadCommand::Output { id, follow } => {
             output::print(context, api::ReadOutput { place, thread, id, from: 0, wait: follow })
         }
-        ThreadCommand::Cancel { id } => context.print_reply(api::Cancel { place, thread, id, only_if: None }),
+        ThreadCommand::Cancel { id } => cancel(context, api::Cancel { place, thread, id, only_if: None }),
         ThreadCommand::Retry { turn, approval } => {
             // Without a flag, the turn keeps the policy that it was started with.
             let policy = Some(approval.policy()).filter(|policy| *policy != PublishMode::Auto);
             let mut client = context.client()?;
-            let mut turn = client.call(api::Retry { place, turn: turn.parse()?, policy, sender: Some(sender()) })?;
+            let turn = meant::waiting_turn(context, &mut client, turn)?;
+            let mut turn = client.call(api::Retry { place, turn, policy, sender: Some(sender()) })?;
             // The daemon runs the check of a turn that answers a message.
             if turn.answers.is_none() {
                 turn = check_if_due(context, &mut client, turn)?;
             }
-            context.out.summarise(&turn, &Summary(&turn));
+            summarise(context, &mut client, &turn);
             Ok(if turn.state == TurnState::Held { exit::NEEDS_DECISION } else { exit::for_turn(&turn) })
         }
-        ThreadCommand::Resolve { turn, path, how } => resolve(context, turn.parse()?, path, how),
+        ThreadCommand::Resolve { turn, path, all, how } => resolve::run(context, turn, path, all, how),
         ThreadCommand::Check { turn, merged, confinement, command } => {
             let content = if merged { check::Content::Merged } else { check::Content::OwnFiles };
             check::run(context, turn_id(turn)?, content, &confinement, command)
@@ -83,19 +84,18 @@ pub fn run(context: &Context, command: ThreadCommand) -> Answer<u8> {
     }
 }
 
-fn resolve(context: &Context, turn: TurnId, path: Option<PathBuf>, how: Resolution) -> Answer<u8> {
-    let place = context.place();
-    let path = Bytes::from(path.unwrap_or_default().as_path());
-    let choice = match how {
-        Resolution { instruct: Some(text), .. } => {
-            let request =
-                api::Instruct { place, turn, text, sender: sender(), exclude: Vec::new(), exclude_hunks: Vec::new() };
-            return context.print_reply(request);
+fn cancel(context: &Context, request: api::Cancel) -> Answer<u8> {
+    let mut client = context.client()?;
+    let cancelled = match client.call(request.clone()) {
+        Err(error) if error.code == ErrorCode::NotFound && request.id.is_none() => {
+            let id = meant::only_running_turn(context, &mut client, error)?.to_string();
+            client.call(api::Cancel { id: Some(id), ..request })?
         }
-        Resolution { tool: true, .. } => return merge_tool::resolve(context, turn, path),
-        Resolution { from: Some(file), .. } => Choice::Content(read_input(File::open(&file), &file)?.into()),
-        Resolution { mine: true, .. } => Choice::Mine,
-        _ => Choice::Theirs,
+        outcome => outcome?,
     };
-    context.print_reply(api::Resolve { place, turn, path, choice, seen: None, by_driver: false })
+    match &cancelled {
+        Document::Turn(turn) => context.out.print_as(turn, &Summary(turn, &Conflicts::default())),
+        other => context.out.print(other),
+    }
+    Ok(exit::DONE)
 }

@@ -38,10 +38,7 @@ pub fn run(context: &Context, Attempts { count, provider, mut policy, text, comm
         let mut patches = Vec::new();
         for turn in &attempts.turns {
             let mut patch = Excerpt::new(Keep::Start);
-            client.stream(
-                Diff { place: context.place(), from: turn.id.to_string(), to: None, hide: Vec::new() },
-                &mut patch,
-            )?;
+            client.stream(Diff::of(context.place(), turn.id), &mut patch)?;
             patches.push(patch.into_text());
         }
         context.out.show(&Comparison { attempts: &attempts, patches: &patches });

@@ -57,7 +57,7 @@ fn run_assignment() -> Answer<()> {
         cwd: std::env::current_dir().unwrap_or_else(|_| path(&project)),
         named_thread: Some(thread),
         // In JSON mode, all that the provider prints goes to standard error.
-        out: Output { json: true },
+        out: Output { json: true, may_page: false },
     };
     // This process must never start a daemon: one that is gone was stopped, and its providers should end with it.
     let (connection, _) =

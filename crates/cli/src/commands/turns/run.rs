@@ -5,14 +5,14 @@ use std::io::IsTerminal;
 
 use neuron_model::api::{Abandon, ApiError, Begin, Document, End, OpenSession, Show, TurnDoc, WorkspaceDoc};
 use neuron_model::lifecycle::PublishMode;
-use neuron_model::{TurnId, TurnState, WarningCode};
+use neuron_model::{HomeAccess, TurnId, TurnState, WarningCode};
 
 use super::report::report;
 use crate::Answer;
 use crate::args::{Confinement, Execution, Publishing, Start};
 use crate::client::Client;
 use crate::context::{Context, bytes};
-use crate::render::{self, Headline, Unreadable, Warnings};
+use crate::render::{self, AfterFailure, Headline, Unreadable, Warnings};
 use crate::supervise::{
     Audience, Checker, Sandbox, Supervisor, TurnLength, begin_request, endpoint, hold_signals, require_sandbox,
     with_agent_of,
@@ -100,6 +100,10 @@ fn run_and_report(
     for turn in turns.iter().filter(|turn| turn.state != TurnState::NoChange) {
         context.out.note(&Headline(turn));
     }
+    // A refused write cannot be seen from outside the sandbox, so any ordinary failure may be one.
+    if run.workspace.policy.home == HomeAccess::ReadOnly && (1..=123).contains(&exited.exit_code) {
+        context.out.note(&AfterFailure);
+    }
     Ok(report(context, &mut client, &last))
 }
 
@@ -111,6 +115,7 @@ impl Run<'_> {
         // Signals stay blocked until the turn is captured, so that a second Ctrl-C does not cut the report off.
         let signals = hold_signals()?;
         let sandbox = Sandbox::new(context, &self.workspace, confinement, command)?;
+        sandbox.deadline.follow_cancellation(context, self.workspace.turn.thread.clone());
         let has_hooks = sandbox.agent.as_ref().is_some_and(|(_, profile)| profile.has_hooks());
         let length = match self.subcommand {
             Subcommand::Shell => TurnLength::UntilCheckpoint,

@@ -2,7 +2,7 @@
 
 use neuron_model::api::{AttemptsDoc, TurnDoc};
 use neuron_model::{TurnState, printable};
-use unicode_width::UnicodeWidthChar;
+use unicode_width::UnicodeWidthStr;
 
 use super::turn::{tally, tone};
 use crate::render::printer::{Printer, Show, Tone};
@@ -56,19 +56,8 @@ fn patch_cells(patch: &str) -> Vec<Cell> {
 
 /// `text`, cut or padded to take exactly `width` columns of a terminal.
 fn fitted(text: &str, width: usize) -> String {
-    let (mut line, mut used) = (String::new(), 0);
-    let is_too_wide = text.chars().filter_map(char::width).sum::<usize>() > width;
-    for character in text.chars() {
-        let next = used + character.width().unwrap_or(0);
-        if is_too_wide && next >= width {
-            line.push('…');
-            used += 1;
-            break;
-        }
-        line.push(character);
-        used = next;
-    }
-    line + &" ".repeat(width - used)
+    let line = words::cut(text, width);
+    format!("{line}{}", " ".repeat(width.saturating_sub(line.width())))
 }
 
 impl Comparison<'_> {
@@ -92,9 +81,8 @@ impl Show for Comparison<'_> {
     fn show(&self, out: &mut Printer) {
         let turns = &self.attempts.turns;
         let columns: Vec<_> = turns.iter().zip(self.patches).map(|(turn, patch)| self.column(turn, patch)).collect();
-        let terminal = rustix::termios::tcgetwinsize(std::io::stdout()).ok().filter(|size| size.ws_col > 0);
         let gap = SEPARATOR.chars().count();
-        let room = terminal.map_or(WIDTH_WITHOUT_TERMINAL, |size| size.ws_col.into()).max(NARROWEST_COLUMN) + gap;
+        let room = out.width.unwrap_or(WIDTH_WITHOUT_TERMINAL).max(NARROWEST_COLUMN) + gap;
         let abreast = (room / (NARROWEST_COLUMN + gap)).clamp(1, columns.len().max(1));
         for group in columns.chunks(abreast) {
             for row in 0..group.iter().map(Vec::len).max().unwrap_or(0) {
@@ -112,7 +100,7 @@ impl Show for Comparison<'_> {
         if let Some(best) = waiting.iter().find(|turn| turn.tested).or(waiting.first()) {
             out.suggest("To see all of one", format!("diff {}", best.id));
             out.suggest("To see what it printed", format!("output {}", best.id));
-            out.suggest("To publish one, and reject the others", format!("accept {}", best.id));
+            out.suggest("To apply one, and reject the others", format!("accept {}", best.id));
         }
     }
 }

@@ -15,7 +15,7 @@ impl Show for EditorDoc {
             Presence::Unresponsive => out.line(format!("{name} has this project, and does not answer.")),
             Presence::Lost => {
                 out.line(format!(
-                    "{name} has this project, and has lost its connection. Nothing is published meanwhile."
+                    "{name} has this project, and has lost its connection. Nothing is applied meanwhile."
                 ));
                 out.suggest("If it is gone", "editor release");
             }

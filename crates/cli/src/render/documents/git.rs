@@ -26,6 +26,13 @@ fn place(repository: &RelPath) -> String {
     if repository.is_root() { String::new() } else { format!(" in {repository}") }
 }
 
+/// A ref as people call it, such as "tag v9".
+fn kind_and_name(name: &str) -> String {
+    let kinds = [("refs/tags/", "tag"), ("refs/heads/", "branch")];
+    let named = kinds.iter().find_map(|(start, kind)| Some((kind, name.strip_prefix(start)?)));
+    named.map_or_else(|| short_name(name.as_bytes()), |(kind, name)| format!("{kind} {}", printable(name.as_bytes())))
+}
+
 fn summary(work: &GitWork) -> String {
     let moved = work.refs.iter().filter(|moved| moved.name != "HEAD" || work.refs.len() == 1);
     let names =
@@ -33,8 +40,15 @@ fn summary(work: &GitWork) -> String {
     let (moved, mut parts) = (names(moved.map(|moved| &moved.name).collect()), Vec::new());
     if !work.commits.is_empty() {
         parts.push(format!("{}, on {moved}", count(work.commits.len(), "commit")));
-    } else if !moved.is_empty() && work.switched_to.as_ref() != Some(&moved) {
-        parts.push(format!("moves {moved}"));
+    } else if work.switched_to.as_ref() != Some(&moved) {
+        for (act, is_new) in [("creates", true), ("moves", false)] {
+            let refs = work.refs.iter().filter(|own| own.before.is_none() == is_new && own.name != "HEAD");
+            let refs: Vec<_> = refs.map(|own| kind_and_name(&own.name)).collect();
+            parts.extend((!refs.is_empty()).then(|| format!("{act} {}", several(&refs, 4))));
+        }
+        if parts.is_empty() && !moved.is_empty() {
+            parts.push(format!("moves {moved}"));
+        }
     }
     parts.extend(work.switched_to.as_ref().map(|branch| format!("switches to {}", printable(branch.as_bytes()))));
     if !work.deleted.is_empty() {
@@ -64,7 +78,7 @@ impl Printer {
             let state = match work.state {
                 GitState::Landed => "",
                 GitState::Waiting => ", waiting on a ref of their own",
-                GitState::Kept => ", not published",
+                GitState::Kept => ", not in your repository",
             };
             self.line(format!("Git{}{state}: {}", place(&work.repository), summary(work)));
             self.list(
@@ -73,8 +87,8 @@ impl Printer {
                 "",
             );
         }
-        let is_published = matches!(turn.state, TurnState::Applied | TurnState::NoChange);
-        if is_published && turn.git.iter().any(|work| work.state == GitState::Kept && !work.commits.is_empty()) {
+        let is_applied = matches!(turn.state, TurnState::Applied | TurnState::NoChange);
+        if is_applied && turn.git.iter().any(|work| work.state == GitState::Kept && !work.commits.is_empty()) {
             self.suggest("To bring the commits over", format!("accept {} --commits", turn.id));
         }
     }

@@ -7,12 +7,58 @@ use super::{operation, turn};
 use crate::render::printer::{Printer, Show, Tone};
 use crate::render::words::{self, count, first_line, local_time};
 
+/// On a narrow terminal a row wraps, rather than lose all of its text.
+const SHORTEST_TEXT: usize = 16;
+
+/// A turn, an operation or a snapshot of the log.
+pub enum LogEntry<'a> {
+    Turn(&'a TurnDoc),
+    Operation(&'a OperationDoc),
+    Snapshot(&'a SnapshotDoc),
+}
+
+impl<'a> LogEntry<'a> {
+    /// Newest first. A successful `accept` is left out, because its turn already says that it was applied.
+    pub fn all(log: &'a LogDoc) -> Vec<Self> {
+        let operations =
+            log.operations.iter().filter(|doc| doc.verb != Verb::Accept || doc.state != OperationState::Committed);
+        let mut entries: Vec<_> = operations.map(|doc| (&doc.started, Self::Operation(doc))).collect();
+        entries.extend(log.turns.iter().map(|doc| (&doc.started, Self::Turn(doc))));
+        entries.extend(log.snapshots.iter().map(|doc| (&doc.taken, Self::Snapshot(doc))));
+        entries.sort_by(|a, b| b.0.cmp(a.0));
+        entries.into_iter().map(|(_, entry)| entry).collect()
+    }
+
+    /// `None` for a snapshot, and for what has expired.
+    pub fn id_of_patch(&self) -> Option<String> {
+        match self {
+            Self::Turn(turn) => turn.restorable.then(|| turn.id.to_string()),
+            Self::Operation(operation) => operation.restorable.then(|| operation.id.to_string()),
+            Self::Snapshot(_) => None,
+        }
+    }
+}
+
+impl Show for LogEntry<'_> {
+    fn show(&self, out: &mut Printer) {
+        out.line(match self {
+            Self::Turn(doc) => out.turn_row(doc),
+            Self::Operation(doc) => out.operation_row(doc),
+            Self::Snapshot(doc) => out.snapshot_row(doc),
+        });
+    }
+}
+
 impl Printer {
     fn row(&self, id: impl std::fmt::Display, time: &str, state: (Tone, String), rest: [String; 2]) -> String {
-        let id = self.paint(Tone::Strong, format!("{id:<5}"));
-        let state = self.paint(state.0, format!("{:<11}", state.1));
-        let rest = rest.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("  ");
-        format!("{id} {} {state} {rest}", self.paint(Tone::Faint, local_time(time)))
+        let (id, time, (tone, state)) = (format!("{id:<5}"), local_time(time), state);
+        let (state, [mut text, remark]) = (format!("{state:<11}"), rest);
+        if let Some(width) = self.width {
+            let taken = format!("{id} {time} {state}   {remark}").trim_end().len() + 1;
+            text = words::cut(&text, width.saturating_sub(taken).max(SHORTEST_TEXT));
+        }
+        let rest = [text, remark].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("  ");
+        format!("{} {} {} {rest}", self.paint(Tone::Strong, id), self.paint(Tone::Faint, time), self.paint(tone, state))
     }
 
     pub fn turn_row(&self, doc: &TurnDoc) -> String {
@@ -33,7 +79,7 @@ impl Printer {
         self.row(
             doc.id,
             &doc.started,
-            (operation::tone(doc.state), words::name(doc.state)),
+            (operation::tone(doc.state), operation::state_in_words(doc.state).into()),
             [operation::gist(doc), String::new()],
         )
     }
@@ -45,13 +91,18 @@ impl Printer {
 
     fn version_row(&self, doc: &VersionDoc) -> String {
         let author = match (doc.operation, doc.turn) {
-            (Some(operation), Some(turn)) => format!("by {operation} ({turn})"),
+            (_, Some(turn)) if doc.taken_back => format!("{turn} undone"),
+            (_, Some(turn)) => format!("by {turn}"),
             (Some(operation), None) => format!("by {operation}"),
-            (None, _) => "by you".into(),
+            (None, None) => "by you".into(),
         };
-        let hash = doc.entry.as_ref().and_then(|entry| entry.hash);
-        let content = hash.map_or("deleted".into(), |hash| format!("{hash:.8}"));
-        self.row(format!("{:<11}", doc.rev), &doc.seen, (Tone::Faint, content), [author, String::new()])
+        let remark = if doc.entry.is_none() { "deleted" } else { "" };
+        self.row(
+            format!("{:<10}", doc.rev),
+            &doc.seen,
+            (Tone::Command, author),
+            [first_line(&doc.message), remark.into()],
+        )
     }
 }
 
@@ -65,25 +116,17 @@ fn show_versions(log: &LogDoc, out: &mut Printer) {
     for version in &log.versions {
         out.line(out.version_row(version));
     }
-    out.suggest("To bring one back", "restore REV PATH");
-    // A turn that was published is already among the versions.
+    // A turn that was applied is already among the versions.
     for turn in log.turns.iter().filter(|turn| turn.operation.is_none()) {
         out.line(out.turn_row(turn));
     }
+    out.suggest("To bring a version back", "restore REV PATH");
 }
 
 fn show_records(log: &LogDoc, out: &mut Printer) {
-    // A successful `accept` gets no row, because its turn's row already says that it was published.
-    let operations =
-        log.operations.iter().filter(|doc| doc.verb != Verb::Accept || doc.state != OperationState::Committed);
-    let mut rows: Vec<_> = operations.map(|doc| (&doc.started, out.operation_row(doc))).collect();
-    rows.extend(log.turns.iter().map(|doc| (&doc.started, out.turn_row(doc))));
-    rows.extend(log.snapshots.iter().map(|doc| (&doc.taken, out.snapshot_row(doc))));
-    rows.sort_by(|a, b| b.0.cmp(a.0));
-    if rows.is_empty() {
+    let entries = LogEntry::all(log);
+    if entries.is_empty() {
         out.line("No history yet.");
     }
-    for (_, row) in rows {
-        out.line(row);
-    }
+    entries.iter().for_each(|entry| entry.show(out));
 }

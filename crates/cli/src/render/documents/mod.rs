@@ -2,6 +2,8 @@
 
 mod attempts;
 mod checks;
+mod conflicts;
+mod diff_stat;
 mod editor;
 mod error;
 mod git;
@@ -10,23 +12,30 @@ mod network;
 mod operation;
 mod plan;
 mod policy;
+mod purge;
 mod reasons;
 mod snapshot;
 mod status;
 mod threads;
 mod turn;
 mod upkeep;
+mod verbs;
 
 use neuron_model::api::Document;
 
 pub use self::attempts::Comparison;
 pub use self::checks::Verdict;
+pub use self::conflicts::{Conflicts, Extent};
 pub use self::git::Bisection;
+pub use self::log::LogEntry;
 pub use self::plan::Impact;
+pub use self::purge::{GitObjects, Remains, TextPurge};
 pub use self::reasons::Warnings;
 pub use self::snapshot::Unreadable;
-pub use self::turn::{Headline, Notice, Outcome, Summary};
+pub use self::status::Elsewhere;
+pub use self::turn::{AfterFailure, Details, Headline, Notice, Outcome, Summary};
 pub use self::upkeep::Forgotten;
+pub use self::verbs::{Merging, VerbOutcome};
 use crate::render::printer::{Printer, Show};
 
 impl Show for Document {

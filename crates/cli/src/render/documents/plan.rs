@@ -4,7 +4,8 @@ use neuron_model::api::{ActionDoc, EntryDoc, EntryType, PlanDoc};
 use neuron_model::{ActionKind, PlanState, Reason, ReasonCode, Verb};
 
 use crate::render::printer::{Printer, Show, Tone};
-use crate::render::words::{self, FEW, count};
+use crate::render::shell::quoted;
+use crate::render::words::{self, FEW, Tense, count};
 
 /// A plan without the suggestion to `apply` it, for when the person is about to be asked.
 pub struct Impact<'a>(pub &'a PlanDoc);
@@ -33,20 +34,32 @@ impl Printer {
         format!("{} {}{slash}{}", self.paint(tone, letter), action.path, self.paint(Tone::Faint, lines + &shape))
     }
 
-    /// Says what would unblock a blocked plan.
-    fn unblocking(&mut self, plan: &PlanDoc) {
+    /// Says that the plan is blocked, and by what.
+    pub fn blocked(&mut self, plan: &PlanDoc) {
+        let verb = words::name(plan.verb).replace("rollback", "roll back");
+        let act = if plan.turns.is_empty() { verb } else { words::effect(plan.verb, &plan.turns, Tense::Present) };
+        self.line(format!("{} Nothing was written, because:", self.paint(Tone::Bad, format!("Cannot {act}."))));
+        self.reasons(&plan.reasons, &plan.other_changes, FEW);
+        self.warnings(&plan.warnings);
+    }
+
+    /// Says what would unblock a blocked plan, other than merging.
+    pub fn unblocking(&mut self, plan: &PlanDoc) {
         let has = |code| plan.reasons.iter().any(|reason| reason.code == code);
-        if has(ReasonCode::Changed) {
-            self.line("To keep those later changes and take back only the rest, add --merge.");
-        }
+        let conflicts = plan.reasons.iter().filter(|reason| reason.code == ReasonCode::Conflict);
+        let paths: Vec<_> = conflicts.filter_map(|reason| reason.path.as_ref()).collect();
         if plan.reasons.contains(&Reason::general(ReasonCode::Conflict)) {
             self.line("Use git to merge or cherry-pick the commits.");
-        } else if has(ReasonCode::Conflict) && plan.verb == Verb::Accept {
-            self.line("Change those files so that they no longer conflict, `resolve` them, or leave them out with --exclude PATH.");
-        } else if has(ReasonCode::Conflict) {
-            self.line(
-                "Move or change what is in the way. `neuron-store restore REV PATH` brings back a whole file instead.",
-            );
+        } else if let (Verb::Accept, [mark], [path, ..]) = (plan.verb, &plan.turns[..], &paths[..]) {
+            self.next_for_conflicts(mark.turn);
+            let path = if paths.len() == 1 { quoted(path.as_bytes()) } else { "PATH".into() };
+            self.suggest("To leave it out, from the top", format!("accept {} --exclude={path}", mark.turn));
+        } else if !paths.is_empty() {
+            let in_the_way = plan.other_changes.iter().filter(|other| paths.contains(&&other.path));
+            if let Some(newest) = in_the_way.flat_map(|other| &other.turns).max() {
+                self.suggest(&format!("To take back {newest} first"), format!("revert {newest}"));
+            }
+            self.suggest("To find an earlier version of a whole file", "log PATH");
         }
         if plan.reasons.contains(&Reason::general(ReasonCode::Editor)) {
             self.suggest("The project's editor has lost its connection. If it is gone", "editor release");
@@ -69,18 +82,19 @@ impl Show for Impact<'_> {
         if plan.state == PlanState::Empty {
             return out.line(format!("Nothing to {}.", verb.replace("rollback", "roll back")));
         }
+        if plan.state == PlanState::Blocked {
+            out.blocked(plan);
+            return out.unblocking(plan);
+        }
         let lines = || plan.actions.iter().filter_map(|action| action.lines);
         let added: u64 = lines().map(|lines| u64::from(lines.added)).sum();
         let removed: u64 = lines().map(|lines| u64::from(lines.removed)).sum();
         let deleted = plan.actions.iter().filter(|action| action.kind == ActionKind::Delete).count();
         let deleted = if deleted > 0 { format!(" ({deleted} deleted)") } else { String::new() };
-        let blocked = plan.reasons.iter().filter(|reason| reason.path.is_some()).count();
-        let blocked = if blocked > 0 { format!("; {blocked} more blocked") } else { String::new() };
-        let subject = [verb, words::turns(&plan.turns)].join(" ");
+        let subject = if plan.turns.is_empty() { verb } else { words::effect(plan.verb, &plan.turns, Tense::Present) };
         let title = out.paint(Tone::Strong, format!("Plan {:.12}", plan.id));
         out.line(format!(
-            "{title} {}: {}{deleted}, +{added} -{removed} lines{blocked}",
-            subject.trim(),
+            "{title}, to {subject}: {}{deleted}, +{added} -{removed} lines",
             count(plan.actions.len(), "path")
         ));
         for action in &plan.actions {
@@ -91,11 +105,6 @@ impl Show for Impact<'_> {
         }
         if !plan.skipped.is_empty() {
             out.line(format!("Left alone, because somebody else changed them: {}", words::several(&plan.skipped, FEW)));
-        }
-        if plan.state == PlanState::Blocked {
-            out.line(format!("{} Nothing was written.", out.paint(Tone::Bad, "Blocked.")));
-            out.reasons(&plan.reasons, FEW);
-            out.unblocking(plan);
         }
         out.dependencies(&plan.dependencies);
         out.git_actions(&plan.git);

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use neuron_model::{Reason, ReasonCode, RelPath, Warning, printable};
+use neuron_model::{OtherChange, Reason, ReasonCode, RelPath, Warning, printable};
 
 use crate::hints::remedy_in_words;
 use crate::render::printer::{Printer, Show, Tone};
-use crate::render::words::{FEW, several};
+use crate::render::words::{FEW, authors, several};
 
 fn explain(code: ReasonCode) -> &'static str {
     match code {
-        ReasonCode::Conflict => "conflicts with your own change",
+        ReasonCode::Conflict => "conflicts with a change made meanwhile",
         ReasonCode::Changed => "changed since",
         ReasonCode::Busy => "in use, or changing right now",
         ReasonCode::Editor => "waits for an editor (neuron-store editor)",
@@ -49,15 +49,32 @@ impl Printer {
         }
     }
 
-    /// A line for each kind of reason, with at most `most` of its paths.
-    pub fn reasons(&mut self, reasons: &[Reason], most: usize) {
-        let mut by_code: BTreeMap<ReasonCode, Vec<&RelPath>> = BTreeMap::new();
-        for reason in reasons {
-            by_code.entry(reason.code).or_default().extend(&reason.path);
+    /// A line for each kind of reason and each author of what is in the way, with at most `most` of its paths.
+    pub fn reasons(&mut self, reasons: &[Reason], others: &[OtherChange], most: usize) {
+        let mut groups: BTreeMap<(ReasonCode, String), Vec<&RelPath>> = BTreeMap::new();
+        for Reason { code, path } in reasons {
+            let at = path.as_ref().and_then(|path| others.binary_search_by(|other| other.path.cmp(path)).ok());
+            let label = match (code, at.map(|at| &others[at])) {
+                (ReasonCode::Conflict, Some(other)) => format!("conflicts with {}", authors(other, "your own change")),
+                (ReasonCode::Changed, Some(other)) => format!("changed since by {}", authors(other, "you")),
+                _ => explain(*code).into(),
+            };
+            groups.entry((*code, label)).or_default().extend(path);
         }
-        for (code, paths) in by_code {
-            let label = self.paint(if code.blocks() { Tone::Bad } else { Tone::Caution }, explain(code));
+        for ((code, label), paths) in groups {
+            let label = self.paint(if code.blocks() { Tone::Bad } else { Tone::Caution }, label);
             self.line(format!("  {label}{}{}", if paths.is_empty() { "" } else { ": " }, several(&paths, most)));
+        }
+    }
+
+    /// A line for each author whose changes were merged with those of a turn.
+    pub fn merged_with(&mut self, others: &[OtherChange], most: usize) {
+        let mut groups: BTreeMap<String, Vec<&RelPath>> = BTreeMap::new();
+        for other in others {
+            groups.entry(authors(other, "your own changes")).or_default().push(&other.path);
+        }
+        for (authors, paths) in groups {
+            self.line(format!("Merged with {authors}: {}", several(&paths, most)));
         }
     }
 }

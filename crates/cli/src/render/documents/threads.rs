@@ -39,7 +39,7 @@ impl Show for ThreadDoc {
         let state = out.paint(tone, words::name(self.state));
         out.line(format!("{name} {state}, on {}{provider}", self.branch));
         if let Some(turn) = &self.turn {
-            out.line(format!("  {} {}: {}", turn.id, words::name(turn.phase), first_line(&turn.message)));
+            out.line(format!("  {} {}: {}", turn.id, words::phase(turn.phase), first_line(&turn.message)));
         }
         out.list(
             self.queued.iter().map(|message| format!("{} queued: {}", message.id, first_line(&message.text))),

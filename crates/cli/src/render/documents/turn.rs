@@ -3,15 +3,23 @@
 use neuron_model::api::TurnDoc;
 use neuron_model::lifecycle::Stage;
 use neuron_model::{
-    Change, ChangeKind, ReasonCode, RelPath, Resolver, ResolverKind, Side, TurnState, Unmergeable, WholeFile, printable,
+    Change, ChangeKind, ReasonCode, RelPath, Resolver, ResolverKind, Side, TurnId, TurnState, Unmergeable, WholeFile,
+    printable,
 };
 
+use super::conflicts::Conflicts;
 use crate::render::printer::{Printer, Show, Tone};
 use crate::render::shell::quoted;
 use crate::render::words::{self, FEW, several};
 
 /// The summary that is printed when a turn has ended.
-pub struct Summary<'a>(pub &'a TurnDoc);
+pub struct Summary<'a>(pub &'a TurnDoc, pub &'a Conflicts);
+
+/// All that is known of a turn.
+pub struct Details<'a>(pub &'a TurnDoc, pub &'a Conflicts);
+
+/// The hint after a command has failed where it could write only the project.
+pub struct AfterFailure;
 
 /// A shorter summary, for an agent's own screen.
 pub struct Notice<'a>(pub &'a TurnDoc);
@@ -104,12 +112,15 @@ impl Printer {
             self.line(format!("In your editor, and not saved: {}", several(&turn.unsaved, most)));
         }
         self.dependencies(&turn.dependencies);
+        if turn.state == TurnState::Applied {
+            self.merged_with(&turn.other_changes, most.max(FEW) / 2);
+        }
         self.scratch(turn, most.max(FEW) / 2);
         self.git_work(turn, most.max(FEW) / 2);
         self.refused_hosts(turn, most.max(FEW) / 2);
         if matches!(turn.state, TurnState::Held | TurnState::Draft) && !turn.reasons.is_empty() {
             self.line("Nothing was written, because:");
-            self.reasons(&turn.reasons, most / 3);
+            self.reasons(&turn.reasons, &turn.other_changes, most / 3);
         }
         self.warnings(&turn.warnings);
         if matches!(turn.state, TurnState::Held | TurnState::Draft) {
@@ -140,13 +151,18 @@ impl Printer {
         let Some(first) = turn.scratch.first() else { return };
         let paths = several(&turn.scratch, most);
         if turn.state == TurnState::Rejected {
-            return self.line(self.paint(Tone::Faint, format!("Ignored, and taken back in the thread: {paths}")));
+            return self.line(self.paint(Tone::Faint, format!("Ignored, and dropped with the turn: {paths}")));
         }
-        self.line(self.paint(Tone::Faint, format!("Ignored, kept as the thread's scratch: {paths}")));
+        self.line(self.paint(Tone::Faint, format!("Ignored, so not copied to your project: {paths}")));
         if turn.state == TurnState::NoChange {
             let path = if turn.scratch.len() == 1 { quoted(first.as_bytes()) } else { "PATH".into() };
-            self.suggest("To bring it into the project, from its top", format!("accept {} --include={path}", turn.id));
+            self.suggest("To copy it after all, from the top", format!("accept {} --include={path}", turn.id));
         }
+    }
+
+    pub fn next_for_conflicts(&mut self, turn: TurnId) {
+        self.suggest("To settle each conflict", format!("resolve {turn}"));
+        self.suggest("To take one side in all", format!("resolve {turn} --all --mine|--theirs"));
     }
 
     pub fn next_for_turn(&mut self, turn: &TurnDoc) {
@@ -163,7 +179,7 @@ impl Printer {
                 self.suggest("To see it", format!("diff {id}"));
                 let has_check = |code| matches!(code, ReasonCode::Unchecked | ReasonCode::CheckFailed);
                 if turn.state == TurnState::Held && turn.reasons.iter().any(|reason| has_check(reason.code)) {
-                    self.suggest("To run its check again, and publish it if that passes", format!("retry {id}"));
+                    self.suggest("To run its check again, and apply it if that passes", format!("retry {id}"));
                 }
                 for Resolver { path, command, .. } in
                     turn.resolvers.iter().filter(|resolver| resolver.kind == ResolverKind::Lockfile)
@@ -172,28 +188,39 @@ impl Printer {
                     self.suggest(&format!("To make {path} again{dir}"), format!("run --on {id} -- {command}"));
                 }
                 if turn.reasons.iter().any(|reason| reason.code == ReasonCode::Conflict) {
-                    self.suggest("To resolve a conflict", format!("resolve {id} PATH --mine|--theirs|--tool"));
+                    self.next_for_conflicts(id);
+                } else {
+                    let purpose = if blocked { "To apply it once that is out of the way" } else { "To apply it" };
+                    self.suggest(purpose, format!("accept {id}"));
                 }
-                self.suggest(
-                    if blocked { "To publish it once that is out of the way" } else { "To publish it" },
-                    format!("accept {id}"),
-                );
                 self.suggest("To give it up", format!("reject {id}"));
             }
             (TurnState::Partial, Some(operation)) => self.next_for_interrupted(operation),
             (TurnState::Running, _) if turn.path.is_some() => {
                 self.suggest("To end it", format!("workspace capture {id}"))
             }
+            (TurnState::Running, _) => {
+                self.suggest("To see what it has written so far", format!("diff {id}"));
+                self.suggest("To stop it", format!("cancel {id}"));
+            }
+            (TurnState::Reverted, _) if turn.restorable => self.suggest("To put it back", format!("reapply {id}")),
             _ => {}
         }
     }
 }
 
+impl Show for AfterFailure {
+    fn show(&self, out: &mut Printer) {
+        out.suggest("If it met \"Read-only file system\"", "run --allow PATH -- …");
+    }
+}
+
 impl Show for Summary<'_> {
     fn show(&self, out: &mut Printer) {
-        let Self(turn) = self;
+        let Self(turn, conflicts) = self;
         out.heading(turn);
         out.body(turn, FEW);
+        conflicts.show(out);
         out.next_for_turn(turn);
         if turn.state == TurnState::Applied {
             out.suggest("To take it back", format!("undo{}", words::thread_option(&turn.thread)));
@@ -234,31 +261,38 @@ impl Show for Notice<'_> {
 
 impl Show for TurnDoc {
     fn show(&self, out: &mut Printer) {
-        out.heading(self);
-        let by = self.operation.map(|operation| format!(", published by {operation}")).unwrap_or_default()
-            + words::retention_remark(self.pinned, self.restorable);
+        Details(self, &Conflicts::default()).show(out);
+    }
+}
+
+impl Show for Details<'_> {
+    fn show(&self, out: &mut Printer) {
+        let Self(turn, conflicts) = *self;
+        out.heading(turn);
+        let by = turn.operation.map(|operation| format!(", applied by {operation}")).unwrap_or_default()
+            + words::retention_remark(turn.pinned, turn.restorable);
         let relations = [
-            ("answers", self.answers.map(|id| id.to_string())),
-            ("continues", self.continues.map(|id| id.to_string())),
-            ("owned by", self.parent.map(|id| id.to_string())),
+            ("answers", turn.answers.map(|id| id.to_string())),
+            ("continues", turn.continues.map(|id| id.to_string())),
+            ("owned by", turn.parent.map(|id| id.to_string())),
         ];
         let relations: String =
             relations.into_iter().filter_map(|(relation, id)| Some(format!(", {relation} {}", id?))).collect();
-        let phase = words::name(self.phase);
-        let phase = if phase == words::name(self.state) { String::new() } else { format!(", {phase}") };
+        let phase = words::phase(turn.phase);
+        let phase = if phase == words::name(turn.state) { String::new() } else { format!(", {phase}") };
         out.line(out.paint(
             Tone::Faint,
-            format!("thread {}, {}{relations}{by}{phase}", self.thread, words::local_time(&self.started)),
+            format!("thread {}, {}{relations}{by}{phase}", turn.thread, words::local_time(&turn.started)),
         ));
-        for line in self.message.lines() {
+        for line in turn.message.lines() {
             out.line(format!("    {}", printable(line.as_bytes())));
         }
-        if let Some(path) = &self.path {
+        if let Some(path) = &turn.path {
             out.line(format!("Mounted at {path}"));
         }
-        out.body(self, usize::MAX);
-        out.reached_hosts(self);
-        for revision in &self.revisions {
+        out.body(turn, usize::MAX);
+        out.reached_hosts(turn);
+        for revision in &turn.revisions {
             out.line(format!(
                 "Revision {}: {} {}",
                 revision.rev,
@@ -266,9 +300,10 @@ impl Show for TurnDoc {
                 several(&revision.paths, FEW)
             ));
         }
-        if self.checks.is_empty() && !self.changes.is_empty() {
+        if turn.checks.is_empty() && !turn.changes.is_empty() {
             out.line(out.paint(Tone::Faint, "Not tested"));
         }
-        out.next_for_turn(self);
+        conflicts.show(out);
+        out.next_for_turn(turn);
     }
 }

@@ -1,6 +1,6 @@
 //! The replies to the commands that look after the store and its daemon.
 
-use neuron_model::api::{CollectionDoc, DaemonDoc, FsckDoc, ProjectDoc, ProjectsDoc, PurgeDoc, ScratchDoc, UsageDoc};
+use neuron_model::api::{CollectionDoc, DaemonDoc, FsckDoc, ProjectDoc, ProjectsDoc, ScratchDoc, UsageDoc};
 use neuron_model::printable;
 use serde::Serialize;
 
@@ -73,24 +73,6 @@ impl Show for UsageDoc {
     }
 }
 
-impl Show for PurgeDoc {
-    fn show(&self, out: &mut Printer) {
-        let versions = count(self.versions as usize, "stored version");
-        let path = &self.path;
-        out.line(if self.dry_run {
-            format!("{versions} of {path} will be erased for good, wherever else the store has the same content too.")
-        } else {
-            format!("Erased {versions} of {path}.")
-        });
-        if self.still_present {
-            out.line(format!(
-                "{} {path} is still in the project. Unless it is ignored, the next turn stores it again.",
-                out.paint(Tone::Caution, "warning:")
-            ));
-        }
-    }
-}
-
 impl Show for FsckDoc {
     fn show(&self, out: &mut Printer) {
         for problem in &self.problems {
@@ -130,7 +112,7 @@ impl Show for ScratchDoc {
             out.line(format!("{:>12}  {}", size(entry.bytes), entry.path));
         }
         if self.scratch.is_empty() && self.caches.is_empty() {
-            out.line("The thread has no scratch.");
+            out.line("The thread has no ignored files of its own.");
         }
     }
 }

@@ -124,7 +124,7 @@ impl Supervisor<'_> {
             return Err(refusal);
         }
         if let Some(TurnDoc { id, continues: Some(earlier), .. }) = step.begun {
-            text += &format!("{earlier} is not published, so {id} continues on top of it.\n");
+            text += &format!("{earlier} is not applied, so {id} continues on top of it.\n");
         }
         Ok(text)
     }

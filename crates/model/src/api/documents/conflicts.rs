@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::records::proposal::Unmergeable;
+use crate::records::reason::OtherChange;
 use crate::values::bytes::Bytes;
 use crate::values::ids::BlobId;
 use crate::values::path::RelPath;
@@ -35,6 +36,14 @@ pub struct ConflictDoc {
     /// A resolution that no longer counts, because the person's file has changed since it was made.
     #[serde(default)]
     pub outdated: Option<OutdatedResolution>,
+}
+
+/// What keeps a held turn or a draft from merging with the project as it is now.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ConflictsDoc {
+    /// The files that conflict, sorted.
+    pub paths: Vec<RelPath>,
+    pub other_changes: Vec<OtherChange>,
 }
 
 /// One stretch of a three-way merge. Its texts are exactly those of the files, with their line ends.

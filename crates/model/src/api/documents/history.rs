@@ -104,6 +104,12 @@ pub struct VersionDoc {
     pub operation: Option<OpId>,
     /// The turn that the operation put in or took out, if just one.
     pub turn: Option<TurnId>,
+    /// That turn's prompt or command.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub message: String,
+    /// Whether the operation took that turn out.
+    #[serde(default)]
+    pub taken_back: bool,
     /// The file's type, mode and hash; null when it was absent.
     pub entry: Option<EntryDoc>,
 }

@@ -8,7 +8,8 @@ use crate::api::documents::git::GitActionsDoc;
 use crate::content::tree::Leaf;
 use crate::records::operation::{Operation, OperationState};
 use crate::records::plan::{Action, ActionKind, PlanState, TurnMove, Verb};
-use crate::records::reason::Reason;
+use crate::records::reason::{OtherChange, Reason};
+use crate::records::turn::ChangeKind;
 use crate::records::warning::Warning;
 use crate::values::ids::{BlobId, BranchId, OpId, PlanId, ThreadName};
 use crate::values::path::RelPath;
@@ -79,6 +80,9 @@ pub struct PlanDoc {
     pub reasons: Vec<Reason>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Warning>,
+    /// Who else has changed the files that the plan merges, or is blocked by.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_changes: Vec<OtherChange>,
     pub skipped: Vec<RelPath>,
     pub turns: Vec<TurnMove>,
     pub operation: Option<OpId>,
@@ -109,6 +113,9 @@ pub struct OperationDoc {
     /// The paths whose changes went through an editor.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub buffers: Vec<BufferOutcome>,
+    /// Who else had changed the files that the operation merged.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_changes: Vec<OtherChange>,
     pub rescued: Vec<RelPath>,
     pub skipped: Vec<RelPath>,
     pub reasons: Vec<Reason>,
@@ -141,6 +148,7 @@ impl From<Operation> for OperationDoc {
             branch: operation.history.new_branch(),
             git: operation.history.git.iter().map(Into::into).collect(),
             dependencies: operation.history.dependencies,
+            other_changes: operation.history.other_changes,
             thread: operation.history.thread,
             turns: operation.history.marks,
             rescued: operation.rescued.into_iter().map(|rescued| rescued.path).collect(),
@@ -155,4 +163,20 @@ impl From<Operation> for OperationDoc {
             replayed: false,
         }
     }
+}
+
+/// How much a patch changes each file.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct DiffStatDoc {
+    pub files: Vec<FileStat>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct FileStat {
+    pub path: RelPath,
+    pub kind: ChangeKind,
+    /// The earlier name of a file that is renamed.
+    pub from: Option<RelPath>,
+    /// Null for what is not text, and for a rename.
+    pub lines: Option<Lines>,
 }

@@ -9,7 +9,7 @@ use crate::records::git::GitWork;
 use crate::records::message::Attempt;
 use crate::records::policy::Policy;
 use crate::records::proposal::{CheckRun, Resolver, Revision, RevisionCause, WholeFile};
-use crate::records::reason::Reason;
+use crate::records::reason::{OtherChange, Reason};
 use crate::records::turn::{Change, Turn};
 use crate::records::warning::Warning;
 use crate::values::bytes::Bytes;
@@ -29,6 +29,9 @@ pub struct TurnDoc {
     pub pinned: bool,
     pub changes: Vec<Change>,
     pub reasons: Vec<Reason>,
+    /// Who else had changed the turn's files when it was last merged.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_changes: Vec<OtherChange>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Warning>,
     pub scratch: Vec<RelPath>,
@@ -111,6 +114,7 @@ impl From<Turn> for TurnDoc {
             unsaved: turn.proposal.unsaved,
             whole_files: turn.proposal.whole_files,
             resolvers: turn.proposal.resolvers,
+            other_changes: turn.proposal.other_changes,
             reached_hosts: Vec::from_iter(turn.contacts.reached),
             refused_hosts: Vec::from_iter(turn.contacts.refused),
             revisions: turn

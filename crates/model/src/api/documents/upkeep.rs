@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::values::bytes::Bytes;
-use crate::values::ids::{BlobId, ProjectId};
+use crate::values::ids::{BlobId, ProjectId, TurnId};
 use crate::values::path::RelPath;
 
 /// Which history is kept, besides what is always kept.
@@ -74,6 +74,19 @@ pub struct PurgeDoc {
     pub versions: u64,
     /// Whether the project still has something there, which the next snapshot will store again.
     pub still_present: bool,
+    pub dry_run: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TextPurgeDoc {
+    /// How many different contents of files have, or had, the text in the project's history.
+    pub versions: u64,
+    /// How many messages, outputs and other texts have it, or had it.
+    pub texts: u64,
+    /// The turns whose git commits have the text and are only in the store. Those commits are dropped.
+    pub dropped_commits: Vec<TurnId>,
+    /// The other projects whose stored files have the text. They keep it.
+    pub other_projects: Vec<Bytes>,
     pub dry_run: bool,
 }
 

@@ -1,0 +1,5 @@
+//! Deciding about a held turn: which turn is meant, and going through its conflicts or its changes one by one.
+
+pub mod by_hunk;
+pub mod meant;
+pub mod resolve;
