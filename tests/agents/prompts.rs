@@ -41,7 +41,7 @@ fn the_next_prompt_continues_a_held_turn_unless_the_person_has_decided() {
     let world = World::with_agent("echo b > b; echo c > c");
     let mut agent = world.agent("");
     assert!(agent.prompt("rm b").contains("The next prompt continues on top of it"));
-    assert!(agent.prompt("test ! -e b && echo d > d").contains("t1 is not published, so t2 continues on top of it"));
+    assert!(agent.prompt("test ! -e b && echo d > d").contains("t1 is not applied, so t2 continues on top of it"));
     assert_eq!(changes(&world.json("show t2")), "delete b, create d");
     world.json("accept t2");
 

@@ -51,7 +51,7 @@ fn a_plan_is_an_impact_sheet() {
     world.turn(&(edit("a", 3, "agent") + "seq 5 > new"));
     let sheet = world.text("plan undo");
     assert!(
-        ["undo t1: 2 paths (1 deleted), +1 -6 lines", "M a  +1 -1", "D new", "neuron-store apply"]
+        ["to take back t1: 2 paths (1 deleted), +1 -6 lines", "M a  +1 -1", "D new", "neuron-store apply"]
             .iter()
             .all(|words| sheet.contains(words)),
         "{sheet}"
@@ -64,7 +64,7 @@ fn a_plan_is_an_impact_sheet() {
     );
     world.write("a", "person");
     let sheet = String::from_utf8(world.raw(3, "plan undo").stdout).unwrap();
-    assert!(sheet.contains("changed since: a") && sheet.contains("--merge"), "{sheet}");
+    assert!(sheet.contains("changed since by you: a") && sheet.contains("--merge"), "{sheet}");
 }
 
 #[test]

@@ -270,7 +270,7 @@ fn undo_rewind_and_restore_from_the_command_line_go_through_the_editor() {
     world.turn(&edit("a", 5, "three"));
     nvim.keys(&retype(5, "mine now"));
     assert_eq!(reasons(&world.exits(3, "undo")), "conflict");
-    nvim.keys("u").command("write | NeuronUndo").hear("t4 undo");
+    nvim.keys("u").command("write | NeuronUndo").hear("t4 taken back");
     assert_eq!(world.read("a"), lines(&[(20, "typed")]));
 }
 

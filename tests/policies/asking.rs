@@ -36,7 +36,7 @@ fn the_person_sees_why_and_decides_and_the_agent_gets_its_terminal_back_and_is_t
     start(&mut terminal);
     answer(&mut terminal, "echo 'export A=1' > .envrc");
     assert!(await_question(&mut terminal).contains("can run by itself on your machine"));
-    assert!(terminal.press("d\r").expect("go back: ").contains("+export A=1"));
+    assert!(terminal.press("d\r").expect("go back: ").contains("export A=1"));
     await_question(terminal.press("\r"));
     terminal.press("x\x7faccept\r").expect("\x1b[?1049l");
     assert!(terminal.expect("--- 0").contains("t1 applied") && world.exists(".envrc"));

@@ -114,7 +114,7 @@ fn a_full_store_fails_cleanly_and_works_again_once_there_is_room() {
         cat /dev/zero > $filler || true; $NS --json workspace capture t2 --yes || echo status $?
         test \"$(ls -A)\" = a; rm $filler; $NS accept t2",
     );
-    let expected = [r#""code":"disk_full""#, "status 125", "No space left", "status 1\n", "o1 committed"];
+    let expected = [r#""code":"disk_full""#, "status 125", "No space left", "status 1\n", "o1 done"];
     assert!(expected.iter().all(|words| said.contains(words)), "{said}");
     assert_eq!(world.sh("wc -c < new").trim(), (2 << 20).to_string());
 }

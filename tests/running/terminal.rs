@@ -7,10 +7,11 @@ use crate::support::*;
 fn a_held_turn_offers_diff_leave_and_apply() {
     let world = World::new(r"printf 'text \033[2J\n' > a");
     let mut terminal = Terminal::open(&world);
-    terminal.enter("$NS run -- rm a").expect("[l]eave it held? ");
-    assert!(terminal.enter("d").expect("[l]eave it held? ").contains("-text \\u{1b}[2J"));
+    terminal.enter("$NS run -- rm a").expect("decide [l]ater? ");
+    let diff = terminal.enter("d").expect("decide [l]ater? ");
+    assert!(diff.contains("text \\u{1b}[2J"), "{diff:?}");
     assert_eq!((terminal.enter("l").status(), world.exists("a")), (3, true));
-    terminal.enter("$NS reject t1; $NS run -- rm a").expect("[l]eave it held? ");
+    terminal.enter("$NS reject t1; $NS run -- rm a").expect("decide [l]ater? ");
     assert_eq!((terminal.enter("a").status(), world.exists("a")), (0, false));
 }
 
@@ -70,7 +71,7 @@ fn interactive_shells_have_job_control_and_give_the_terminal_back() {
         terminal.enter(&format!("PS1='inner> ' $NS run --review -- {shell} -i")).expect("inner> ");
         terminal.enter("sh -c 'echo ready; exec cat'").expect("ready");
         terminal.press("\x03").expect("inner> ");
-        terminal.enter("echo x > made; exit").expect("[l]eave it held? ");
+        terminal.enter("echo x > made; exit").expect("decide [l]ater? ");
         assert_eq!((terminal.enter("a").status(), world.read("made")), (0, "x\n".into()), "{shell}");
     }
 }

@@ -131,7 +131,11 @@ pub fn abandon(engine: &Engine, request: Abandon, context: &Context) -> Answer<(
 
 pub fn await_cancel(engine: &Engine, AwaitCancel { place, thread }: AwaitCancel, context: &Context) -> Answer<()> {
     let project = engine.core.find_project(&place)?;
-    wait_for(&engine.core, context, || project.activity.has_cancelled_turn(&thread).then_some(()))
+    let activity = &project.activity;
+    // A wait that outlasted its run would keep the daemon from being idle.
+    let is_over = || activity.has_cancelled_turn(&thread) || !activity.is_using(&thread);
+    wait_for(&engine.core, context, || is_over().then_some(()))
+        .filter(|()| activity.has_cancelled_turn(&thread))
         .ok_or_else(|| ApiError::new(ErrorCode::Cancelled, "the wait has ended, and no turn was cancelled"))
 }
 
