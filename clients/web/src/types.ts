@@ -61,7 +61,8 @@ export type WarningCode =
   | "commits_your_work"
   | "git_left_alone"
   | "wrote_hidden"
-  | "hidden_in_history";
+  | "hidden_in_history"
+  | "commits_purged";
 export type Remedy = "check_git" | "merge" | "purge" | "accept_commits";
 export type MessageId = string;
 export type GitState = "landed" | "kept" | "waiting";
@@ -267,6 +268,9 @@ export interface Results {
   "turn.bundle": null;
   "turn.retry": Turn;
   "turn.conflict": Conflict;
+  "turn.conflicts": Conflicts;
+  "turn.resolve_all": Turn;
+  "turn.await_cancel": null;
   "turn.resolve": Turn;
   "turn.resolutions": Resolutions;
   "text.merge": Merge;
@@ -333,6 +337,7 @@ export interface Results {
   log: Log;
   show: Document;
   diff: null;
+  "diff.stat": DiffStat;
   cat: null;
   export: null;
   mount: null;
@@ -343,6 +348,7 @@ export interface Results {
   du: Usage;
   fsck: Check;
   purge: Purge;
+  "purge.text": TextPurge;
   "projects.list": Projects;
   "projects.find": Project;
   "projects.attach": Project;
@@ -391,6 +397,7 @@ export interface Turn {
   pinned: boolean;
   changes: Change[];
   reasons: Reason[];
+  other_changes?: OtherChange[];
   warnings?: Warning[];
   scratch: RelPath[];
   dependencies: RelPath[];
@@ -427,6 +434,11 @@ export interface Change {
 export interface Reason {
   code: ReasonCode;
   path?: RelPath | null;
+}
+export interface OtherChange {
+  path: RelPath;
+  turns: TurnId[];
+  person: boolean;
 }
 export interface Warning {
   code: WarningCode;
@@ -547,6 +559,10 @@ export interface OutdatedResolution {
   mine?: Bytes | null;
   resolved: Bytes;
 }
+export interface Conflicts {
+  paths: RelPath[];
+  other_changes: OtherChange[];
+}
 export interface Resolutions {
   current: RelPath[];
   outdated: RelPath[];
@@ -568,6 +584,7 @@ export interface Operation {
   dependencies?: RelPath[];
   git?: GitActions[];
   buffers?: BufferOutcome[];
+  other_changes?: OtherChange[];
   rescued: RelPath[];
   skipped: RelPath[];
   reasons: Reason[];
@@ -611,6 +628,7 @@ export interface Plan {
   git?: GitActions[];
   reasons: Reason[];
   warnings?: Warning[];
+  other_changes?: OtherChange[];
   skipped: RelPath[];
   turns: Mark[];
   operation?: OpId | null;
@@ -884,7 +902,18 @@ export interface Version {
   seen: string;
   operation?: OpId | null;
   turn?: TurnId | null;
+  message?: string;
+  taken_back: boolean;
   entry?: Entry | null;
+}
+export interface DiffStat {
+  files: FileStat[];
+}
+export interface FileStat {
+  path: RelPath;
+  kind: ChangeKind;
+  from?: RelPath | null;
+  lines?: Lines | null;
 }
 export interface Project {
   id: ProjectId;
@@ -935,6 +964,13 @@ export interface Purge {
   path: RelPath;
   versions: number;
   still_present: boolean;
+  dry_run: boolean;
+}
+export interface TextPurge {
+  versions: number;
+  texts: number;
+  dropped_commits: TurnId[];
+  other_projects: Bytes[];
   dry_run: boolean;
 }
 export interface Projects {

@@ -63,7 +63,9 @@ function Try({ turn, provider }: { turn: Turn; provider?: string }) {
           </button>
         )}
       </footer>
-      {isPending(turn) && <Reasons reasons={turn.reasons.filter(({ code }) => code !== "requested")} others={turn.other_changes} />}
+      {isPending(turn) && (
+        <Reasons reasons={turn.reasons.filter(({ code }) => code !== "requested")} others={turn.other_changes} />
+      )}
       <CheckOutput turn={turn} />
       <IgnoredPaths turn={turn} />
       {hasDiff && <Diffs turn={turn} />}

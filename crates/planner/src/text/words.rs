@@ -33,6 +33,7 @@ pub fn changed_words(old: &str, new: &str) -> [Vec<Range<usize>>; 2] {
 
 #[test]
 fn changed_words_are_found_unless_nearly_all_are() {
-    assert_eq!(changed_words("let größe = 1;\n", "let width = 1; // px\n"), [vec![4..11], vec![4..9, 14..20]]);
+    let [old, new] = changed_words("let größe = 1;\n", "let width = 1; // px\n");
+    assert_eq!((old.len(), &old[0], new), (1, &(4..11), vec![4..9, 14..20]));
     assert_eq!(changed_words("tea\n", "coffee\n"), [Vec::<Range<usize>>::new(), Vec::new()]);
 }
