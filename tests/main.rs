@@ -5,6 +5,7 @@
 
 mod agents;
 mod commits;
+mod editors;
 mod interface;
 mod isolation;
 mod merging;

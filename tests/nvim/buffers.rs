@@ -136,6 +136,17 @@ fn a_save_hook_that_waits_for_a_command_does_not_stop_the_save() {
 }
 
 #[test]
+fn a_save_that_is_made_during_the_write_hooks_is_not_overwritten() {
+    let world = world();
+    let mut nvim = world.nvim("a");
+    nvim.command("autocmd BufWritePre a call system('echo saved meanwhile >> a')");
+    assert_eq!(world.turn(&edit("a", 3, "agent"))["unsaved"], json!(["a"]));
+    assert_eq!(world.read("a"), lines(&[]) + "saved meanwhile\n");
+    assert_eq!((nvim.text("%"), nvim.is_modified("a")), (lines(&[(3, "agent")]), true));
+    assert_eq!(reasons(&world.turn_with(3, "", &edit("a", 10, "more"))), "editor");
+}
+
+#[test]
 fn a_write_that_fails_leaves_the_change_unsaved_and_says_so() {
     let world = world();
     let mut nvim = world.nvim("a");

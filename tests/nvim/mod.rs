@@ -2,6 +2,7 @@
 
 mod blame;
 mod buffers;
+mod checks;
 mod ownership;
 mod privacy;
 mod recovery;

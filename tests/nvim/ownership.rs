@@ -6,19 +6,20 @@ use super::{retype, world};
 use crate::support::*;
 
 #[test]
-fn a_second_editor_with_the_file_loaded_blocks_even_if_it_is_clean() {
+fn a_second_editor_blocks_only_with_unsaved_text_and_reads_its_clean_files_again() {
     let world = world();
-    let (mut first, mut second) = (world.nvim("a"), world.unbound_nvim("a"));
+    let (mut first, mut second) = (world.nvim("a"), world.unbound_nvim("a b"));
     second.command("NeuronBind").hear("another editor has this project").status("another editor has the project");
-    world.turn(&edit("b", 3, "agent"));
-    assert_eq!(reasons(&world.turn_with(3, "", &edit("a", 3, "agent"))), "editor");
-    second.command("bdelete");
-    first.hear("t2 applied");
+    world.turn(&edit("a b", 3, "agent"));
+    second.until("text('^a$'):find('agent') and text('^b$'):find('agent')");
+    assert_eq!(first.text("%"), lines(&[(3, "agent")]));
 
-    second.command("edit b | NeuronBind!").hear("bound to").keys(&retype(20, "typed"));
-    first.status("another editor has the project");
-    assert_eq!(world.turn(&edit("b", 10, "more"))["unsaved"][0], "b");
+    second.keys(&retype(20, "typed"));
     assert_eq!(reasons(&world.turn_with(3, "", &edit("a", 10, "more"))), "editor");
+    second.command("NeuronBind!").hear("t2 applied: unsaved a");
+    first.status("another editor has the project");
+    assert_eq!(second.text("%"), lines(&[(3, "agent"), (10, "more"), (20, "typed")]));
+    assert_eq!((world.read("a"), first.text("%")), (lines(&[(3, "agent")]), lines(&[(3, "agent")])));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The real agents, against a model server on loopback. `make test-agents` installs them and runs this.
 
 mod day;
+mod editors;
 mod rig;
 #[allow(dead_code, unused_imports)]
 #[path = "../support/mod.rs"]

@@ -143,7 +143,9 @@ fn a_file_that_never_rests_refuses_the_turn_by_name() {
     std::thread::scope(|threads| {
         threads.spawn(|| {
             let log = std::fs::File::create(world.project.join("app.log")).unwrap();
-            while !done.load(std::sync::atomic::Ordering::Relaxed) {
+            // If the test fails, nothing sets `done`, and the scope would wait for this thread for ever.
+            let start = std::time::Instant::now();
+            while !done.load(std::sync::atomic::Ordering::Relaxed) && start.elapsed() < PATIENCE {
                 std::os::unix::fs::FileExt::write_all_at(&log, &fastrand::u64(..).to_le_bytes(), 0).unwrap();
             }
         });

@@ -1,5 +1,6 @@
 //! A sealed world for one test, and short ways to drive the binary in it.
 
+mod acp;
 mod agent;
 pub mod filesystem;
 mod nvim;
@@ -10,6 +11,7 @@ mod rpc;
 mod script;
 mod user;
 
+pub use acp::AcpEditor;
 pub use agent::Agent;
 pub use nvim::Nvim;
 pub use rpc::Rpc;

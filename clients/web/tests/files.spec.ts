@@ -38,7 +38,7 @@ test("an edit raced on the same line loses neither", async ({ world, page }) => 
   world.write("a.txt", lines({ 1: "elsewhere" }));
   await world.button("Save…").click();
   await world.button("Merge with those changes").click();
-  await expect(world.sheet).toContainText("Conflicts with your own change");
+  await expect(world.sheet).toContainText("Conflicts with a change made meanwhile");
   await world.button("Cancel").click();
   await expect(page.getByRole("textbox", { name: "Text of a.txt" })).toContainText("typed line 1");
   expect(world.read("a.txt")).toBe(lines({ 1: "elsewhere" }));
@@ -50,7 +50,7 @@ async function conflictingDraft(world: World): Promise<void> {
   world.write("a.txt", lines({ 1: "elsewhere", 12: "clean" }));
   await world.button("Save…").click();
   await world.button("Merge with those changes").click();
-  await expect(world.sheet).toContainText("Conflicts with your own change");
+  await expect(world.sheet).toContainText("Conflicts with a change made meanwhile");
   await world.button("Cancel").click();
 }
 

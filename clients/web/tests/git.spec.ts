@@ -25,7 +25,7 @@ test("a strict turn's commits are listed, and brought over after a look at the p
   world.sh("git add -A; git commit -qm start; git branch -M main");
   world.turn(`${edit("a.txt", 3, "turn")}git commit -qam 'Third line'`);
   await world.open();
-  await expect(world.card("t1")).toContainText(/Git, not published: 1 commit, on main\w{10} Third line/);
+  await expect(world.card("t1")).toContainText(/Git, not in your repository: 1 commit, on main\w{10} Third line/);
   await world.button("Bring commits over…").click();
   await expect(world.sheet).toContainText(/Git: moves main to \w{10}, changes 1 file in the index\./);
   await world.approve();

@@ -11,7 +11,7 @@ test("a held turn is reviewed, and applied by its plan's id alone", async ({ wor
   await expect(page.locator("tr", { hasText: "line three" })).toContainText("line 3");
 
   await world.button("Accept…").click();
-  await expect(world.sheet).toContainText("Writes 1 path. Puts in t1.");
+  await expect(world.sheet).toContainText("Writes 1 path. Applies t1.");
   expect(world.read("a.txt")).toBe(lines());
   const sent = page.waitForRequest("**/api/approveAndApply");
   await world.approve();

@@ -28,7 +28,7 @@ test("the sheet that redoes one turn never puts back another", async ({ world })
   world.json("undo");
   await world.open();
   await world.button("Redo").click();
-  await expect(world.sheet).toContainText("Puts in t2.");
+  await expect(world.sheet).toContainText("Puts back t2.");
   world.json("undo");
   await world.button("Show the new plan").click();
   await expect(world.sheet).toContainText("t2 is no longer the next thing to redo");

@@ -42,6 +42,23 @@ pub struct Profile {
     pub placeholders: Vec<RelPath>,
     trust: Option<Trust>,
     pub state: BTreeMap<String, State>,
+    pub acp: Acp,
+}
+
+/// How to run the agent so that it speaks the Agent Client Protocol.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Acp {
+    pub command: Vec<String>,
+    environment: BTreeMap<String, String>,
+    /// On a machine that has this file, the agent refuses an MCP server that it is given.
+    no_mcp_server_if: Option<PathBuf>,
+}
+
+impl Acp {
+    pub fn takes_mcp_server(&self) -> bool {
+        !self.no_mcp_server_if.as_ref().is_some_and(|file| file.exists())
+    }
 }
 
 /// The arguments that make an agent trust the project's directory. An agent that cannot save its settings cannot record
@@ -73,6 +90,17 @@ impl Profile {
         self.hooks.unwrap_or(false)
     }
 
+    /// The profile for the agent's ACP command. The protocol says when a prompt begins and ends, so all that would set up
+    /// hooks is left out.
+    pub fn for_acp(mut self) -> Self {
+        self.state.values_mut().for_each(|state| state.files.clear());
+        // An adapter is another program, and does not take the agent's own options.
+        let is_adapter = self.acp.command.first().is_some_and(|program| !self.is_for(&program.into()));
+        let (hooks, arguments, gathered_options, files) = Default::default();
+        let (environment, trust) = (self.acp.environment.clone(), self.trust.take().filter(|_| !is_adapter));
+        Self { hooks, arguments, gathered_options, files, environment, trust, ..self }
+    }
+
     /// Adds the person's settings to a shipped profile. Lists and tables grow, and commands are replaced.
     fn extend(&mut self, more: Self) {
         self.programs.extend(more.programs);
@@ -92,6 +120,11 @@ impl Profile {
         self.settings.extend(more.settings);
         self.files.extend(more.files);
         self.placeholders.extend(more.placeholders);
+        if !more.acp.command.is_empty() {
+            self.acp.command = more.acp.command;
+        }
+        self.acp.environment.extend(more.acp.environment);
+        self.acp.no_mcp_server_if = more.acp.no_mcp_server_if.or(self.acp.no_mcp_server_if.take());
         self.hooks = more.hooks.or(self.hooks);
         self.trust = more.trust.or(self.trust.take());
         // A way to resume belongs with the way to send that it was written for.
@@ -193,8 +226,18 @@ impl Profiles {
         self.all().into_iter().find(|(_, profile)| profile.is_for(program))
     }
 
+    /// The name of the profile whose ACP command `program` is, by its file name.
+    pub fn name_for_acp(&self, program: &OsString) -> Option<String> {
+        let file_name = Path::new(program).file_name();
+        let is_own = |own: &String| Path::new(own).file_name() == file_name;
+        let found = self.all().into_iter().find(|(_, profile)| profile.acp.command.first().is_some_and(is_own));
+        found.or_else(|| self.for_program(program)).map(|(name, _)| name)
+    }
+
     /// Each profile's name, and whether its agent can be sent a message.
     pub fn names(&self) -> impl Iterator<Item = (String, bool)> + use<> {
-        self.all().into_iter().map(|(name, profile)| (name, !profile.send.is_empty()))
+        self.all()
+            .into_iter()
+            .map(|(name, profile)| (name, !profile.send.is_empty() || !profile.acp.command.is_empty()))
     }
 }

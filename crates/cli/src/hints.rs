@@ -53,7 +53,7 @@ pub fn in_words(advice: &Advice) -> String {
         SaveFirst => "save it first".into(),
         SaveOrExclude => "save or discard that first, or leave the file out with `accept --exclude`".into(),
         BindOrReleaseEditor => "bind an editor, or run `neuron-store editor release`".into(),
-        LeaveEditorMode => "nothing was written; go to Normal mode and try again".into(),
+        LeaveEditorMode => "nothing was written; finish what you are doing in the editor, and try again".into(),
         RunInBackground => "have the editor's hook start this command without waiting for it".into(),
 
         ListHistory => "`neuron-store log` lists what there is".into(),

@@ -14,12 +14,13 @@ mod requirements;
 mod supervise;
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
 use neuron_model::api::{ApiError, ErrorCode};
 
-use crate::args::{Cli, Intent, parse_as_agent};
+use crate::args::{AcpPart, Cli, Intent, parse_as_agent};
 use crate::context::Context;
 use crate::render::Output;
 
@@ -27,12 +28,18 @@ type Answer<T> = Result<T, ApiError>;
 
 fn main() -> ExitCode {
     neuron_sandbox::reset_child_signal();
-    let words: Vec<OsString> = std::env::args_os().collect();
+    let mut words: Vec<OsString> = std::env::args_os().collect();
+    if AcpPart::of_this_process().is_some() {
+        words.remove(1);
+    }
     let arguments = words.get(1..).unwrap_or_default();
     if let Some(status) = run_as_child_process(arguments) {
         return status.into();
     }
     commands::complete();
+    if let Some(status) = run_as_wrapper(arguments) {
+        return status.into();
+    }
     let status = match Cli::try_parse_from(&words) {
         Ok(cli) => run(cli),
         Err(error) => match error.use_stderr().then(|| parse_as_agent(&words, &agent_names())).flatten() {
@@ -73,6 +80,15 @@ fn run_as_child_process(arguments: &[OsString]) -> Option<u8> {
     }
 }
 
+/// An editor that is given this program as an agent's wrapper runs it with the agent's whole path and arguments. Runs such an
+/// agent and returns its exit status, or returns `None` for any other command line.
+fn run_as_wrapper(command: &[OsString]) -> Option<u8> {
+    command.first().filter(|program| Path::new(program).is_absolute())?;
+    let status =
+        Context::new(None, None, Output::default()).and_then(|context| commands::wrap_agent(&context, command));
+    Some(status.unwrap_or_else(|error| report_error(error, Intent { json: false, runs_command: true })))
+}
+
 /// The names of the agents' profiles. If the settings cannot be read, the command that follows says so.
 fn agent_names() -> Vec<String> {
     let settings = Context::new(None, None, Output::default()).and_then(|context| context.settings());
@@ -82,7 +98,9 @@ fn agent_names() -> Vec<String> {
 fn run(cli: Cli) -> u8 {
     let intent = cli.intent();
     let out = Output { json: cli.json, may_page: !cli.no_pager };
-    Context::new(cli.directory.as_deref(), cli.thread, out)
+    // The process that has started this one has entered the directory already.
+    let directory = cli.directory.filter(|_| AcpPart::of_this_process().is_none());
+    Context::new(directory.as_deref(), cli.thread, out)
         .and_then(|context| commands::run(&context, cli.command))
         .unwrap_or_else(|error| report_error(error, intent))
 }

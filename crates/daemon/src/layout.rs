@@ -132,7 +132,8 @@ impl Layout {
         })
     }
 
-    fn make_runtime(&self) -> Result<()> {
+    /// Makes the runtime directory, unless it is there.
+    pub fn make_runtime(&self) -> Result<()> {
         DirBuilder::new().recursive(true).mode(0o700).create(&self.runtime).at("create", &self.runtime)?;
         let found = fs::symlink_metadata(&self.runtime).at("inspect", &self.runtime)?;
         if !found.is_dir() || found.uid() != rustix::process::geteuid().as_raw() || found.mode() & 0o077 != 0 {

@@ -122,6 +122,20 @@ local COMMANDS = {
       require("neuron.blame").open()
     end,
   },
+  Findings = {
+    desc = "List a turn's failed checks, and the places that its answer names, in the quickfix list",
+    options = { nargs = "?" },
+    run = function(call)
+      require("neuron.quickfix").findings(call.fargs[1])
+    end,
+  },
+  Check = {
+    desc = "Run [command] on the newest turn; with !, on the files with their unsaved text",
+    options = { nargs = "?", bang = true, complete = "shellcmdline" },
+    run = function(call)
+      require("neuron.check").run(call.args, call.bang)
+    end,
+  },
   Retry = {
     desc = "Merge the held turn again",
     options = {},

@@ -65,20 +65,28 @@ function M.make(buf, change)
 end
 
 --- With the person's hooks, whose changes join the same undo block. The daemon has just seen that the file is as the
---- buffer was, so the editor need not ask about its time.
+--- buffer was, so the editor need not ask about its time. If the file changes while the hooks run, it is not written.
 ---@param buf integer
 ---@return boolean saved
 function M.save(buf)
   local options, before = vim.bo[buf], buffers.stamp(buf)
   local fixes = options.fixendofline
   options.fixendofline = fixes and options.endofline
+  -- The hook that is defined last runs last, and an exception there stops the write.
+  local guard = vim.api.nvim_create_autocmd("BufWritePre", {
+    buffer = buf,
+    command = ("if v:lua.require'neuron.buffers'.stamp(%d) !=# '%s' | throw 'saved' | endif"):format(buf, before),
+  })
   vim.api.nvim_buf_call(buf, function()
     pcall(vim.api.nvim_command, "undojoin")
     pcall(vim.api.nvim_command, "silent keepalt write!")
     close_undo_block()
   end)
+  pcall(vim.api.nvim_del_autocmd, guard)
   options.fixendofline = fixes
-  buffers.agrees(buf)
+  if not options.modified or buffers.stamp(buf) == before then
+    buffers.agrees(buf)
+  end
   return not options.modified and buffers.stamp(buf) ~= before
 end
 

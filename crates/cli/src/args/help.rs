@@ -48,7 +48,7 @@ const OTHERS: [(&str, &str); 9] = [
     ("Git", "commit blame bisect"),
     ("Storage", "du gc pin unpin purge projects forget"),
     ("Repair", "doctor finish rollback verify dismiss fsck editor"),
-    ("Programs", "plan apply workspace rpc hook mcp daemon"),
+    ("Programs", "plan apply workspace rpc acp hook mcp daemon"),
     ("Set-up", "completions man-pages"),
 ];
 

@@ -2,6 +2,7 @@
 //!
 //! The doc comments on commands and their fields are the program's help.
 
+mod acp;
 mod agent;
 mod help;
 mod intent;
@@ -11,6 +12,7 @@ mod turns;
 mod upkeep;
 mod verbs;
 
+pub use self::acp::{Acp, AcpPart};
 pub use self::agent::parse_as_agent;
 pub use self::intent::Intent;
 pub use self::threads::{Branch, Resolution, ThreadCommand, Threads};

@@ -84,6 +84,9 @@ pub enum ThreadCommand {
         /// Test the project as it would be if the turn were accepted now, your own changes included
         #[arg(long)]
         merged: bool,
+        /// For an editor: test the saved files with the texts on standard input, as {"PATH": "TEXT"}, and record nothing
+        #[arg(long, conflicts_with = "merged")]
+        unsaved: bool,
         #[command(flatten)]
         confinement: Confinement,
         /// The command and its arguments [default: the policy's check, with --merged]

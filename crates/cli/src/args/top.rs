@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use neuron_model::{HostRule, ThreadName};
 
+use super::acp::Acp;
 use super::threads::ThreadCommand;
 use super::turns::{Attempts, Confinement, Execution, HookEvent, Publishing, Start, Workspace};
 use super::upkeep::{Daemon, Projects, Scratch};
@@ -66,6 +67,9 @@ pub enum Command {
         after_help = "Example:\n  neuron-store attempt --provider claude --provider codex --check 'make test' 'Fix the parser'"
     )]
     Attempt(Attempts),
+    /// For an editor: speak the Agent Client Protocol on standard input and output, with a turn for each prompt
+    #[command(after_help = "Examples:\n  neuron-store acp --agent claude\n  neuron-store acp -- my-agent --acp")]
+    Acp(Acp),
     /// Print a policy as it applies to this project
     #[command(after_help = "Example:\n  neuron-store policy everyday")]
     Policy {

@@ -85,7 +85,7 @@ pub struct Attempts {
     pub command: Vec<String>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Publishing {
     #[command(flatten)]
     pub approval: Approval,
@@ -94,7 +94,7 @@ pub struct Publishing {
     pub include: Vec<PathBuf>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Approval {
     /// Hold any change for review
     #[arg(long)]
@@ -137,6 +137,9 @@ pub struct Confinement {
     /// Use this agent's profile, or `none` [default: by the command's name]
     #[arg(long, value_name = "NAME")]
     pub agent: Option<String>,
+    /// Whether the agent is run as an ACP agent, and not through its own interface.
+    #[arg(skip)]
+    pub speaks_acp: bool,
 }
 
 #[derive(Subcommand)]

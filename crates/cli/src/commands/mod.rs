@@ -1,5 +1,6 @@
 //! The commands. Each returns its exit status, or an error for `main` to report.
 
+mod acp;
 mod completion;
 mod daemon;
 mod deciding;
@@ -20,6 +21,7 @@ use neuron_model::{PolicyRequest, api};
 pub use self::completion::complete;
 use self::history::{content, diff, directories, git, log};
 pub use self::turns::provider::run_provider;
+pub use self::turns::run::wrap_agent;
 use self::turns::workspace;
 use crate::args::{Command, Projects, Scratch, Workspace};
 use crate::context::{Context, bytes};
@@ -36,6 +38,7 @@ pub fn run(context: &Context, command: Option<Command>) -> Answer<u8> {
             turns::run::shell(context, start, &publishing, confinement, command)
         }
         Command::Attempt(arguments) => turns::attempt::run(context, arguments),
+        Command::Acp(arguments) => acp::run(context, arguments),
         Command::Policy { name } => {
             context.settings()?;
             context.print_reply(api::ReadPolicy {

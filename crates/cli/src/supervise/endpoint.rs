@@ -28,8 +28,12 @@ const LISTED_CHANGES: usize = 200;
 
 /// Runs `command` in the supervisor's sandbox, and serves its endpoint until the command has exited.
 pub fn run_and_serve(supervisor: &Supervisor<'_>, command: &[OsString], signals: &Signals) -> Answer<Ending> {
-    let serve = |endpoint: &Endpoint| Server { supervisor, endpoint }.accept_callers();
-    supervisor.sandbox.run(command, signals, Some(&serve))
+    supervisor.sandbox.run(command, signals, Some(&|endpoint| serve_callers(supervisor, endpoint)))
+}
+
+/// Returns once the command has exited.
+pub(super) fn serve_callers(supervisor: &Supervisor<'_>, endpoint: &Endpoint) {
+    Server { supervisor, endpoint }.accept_callers();
 }
 
 struct Server<'a, 'run> {

@@ -2,6 +2,7 @@
 
 mod cancelling;
 mod checker;
+mod connected;
 pub mod endpoint;
 mod excerpt;
 mod network;
@@ -13,10 +14,13 @@ mod sandbox;
 mod screen;
 mod secrets;
 mod supervisor;
+mod threads;
 
 pub use checker::{Audience, Checker};
+pub use connected::{AgentStreams, run_connected};
 pub use excerpt::{Excerpt, Keep};
 pub use network::PortNotices;
 pub use outside::{OutsidePaths, begin_request, with_agent_of};
-pub use sandbox::{Sandbox, hold_signals, require_sandbox, try_sandbox};
-pub use supervisor::{Supervisor, TurnLength};
+pub use sandbox::{Sandbox, hold_signals, require_sandbox, run_without_project, try_sandbox};
+pub use supervisor::{EmptyRun, Supervisor, TurnLength, is_plain_id};
+pub use threads::{begin_in_free_thread, numbered_threads};

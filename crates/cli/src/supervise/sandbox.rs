@@ -54,8 +54,8 @@ pub struct Sandbox {
     /// `None` in a sandbox that belongs to no turn.
     network: Option<Network>,
     variables: Variables,
-    /// The copies without tokens that stand for the person's settings files.
-    redacted: Vec<(PathBuf, String)>,
+    /// The files that the command sees with another text, such as the person's settings files without their tokens.
+    replaced_files: Vec<(PathBuf, String)>,
 }
 
 /// The directories that a sandbox is built around.
@@ -136,7 +136,7 @@ impl Sandbox {
         if boundary.separate_path && self.policy.hide.iter().any(|entry| !entry.starts_with('/')) {
             boundary.borrowed.push((boundary.project.clone(), boundary.view.clone()));
         }
-        self.redacted = redacted_files(workspace, home);
+        self.replaced_files = redacted_files(workspace, home);
         let profile = self.agent.as_ref().map(|(_, profile)| profile);
         let further = profile.map(|profile| profile.further_settings(home, &boundary.project, command));
         let agent_settings = self.guard.persons_settings.clone() + &further.unwrap_or_default();
@@ -152,6 +152,22 @@ impl Sandbox {
         if let Some(network) = &self.network {
             network.not_asked_yet.lock().clear();
         }
+    }
+
+    /// Shows the command each of these files of the project read-only, and with this text.
+    pub fn replace_files(&mut self, texts: impl IntoIterator<Item = (RelPath, String)>) -> Answer<()> {
+        for (path, text) in texts {
+            // Bubblewrap would follow a link to make the mount point, even out of the view.
+            let mut parts = path.as_path().ancestors().filter(|part| !part.as_os_str().is_empty());
+            if path.is_root() || parts.any(|part| self.boundary.view.join(part).is_symlink()) {
+                return Err(ApiError::new(
+                    ErrorCode::Usage,
+                    format!("{path} is not the path of a file, without links"),
+                ));
+            }
+            self.replaced_files.push((self.top().join(path.as_path()), text));
+        }
+        Ok(())
     }
 
     pub fn announce_ports(&mut self, which: PortNotices) {
@@ -176,6 +192,8 @@ impl Sandbox {
         let allowed = allowed.map_err(sandbox_error)?;
 
         let agent = choose_agent(&settings, confinement.agent.as_deref(), command)?;
+        let agent =
+            agent.map(|(name, profile)| (name, if confinement.speaks_acp { profile.for_acp() } else { profile }));
         let mut guard = Guard::default();
         for state in agent.iter().flat_map(|(_, profile)| profile.state.values()) {
             let Some(dir) = state.path.as_ref().and_then(|path| path.resolve(context.home.as_deref())) else {
@@ -215,7 +233,7 @@ impl Sandbox {
             git_settings: Vec::new(),
             network: None,
             variables: Variables::default(),
-            redacted: Vec::new(),
+            replaced_files: Vec::new(),
         })
     }
 
@@ -237,6 +255,11 @@ impl Sandbox {
     /// The current directory, relative to the project.
     fn below_project(&self) -> &Path {
         self.boundary.cwd.strip_prefix(&self.boundary.project).unwrap_or(Path::new(""))
+    }
+
+    /// Where the command sees the current directory.
+    pub fn shown_directory(&self) -> PathBuf {
+        self.boundary.workdir().join(self.below_project()).components().collect()
     }
 
     /// Where the agent's own sandbox may leave mount points.
@@ -268,7 +291,7 @@ impl Sandbox {
         serve: Option<&(dyn Fn(&Endpoint) + Sync)>,
     ) -> Answer<(Ending, String)> {
         let Boundary { project, cwd, hidden, .. } = &self.boundary;
-        let shown: PathBuf = self.boundary.workdir().join(self.below_project()).components().collect();
+        let shown = self.shown_directory();
         // Without an endpoint the agent's hooks would refuse every prompt, so its profile is not used.
         let profile = match &self.agent {
             Some((_, profile)) if serve.is_some() => profile.clone(),
@@ -288,7 +311,7 @@ impl Sandbox {
         // The proxy's variables come last, since they replace the person's own.
         environment.extend(self.variables.replaced.iter().cloned());
         environment.extend(self.network.iter().flat_map(Network::variables));
-        files.extend(self.redacted.iter().cloned().chain(self.network.as_ref().and_then(Network::files)));
+        files.extend(self.replaced_files.iter().cloned().chain(self.network.as_ref().and_then(Network::files)));
         let extras =
             Extras { read_only: self.guard.read_only.iter().filter(is_shown).cloned().collect(), files, environment };
         let job = Job {
@@ -368,18 +391,29 @@ impl Sandbox {
     }
 }
 
-/// Sets up the sandbox as a turn does, with these settings and this environment, and runs an empty script in it. An
-/// empty directory stands for the project and its view, so no daemon is needed.
-pub fn try_sandbox(context: &Context) -> Answer<()> {
+/// Runs `command` in a sandbox that is set up as a turn's is, with these settings and this environment. An empty directory
+/// stands for the project and for each cache, so no daemon is needed.
+pub fn run_without_project(context: &Context, confinement: &Confinement, command: &[OsString]) -> Answer<Ending> {
+    let signals = hold_signals()?;
     let parent = &context.layout.runtime;
-    let empty = tempfile::Builder::new().prefix("trial-").tempdir_in(parent).at("create a directory in", parent)?;
+    context.layout.make_runtime()?;
+    let make_empty =
+        || tempfile::Builder::new().prefix("trial-").tempdir_in(parent).at("create a directory in", parent);
+    let caches = OutsidePaths::of(context, confinement)?.caches;
+    let (empty, stand_ins) = (make_empty()?, caches.iter().map(|_| make_empty()).collect::<Result<Vec<_>, _>>()?);
     let project = empty.path().to_owned();
-    let caches = OutsidePaths::of(context, &Confinement::default())?.caches;
-    let borrowed = caches.iter().map(|cache| (cache.as_path().to_owned(), project.clone())).collect();
-    let directories = Directories { view: project.clone(), project, borrowed, private: context.layout.private() };
-    let command = ["/bin/sh", "-c", ":"].map(OsString::from);
-    let sandbox = Sandbox::around(context, directories, &Confinement::default(), &command)?;
-    match sandbox.run(&command, &hold_signals()?, None)?.status {
+    let borrowed = caches.iter().zip(&stand_ins).map(|(cache, dir)| (cache.as_path().into(), dir.path().into()));
+    let directories =
+        Directories { view: project.clone(), project, borrowed: borrowed.collect(), private: context.layout.private() };
+    let sandbox = Sandbox::around(context, directories, confinement, command)?;
+    // An agent gets its profile only with an endpoint. There is no turn to ask about, so each caller is turned away.
+    let turn_away = |endpoint: &Endpoint| while endpoint.accept().is_some() {};
+    sandbox.run(command, &signals, sandbox.agent.is_some().then_some(&turn_away))
+}
+
+/// Runs an empty script in a sandbox.
+pub fn try_sandbox(context: &Context) -> Answer<()> {
+    match run_without_project(context, &Confinement::default(), &["/bin/sh", "-c", ":"].map(OsString::from))?.status {
         0 => Ok(()),
         status => {
             Err(ApiError::new(ErrorCode::NoSandbox, format!("/bin/sh ended with status {status} in the sandbox")))

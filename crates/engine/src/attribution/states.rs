@@ -12,7 +12,7 @@ use crate::base::errors::wrong_state;
 pub fn state_of(journal: Journal<'_>, turn: &Turn, state: TrialState) -> Answer<TreeId> {
     let last = match (state, turn.operation) {
         (TrialState::Base, _) => return Ok(turn.base),
-        (TrialState::Proposed, _) => return Ok(turn.content()),
+        (TrialState::Proposed | TrialState::Saved, _) => return Ok(turn.content()),
         (_, None) => return Err(wrong_state(turn, "applied")),
         (TrialState::Before, Some(own)) => own.0 - 1,
         (TrialState::After, Some(own)) => own.0,

@@ -56,9 +56,10 @@ impl Owner {
 /// What the editors have of one file.
 #[derive(Clone)]
 pub enum BufferState {
+    /// The project's editor does not have the file loaded, and no other editor has unsaved text for it.
     Unloaded,
     Loaded(Arc<Buffer>),
-    /// The file is loaded in an editor that does not have the project, or that cannot say what is in the buffer.
+    /// The file has unsaved text in an editor that does not have the project, or an editor cannot say what is in its buffer.
     Unknown,
 }
 
@@ -98,8 +99,10 @@ struct Readings {
     buffers: HashMap<RelPath, BufferState>,
     /// The editor gave a buffer, and said that it could make no edit now.
     cannot_edit: bool,
-    /// The editor gave no buffer when it was asked. It is not asked again.
+    /// An editor gave no buffer when it was asked. No editor is asked again.
     cannot_read: Option<Unavailable>,
+    /// The files that each editor other than the project's has loaded without unsaved text.
+    clean_elsewhere: HashMap<ClientId, Vec<RelPath>>,
 }
 
 /// What the buffer would be saved as, if the editor gave its lines.
@@ -129,38 +132,55 @@ impl<'a> Buffers<'a> {
     /// Asks the editor that has the project. `None` if there is none, or it does not answer within `timeout`.
     pub(super) fn ask_owner(&self, task: EditorTask, timeout: Duration) -> Option<EditorAnswer> {
         let Owner::Connected { client, .. } = self.owner else { return None };
+        self.ask(client, task, timeout)
+    }
+
+    fn ask(&self, client: ClientId, task: EditorTask, timeout: Duration) -> Option<EditorAnswer> {
         self.lock.while_waiting(client, || self.editors.ask(client, task, timeout))
+    }
+
+    pub(super) fn clean_elsewhere(&self) -> HashMap<ClientId, Vec<RelPath>> {
+        self.read.lock().clean_elsewhere.clone()
     }
 
     pub fn state_of(&self, path: &RelPath) -> BufferState {
         if let Some(known) = self.read.lock().buffers.get(path) {
             return known.clone();
         }
-        let state = match (&self.editors.having_loaded(path)[..], &self.owner) {
-            ([], _) => return BufferState::Unloaded,
-            ([only], Owner::Connected { client, .. }) if only == client => self.read_from_owner(path),
-            _ => BufferState::Unknown,
-        };
+        let having_loaded = self.editors.having_loaded(path);
+        if having_loaded.is_empty() {
+            return BufferState::Unloaded;
+        }
+        let state = self.read_from_each(&having_loaded, path).unwrap_or(BufferState::Unknown);
         self.read.lock().buffers.insert(path.clone(), state.clone());
         state
     }
 
-    fn read_from_owner(&self, path: &RelPath) -> BufferState {
-        if self.read.lock().cannot_read.is_some() {
-            return BufferState::Unknown;
-        }
-        match self.ask_owner(EditorTask::Read { path: path.clone() }, PROMPTLY) {
-            Some(EditorAnswer::Read { buffer: None, .. }) => BufferState::Unloaded,
-            Some(EditorAnswer::Read { buffer: Some(buffer), ready }) => {
-                self.read.lock().cannot_edit |= !ready;
-                BufferState::Loaded(Arc::new(buffer))
+    /// `None` if the state is unknown.
+    fn read_from_each(&self, editors: &[ClientId], path: &RelPath) -> Option<BufferState> {
+        let mut state = BufferState::Unloaded;
+        for &editor in editors {
+            if self.read.lock().cannot_read.is_some() {
+                return None;
             }
-            answer => {
-                let why = if answer.is_some() { Unavailable::InUse } else { Unavailable::Absent };
-                self.read.lock().cannot_read = Some(why);
-                BufferState::Unknown
+            let answer = self.ask(editor, EditorTask::Read { path: path.clone() }, PROMPTLY);
+            let is_owner = matches!(self.owner, Owner::Connected { client, .. } if client == editor);
+            let mut read = self.read.lock();
+            match answer {
+                Some(EditorAnswer::Read { buffer: None, .. }) => {}
+                Some(EditorAnswer::Read { buffer: Some(buffer), ready }) if is_owner => {
+                    read.cannot_edit |= !ready;
+                    state = BufferState::Loaded(Arc::new(buffer));
+                }
+                Some(EditorAnswer::Read { buffer: Some(buffer), .. }) if buffer.modified => return None,
+                Some(EditorAnswer::Read { .. }) => read.clean_elsewhere.entry(editor).or_default().push(path.clone()),
+                answer => {
+                    read.cannot_read = Some(if answer.is_some() { Unavailable::InUse } else { Unavailable::Absent });
+                    return None;
+                }
             }
         }
+        Some(state)
     }
 
     /// Whether the file has unsaved text, or may have. The disk then does not show what is left to do there.

@@ -75,8 +75,11 @@ pub fn hand_over(buffers: &Buffers<'_>, root: &Root, operation: &mut Operation, 
     if editor_answers && edited == changes.len() { EditorOutcome::Landed } else { EditorOutcome::Torn }
 }
 
-/// Tells the editor which of its clean buffers were written on the disk.
+/// Tells each editor which of its clean buffers were written on the disk.
 pub fn tell_reloads(buffers: &Buffers<'_>, routes: Routes) {
+    for (editor, paths) in buffers.clean_elsewhere() {
+        buffers.editors.tell(editor, EditorTask::Reload { paths });
+    }
     if let &Owner::Connected { client, .. } = buffers.owner()
         && !routes.reloads.is_empty()
     {

@@ -101,7 +101,9 @@ pub fn other_changes(
         later.push(Version { leaf: now.leaf(), turns: Vec::new() });
         let all = without_detours(from.clone().leaf(), later);
         // If a version in between has been purged, every author is named.
-        let culprits = conflicts.contains(path).then(|| conflicting(journal.store(), &all, to.clone().leaf()).ok());
+        let has_several_authors = all.len() > 2;
+        let culprits = (conflicts.contains(path) && has_several_authors)
+            .then(|| conflicting(journal.store(), &all, to.clone().leaf()).ok());
         let authors = culprits.flatten().filter(|found| !found.is_empty()).unwrap_or_else(|| all[1..].iter().collect());
         let turns: BTreeSet<_> = authors.iter().flat_map(|version| version.turns.clone()).collect();
         let person = turns.is_empty() || authors.iter().any(|version| version.turns.is_empty());

@@ -24,14 +24,17 @@ use crate::turns::merge::merge;
 use crate::turns::opening::{Outside, open_workspace};
 
 const MOST_TRIALS: usize = 1000;
+/// How the names of spare threads begin. A private trial's scratch must not be there for any other.
+const SHARED: &str = "trial-";
+const PRIVATE: &str = "private-trial-";
 
 /// A thread that has no turns, and in which nothing runs. A trial there neither waits for a thread nor changes its scratch.
-fn spare_thread(locked: &Locked<'_>) -> Answer<ThreadName> {
+fn spare_thread(locked: &Locked<'_>, prefix: &str) -> Answer<ThreadName> {
     let is_free = |name: &ThreadName| {
         !locked.project.activity.is_using(name)
             && locked.journal.thread(name).is_ok_and(|thread| thread.latest.is_none())
     };
-    let mut names = (1..=MOST_TRIALS).filter_map(|number| format!("trial-{number}").parse().ok());
+    let mut names = (1..=MOST_TRIALS).filter_map(|number| format!("{prefix}{number}").parse().ok());
     names.find(is_free).ok_or_else(|| usage("too many trials are running"))
 }
 
@@ -73,13 +76,22 @@ pub fn begin(engine: &Engine, request: BeginTrial, context: &Context) -> Answer<
             TrialState::Proposed => {
                 proposed(locked, &turn, &scan).and_then(|tracked| with_ignored_paths(locked, &turn, tracked))?
             }
+            TrialState::Saved => scan.listing.tree,
             past => state_of(journal, &turn, past)?,
         };
         let scan = scan.with_manifest(journal.store(), manifest, SystemTime::now().into())?;
         let scan = without_hidden(journal.store(), &turn.origin.policy, &scan)?;
         let (name, mut thread) = match is_in_own_thread {
             true => (turn.thread.clone(), journal.thread(&turn.thread)?),
-            false => (spare_thread(locked)?, Thread::default()),
+            false if state == TrialState::Saved => {
+                let name = spare_thread(locked, PRIVATE)?;
+                // The client of an earlier trial may have been killed.
+                if locked.files.workspaces.threads()?.contains(&name) {
+                    locked.files.workspaces.erase(&name)?;
+                }
+                (name, Thread::default())
+            }
+            false => (spare_thread(locked, SHARED)?, Thread::default()),
         };
         let turn = Turn { thread: name, origin: Origin { shown_git: Vec::new(), ..turn.origin }, ..turn };
         let outside = Outside { caches: &caches, hidden: &hidden, home: home.as_ref(), secrets: &secrets };
@@ -99,8 +111,10 @@ pub fn end(engine: &Engine, EndTrial { place }: EndTrial, context: &Context) -> 
     with_lock_at(&engine.core, &place, context, |locked| {
         let activity = &locked.project.activity;
         for thread in activity.checks_of(context.client) {
-            // Sealing tells the workspace what is scratch, so that the next trial's build is incremental.
-            if let Some(trial) = activity.check_in(&thread) {
+            if thread.as_str().starts_with(PRIVATE) && locked.journal.thread(&thread)?.latest.is_none() {
+                locked.files.workspaces.erase(&thread)?;
+            } else if let Some(trial) = activity.check_in(&thread) {
+                // Sealing tells the workspace what is scratch, so that the next trial's build is incremental.
                 locked.workspace(&thread)?.seal(trial.shown)?;
             }
             activity.check_ended(&thread);

@@ -23,18 +23,18 @@ pub const PROGRAM_PATH: &str = "/run/neuron-store/bin/neuron-store";
 pub struct Extras {
     /// Paths to make read-only inside what is really writable. Each must exist, and be no symbolic link.
     pub read_only: Vec<PathBuf>,
-    /// Read-only files to make below `/run`, or to show in a directory that the turn cannot write.
+    /// Read-only files to make below `/run` or in the view, or to show in a directory that the turn cannot write.
     pub files: Vec<(PathBuf, String)>,
     pub environment: Vec<(String, OsString)>,
 }
 
 impl Extras {
-    pub(crate) fn add_to(&self, arguments: &mut Arguments) -> io::Result<()> {
+    pub(crate) fn add_to(&self, arguments: &mut Arguments, workdir: &Path) -> io::Result<()> {
         for path in &self.read_only {
             arguments.add("--ro-bind", [path, path]);
         }
-        let elsewhere =
-            self.files.iter().map(|(path, _)| path).filter(|path| !path.starts_with(OWN_DIR) && !path.exists());
+        let can_be_made = |path: &Path| path.starts_with(OWN_DIR) || path.starts_with(workdir);
+        let elsewhere = self.files.iter().map(|(path, _)| path).filter(|path| !can_be_made(path) && !path.exists());
         let rebuilt: BTreeSet<_> = elsewhere.filter_map(|path| path.ancestors().find(|dir| dir.exists())).collect();
         for dir in &rebuilt {
             arguments.rebuild(dir)?;

@@ -74,6 +74,8 @@ pub enum Stdout<'a> {
     ToStderr,
     /// To this descriptor, with its standard error. The command then has no input, and is not given the terminal.
     Detached(BorrowedFd<'a>),
+    /// To this socket, which is the command's standard input too. The command is not given the terminal.
+    Connected(BorrowedFd<'a>),
 }
 
 /// What a command may use.
@@ -174,6 +176,7 @@ fn attempt(
 ) -> Result<Ending, SandboxError> {
     let Job { boundary, extras, command, stdout, limits, .. } = job;
     let detached = if let Stdout::Detached(output) = stdout { Some(output) } else { None };
+    let has_our_input = matches!(stdout, Stdout::Inherit | Stdout::ToStderr);
     let (outer, inner) = channel::pair().map_err(io::Error::from)?;
     // Plain duplicates, which the child inherits.
     let duplicate = |fd: Option<BorrowedFd<'_>>| fd.map(rustix::io::dup).transpose().map_err(io::Error::from);
@@ -184,18 +187,14 @@ fn attempt(
         duplicate(link.as_ref().map(AsFd::as_fd))?,
     ];
     drop((inner, link));
-    channel::send(
-        &outer,
-        Message::Proceed,
-        (detached.is_none() && is_foreground() && io::stdout().is_terminal()).into(),
-    );
+    channel::send(&outer, Message::Proceed, (has_our_input && is_foreground() && io::stdout().is_terminal()).into());
 
     let mut arguments = boundary.arguments()?;
     arguments.add("--ro-bind", [&std::env::current_exe()?, Path::new(INIT_PATH)]);
-    if let Some(file) = stdin_file().filter(|_| detached.is_none()) {
+    if let Some(file) = stdin_file().filter(|_| has_our_input) {
         arguments.add("--ro-bind", [&file, Path::new(STDIN_PATH)]);
     }
-    extras.add_to(&mut arguments)?;
+    extras.add_to(&mut arguments, boundary.workdir())?;
     boundary.refuse_redirected_mounts(&arguments)?;
     let mut bubblewrap = Command::new(find_bubblewrap()?);
     if let Some(control) = control {
@@ -218,6 +217,9 @@ fn attempt(
         }
         Stdout::Detached(output) => {
             bubblewrap.stdin(Stdio::null()).stdout(output.try_clone_to_owned()?);
+        }
+        Stdout::Connected(socket) => {
+            bubblewrap.stdin(socket.try_clone_to_owned()?).stdout(socket.try_clone_to_owned()?);
         }
     }
     if let Some(cgroup) = limits.cgroup {

@@ -3,10 +3,11 @@
 use std::ffi::OsString;
 
 use neuron_model::TurnId;
-use neuron_model::api::{ApiError, BeginCheck, EndCheck, ErrorCode, ReadPolicy};
+use neuron_model::api::{ApiError, BeginCheck, EndCheck, ErrorCode, Place, ReadPolicy, WorkspaceDoc};
 use rustix::process::Signal;
 
 use crate::args::Confinement;
+use crate::client::Client;
 use crate::context::Context;
 use crate::render::Verdict;
 use crate::supervise::{OutsidePaths, Sandbox, hold_signals, require_sandbox};
@@ -18,6 +19,16 @@ pub enum Content {
     OwnFiles,
     /// The project as it would be with the turn.
     Merged,
+}
+
+/// The check of the turn's policy, or else of the one that `run` would use.
+pub fn policys_check(client: &mut Client, place: &Place, workspace: &WorkspaceDoc) -> Answer<Vec<OsString>> {
+    let check = match workspace.policy.check.clone() {
+        None => client.call(ReadPolicy { place: place.clone(), policy_request: Default::default() })?.check,
+        own => own,
+    };
+    let missing = || ApiError::new(ErrorCode::Usage, "the policy has no check").hint("give a command after --");
+    Ok(check.ok_or_else(missing)?.into_iter().map(Into::into).collect())
 }
 
 /// Without a `command`, this runs the policy's check on the merged content.
@@ -43,12 +54,7 @@ pub fn run(
         merged,
     })?;
     if command.is_empty() {
-        let check = match workspace.policy.check.clone() {
-            None => client.call(ReadPolicy { place: place.clone(), policy_request: Default::default() })?.check,
-            own => own,
-        };
-        let missing = || ApiError::new(ErrorCode::Usage, "the policy has no check").hint("give a command after --");
-        command = check.ok_or_else(missing)?.into_iter().map(Into::into).collect();
+        command = policys_check(&mut client, &place, &workspace)?;
     }
     let signals = hold_signals()?;
     let ending = Sandbox::new(context, &workspace, confinement, &command)?.run(&command, &signals, None)?;

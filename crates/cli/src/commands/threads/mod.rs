@@ -1,6 +1,7 @@
 //! The commands about threads, their providers and branches, and held turns.
 
 mod check;
+mod check_unsaved;
 mod input;
 pub mod merge_tool;
 mod output;
@@ -66,7 +67,10 @@ pub fn run(context: &Context, command: ThreadCommand) -> Answer<u8> {
             Ok(if turn.state == TurnState::Held { exit::NEEDS_DECISION } else { exit::for_turn(&turn) })
         }
         ThreadCommand::Resolve { turn, path, all, how } => resolve::run(context, turn, path, all, how),
-        ThreadCommand::Check { turn, merged, confinement, command } => {
+        ThreadCommand::Check { turn, unsaved: true, confinement, command, .. } => {
+            check_unsaved::run(context, turn_id(turn)?, &confinement, command)
+        }
+        ThreadCommand::Check { turn, merged, confinement, command, .. } => {
             let content = if merged { check::Content::Merged } else { check::Content::OwnFiles };
             check::run(context, turn_id(turn)?, content, &confinement, command)
         }

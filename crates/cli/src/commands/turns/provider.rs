@@ -18,6 +18,7 @@ use rustix::process::Signal;
 
 use crate::args::{Confinement, Start};
 use crate::client::Client;
+use crate::commands::acp;
 use crate::context::{Context, real_home};
 use crate::render::{self, Output};
 use crate::supervise::{
@@ -69,8 +70,11 @@ fn run_assignment() -> Answer<()> {
     let signals = hold_signals()?;
     let allow = allow.iter().map(path).filter(|path| path.exists()).collect();
     let program = command.first().map(OsString::from);
-    let confinement =
-        with_agent_of(&context, &Confinement { allow, agent, ..Confinement::default() }, program.as_ref())?;
+    let agents = context.settings()?.agents;
+    let speaks_acp =
+        agent.as_deref().and_then(|name| agents.named(name)).is_some_and(|profile| profile.send.is_empty());
+    let confinement = Confinement { allow, agent, speaks_acp, ..Confinement::default() };
+    let confinement = with_agent_of(&context, &confinement, program.as_ref())?;
     let checker = Checker { context: &context, place: &place, confinement: &confinement, signals: &signals };
     if let Some(turn) = check {
         return run_check(checker, &mut client, turn);
@@ -115,6 +119,15 @@ fn answer_prompt(
     let supervisor = Supervisor::new(client, checker, &workspace.turn, &sandbox, TurnLength::WholeRun, None)?;
     let provider = Provider { supervisor, workspace, signals };
     match &sandbox.agent {
+        Some((name, profile)) if confinement.speaks_acp => {
+            let prompt = workspace.prompt.as_deref().unwrap_or_default();
+            acp::provider::answer(
+                &provider.supervisor,
+                signals,
+                (name, &profile.acp.command),
+                (workspace.turn.id, prompt),
+            )
+        }
         Some((name, profile)) if command.is_empty() => provider.run_agent(name, profile),
         _ => provider.run(command, "", ""),
     }

@@ -3,19 +3,19 @@
 use std::ffi::OsString;
 use std::io::IsTerminal;
 
-use neuron_model::api::{Abandon, ApiError, Begin, Document, End, OpenSession, Show, TurnDoc, WorkspaceDoc};
+use neuron_model::api::{Abandon, ApiError, Begin, Document, End, ErrorCode, OpenSession, Show, TurnDoc, WorkspaceDoc};
 use neuron_model::lifecycle::PublishMode;
-use neuron_model::{HomeAccess, TurnId, TurnState, WarningCode};
+use neuron_model::{HomeAccess, Policy, TurnId, TurnState, WarningCode};
 
 use super::report::report;
 use crate::Answer;
 use crate::args::{Confinement, Execution, Publishing, Start};
 use crate::client::Client;
 use crate::context::{Context, bytes};
-use crate::render::{self, AfterFailure, Headline, Unreadable, Warnings};
+use crate::render::{self, AfterFailure, Headline, Outcome, Unreadable, Warnings};
 use crate::supervise::{
-    Audience, Checker, Sandbox, Supervisor, TurnLength, begin_request, endpoint, hold_signals, require_sandbox,
-    with_agent_of,
+    Audience, Checker, EmptyRun, Sandbox, Supervisor, TurnLength, begin_in_free_thread, begin_request, endpoint,
+    hold_signals, numbered_threads, require_sandbox, with_agent_of,
 };
 
 /// How many characters of the command become the turn's message.
@@ -25,6 +25,8 @@ const LONGEST_DESCRIPTION: usize = 200;
 enum Subcommand {
     Run,
     Shell,
+    /// An editor has started the agent through this program.
+    Wrapper,
 }
 
 /// A run whose first turn has begun.
@@ -65,6 +67,19 @@ pub fn shell(
     run_and_report(context, Subcommand::Shell, start, publishing, &Execution { confinement, command })
 }
 
+/// Runs an agent for an editor. That may start several at once, and takes the exit status for the agent's own.
+pub fn wrap_agent(context: &Context, command: &[OsString]) -> Answer<u8> {
+    let confinement = with_agent_of(context, &Confinement::default(), command.first())?;
+    if confinement.agent.is_none() {
+        return Err(ApiError::new(ErrorCode::Usage, "that path is neither a command nor the program of a known agent")
+            .hint("to run any program as a turn: neuron-store run -- PROGRAM"));
+    }
+    let mut start = Start::default();
+    start.policy.fallback = Some(Policy::EVERYDAY);
+    let execution = Execution { confinement, command: command.to_vec() };
+    run_and_report(context, Subcommand::Wrapper, start, &Publishing::default(), &execution)
+}
+
 fn run_and_report(
     context: &Context,
     subcommand: Subcommand,
@@ -80,8 +95,14 @@ fn run_and_report(
     if title.is_none() {
         start.message = Some(render::command_line(&execution.command).chars().take(LONGEST_DESCRIPTION).collect());
     }
-    let begin = Begin { include: bytes(&publishing.include), ..begin_request(context, start, &execution.confinement)? };
-    let workspace = client.call(begin.clone())?;
+    let mut begin =
+        Begin { include: bytes(&publishing.include), ..begin_request(context, start, &execution.confinement)? };
+    let workspace = match subcommand {
+        Subcommand::Wrapper => {
+            begin_in_free_thread(&mut client, &mut begin, numbered_threads(context.thread().as_str()))
+        }
+        Subcommand::Run | Subcommand::Shell => client.call(begin.clone()),
+    }?;
     context.out.note(&Unreadable(&workspace.unreadable));
     let run = Run { subcommand, execution, begin, workspace, policy: publishing.approval.policy(), title };
 
@@ -90,6 +111,13 @@ fn run_and_report(
     let exited = exited.map_err(|error| abandon(context, &mut client, first.id, error))?;
     let mut turns =
         exited.turns.unwrap_or_else(|failure| vec![after_failure(context, exited.newest_turn, &first, failure)]);
+    if subcommand == Subcommand::Wrapper {
+        turns
+            .iter()
+            .filter(|turn| turn.exit_code.is_some() || turn.failure.is_some())
+            .for_each(|turn| context.out.note(&Outcome(turn)));
+        return Ok(exited.exit_code as u8);
+    }
     // The person may since have accepted or rejected the turns that ended before the command did.
     for turn in turns.iter_mut().filter(|turn| turn.exit_code.is_none() && turn.failure.is_none()) {
         if let Some(current) = look_up(context, &mut client, turn.id) {
@@ -119,11 +147,12 @@ impl Run<'_> {
         let has_hooks = sandbox.agent.as_ref().is_some_and(|(_, profile)| profile.has_hooks());
         let length = match self.subcommand {
             Subcommand::Shell => TurnLength::UntilCheckpoint,
-            Subcommand::Run if has_hooks => TurnLength::OnePrompt,
-            Subcommand::Run => TurnLength::WholeRun,
+            _ if has_hooks => TurnLength::OnePrompt,
+            _ => TurnLength::WholeRun,
         };
-        // An agent on a terminal waits for the person, and its time counts from each prompt.
-        if length == TurnLength::OnePrompt && std::io::stdin().is_terminal() {
+        // An agent on a terminal or in an editor waits for the person, and its time counts from each prompt.
+        let is_in_editor = self.subcommand == Subcommand::Wrapper;
+        if length == TurnLength::OnePrompt && (is_in_editor || std::io::stdin().is_terminal()) {
             sandbox.stop_clock();
         }
         let place = context.place();
@@ -154,7 +183,8 @@ impl Run<'_> {
             };
             supervisor.call(end).map(|turn| vec![turn])
         } else {
-            supervisor.close(succeeded, ending.status)
+            let if_empty = if is_in_editor { EmptyRun::LeavesNoTurn } else { EmptyRun::LeavesATurn };
+            supervisor.close(succeeded, ending.status, if_empty)
         };
         let newest_turn = supervisor.newest_turn().unwrap_or(first);
         drop(supervisor);

@@ -10,6 +10,7 @@ use neuron_model::{ThreadName, TurnId, TurnState};
 use neuron_sandbox::{Endpoint, Frozen};
 use parking_lot::{Mutex, MutexGuard};
 
+pub use self::prompts::is_plain_id;
 use crate::Answer;
 use crate::client::Client;
 use crate::supervise::checker::{Audience, Checker};
@@ -29,6 +30,15 @@ pub enum TurnLength {
     OnePrompt,
     /// A turn lasts until the next `checkpoint`. An agent that is started in the shell still gets a turn for each prompt.
     UntilCheckpoint,
+}
+
+/// What is recorded of a run in which no turn has ended.
+#[derive(Clone, Copy, PartialEq)]
+pub enum EmptyRun {
+    /// The person has started the run, and is told about its turn.
+    LeavesATurn,
+    /// An editor starts such runs by itself.
+    LeavesNoTurn,
 }
 
 pub struct Supervisor<'a> {
@@ -249,14 +259,18 @@ impl<'a> Supervisor<'a> {
         Ok(StepDoc { ended, ..next })
     }
 
+    /// The turns that have ended since this was last called, oldest first.
+    pub fn take_ended_turns(&self) -> Vec<TurnDoc> {
+        std::mem::take(&mut self.lock().ended)
+    }
+
     /// Ends the session after its command has exited. Returns the session's turns, oldest first.
-    pub fn close(&self, succeeded: bool, exit_code: i32) -> Answer<Vec<TurnDoc>> {
+    pub fn close(&self, succeeded: bool, exit_code: i32, if_empty: EmptyRun) -> Answer<Vec<TurnDoc>> {
         let mut state = self.lock();
         let was_interrupted = state.prompt.is_some();
         let ending = TurnEnding {
             succeeded: succeeded && !was_interrupted,
-            // A run always has at least one turn to report.
-            keep: was_interrupted || state.ended.is_empty(),
+            keep: was_interrupted || (state.ended.is_empty() && if_empty == EmptyRun::LeavesATurn),
             message: None,
             exit_code: Some(exit_code),
         };

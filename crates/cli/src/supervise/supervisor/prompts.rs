@@ -22,7 +22,7 @@ const NETWORK_IS_PRIVATE: &str = "Your network is private. Other hosts are reach
     the ports that you listen on.\n";
 
 /// Whether a conversation's id is safe to pass to the agent as an argument later. The id comes from inside the turn.
-fn is_plain_id(id: &str) -> bool {
+pub fn is_plain_id(id: &str) -> bool {
     let is_word = id.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b));
     is_word && id.len() <= 128 && id.starts_with(|c: char| c.is_ascii_alphanumeric())
 }
@@ -60,7 +60,7 @@ impl Supervisor<'_> {
     }
 
     /// Begins a turn for a prompt that the agent has just got, or adds the prompt to the running turn.
-    pub(in crate::supervise) fn start_prompt(
+    pub fn start_prompt(
         &self,
         endpoint: &Endpoint,
         prompt: String,
@@ -129,6 +129,30 @@ impl Supervisor<'_> {
         Ok(text)
     }
 
+    /// Adds a message that steers the running answer to its turn.
+    pub fn add_to_prompt(&self, message: String) -> Answer<()> {
+        self.join_turn(&mut self.lock(), message).map(drop)
+    }
+
+    fn note_answer(&self, state: &mut State<'_>, answer: Option<String>) -> Answer<()> {
+        match state.turn.filter(|_| state.prompt.is_some() && answer.is_some()) {
+            Some(turn) => {
+                let place = self.place.clone();
+                state.client.call(Annotate { place, turn, placeholders: Vec::new(), more: None, answer })
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Ends the running turn, for a caller that knows whether its answer was finished. No turn runs afterwards.
+    pub fn end_prompt(&self, endpoint: &Endpoint, answer: Option<String>, is_finished: bool) -> Answer<()> {
+        let mut state = self.lock();
+        self.note_answer(&mut state, answer)?;
+        let ending =
+            TurnEnding { succeeded: is_finished, keep: state.prompt.is_some(), message: None, exit_code: None };
+        self.pause_and_step(&mut state, endpoint, ending, NextInSession::Interlude {})?.refusal.map_or(Ok(()), Err)
+    }
+
     /// Ends the turn of the answer that has just ended, unless `subagents` are still working for it.
     pub(in crate::supervise) fn end_answer(
         &self,
@@ -138,13 +162,7 @@ impl Supervisor<'_> {
     ) -> Answer<HookReply> {
         let mut state = self.lock();
         let had_prompt = state.prompt.is_some();
-        if let Some(turn) = state.turn
-            && had_prompt
-            && answer.is_some()
-        {
-            let place = self.place.clone();
-            state.client.call(Annotate { place, turn, placeholders: Vec::new(), more: None, answer })?;
-        }
+        self.note_answer(&mut state, answer)?;
         if subagents > 0 {
             state.subagent_wait.get_or_insert_default().is_answering = false;
             let for_person = format!("The turn stays open until its background tasks end ({subagents} running).\n");

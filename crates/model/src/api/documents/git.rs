@@ -110,4 +110,7 @@ pub enum TrialState {
     After,
     /// The project as it would be with a held turn or a draft. If that turn conflicts, its own files.
     Proposed,
+    /// The project's saved files as they are now. Such a trial starts without scratch and leaves none, so its command can
+    /// be given text that nothing else may see.
+    Saved,
 }
