@@ -67,14 +67,18 @@ fn bad_input_and_an_agent_that_dies_end_nothing_else() {
         assert!(response["error"]["message"].as_str().unwrap().contains(cause), "{response}");
     }
     let session = editor.open();
+    let blocks = ["é".repeat(9 << 20), "true".into()].map(|text| json!({ "type": "text", "text": text }));
+    let other = editor.open();
+    let huge = editor.post("session/prompt", json!({ "sessionId": other, "prompt": blocks }));
+    assert_eq!(editor.response(huge)["result"]["stopReason"], "end_turn");
     let id = editor.post_prompt(&session, "touch b; kill -9 $PPID");
     assert!(editor.response(id)["error"]["message"].as_str().unwrap().contains("the agent has ended"));
-    assert_eq!((world.json("show t1")["state"].take(), world.exists("b")), (json!("draft"), false));
+    assert_eq!((world.json("show t2")["state"].take(), world.exists("b")), (json!("draft"), false));
 
     editor.load(&session);
     start_long_answer(&mut editor, &session, "touch c");
     editor.process.kill().unwrap();
-    world.reach("t2", "draft");
+    world.reach("t3", "draft");
     assert_eq!(world.error(2, "acp -- no-such-agent"), "usage");
     assert_eq!(world.error(2, "acp --agent aider"), "usage");
 }

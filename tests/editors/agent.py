@@ -38,7 +38,7 @@ def answer(request: Json) -> None:
         send(id=1, **json.loads(text))
         say(session, json.dumps(responses.get()))
     else:
-        environment = {**os.environ, "HEARD": json.dumps(heard)}
+        environment = {**os.environ, "HEARD": json.dumps(heard)[:100_000]}
         with subprocess.Popen(
             text, shell=True, env=environment, text=True, stdin=subprocess.DEVNULL, stdout=-1, start_new_session=True
         ) as command:

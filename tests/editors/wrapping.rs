@@ -18,5 +18,5 @@ fn a_wrapped_agent_keeps_its_output_and_status_and_each_gets_a_free_thread() {
     let turns = world.json("log")["turns"].take();
     assert_eq!([listed(&turns, "thread"), listed(&turns, "state")], ["main-2 main", "applied held"]);
     assert_eq!(listed(&turns, "policy"), "everyday everyday");
-    assert_eq!(world.sh("$NS /bin/touch c 2>/dev/null || echo $?"), "125\n");
+    assert_eq!(world.sh("$NS /bin/touch c 2>/dev/null || echo $?"), "2\n");
 }

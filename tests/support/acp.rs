@@ -23,7 +23,7 @@ impl World {
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (lines, (sender, messages)) = (BufReader::new(process.stdout.take().unwrap()).lines(), mpsc::channel());
         std::thread::spawn(move || {
-            lines.map(|line| sender.send(serde_json::from_str(&line.unwrap()).unwrap())).count()
+            lines.for_each(|line| drop(sender.send(serde_json::from_str(&line.unwrap()).unwrap())))
         });
         let mut editor = AcpEditor { process, messages, heard: Vec::new(), last_id: 0, project: json!(self.project) };
         let offer = json!({ "fs": { "readTextFile": true, "writeTextFile": true }, "terminal": true });

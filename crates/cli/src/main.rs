@@ -18,6 +18,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
+use neuron_agents::Profiles;
 use neuron_model::api::{ApiError, ErrorCode};
 
 use crate::args::{AcpPart, Cli, Intent, parse_as_agent};
@@ -83,16 +84,21 @@ fn run_as_child_process(arguments: &[OsString]) -> Option<u8> {
 /// An editor that is given this program as an agent's wrapper runs it with the agent's whole path and arguments. Runs such an
 /// agent and returns its exit status, or returns `None` for any other command line.
 fn run_as_wrapper(command: &[OsString]) -> Option<u8> {
-    command.first().filter(|program| Path::new(program).is_absolute())?;
+    let program = command.first().filter(|program| Path::new(program).is_absolute())?;
+    known_agents().for_program(program)?;
     let status =
         Context::new(None, None, Output::default()).and_then(|context| commands::wrap_agent(&context, command));
     Some(status.unwrap_or_else(|error| report_error(error, Intent { json: false, runs_command: true })))
 }
 
-/// The names of the agents' profiles. If the settings cannot be read, the command that follows says so.
-fn agent_names() -> Vec<String> {
+/// The agents' profiles. If the settings cannot be read, the command that follows says so.
+fn known_agents() -> Profiles {
     let settings = Context::new(None, None, Output::default()).and_then(|context| context.settings());
-    settings.unwrap_or_default().agents.names().map(|(name, _)| name).collect()
+    settings.unwrap_or_default().agents
+}
+
+fn agent_names() -> Vec<String> {
+    known_agents().names().map(|(name, _)| name).collect()
 }
 
 fn run(cli: Cli) -> u8 {

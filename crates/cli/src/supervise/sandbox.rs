@@ -9,7 +9,7 @@ use std::sync::Arc;
 use neuron_agents::{Guard, Launch, Profile};
 use neuron_daemon::Settings;
 use neuron_model::api::{ApiError, ErrorCode, WorkspaceDoc};
-use neuron_model::{At, Attempt, Bytes, NetworkAccess, Policy, RelPath, TimeLimit, printable};
+use neuron_model::{Attempt, Bytes, NetworkAccess, Policy, RelPath, TimeLimit, printable};
 use neuron_sandbox::{
     Boundary, Cgroup, Ending, Endpoint, Extras, Job, Limits, SandboxError, Signals, Stdout, check_allowed,
 };
@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 
 use super::cancelling::Deadline;
 use super::network::{Network, PortNotices, Terminal};
-use super::outside::{OutsidePaths, existing, hidden};
+use super::outside::{existing, hidden};
 use super::secrets::{Variables, paths_to_cover, redacted_files};
 use crate::args::Confinement;
 use crate::context::Context;
@@ -59,13 +59,13 @@ pub struct Sandbox {
 }
 
 /// The directories that a sandbox is built around.
-struct Directories {
-    project: PathBuf,
-    view: PathBuf,
+pub(super) struct Directories {
+    pub project: PathBuf,
+    pub view: PathBuf,
     /// Each borrowed directory outside the project, with the copy-on-write directory that is mounted over it.
-    borrowed: Vec<(PathBuf, PathBuf)>,
+    pub borrowed: Vec<(PathBuf, PathBuf)>,
     /// The directories to hide: the daemon's own, and a bound editor's.
-    private: Vec<PathBuf>,
+    pub private: Vec<PathBuf>,
 }
 
 /// The agent that `--agent` named, or else the one whose program the command runs.
@@ -176,7 +176,7 @@ impl Sandbox {
         }
     }
 
-    fn around(
+    pub(super) fn around(
         context: &Context,
         Directories { project, view, borrowed, private }: Directories,
         confinement: &Confinement,
@@ -388,36 +388,6 @@ impl Sandbox {
                 &format!("neuron-store: still running, and ended with the command: {}\n", render::several(&names, 10));
         }
         text
-    }
-}
-
-/// Runs `command` in a sandbox that is set up as a turn's is, with these settings and this environment. An empty directory
-/// stands for the project and for each cache, so no daemon is needed.
-pub fn run_without_project(context: &Context, confinement: &Confinement, command: &[OsString]) -> Answer<Ending> {
-    let signals = hold_signals()?;
-    let parent = &context.layout.runtime;
-    context.layout.make_runtime()?;
-    let make_empty =
-        || tempfile::Builder::new().prefix("trial-").tempdir_in(parent).at("create a directory in", parent);
-    let caches = OutsidePaths::of(context, confinement)?.caches;
-    let (empty, stand_ins) = (make_empty()?, caches.iter().map(|_| make_empty()).collect::<Result<Vec<_>, _>>()?);
-    let project = empty.path().to_owned();
-    let borrowed = caches.iter().zip(&stand_ins).map(|(cache, dir)| (cache.as_path().into(), dir.path().into()));
-    let directories =
-        Directories { view: project.clone(), project, borrowed: borrowed.collect(), private: context.layout.private() };
-    let sandbox = Sandbox::around(context, directories, confinement, command)?;
-    // An agent gets its profile only with an endpoint. There is no turn to ask about, so each caller is turned away.
-    let turn_away = |endpoint: &Endpoint| while endpoint.accept().is_some() {};
-    sandbox.run(command, &signals, sandbox.agent.is_some().then_some(&turn_away))
-}
-
-/// Runs an empty script in a sandbox.
-pub fn try_sandbox(context: &Context) -> Answer<()> {
-    match run_without_project(context, &Confinement::default(), &["/bin/sh", "-c", ":"].map(OsString::from))?.status {
-        0 => Ok(()),
-        status => {
-            Err(ApiError::new(ErrorCode::NoSandbox, format!("/bin/sh ended with status {status} in the sandbox")))
-        }
     }
 }
 

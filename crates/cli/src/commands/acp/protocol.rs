@@ -22,6 +22,8 @@ pub const STEER: &str = "_session/steering";
 
 pub const LOGIN_REQUIRED: i64 = -32000;
 
+/// How many bytes of a prompt or an answer are kept with its turn.
+const LONGEST_RECORD: usize = 64 << 10;
 const PREFACE_START: &str = "<neuron-store>\n";
 
 pub fn opens_session(method: &str) -> bool {
@@ -87,10 +89,18 @@ pub fn repeats_preface(update: &Value) -> bool {
             .is_some_and(|text| text.starts_with(PREFACE_START) && text.trim_end().ends_with("</neuron-store>"))
 }
 
+/// Appends as much of `more` to `text` as a turn's record has room for.
+pub fn append_within_limit(text: &mut String, more: &str) {
+    text.push_str(&more[..more.floor_char_boundary(LONGEST_RECORD.saturating_sub(text.len()))]);
+}
+
 /// What the person has typed, with the name of each file that they mention.
 pub fn text_of_prompt(params: &Value) -> String {
     let blocks = params["prompt"].as_array().into_iter().flatten();
-    blocks.filter_map(|block| block["text"].as_str().or(block["name"].as_str())).collect::<Vec<_>>().join(" ")
+    let words: Vec<_> = blocks.filter_map(|block| block["text"].as_str().or(block["name"].as_str())).collect();
+    let mut text = String::new();
+    append_within_limit(&mut text, &words.join(" "));
+    text
 }
 
 /// The piece of the agent's answer that an update has.

@@ -14,9 +14,6 @@ use super::wire::{self, Message, Outbox, Outcome};
 use crate::supervise::{AgentStreams, Supervisor, is_plain_id, run_connected};
 use crate::{Answer, exit, render};
 
-/// How much of an answer is kept for its turn's record.
-const LONGEST_ANSWER: usize = 64 << 10;
-
 struct Agent {
     outbox: Outbox,
     messages: Box<dyn Iterator<Item = Message>>,
@@ -63,9 +60,7 @@ impl Agent {
         let Some(answer) = &mut self.answer else { return };
         if let Some(text) = protocol::text_of_answer(update) {
             render::to_stderr(text);
-            if answer.len() < LONGEST_ANSWER {
-                answer.push_str(text);
-            }
+            protocol::append_within_limit(answer, text);
         } else if let Some(title) = update["title"].as_str().filter(|_| update["sessionUpdate"] == "tool_call") {
             render::to_stderr(&format!("\n> {title}\n"));
         }

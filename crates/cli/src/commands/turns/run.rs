@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::io::IsTerminal;
 
-use neuron_model::api::{Abandon, ApiError, Begin, Document, End, ErrorCode, OpenSession, Show, TurnDoc, WorkspaceDoc};
+use neuron_model::api::{Abandon, ApiError, Begin, Document, End, OpenSession, Show, TurnDoc, WorkspaceDoc};
 use neuron_model::lifecycle::PublishMode;
 use neuron_model::{HomeAccess, Policy, TurnId, TurnState, WarningCode};
 
@@ -69,14 +69,9 @@ pub fn shell(
 
 /// Runs an agent for an editor. That may start several at once, and takes the exit status for the agent's own.
 pub fn wrap_agent(context: &Context, command: &[OsString]) -> Answer<u8> {
-    let confinement = with_agent_of(context, &Confinement::default(), command.first())?;
-    if confinement.agent.is_none() {
-        return Err(ApiError::new(ErrorCode::Usage, "that path is neither a command nor the program of a known agent")
-            .hint("to run any program as a turn: neuron-store run -- PROGRAM"));
-    }
     let mut start = Start::default();
     start.policy.fallback = Some(Policy::EVERYDAY);
-    let execution = Execution { confinement, command: command.to_vec() };
+    let execution = Execution { confinement: Confinement::default(), command: command.to_vec() };
     run_and_report(context, Subcommand::Wrapper, start, &Publishing::default(), &execution)
 }
 

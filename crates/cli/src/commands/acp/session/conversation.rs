@@ -15,8 +15,6 @@ use crate::commands::acp::wire::{self, Message, Outbox, Outcome, field};
 use crate::render;
 use crate::supervise::{AgentStreams, Supervisor};
 
-/// How much of an answer is kept for its turn's record.
-const LONGEST_ANSWER: usize = 64 << 10;
 /// With this `idleBehavior`, an agent that is not answering gives a steering message back, and starts no answer by itself.
 const GIVE_BACK: &str = "promptRequired";
 
@@ -167,8 +165,8 @@ impl<'a, 'run> Conversation<'a, 'run> {
             self.agents_commands = update["availableCommands"].as_array().cloned().unwrap_or_default();
             *update = commands::listing(&self.agents_commands);
         }
-        if let Some(answering) = self.answering.as_mut().filter(|it| is_own && it.text.len() < LONGEST_ANSWER) {
-            answering.text += protocol::text_of_answer(update).unwrap_or_default();
+        if let Some(answering) = self.answering.as_mut().filter(|_| is_own) {
+            protocol::append_within_limit(&mut answering.text, protocol::text_of_answer(update).unwrap_or_default());
         }
         if !protocol::repeats_preface(update) {
             Message::notification(UPDATE, params).print();
