@@ -67,10 +67,11 @@ fn bad_input_and_an_agent_that_dies_end_nothing_else() {
         assert!(response["error"]["message"].as_str().unwrap().contains(cause), "{response}");
     }
     let session = editor.open();
-    let blocks = ["é".repeat(9 << 20), "true".into()].map(|text| json!({ "type": "text", "text": text }));
+    let blocks = ["€".repeat(30_000), "true".into()].map(|text| json!({ "type": "text", "text": text }));
     let other = editor.open();
-    let huge = editor.post("session/prompt", json!({ "sessionId": other, "prompt": blocks }));
-    assert_eq!(editor.response(huge)["result"]["stopReason"], "end_turn");
+    let long = editor.post("session/prompt", json!({ "sessionId": other, "prompt": blocks }));
+    editor.response(long);
+    assert_eq!(world.json("show t1")["message"], "€".repeat((64 << 10) / 3));
     let id = editor.post_prompt(&session, "touch b; kill -9 $PPID");
     assert!(editor.response(id)["error"]["message"].as_str().unwrap().contains("the agent has ended"));
     assert_eq!((world.json("show t2")["state"].take(), world.exists("b")), (json!("draft"), false));
