@@ -19,7 +19,7 @@ interface ReviewedFile {
   hunks: Hunk[];
 }
 
-const LEFT_OUT = window.createTextEditorDecorationType({ opacity: "0.5", textDecoration: "line-through" });
+const LEFT_OUT = window.createTextEditorDecorationType({ opacity: "0.35" });
 
 /** VS Code's own diff may group lines differently. These are the daemon's hunks, by which `accept` counts. */
 async function readHunks(project: Project, turn: string, path: Bytes): Promise<Hunk[]> {

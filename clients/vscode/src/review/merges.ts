@@ -13,6 +13,7 @@ import { commands, Uri, window } from "vscode";
 import { DaemonError } from "../daemon/connection";
 import { conflictsOf } from "../daemon/overview";
 import type { Project } from "../daemon/project";
+import { unsavedFiles } from "../editor/documents";
 import { inform, warn } from "../messages";
 import { type Bytes, type Conflict, nameOf, textOf, type Turn } from "../web";
 import type { Decisions } from "./decisions";
@@ -20,6 +21,8 @@ import type { Exclusions } from "./exclusions";
 
 /** The file in a conflict's directory that says which turn and path it is for. */
 const SUBJECT = "subject.json";
+/** How often a conflict is read before giving up on its unsaved text. */
+const MOST_READS = 5;
 
 /** The merge editor needs UTF-8 text on both sides. The daemon sends anything else as base64. */
 const fitsMergeEditor = ({ regions, unmergeable, base, mine, theirs }: Conflict): boolean =>
@@ -44,7 +47,7 @@ export class Merges {
   /** Opens the conflict at `path`, or the turn's first one. */
   async open(turn: Turn, path: Bytes | undefined = conflictsOf(turn)[0]): Promise<void> {
     if (path === undefined) throw new Error(`${turn.id} has no conflict`);
-    const conflict = await this.project.call("turn.conflict", { turn: turn.id, path }).catch((error: unknown) => {
+    const conflict = await this.readConflict(turn, path).catch((error: unknown) => {
       // The daemon does not give the sides of a link or of a very large file, but one of them can still be taken.
       if (error instanceof DaemonError && error.code === "usage") return undefined;
       throw error;
@@ -64,7 +67,7 @@ export class Merges {
     const directory = dirname(dirname(result.fsPath));
     const { turn, path } = JSON.parse(await readFile(join(directory, SUBJECT), "utf8")) as { turn: Turn; path: Bytes };
     // `seen` changes with every reload and reconnection, so it is read now, and the texts are compared instead.
-    const conflict = await this.project.call("turn.conflict", { turn: turn.id, path });
+    const conflict = await this.readConflict(turn, path);
     if (this.directoryOf(turn, conflict) !== directory) {
       await this.open(turn, path);
       const text = `You changed ${nameOf(path)} during the merge, so it starts again from your new text.`;
@@ -75,6 +78,15 @@ export class Merges {
     const resolved = await this.resolve(turn, path, { content }, conflict.seen);
     await rm(directory, { recursive: true });
     await this.goOn(resolved);
+  }
+
+  /** The daemon gives the saved file as `mine` if the window was too busy to give its unsaved text in time. */
+  private async readConflict(turn: Turn, path: Bytes): Promise<Conflict> {
+    for (let attempt = 0; attempt < MOST_READS; attempt++) {
+      const conflict = await this.project.call("turn.conflict", { turn: turn.id, path });
+      if (conflict.unsaved || !unsavedFiles().includes(join(this.project.root, textOf(path)))) return conflict;
+    }
+    throw new Error(`the daemon could not read your unsaved text of ${nameOf(path)}; try again`);
   }
 
   /** The same conflict always gets the same directory, so opening it again continues the earlier work. */
@@ -93,7 +105,7 @@ export class Merges {
     }
     const editor = {
       base: await file("base", conflict.base),
-      input1: { uri: await file("theirs", conflict.theirs), title: `Turn ${turn.id}` },
+      input1: { uri: await file("theirs", conflict.theirs), title: `${turn.id}'s Version` },
       input2: { uri: await file("mine", conflict.mine), title: conflict.unsaved ? "Yours (unsaved)" : "Yours" },
       output: await file("result", firstResult(conflict)),
     };
