@@ -4,7 +4,7 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/neuron-store/tools
 export PATH := $(TOOLS)/bin:$(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(TOOLS)/node_modules/.bin
 export TOOLS
 
-.PHONY: demo build install dist test test-agents test-tools test-filesystems test-kernels test-install conformance soak fuzz bench
+.PHONY: demo build install dist test test-agents test-tools test-vscode test-filesystems test-kernels test-install conformance soak fuzz bench
 
 demo: build
 	scripts/demo target/release/neuron-store
@@ -32,6 +32,10 @@ test-agents:
 test-tools:
 	scripts/setup test-tools
 	scripts/test-tools $(ONLY)
+
+test-vscode:
+	scripts/setup test-vscode
+	scripts/test-vscode $(ONLY)
 
 test-filesystems:
 	scripts/setup test-filesystems
