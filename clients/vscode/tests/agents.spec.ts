@@ -6,7 +6,7 @@ test("a command starts an agent in a terminal", async ({ world }) => {
   const window = await world.open("a.txt");
   await window.command("neuron-store: Start Agent");
   await window.pick("aider");
-  await window.shows(lines({ 5: "five" }));
+  await expect.poll(() => world.read(), { timeout: STARTING }).toBe(lines({ 5: "five" }));
 });
 
 test("a question about a host is answered in a notification", async ({ world }) => {
