@@ -6,7 +6,7 @@ use neuron_client::Connection;
 pub use neuron_client::refuse_inside_turn;
 use neuron_daemon::Layout;
 use neuron_model::At;
-use neuron_model::api::{DaemonDoc, DaemonStop, Method, Notification};
+use neuron_model::api::{DaemonDoc, DaemonStop, Document, Method, Notification, Place, Show, TurnDoc};
 
 use crate::render::ProgressBar;
 use crate::{Answer, exit};
@@ -36,6 +36,12 @@ impl Client {
 
     pub fn call<M: Method>(&mut self, request: M) -> Answer<M::Reply> {
         self.stream(request, &mut io::sink())
+    }
+
+    /// `None` if `id` names something that is no turn.
+    pub fn show_turn(&mut self, place: &Place, id: impl ToString) -> Answer<Option<TurnDoc>> {
+        let document = self.call(Show { place: place.clone(), id: id.to_string() })?;
+        Ok(if let Document::Turn(turn) = document { Some(turn) } else { None })
     }
 
     /// Makes a request, and writes the data that comes before its reply to `out`.

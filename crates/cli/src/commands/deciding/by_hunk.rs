@@ -2,7 +2,7 @@
 
 use std::io::{Write, stderr};
 
-use neuron_model::api::{ApiError, Diff, Document, ErrorCode, HunkName, Show};
+use neuron_model::api::{ApiError, Diff, ErrorCode, HunkName};
 use neuron_model::{Bytes, ChangeKind, RevisionCause, TurnId};
 
 use crate::client::Client;
@@ -57,7 +57,7 @@ pub fn choose(context: &Context, client: &mut Client, id: TurnId) -> Answer<Opti
             .hint("use --exclude PATH:N"));
     }
     let top = conflicts::top(client, &context.place())?;
-    let Document::Turn(turn) = client.call(Show { place: top.clone(), id: id.to_string() })? else { return Ok(None) };
+    let Some(turn) = client.show_turn(&top, id)? else { return Ok(None) };
     let resolved: Vec<_> = turn.revisions.iter().filter(|revision| revision.cause == RevisionCause::Resolve).collect();
     let mut left_out = LeftOut::default();
     for change in &turn.changes {

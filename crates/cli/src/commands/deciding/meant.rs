@@ -50,10 +50,15 @@ pub fn waiting_elsewhere(context: &Context, client: &mut Client, command: &'stat
     }
 }
 
+/// `None` if the context's thread has no turn.
+pub fn newest_turn(context: &Context, client: &mut Client) -> Answer<Option<TurnDoc>> {
+    let request = Log { place: context.place(), thread: Some(context.thread()), limit: Some(1), path: None };
+    Ok(client.call(request)?.turns.into_iter().next())
+}
+
 /// The turn for `show` and `diff`: the thread's newest, unless that is settled and another thread's turn waits.
 pub fn turn_to_read(context: &Context, client: &mut Client, command: &'static str) -> Answer<TurnId> {
-    let request = Log { place: context.place(), thread: Some(context.thread()), limit: Some(1), path: None };
-    match client.call(request)?.turns.first() {
+    match &newest_turn(context, client)? {
         Some(newest) if is_running(newest) => Ok(newest.id),
         Some(newest) => Ok(waiting_elsewhere(context, client, command)?.unwrap_or(newest.id)),
         None => match &pending(context, client, |turn| is_waiting(turn) || is_running(turn))?[..] {

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::PathBuf;
 
-use neuron_model::api::{self, ApiError, Choice, ConflictDoc, Document, ErrorCode, MergeRegion, Place, TurnDoc};
+use neuron_model::api::{self, ApiError, Choice, ConflictDoc, ErrorCode, MergeRegion, Place, TurnDoc};
 use neuron_model::{Bytes, RelPath, Side, TurnId};
 
 use super::meant::waiting_turn;
@@ -87,10 +87,8 @@ pub fn walk(context: &Context, client: &mut Client, turn: TurnId, only: Option<B
         }
     }
     render::to_stderr("\n");
-    match client.call(api::Show { place, id: turn.to_string() })? {
-        Document::Turn(turn) => Ok(turn),
-        _ => Err(ApiError::new(ErrorCode::Daemon, format!("the daemon did not describe {turn}"))),
-    }
+    let shown = client.show_turn(&place, turn)?;
+    shown.ok_or_else(|| ApiError::new(ErrorCode::Daemon, format!("the daemon did not describe {turn}")))
 }
 
 fn carry_out(

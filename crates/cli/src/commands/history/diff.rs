@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write, stdout};
 use std::path::PathBuf;
 
-use neuron_model::api::{Diff, DiffStat, Document, ListConflicts, Show};
+use neuron_model::api::{Diff, DiffStat, ListConflicts};
 use neuron_model::{At, Bytes, Id, Rev, TurnId};
 use serde_json::json;
 
@@ -54,10 +54,8 @@ pub fn run(context: &Context, Comparing { mut from, mut to, stat, conflicts, mut
 
 /// `None` unless the request is for a turn that waits.
 fn conflicts_of(client: &mut Client, Diff { place, from, .. }: &Diff) -> Option<Conflicts> {
-    match client.call(Show { place: place.clone(), id: from.parse::<TurnId>().ok()?.to_string() }) {
-        Ok(Document::Turn(turn)) if is_waiting(&turn) => conflicts::read(client, place, turn.id, Extent::DETAILS).ok(),
-        _ => None,
-    }
+    let turn = client.show_turn(place, from.parse::<TurnId>().ok()?).ok()?.filter(is_waiting)?;
+    conflicts::read(client, place, turn.id, Extent::DETAILS).ok()
 }
 
 fn show_conflicts(context: &Context, client: &mut Client, turn: TurnId, paths: &[PathBuf]) -> Answer<u8> {

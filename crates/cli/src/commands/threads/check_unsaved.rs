@@ -7,12 +7,13 @@ use std::ffi::OsString;
 use std::io::stdin;
 use std::path::Path;
 
-use neuron_model::api::{ApiError, ErrorCode, Log, TrialState};
+use neuron_model::api::{ApiError, ErrorCode, TrialState};
 use neuron_model::{RelPath, TurnId};
 
 use super::check::policys_check;
 use super::read_input;
 use crate::args::Confinement;
+use crate::commands::deciding::meant::newest_turn;
 use crate::context::Context;
 use crate::supervise::{Checker, hold_signals, require_sandbox};
 use crate::{Answer, render};
@@ -31,8 +32,7 @@ fn read_texts() -> Answer<BTreeMap<RelPath, String>> {
 pub fn run(context: &Context, turn: Option<TurnId>, confinement: &Confinement, command: Vec<OsString>) -> Answer<u8> {
     require_sandbox()?;
     let (texts, mut client, place) = (read_texts()?, context.client()?, &context.place());
-    let newest = Log { place: place.clone(), thread: Some(context.thread()), limit: Some(1), path: None };
-    let turn = turn.or(client.call(newest)?.turns.first().map(|turn| turn.id));
+    let turn = turn.or(newest_turn(context, &mut client)?.map(|turn| turn.id));
     let turn =
         turn.ok_or_else(|| ApiError::new(ErrorCode::NotFound, format!("thread {} has no turn", context.thread())))?;
     let signals = &hold_signals()?;

@@ -3,13 +3,13 @@
 //! An editor may answer a request for permission by itself, so nothing is decided through those.
 
 use neuron_model::Side;
-use neuron_model::api::{self, ApiError, Document, ErrorCode, Log, PlanRequest, TurnDoc};
+use neuron_model::api::{self, ApiError, ErrorCode, PlanRequest, TurnDoc};
 use serde_json::{Value, json};
 
 use super::chat::Chat;
 use crate::Answer;
 use crate::client::Client;
-use crate::commands::deciding::meant::waiting_turn;
+use crate::commands::deciding::meant::{newest_turn, waiting_turn};
 use crate::commands::verbs::carry_out;
 use crate::context::Context;
 use crate::render::{self, Outcome};
@@ -50,13 +50,9 @@ pub fn run(chat: &Chat<'_>, prompt: &str) -> bool {
 
 /// The `named` turn, or else the thread's newest.
 fn turn_to_show(context: &Context, client: &mut Client, named: Option<&str>) -> Answer<TurnDoc> {
-    let place = context.place();
     let found = match named {
-        Some(id) => match client.call(api::Show { place, id: id.into() })? {
-            Document::Turn(turn) => Some(turn),
-            _ => None,
-        },
-        None => client.call(Log { place, thread: Some(context.thread()), limit: Some(1), path: None })?.turns.pop(),
+        Some(id) => client.show_turn(&context.place(), id)?,
+        None => newest_turn(context, client)?,
     };
     found.ok_or_else(|| ApiError::new(ErrorCode::NotFound, "there is no such turn"))
 }
