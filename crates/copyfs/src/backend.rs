@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use neuron_model::{ProjectId, Result, ThreadName};
+use neuron_model::{ProjectId, Result, ThreadName, WorkspaceKind};
 use neuron_store_db::{Batch, Store};
 use neuron_workspace::{Backend, Workspace};
 
 use crate::disk::files::remove_all;
-use crate::record::{Checkpoint, Owner};
+use crate::record::{Owner, Records};
 use crate::state::{State, hashed_name};
 use crate::workspace::CopyWorkspace;
 
@@ -24,6 +24,10 @@ impl CopyBackend {
 }
 
 impl Backend for CopyBackend {
+    fn kind(&self) -> WorkspaceKind {
+        WorkspaceKind::Copy
+    }
+
     fn open(&self, project: ProjectId, thread: &ThreadName, left_out: Vec<PathBuf>) -> Result<Arc<dyn Workspace>> {
         let key = &Owner::key(thread)[..];
         if self.store.get::<Owner>(project, key)?.is_none() {
@@ -31,7 +35,7 @@ impl Backend for CopyBackend {
             batch.put(project, key, &Owner(thread.clone()));
             self.store.commit_lazily(batch)?;
         }
-        let state = State::open(self.store.clone(), project, thread.clone(), self.directory(project, thread))?;
+        let state = State::open(self.store.clone(), Records::new(project, thread), self.directory(project, thread))?;
         Ok(Arc::new(CopyWorkspace::new(state, left_out)))
     }
 
@@ -49,9 +53,9 @@ impl Backend for CopyBackend {
     }
 
     fn erase(&self, project: ProjectId, thread: &ThreadName) -> Result<()> {
-        let mut batch = Batch::default();
-        batch.delete::<Checkpoint>(project, &Checkpoint::key(thread));
-        self.store.commit_lazily(batch)?;
+        let mut records = Records::new(project, thread);
+        records.delete_all();
+        self.store.commit_lazily(records.changes)?;
         remove_all(&self.directory(project, thread))?;
         // The owner goes last, so that a kill in between leaves something for the next collection to find.
         let mut batch = Batch::default();

@@ -5,18 +5,25 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::Path;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use neuron_model::{At, Bytes, Entry, RelPath, Result};
+use neuron_model::{At, Bytes, Entry, Leaf, RelPath, Result};
 use neuron_workspace::{Base, Directories, HostFiles, Processes};
-use neuron_worktree::Listing;
+use neuron_worktree::{GIT, Listing};
 
 use crate::disk::clock::wait_past;
-use crate::disk::files::{self, Denied, remove_all};
-use crate::mirror::model::{Comparison, Mirror};
+use crate::disk::files::{self, remove_all};
+use crate::disk::walk::Denied;
+use crate::mirror::model::{Comparison, Source};
 use crate::mirror::sources::Sources;
-use crate::mirror::update::Times;
-use crate::state::{PROJECT, State, hashed_name};
+use crate::mirror::update::{Location, Times};
+use crate::state::{PROJECT, State, hashed_name, mirror_path};
+
+/// Beside each mirror lies a link of this name to the host's directory. A sandbox that covers that directory with the mirror
+/// shows the original here.
+const ORIGINAL: &str = "original";
 
 fn outside_name(host_path: &Path) -> String {
     hashed_name(&Bytes::from(host_path))
@@ -25,13 +32,16 @@ fn outside_name(host_path: &Path) -> String {
 impl State {
     pub fn begin(&mut self, base: Base<'_>, processes: Processes, host: &HostFiles) -> Result<Directories> {
         self.stop_writes()?;
+        // With no process left, the files are still as the last capture found them.
+        let mut compared = if processes == Processes::None { std::mem::take(&mut self.stopped) } else { HashMap::new() };
         self.forget_files();
-        host.set_left_out(base.left_out);
-        host.set_hidden(base.root, base.hidden);
+        host.set_left_out(base.left_out.clone());
+        host.set_hidden(base.root, base.hidden.clone());
         let mut tops: HashMap<String, (&Path, Option<&Listing>)> = HashMap::new();
         tops.extend(base.caches.iter().map(|path| (outside_name(path), (path.as_path(), None))));
         tops.extend(base.scan.outside.iter().map(|(path, listing)| (outside_name(path), (&**path, Some(&**listing)))));
         tops.insert(PROJECT.into(), (base.root, Some(&base.scan.listing)));
+        let mirrored: Vec<PathBuf> = tops.values().map(|(path, _)| path.into()).collect();
         self.record.base = tops.values().filter_map(|(_, listing)| *listing).flat_map(stored_content).collect();
         match processes {
             Processes::None => self.remove_mirrors_but(|name| tops.contains_key(name))?,
@@ -43,81 +53,117 @@ impl State {
 
         let mut updates = Vec::new();
         for (name, (path, listing)) in tops {
-            let (sources, now) = self.prepare(&name, path, listing, base.unwanted, host)?;
+            let mut sources = match listing {
+                Some(listing) => Sources::of_listing(path, listing, host)?,
+                None => Sources::of_cache(path, &mirrored, host)?,
+            };
+            if name == PROJECT {
+                self.redirect_git_files(&base, &mut sources);
+            }
+            let mirror = self.record.mirrors.entry(name.clone()).or_default();
+            mirror.host = path.into();
+            mirror.is_cache = listing.is_none();
+            let now = self.prepare(&name, &mut sources, base.unwanted, compared.remove(&name))?;
             updates.push((name, sources, now));
         }
         self.record.is_updating = true;
         self.record.unsynced_in_boot = Some(self.boot_id.clone());
         self.checkpoint()?;
 
-        let has_scratch = self.record.mirrors.values().any(|mirror| !mirror.scratch.tops.is_empty());
+        let has_scratch = self.record.mirrors.get(PROJECT).is_some_and(|mirror| !mirror.scratch.tops.is_empty());
         let is_pinned = has_scratch || processes == Processes::Stopped;
         for (name, sources, now) in updates {
             let times = if is_pinned && name == PROJECT { Times::Pinned } else { Times::OfProject };
-            let dir = self.mirrors_dir().join(&name);
-            self.record.mirrors.entry(name).or_default().update(&self.store, &dir, sources, &now, times)?;
+            self.update(&name, sources, now.as_deref(), times)?;
         }
         self.record.is_updating = false;
         self.is_dirty = true;
         self.checkpoint()?;
 
         // The turn's first write to any file must change its stamp.
-        wait_past(self.record.mirrors.values().flat_map(|mirror| mirror.start.values()).map(|placed| &placed.stamp));
+        let starts = self.record.mirrors.values().filter_map(|mirror| mirror.start.as_ref());
+        wait_past(starts.flat_map(|start| start.values()).map(|placed| &placed.stamp));
         self.allow_writes()?;
-        let dir = self.mirrors_dir();
-        let outside = base.caches.iter().chain(base.scan.outside.keys());
-        let mut outside: Vec<_> = outside.map(|path| (path.clone(), dir.join(outside_name(path)))).collect();
-        outside.sort();
-        Ok(Directories { project: dir.join(PROJECT), outside })
+        Ok(self.directories(base.caches.iter().chain(base.scan.outside.keys())))
     }
 
-    fn remove_mirrors_but(&mut self, stays: impl Fn(&str) -> bool) -> Result<()> {
-        self.record.mirrors.retain(|name, _| stays(name));
-        let dir = self.mirrors_dir();
-        for entry in fs::read_dir(&dir).at("list", &dir)? {
-            let entry = entry.at("list", &dir)?;
-            if !entry.file_name().to_str().is_some_and(&stays) {
-                remove_all(&entry.path())?;
+    fn directories<'a>(&self, outside: impl Iterator<Item = &'a PathBuf>) -> Directories {
+        let mut outside: Vec<_> = outside.map(|path| (path.clone(), self.mirror_dir(&outside_name(path)))).collect();
+        outside.sort();
+        let linked = self.record.mirrors.iter().filter(|(_, mirror)| mirror.has_links);
+        let originals = linked.map(|(name, mirror)| (mirror.host.as_path().into(), self.original(name))).collect();
+        Directories { project: self.mirror_dir(PROJECT), outside, originals }
+    }
+
+    fn original(&self, name: &str) -> PathBuf {
+        self.open_dir().join(name).join(ORIGINAL)
+    }
+
+    /// Has each `.git` file whose git directory lies outside the project name the mirror of that directory. Without
+    /// mounts, git would otherwise find the person's own.
+    fn redirect_git_files(&self, base: &Base<'_>, sources: &mut Sources) {
+        for (dir, repository) in &base.scan.repositories {
+            let file = dir.join(GIT);
+            let holding = base.scan.outside.keys().find_map(|top| Some((top, repository.git_dir.strip_prefix(top).ok()?)));
+            if let Some((top, rest)) = holding.filter(|_| !repository.git_dir.starts_with(base.root))
+                && let Some(Source::Stored { leaf: Leaf::File { .. }, .. }) = sources.paths.get(&file)
+            {
+                let git_dir = Bytes::from(&*self.open_dir().join(mirror_path(&outside_name(top), top)).join(rest));
+                sources.paths.set(&file, Source::GitFile([b"gitdir: ", &*git_dir, b"\n"].concat().into()));
             }
         }
-        Ok(())
     }
 
-    /// Decides which of a mirror's scratch stays, and returns what the mirror must hold and what it holds now.
-    /// A cache has no `listing`.
+    /// Decides which of a mirror's scratch stays, and adds that to `sources`. Returns what the mirror holds now, if it has
+    /// any files. `compared` says that already, unless it has skipped a directory.
     fn prepare(
         &mut self,
         name: &str,
-        host_path: &Path,
-        listing: Option<&Listing>,
+        sources: &mut Sources,
         unwanted: &[RelPath],
-        host: &HostFiles,
-    ) -> Result<(Sources, Comparison)> {
-        let dir = self.mirrors_dir().join(name);
-        let (was_updating, has_lost_writes) = (self.record.is_updating, self.has_lost_writes());
-        let mirror = self.record.mirrors.entry(name.into()).or_default();
-        let mut now = Comparison::default();
-        if files::stamp(&dir)?.is_none() {
-            *mirror = Mirror::default();
+        compared: Option<Arc<Comparison>>,
+    ) -> Result<Option<Arc<Comparison>>> {
+        let (dir, has_lost_writes) = (self.mirror_dir(name), self.has_lost_writes());
+        let (top, mirror) = (self.mirrors_dir(), self.record.mirrors.entry(name.into()).or_default());
+        let (mut now, earlier_scratch) = (None, mirror.scratch.clone());
+        if files::stamp(&dir)?.is_some_and(|stamp| files::is_dir(&stamp)) {
+            let found = match compared.filter(|compared| compared.denied.is_empty() && !self.record.is_updating) {
+                Some(compared) => compared,
+                None => Arc::new(mirror.compare(&dir, Denied::Unlock)?),
+            };
+            if !self.record.is_updating {
+                mirror.update_scratch(&found);
+            }
+            mirror.prune_scratch(&sources.paths, unwanted, &found);
+            mirror.overlay_scratch(&mut sources.paths, &found);
+            now = Some(found);
         } else {
-            now = mirror.compare(&dir, Denied::Unlock)?;
-            if !was_updating {
-                mirror.update_scratch(&now);
+            mirror.scratch = Default::default();
+            remove_all(&top.join(name))?;
+            let (parent, original) = (dir.parent().unwrap_or(&dir), top.join(name).join(ORIGINAL));
+            fs::create_dir_all(parent).and_then(|()| symlink(mirror.host.as_path(), original)).at("create", parent)?;
+        }
+        // After a power cut, a file may have its stamp and lack its content.
+        if (now.is_none() || has_lost_writes) && mirror.start.take().is_some() {
+            self.records.delete_directories(name);
+        }
+        if mirror.scratch != earlier_scratch {
+            self.records.put_scratch(name, &mirror.scratch);
+        }
+        mirror.check_room(&top, &sources.paths)?;
+        Ok(now)
+    }
+
+    fn update(&mut self, name: &str, sources: Sources, now: Option<&Comparison>, times: Times) -> Result<()> {
+        let location = Location { dir: &self.mirror_dir(name), original: &self.original(name) };
+        let mirror = self.record.mirrors.entry(name.into()).or_default();
+        let changed = mirror.update(&self.store, location, sources, now, times)?;
+        if let Some(start) = &mirror.start {
+            for dir in &changed {
+                self.records.update_directory(name, start, dir);
             }
         }
-        if has_lost_writes {
-            // After a power cut, a file may have its stamp and lack its content.
-            mirror.start.clear();
-        }
-        mirror.host = host_path.into();
-        mirror.is_cache = listing.is_none();
-        let mut sources = match listing {
-            Some(listing) => Sources::of_listing(host_path, listing, host)?,
-            None => Sources::of_cache(host_path, host)?,
-        };
-        mirror.prune_scratch(&sources.paths, unwanted, host, &now);
-        mirror.overlay_scratch(&mut sources.paths, &now);
-        Ok((sources, now))
+        Ok(())
     }
 }
 

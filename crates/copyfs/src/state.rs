@@ -7,16 +7,17 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use neuron_model::{At, BlobId, Fault, ProjectId, RelPath, Result, ThreadName, TreeId};
-use neuron_store_db::{Batch, Store};
+use neuron_model::{At, BlobId, Fault, RelPath, Result, TreeId};
+use neuron_store_db::Store;
 use neuron_workspace::{Capture, CaptureLimit};
-use neuron_worktree::coarse_now;
+use neuron_worktree::Root;
 
 use crate::capture::reader::Reader;
 use crate::disk::clock::wait_past;
-use crate::disk::files::{self, Denied, remove_all, sync_changes};
+use crate::disk::files::{self, remove_all};
+use crate::disk::walk::Denied;
 use crate::mirror::model::Comparison;
-use crate::record::Checkpoint;
+use crate::record::{Checkpoint, Records};
 
 /// The name of the project's mirror.
 pub const PROJECT: &str = "project";
@@ -29,41 +30,48 @@ pub fn hashed_name(name: &[u8]) -> String {
     format!("{:.16}", BlobId::of(name))
 }
 
+/// Where the mirror `name` of the directory `host` is among the mirrors. It ends as `host` does, because tools name a
+/// package after its directory.
+pub fn mirror_path(name: &str, host: &Path) -> PathBuf {
+    Path::new(name).join("copy").join(host.file_name().unwrap_or("root".as_ref()))
+}
+
 pub struct State {
     pub store: Arc<Store>,
-    project: ProjectId,
-    thread: ThreadName,
+    pub records: Records,
     directory: PathBuf,
     pub boot_id: String,
     pub record: Checkpoint,
     /// Whether `record` differs from the one in the store.
     pub is_dirty: bool,
-    takes_writes: bool,
+    pub takes_writes: bool,
     pub has_begun: bool,
     /// Each mirror's files as they were first seen after writes were stopped.
-    stopped: HashMap<String, Arc<Comparison>>,
+    pub stopped: HashMap<String, Arc<Comparison>>,
     /// The result of the latest capture or peek.
     pub latest_result: Option<TreeId>,
     /// The capture of a sealed turn that left nothing out, with its base.
     sealed: Option<(TreeId, Capture)>,
+    /// The directories that captures take for scratch.
+    pub scratch_dirs: Vec<RelPath>,
 }
 
 impl State {
-    pub fn open(store: Arc<Store>, project: ProjectId, thread: ThreadName, directory: PathBuf) -> Result<Self> {
+    pub fn open(store: Arc<Store>, records: Records, directory: PathBuf) -> Result<Self> {
         let mut state = Self {
-            record: store.get(project, &Checkpoint::key(&thread)[..])?.unwrap_or_default(),
+            record: records.load(&store)?,
             boot_id: fs::read_to_string(BOOT_ID).at("read", BOOT_ID)?,
             // The process that last had the workspace may have been killed during a turn.
             takes_writes: files::stamp(&directory.join(OPEN))?.is_some(),
             store,
-            project,
-            thread,
+            records,
             directory,
             is_dirty: false,
             has_begun: false,
             stopped: HashMap::new(),
             latest_result: None,
             sealed: None,
+            scratch_dirs: Vec::new(),
         };
         state.stop_writes()?;
         fs::create_dir_all(state.mirrors_dir()).at("create", state.mirrors_dir())?;
@@ -72,6 +80,17 @@ impl State {
 
     pub fn mirrors_dir(&self) -> PathBuf {
         self.directory.join(if self.takes_writes { OPEN } else { CLOSED })
+    }
+
+    /// Where the mirrors are during a turn.
+    pub fn open_dir(&self) -> PathBuf {
+        self.directory.join(OPEN)
+    }
+
+    /// Where the files of the mirror `name` are now.
+    pub fn mirror_dir(&self, name: &str) -> PathBuf {
+        let host = self.record.mirrors.get(name).map_or(Path::new(""), |mirror| mirror.host.as_path());
+        self.mirrors_dir().join(mirror_path(name, host))
     }
 
     pub fn allow_writes(&mut self) -> Result<()> {
@@ -101,12 +120,12 @@ impl State {
         limit: &CaptureLimit,
         read: impl FnOnce(Reader<'_>) -> Result<T>,
     ) -> Result<T> {
-        let dir = self.mirrors_dir().join(name);
+        let dir = self.mirror_dir(name);
         let mirror = self.record.mirrors.get(name).ok_or(rustix::io::Errno::NOENT).at("read", &dir)?;
         let now = match self.stopped.get(name) {
             Some(now) => now.clone(),
             None => {
-                let mut now = mirror.compare(&dir, Denied::Report)?;
+                let mut now = mirror.compare(&dir, Denied::Skip)?;
                 if self.record.is_updating {
                     now.written.clear();
                 }
@@ -116,14 +135,16 @@ impl State {
         if !self.takes_writes {
             self.stopped.insert(name.into(), now.clone());
         }
-        read(Reader { store: &self.store, mirror, dir: &dir, now: &now, limit })
+        read(Reader { store: &self.store, mirror, files: &Root::open(&dir, Vec::new())?, now: &now, limit })
     }
 
-    /// The innermost mirror that holds `host_path`, and the path in it.
+    /// The innermost mirror that holds `host_path`, and the path in it. A turn that has run at its mirror's own path may have
+    /// written that path into a file, so it counts too.
     pub fn locate(&self, host_path: &Path) -> Option<(String, RelPath)> {
-        let mirrors = self.record.mirrors.iter();
-        let holding =
-            mirrors.filter_map(|(name, mirror)| Some((name, host_path.strip_prefix(mirror.host.as_path()).ok()?)));
+        let holding = self.record.mirrors.iter().flat_map(|(name, mirror)| {
+            let tops = [mirror.host.as_path().to_owned(), self.open_dir().join(mirror_path(name, mirror.host.as_path()))];
+            tops.into_iter().filter_map(move |top| Some((name, host_path.strip_prefix(top).ok()?)))
+        });
         let (name, rest) = holding.min_by_key(|(_, rest)| rest.as_os_str().len())?;
         let path = if rest.as_os_str().is_empty() { RelPath::root() } else { RelPath::new(rest).ok()? };
         Some((name.clone(), path))
@@ -136,15 +157,16 @@ impl State {
         if self.record.is_updating {
             return Err(Fault::BadRecord("a workspace was left half way to a new turn".into()));
         }
-        let goes_on = self.takes_writes;
+        let (goes_on, scratch_dirs) = (self.takes_writes, self.scratch_dirs.clone());
         let (capture, scratch) = self.read(PROJECT, limit, |reader| {
             if goes_on {
                 // Any later write must show in `written`.
                 wait_past(reader.now.stamps.values());
             }
-            reader.capture(base)
+            reader.capture(base, &scratch_dirs)
         })?;
         if let Some(mirror) = self.record.mirrors.get_mut(PROJECT).filter(|mirror| mirror.scratch != scratch) {
+            self.records.put_scratch(PROJECT, &scratch);
             mirror.scratch = scratch;
             self.is_dirty = true;
         }
@@ -155,19 +177,19 @@ impl State {
         Ok(capture)
     }
 
-    pub fn clear_scratch(&mut self, unwanted: &[RelPath]) -> Result<()> {
-        self.forget_files();
-        let mirrors_dir = self.mirrors_dir();
-        if unwanted.iter().any(RelPath::is_root) {
-            for (name, _) in self.record.mirrors.extract_if(.., |_, mirror| mirror.is_cache) {
-                remove_all(&mirrors_dir.join(name))?;
+    /// Removes the mirrors whose names do not pass `stays`, and anything else that lies among the mirrors.
+    pub fn remove_mirrors_but(&mut self, stays: impl Fn(&str) -> bool) -> Result<()> {
+        for (name, _) in self.record.mirrors.extract_if(.., |name, _| !stays(name)) {
+            self.records.delete_mirror(&name);
+        }
+        let dir = self.mirrors_dir();
+        for entry in fs::read_dir(&dir).at("list", &dir)? {
+            let entry = entry.at("list", &dir)?;
+            if !entry.file_name().to_str().is_some_and(&stays) {
+                remove_all(&entry.path())?;
             }
         }
-        if let Some(mirror) = self.record.mirrors.get_mut(PROJECT) {
-            let dir = mirrors_dir.join(PROJECT);
-            mirror.clear_scratch(&dir, unwanted, &mirror.compare(&dir, Denied::Report)?)?;
-        }
-        self.checkpoint()
+        Ok(())
     }
 
     /// For work that is about to change the files and the record.
@@ -179,33 +201,24 @@ impl State {
 
     pub fn checkpoint(&mut self) -> Result<()> {
         if self.is_dirty {
-            self.store.commit_lazily(self.batch())?;
+            self.records.put_checkpoint(&self.record);
+            self.store.commit_lazily(std::mem::take(&mut self.records.changes))?;
             self.is_dirty = false;
         }
         Ok(())
     }
 
     pub fn sync(&mut self) -> Result<()> {
-        let began = coarse_now();
-        sync_changes(&self.directory, self.record.synced)?;
-        if self.record.synced == Default::default() {
-            // Opening the workspace may have made these directories.
-            for dir in self.directory.ancestors().skip(1).take_while(|dir| dir.starts_with(self.store.home())) {
-                File::open(dir).and_then(|dir| dir.sync_all()).at("sync", dir)?;
+        if self.record.unsynced_in_boot.as_ref() == Some(&self.boot_id) {
+            // One call for the filesystem is far quicker than one for each file.
+            rustix::fs::syncfs(File::open(&self.directory).at("open", &self.directory)?).at("sync", &self.directory)?;
+            if !self.takes_writes {
+                self.record.unsynced_in_boot = None;
             }
         }
-        self.record.synced = began;
-        if !self.takes_writes && !self.has_lost_writes() {
-            self.record.unsynced_in_boot = None;
-        }
-        self.store.commit(self.batch())?;
+        self.records.put_checkpoint(&self.record);
+        self.store.commit(std::mem::take(&mut self.records.changes))?;
         self.is_dirty = false;
         Ok(())
-    }
-
-    fn batch(&self) -> Batch {
-        let mut batch = Batch::default();
-        batch.put(self.project, &Checkpoint::key(&self.thread)[..], &self.record);
-        batch
     }
 }

@@ -68,7 +68,7 @@ impl Workspace for CopyWorkspace {
 
     fn is_detached(&self) -> bool {
         let state = self.state.lock();
-        state.has_begun && !state.mirrors_dir().join(PROJECT).is_dir()
+        state.has_begun && !state.mirror_dir(PROJECT).is_dir()
     }
 
     /// A mapping of a real file shares its pages with every reader, so there is nothing to wait for.
@@ -83,6 +83,10 @@ impl Workspace for CopyWorkspace {
 
     fn limit_captures(&self, limit: CaptureLimit) {
         *self.limit.lock() = limit;
+    }
+
+    fn take_for_scratch(&self, dirs: Vec<RelPath>) {
+        self.state.lock().scratch_dirs = dirs;
     }
 
     fn seal(&self, base: TreeId) -> Result<Capture> {
@@ -126,6 +130,22 @@ impl Workspace for CopyWorkspace {
         }))
     }
 
+    fn scratch_paths(&self) -> Vec<RelPath> {
+        let state = self.state.lock();
+        state.record.mirrors.get(PROJECT).into_iter().flat_map(|mirror| mirror.scratch.tops.clone()).collect()
+    }
+
+    /// During a turn, this names only what earlier turns wrote, which takes no walk.
+    fn cache_scratch_dirs(&self) -> Vec<Bytes> {
+        let state = self.state.lock();
+        if !state.takes_writes {
+            drop(state);
+            return self.cache_scratch().into_iter().map(|(dir, _)| dir).collect();
+        }
+        let written = state.record.mirrors.values().filter(|mirror| mirror.is_cache && !mirror.scratch.tops.is_empty());
+        written.map(|mirror| mirror.host.clone()).collect()
+    }
+
     fn cache_scratch(&self) -> Vec<(Bytes, u64)> {
         let mut state = self.state.lock();
         let caches = state.record.mirrors.iter().filter(|(_, mirror)| mirror.is_cache);
@@ -153,6 +173,11 @@ impl Workspace for CopyWorkspace {
 
     fn leave_out(&self, host_path: &Path) {
         self.host.leave_out(host_path);
+    }
+
+    fn hide(&self, host_path: &Path) -> Result<()> {
+        self.leave_out(host_path);
+        self.state.lock().remove_borrowed(host_path)
     }
 
     fn checkpoint(&self) -> Result<()> {

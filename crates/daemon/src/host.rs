@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use neuron_engine::{Answer, ClientId, Host, Job, Launch};
 use neuron_fusefs::{Mount, MountHost};
@@ -22,6 +22,8 @@ pub struct DaemonHost {
     program: PathBuf,
     /// Numbers the views' mount points, so that none is used twice.
     mounts_made: AtomicU64,
+    /// Whether a trial mount has succeeded. A failure is not remembered, since the person may mend it.
+    could_mount: AtomicBool,
     changes: watch::Sender<()>,
     /// The process of each connected client.
     processes: Mutex<HashMap<ClientId, u32>>,
@@ -34,6 +36,7 @@ impl DaemonHost {
             history_mounts: HistoryMounts::default(),
             program: std::env::current_exe().at("find", "/proc/self/exe")?,
             mounts_made: AtomicU64::new(0),
+            could_mount: AtomicBool::new(false),
             changes: watch::Sender::default(),
             processes: Mutex::default(),
         })
@@ -57,6 +60,13 @@ impl MountHost for DaemonHost {
     fn mount_somewhere(&self, mount: &dyn Fn(PathBuf) -> io::Result<Mount>) -> io::Result<Mount> {
         let name = format!("{}-{}", std::process::id(), self.mounts_made.fetch_add(1, Relaxed));
         self.layout.mount_with(|layout| mount(layout.mounts().join(&name)))
+    }
+
+    fn can_mount(&self) -> bool {
+        if !self.could_mount.load(Relaxed) {
+            self.could_mount.store(self.layout.try_mount().is_ok(), Relaxed);
+        }
+        self.could_mount.load(Relaxed)
     }
 
     fn flush_mappings(&self, dir: &Path) -> io::Result<()> {

@@ -4,11 +4,13 @@ use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
+use neuron_copyfs::CopyBackend;
 use neuron_engine::{Engine, Options, Settings};
 use neuron_fusefs::FuseBackend;
 use neuron_model::Result;
 use neuron_model::api::{Advice, ApiError, Build, DaemonDoc, DaemonStop};
 use neuron_store_db::Store;
+use neuron_workspace::Backend;
 use tokio::sync::{Notify, watch};
 
 use crate::host::DaemonHost;
@@ -36,8 +38,9 @@ impl Service {
     pub fn new(store: Arc<Store>, layout: Layout) -> Result<Self> {
         let (settings, host) = (layout.settings.clone(), Arc::new(DaemonHost::new(layout)?));
         let backend = Arc::new(FuseBackend::new(store.clone(), host.clone()));
+        let fallback: Option<Arc<dyn Backend>> = Some(Arc::new(CopyBackend::new(store.clone())));
         Ok(Self {
-            engine: Engine::start(Options { host: host.clone(), settings, ..Options::new(store, backend) })?,
+            engine: Engine::start(Options { fallback, host: host.clone(), settings, ..Options::new(store, backend) })?,
             host,
             word_advice: None,
             build: this_build(),

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use neuron_model::{Bytes, Cancellation, Entry, ProjectId, RelPath, Result, ScratchUndo, ThreadName, Time, TreeId};
+use neuron_model::{WorkspaceKind, Bytes, Cancellation, Entry, ProjectId, RelPath, Result, ScratchUndo, ThreadName, Time, TreeId};
 use neuron_store_db::Store;
 use neuron_workspace::{Backend, Base, BeginError, Capture, CaptureLimit, Directories, Included, Processes, Workspace};
 use parking_lot::Mutex;
@@ -23,6 +23,11 @@ pub trait MountHost: Send + Sync {
     /// Has the kernel write back the mapped pages of the view that holds `dir`. The serving process may not touch its
     /// own mount, so the host has another process do it.
     fn flush_mappings(&self, dir: &Path) -> io::Result<()>;
+
+    /// Whether this machine lets the process mount a FUSE filesystem.
+    fn can_mount(&self) -> bool {
+        true
+    }
 }
 
 /// Gives each thread a copy-on-write view, which is mounted when its first turn begins.
@@ -38,6 +43,14 @@ impl FuseBackend {
 }
 
 impl Backend for FuseBackend {
+    fn kind(&self) -> WorkspaceKind {
+        WorkspaceKind::Fuse
+    }
+
+    fn is_available(&self) -> bool {
+        self.host.can_mount()
+    }
+
     fn open(&self, project: ProjectId, thread: &ThreadName, left_out: Vec<PathBuf>) -> Result<Arc<dyn Workspace>> {
         let view = Arc::new(View::open(self.store.clone(), project, thread, left_out)?);
         Ok(Arc::new(FuseWorkspace { view, host: self.host.clone(), mount: Mutex::new(None) }))
@@ -84,6 +97,7 @@ impl Workspace for FuseWorkspace {
             }
         };
         Ok(Directories {
+            originals: Vec::new(),
             project: mount.path().join(PROJECT),
             outside: outside.into_iter().map(|path| (path.clone(), mount.path().join(outside_name(path)))).collect(),
         })

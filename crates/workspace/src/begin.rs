@@ -36,6 +36,9 @@ pub struct Directories {
     pub project: PathBuf,
     /// Each directory outside the project that the turn is given, with the directory that stands for it. Sorted.
     pub outside: Vec<(PathBuf, PathBuf)>,
+    /// Each directory of `outside` whose stand-in has symbolic links to the person's own files, with the path below which
+    /// those links expect them.
+    pub originals: Vec<(PathBuf, PathBuf)>,
 }
 
 /// After any of these, the workspace must be closed and opened again before it is used.

@@ -5,12 +5,19 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use neuron_model::{Bytes, Cancellation, Entry, ProjectId, RelPath, Result, ScratchUndo, ThreadName, Time, TreeId};
+use neuron_model::{Bytes, Cancellation, Entry, ProjectId, RelPath, Result, ScratchUndo, ThreadName, Time, TreeId, WorkspaceKind};
 
 use crate::{Base, BeginError, Capture, CaptureLimit, Directories, Included, Processes};
 
 /// Opens and removes the workspaces of one store.
 pub trait Backend: Send + Sync {
+    fn kind(&self) -> WorkspaceKind;
+
+    /// Whether this machine lets a turn begin in such a workspace.
+    fn is_available(&self) -> bool {
+        true
+    }
+
     /// The thread's workspace as its last checkpoint left it, or an empty one. It takes no writes until a turn begins.
     /// The caller has at most one open for each thread. Nothing in `left_out` is ever touched.
     fn open(&self, project: ProjectId, thread: &ThreadName, left_out: Vec<PathBuf>) -> Result<Arc<dyn Workspace>>;
@@ -130,6 +137,12 @@ pub trait Workspace: Send + Sync {
 
     /// From now on, never touches this directory either.
     fn leave_out(&self, host_path: &Path);
+
+    /// Keeps a borrowed file from the turn that has just begun. None of its processes may be running.
+    fn hide(&self, host_path: &Path) -> Result<()> {
+        self.leave_out(host_path);
+        Ok(())
+    }
 
     /// Records the workspace's state, so that [`Backend::open`] finds it after the process has been killed.
     fn checkpoint(&self) -> Result<()>;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use bytesize::ByteSize;
 use clap::{Args, Subcommand};
 use neuron_model::lifecycle::PublishMode;
-use neuron_model::{Policy, PolicyRequest, TimeLimit};
+use neuron_model::{Policy, PolicyRequest, TimeLimit, WorkspaceChoice};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum HookEvent {
@@ -49,9 +49,19 @@ pub struct PolicyOptions {
     /// Let the command have this many processes and threads at once
     #[arg(long, value_name = "N")]
     process_limit: Option<u64>,
+    /// Keep the turn's files in a FUSE view or in a copy [default: a view where one can be mounted]
+    #[arg(long, value_name = "KIND")]
+    workspace: Option<WorkspaceOption>,
     /// The policy for when neither a flag nor the settings name one.
     #[arg(skip)]
     pub fallback: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum WorkspaceOption {
+    Auto,
+    Fuse,
+    Copy,
 }
 
 impl PolicyOptions {
@@ -63,6 +73,11 @@ impl PolicyOptions {
             time_limit: self.time_limit.clone(),
             memory_limit: self.memory_limit.map(|size| size.as_u64()),
             process_limit: self.process_limit,
+            workspace: self.workspace.map(|option| match option {
+                WorkspaceOption::Auto => WorkspaceChoice::Auto,
+                WorkspaceOption::Fuse => WorkspaceChoice::Fuse,
+                WorkspaceOption::Copy => WorkspaceChoice::Copy,
+            }),
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use neuron_model::{Bytes, Entry, RelPath, Result, TreeId};
 
-use crate::capture::reader::{Pending, Reader, check_depth};
+use crate::capture::reader::{Pending, Reader};
 use crate::disk::files::is_dir;
-use crate::disk::paths::children;
+use crate::disk::tree::Tree;
 use crate::mirror::contents::is_storable;
 use crate::mirror::model::Source;
 
@@ -25,15 +25,15 @@ impl Reader<'_> {
         wanted: &dyn Fn(&[u8]) -> bool,
         sizes: &mut Vec<u64>,
     ) -> Result<Vec<(Bytes, Pending)>> {
-        check_depth(dir)?;
         let mut entries = Vec::new();
-        for path in children(&self.now.stamps, dir).filter(|path| wanted(path.name())) {
-            let stamp = &self.now.stamps[path];
+        let listed = self.now.stamps.at(dir).into_iter().flat_map(|tree| &tree.below);
+        for (name, Tree { value: stamp, .. }) in listed.filter(|(name, _)| wanted(name)) {
+            let path = &dir.join(name);
             let unwritten = self.mirror.start_source(path).filter(|_| !self.now.wrote(path));
             let pending = match unwritten {
-                Some(Source::Borrowed(_) | Source::Unreadable { .. }) => continue,
+                Some(Source::Borrowed(_) | Source::Linked(_) | Source::Unreadable { .. }) => continue,
                 _ if !is_storable(stamp) => continue,
-                _ if self.now.unreadable.contains(path) => Pending::Known(Entry::Unreadable),
+                _ if self.now.denied.contains(path) => Pending::Known(Entry::Unreadable),
                 _ if is_dir(stamp) => {
                     Pending::Dir { mode: DIRECTORY_MODE, entries: self.own_entries(path, &|_| true, sizes)? }
                 }

@@ -2,11 +2,11 @@
 
 use neuron_model::{At, Cancellation, Found, Leaf, RelPath, Result};
 use neuron_workspace::{HostFiles, Included};
-use neuron_worktree::{Stamp, is_metadata_name};
+use neuron_worktree::{Root, Stamp, is_metadata_name};
 
-use crate::capture::reader::Reader;
+use crate::capture::reader::{Reader, store_from};
 use crate::disk::files::is_dir;
-use crate::mirror::contents::{is_storable, store_file};
+use crate::mirror::contents::is_storable;
 
 impl Reader<'_> {
     /// Stores the scratch at and below `scopes`, and returns it with the directories that lead to it.
@@ -53,7 +53,7 @@ impl Reader<'_> {
             Ok(Some(stamp)) if is_dir(&stamp) => Ok(Found::Leaf(Leaf::Dir { mode: stamp.permissions() })),
             Ok(None) if borrowed.is_none() => Ok(Found::Absent),
             Ok(theirs) if theirs == borrowed => {
-                let found = store_file(self.store, &self.mirror.host_path(path), cancellation)?;
+                let found = store_from(self.store, &Root::open(self.mirror.host.as_path(), Vec::new())?, path, cancellation)?;
                 Ok(if is_as_borrowed() { found } else { Found::Opaque })
             }
             Ok(_) | Err(_) => Ok(Found::Opaque),

@@ -7,24 +7,24 @@ use std::io::Read;
 use neuron_model::{At, Bytes, Content, Entry, RelPath, Result, TreeId};
 use neuron_workspace::{Capture, Checkout, Class, Kind, Observed, Written, holds_only_scratch};
 use neuron_worktree::{GIT, IGNORE_FILES, JJ, LARGEST_IGNORE_FILE, Rules, open_to_read};
-use rustix::fs::{CWD, FileType};
+use rustix::fs::FileType;
 
-use crate::capture::reader::{Pending, Reader, check_depth};
+use crate::capture::reader::{Pending, Reader};
 use crate::disk::files::is_dir;
-use crate::disk::paths::{children, locate};
 use crate::mirror::contents::is_storable;
 use crate::mirror::model::Scratch;
 
 impl Reader<'_> {
-    /// Returns the capture, and the scratch that the mirror has with it.
-    pub fn capture(self, base: TreeId) -> Result<(Capture, Scratch)> {
+    /// Returns the capture, and the scratch that the mirror has with it. Each of `scratch_dirs` is scratch unless `base`
+    /// tracks it.
+    pub fn capture(self, base: TreeId, scratch_dirs: &[RelPath]) -> Result<(Capture, Scratch)> {
         let root = RelPath::root();
-        if self.now.unreadable.contains(&root) {
-            return Err(rustix::io::Errno::ACCESS).at("list", self.dir);
+        if self.now.denied.contains(&root) {
+            return Err(rustix::io::Errno::ACCESS).at("list", self.files.path());
         }
         let run = |over_limit| -> Result<_> {
             let (capture, scratch) = (Capture::unchanged(base), Scratch::default());
-            let mut pass = Pass { reader: self, over_limit, files: Vec::new(), capture, scratch };
+            let mut pass = Pass { reader: self, scratch_dirs, over_limit, files: Vec::new(), capture, scratch };
             let entries = pass.directory(&root, Some(base), &self.rules(&root, &Rules::default(), false))?.entries;
             Ok((pass, entries))
         };
@@ -41,7 +41,7 @@ impl Reader<'_> {
 
     /// The rules in `dir` as the turn left them.
     fn rules(self, dir: &RelPath, outer: &Rules, ignored: bool) -> Rules {
-        let has = |name| self.now.stamps.contains_key(&dir.join(name));
+        let has = |name| self.now.stamps.contains(&dir.join(name));
         let checkout = if has(GIT) { Some(Checkout::Git) } else { has(JJ).then_some(Checkout::Jj) };
         let excludes = checkout.and_then(|checkout| checkout.excludes(&self.mirror.host_path(dir)));
         outer.enter(dir, ignored, excludes, IGNORE_FILES.map(|name| self.read_ignore_file(&dir.join(name))))
@@ -50,7 +50,7 @@ impl Reader<'_> {
     /// As in git, a link or an unreadable file has no rules.
     fn read_ignore_file(self, path: &RelPath) -> Option<Vec<u8>> {
         self.now.stamps.get(path).filter(|stamp| stamp.kind() == FileType::RegularFile)?;
-        let file = open_to_read(CWD, &Bytes::from(locate(self.dir, path).as_path())).ok()?;
+        let file = open_to_read(self.files.dir(&path.parent()).ok()??, path.name()).ok()?;
         let mut text = Vec::new();
         file.take(LARGEST_IGNORE_FILE).read_to_end(&mut text).ok()?;
         Some(text)
@@ -78,6 +78,7 @@ impl Reader<'_> {
 /// One pass over the written paths.
 struct Pass<'a> {
     reader: Reader<'a>,
+    scratch_dirs: &'a [RelPath],
     over_limit: BTreeSet<RelPath>,
     /// The files to store, with their sizes.
     files: Vec<(RelPath, u64)>,
@@ -101,11 +102,12 @@ enum Outcome {
 
 impl Pass<'_> {
     fn directory(&mut self, dir: &RelPath, base: Option<TreeId>, rules: &Rules) -> Result<Directory> {
-        check_depth(dir)?;
         let Reader { store, mirror, now, .. } = self.reader;
         let base = store.tree_or_empty(base)?;
         let mut paths: BTreeSet<_> = base.entries().iter().map(|(name, _)| dir.join(name)).collect();
-        paths.extend(children(&now.stamps, dir).chain(children(&mirror.scratch.replaced, dir)).cloned());
+        paths.extend(now.stamps.children(dir));
+        // A top may be the deletion of one of the person's files.
+        paths.extend(mirror.scratch.tops.iter().filter(|top| top.parent() == *dir).cloned());
         let mut found = Directory::default();
         for path in paths {
             let observed = self.reader.observe(&path, base.get(path.name()));
@@ -124,7 +126,10 @@ impl Pass<'_> {
 
     fn outcome(&mut self, observed: &Observed<'_>, rules: &Rules) -> Result<Outcome> {
         let (Reader { mirror, now, .. }, path) = (self.reader, observed.path);
-        let class = observed.classify(rules);
+        let class = match observed.classify(rules) {
+            Class::Directory { .. } if observed.base.is_none() && self.scratch_dirs.contains(path) => Class::Scratch,
+            class => class,
+        };
         self.capture.note(observed, class);
         Ok(match (class, now.stamps.get(path)) {
             (Class::Unchanged(entry), _) => {
@@ -154,7 +159,7 @@ impl Pass<'_> {
                 self.files.push((path.clone(), self.reader.size(path)));
                 Outcome::Tracked(Pending::File(path.clone()))
             }
-            (Class::Directory { .. }, _) if now.unreadable.contains(path) => {
+            (Class::Directory { .. }, _) if now.denied.contains(path) => {
                 Outcome::Tracked(Pending::Known(Entry::Unreadable))
             }
             (Class::Directory { ignored }, Some(stamp)) => {

@@ -1,18 +1,13 @@
 //! Stores files and trees of a mirror.
 
-use std::path::Path;
-
-use neuron_model::{Bytes, Cancellation, Content, Entry, Fault, RelPath, Result, TreeId};
-use neuron_store_db::Store;
+use neuron_model::{Bytes, Cancellation, Content, Entry, Found, RelPath, Result, TreeId};
+use neuron_store_db::{Store, Trust};
 use neuron_workspace::CaptureLimit;
+use neuron_worktree::{ReadMode, Root};
+use rayon::prelude::*;
 use rustix::fs::FileType;
 
-use crate::disk::paths::locate;
-use crate::mirror::contents::store_file;
 use crate::mirror::model::{Comparison, Mirror};
-
-/// The capture recurses, on the caller's stack.
-const DEEPEST: usize = 256;
 
 /// An entry of a tree whose content may still have to be stored.
 pub enum Pending {
@@ -30,23 +25,23 @@ pub enum Pending {
 pub struct Reader<'a> {
     pub store: &'a Store,
     pub mirror: &'a Mirror,
-    /// Where the mirror's files are.
-    pub dir: &'a Path,
+    /// The mirror's files. A running turn can put a link in the place of any directory, and this follows none.
+    pub files: &'a Root,
     pub now: &'a Comparison,
     pub limit: &'a CaptureLimit,
 }
 
 impl Reader<'_> {
     pub fn store_tree(self, entries: Vec<(Bytes, Pending)>, cancellation: &Cancellation) -> Result<TreeId> {
-        let mut stored = Vec::new();
-        for (name, pending) in entries {
+        let store_entry = |(name, pending)| {
             let entry = match pending {
                 Pending::Known(entry) => entry,
                 Pending::File(path) => self.store_file(&path, cancellation)?,
                 Pending::Dir { mode, entries } => Entry::Dir { tree: self.store_tree(entries, cancellation)?, mode },
             };
-            stored.push((name, entry));
-        }
+            Ok((name, entry))
+        };
+        let stored: Vec<_> = entries.into_par_iter().map(store_entry).collect::<Result<_>>()?;
         self.store.put_tree(stored.into_iter().collect())
     }
 
@@ -55,7 +50,7 @@ impl Reader<'_> {
         if self.size(path) > self.limit.bytes {
             return Ok(Entry::Unreadable);
         }
-        let found = store_file(self.store, &locate(self.dir, path), cancellation)?;
+        let found = store_from(self.store, self.files, path, cancellation)?;
         Ok(found.leaf().and_then(|leaf| leaf.entry()).unwrap_or(Entry::Unreadable))
     }
 
@@ -65,7 +60,8 @@ impl Reader<'_> {
     }
 }
 
-/// Fails for a directory that is too deep to recurse into.
-pub fn check_depth(dir: &RelPath) -> Result<()> {
-    if dir.components().count() > DEEPEST { Err(Fault::TooDeep { path: dir.clone(), limit: DEEPEST }) } else { Ok(()) }
+/// What is at `path` in `files`, with a file's content put into the store.
+pub fn store_from(store: &Store, files: &Root, path: &RelPath, cancellation: &Cancellation) -> Result<Found> {
+    // The file may be overwritten once this is stored, so a damaged earlier copy must not stand in for it.
+    files.look(path, ReadMode::Cancellable(&ReadMode::Into(store, Trust::Nothing), cancellation))
 }

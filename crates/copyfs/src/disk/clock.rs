@@ -11,13 +11,9 @@ const POLL_INTERVAL: Duration = Duration::from_micros(250);
 
 /// Waits until a write to any of these files would give it a later ctime.
 pub fn wait_past<'a>(stamps: impl IntoIterator<Item = &'a Stamp>) {
-    let is_recent = |stamp: &Stamp| {
-        let now = coarse_now();
-        stamp.changed_since(now) && stamp.ctime <= now.plus(LONGEST_TICK)
-    };
-    for stamp in stamps {
-        while is_recent(stamp) {
-            sleep(POLL_INTERVAL);
-        }
+    let limit = coarse_now().plus(LONGEST_TICK);
+    let newest = stamps.into_iter().filter(|stamp| stamp.ctime <= limit).max_by_key(|stamp| stamp.ctime);
+    while newest.is_some_and(|stamp| stamp.changed_since(coarse_now())) {
+        sleep(POLL_INTERVAL);
     }
 }

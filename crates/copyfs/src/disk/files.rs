@@ -1,120 +1,79 @@
-//! Walks, syncs and removes the real files of a mirror. No symbolic link is followed.
+//! Inspects and removes the real files of a mirror. No symbolic link is followed.
 
-use std::fs::{self, File, Permissions};
-use std::io::{self, ErrorKind};
-use std::os::unix::fs::PermissionsExt;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 
-use neuron_model::{At, RelPath, Result, Time};
-use neuron_worktree::Stamp;
-use rustix::fs::{FileType, lstat};
-
-use crate::disk::paths::{PathMap, locate};
+use neuron_model::{At, Bytes, Result};
+use neuron_worktree::{Stamp, list_dir, open_dir};
+use rustix::fs::{AtFlags, CWD, FileType, Mode, chmodat, fstat, renameat, statat, unlinkat};
+use rustix::io::Errno;
 
 const OWNER_ACCESS: u32 = 0o700;
+
+/// A removal moves any directory that lies deeper than this to the top, so that its own depth has a bound.
+const DEEPEST_REMOVAL: usize = 200;
 
 pub fn is_dir(stamp: &Stamp) -> bool {
     stamp.kind() == FileType::Directory
 }
 
-pub fn set_mode(path: &Path, mode: u32) -> Result<()> {
-    fs::set_permissions(path, Permissions::from_mode(mode)).at("set the mode of", path)
+/// `None` if `dir` has nothing called `name`.
+pub fn stamp_at(dir: impl AsFd, name: &[u8]) -> rustix::io::Result<Option<Stamp>> {
+    match statat(dir, name, AtFlags::SYMLINK_NOFOLLOW) {
+        Ok(stat) => Ok(Some(stat.into())),
+        Err(Errno::NOENT) => Ok(None),
+        Err(errno) => Err(errno),
+    }
 }
 
 /// `None` if there is nothing at `path`.
 pub fn stamp(path: &Path) -> Result<Option<Stamp>> {
-    match lstat(path).map_err(io::Error::from) {
-        Ok(stat) => Ok(Some(stat.into())),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(error).at("inspect", path),
+    stamp_at(CWD, &Bytes::from(path)).at("inspect", path)
+}
+
+/// Gives the owner all access to the directory `name`, whose stamp is `stamp`, and opens it.
+pub fn unlock(parent: BorrowedFd<'_>, name: &[u8], stamp: &Stamp) -> rustix::io::Result<OwnedFd> {
+    if stamp.mode & OWNER_ACCESS != OWNER_ACCESS {
+        chmodat(parent, name, Mode::from_raw_mode(stamp.permissions() | OWNER_ACCESS), AtFlags::empty())?;
     }
+    open_dir(parent, name)
 }
 
-/// What a walk does with a directory whose mode denies its owner something.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Denied {
-    /// Leaves the mode alone, and reports the directory if it cannot be listed.
-    Report,
-    /// Gives the owner all access. The walk's stamp is from before that.
-    Unlock,
-}
-
-#[derive(Default)]
-pub struct Walk {
-    /// Every path that was found, the top too.
-    pub stamps: PathMap<Stamp>,
-    /// The directories that could not be listed.
-    pub unreadable: Vec<RelPath>,
-}
-
-/// Fails if `top` is missing, because that must not look like the deletion of every file.
-pub fn walk(top: &Path, denied: Denied) -> Result<Walk> {
-    let mut walk = Walk::default();
-    let mut waiting = vec![(RelPath::root(), Stamp::from(lstat(top).at("inspect", top)?))];
-    while let Some((path, stamp)) = waiting.pop() {
-        if is_dir(&stamp) {
-            let dir = locate(top, &path);
-            if denied == Denied::Unlock && stamp.mode & OWNER_ACCESS != OWNER_ACCESS {
-                set_mode(&dir, stamp.permissions() | OWNER_ACCESS)?;
+/// Removes whatever is at and below `name`, read-only directories too.
+pub fn remove_at(parent: BorrowedFd<'_>, name: &[u8]) -> rustix::io::Result<()> {
+    match stamp_at(parent, name)? {
+        None => Ok(()),
+        Some(stamp) if is_dir(&stamp) => loop {
+            let top = unlock(parent, name, &stamp)?;
+            if remove_entries(top.as_fd(), top.as_fd(), 0)? == 0 {
+                return unlinkat(parent, name, AtFlags::REMOVEDIR);
             }
-            match list(&dir, &path) {
-                Ok(entries) => waiting.extend(entries),
-                Err(error) if error.kind() == ErrorKind::PermissionDenied && denied == Denied::Report => {
-                    walk.unreadable.push(path.clone());
-                }
-                Err(error) => return Err(error).at("list", &dir),
-            }
-        }
-        walk.stamps.insert(path, stamp);
+        },
+        Some(_) => unlinkat(parent, name, AtFlags::empty()),
     }
-    Ok(walk)
 }
 
-fn list(dir: &Path, path: &RelPath) -> io::Result<Vec<(RelPath, Stamp)>> {
-    let mut entries = Vec::new();
-    for entry in fs::read_dir(dir)? {
-        let entry = entry?;
-        match lstat(entry.path()) {
-            Ok(stat) => entries.push((path.join(entry.file_name().as_encoded_bytes()), stat.into())),
-            // A running turn has removed it.
-            Err(rustix::io::Errno::NOENT) => {}
-            Err(errno) => return Err(errno.into()),
-        }
-    }
-    Ok(entries)
-}
-
-/// Removes a file or an empty directory.
-pub fn remove(path: &Path, stamp: &Stamp) -> Result<()> {
-    if is_dir(stamp) { fs::remove_dir(path) } else { fs::remove_file(path) }.at("remove", path)
-}
-
-/// Removes whatever is at and below `top`, read-only directories too.
-pub fn remove_all(top: &Path) -> Result<()> {
-    if stamp(top)?.is_some() {
-        for (path, stamp) in walk(top, Denied::Unlock)?.stamps.iter().rev() {
-            remove(&locate(top, path), stamp)?;
-        }
-    }
-    Ok(())
-}
-
-/// Makes durable what has changed at or below `top` since `moment`.
-pub fn sync_changes(top: &Path, moment: Time) -> Result<()> {
-    for (path, stamp) in walk(top, Denied::Report)?.stamps {
-        if !stamp.changed_since(moment) || !(is_dir(&stamp) || stamp.kind() == FileType::RegularFile) {
+/// Empties `dir`, which lies `depth` directories below `top`. Returns how many directories it has moved to `top`.
+fn remove_entries(top: BorrowedFd<'_>, dir: BorrowedFd<'_>, depth: usize) -> rustix::io::Result<usize> {
+    let mut moved = 0;
+    for (name, _) in list_dir(dir)? {
+        let Some(stamp) = stamp_at(dir, &name)? else { continue };
+        if !is_dir(&stamp) {
+            unlinkat(dir, &*name, AtFlags::empty())?;
             continue;
         }
-        let path = locate(top, &path);
-        match File::open(&path) {
-            Ok(file) => file.sync_all().at("sync", &path)?,
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
-            // The only way to sync a file that cannot be opened is to sync its whole filesystem.
-            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-                return rustix::fs::syncfs(File::open(top).at("open", top)?).at("sync", top);
-            }
-            Err(error) => return Err(error).at("open", &path),
+        let below = unlock(dir, &name, &stamp)?;
+        if depth == DEEPEST_REMOVAL {
+            renameat(dir, &*name, top, format!("deep-{}", fstat(&below)?.st_ino))?;
+            moved += 1;
+        } else {
+            moved += remove_entries(top, below.as_fd(), depth + 1)?;
+            unlinkat(dir, &*name, AtFlags::REMOVEDIR)?;
         }
     }
-    Ok(())
+    Ok(moved)
+}
+
+pub fn remove_all(top: &Path) -> Result<()> {
+    remove_at(CWD, &Bytes::from(top)).at("remove", top)
 }

@@ -1,5 +1,6 @@
-//! Real files, their stamps and their paths.
+//! The real files of a mirror.
 
 pub mod clock;
 pub mod files;
-pub mod paths;
+pub mod tree;
+pub mod walk;

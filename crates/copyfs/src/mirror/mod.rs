@@ -1,7 +1,9 @@
 //! The copy of one directory of the host, and how it is brought to the start of a turn.
 
+mod borrowing;
 pub mod contents;
 pub mod model;
+pub mod room;
 mod scratch;
 pub mod sources;
 pub mod update;

@@ -8,8 +8,9 @@ use neuron_workspace::HostFiles;
 use neuron_worktree::Stamp;
 use serde::{Deserialize, Serialize};
 
-use crate::disk::files::{Denied, is_dir, walk};
-use crate::disk::paths::{PathMap, locate, within};
+use crate::disk::files::is_dir;
+use crate::disk::tree::{PathMap, Tree, add_with_ancestors, locate};
+use crate::disk::walk::{Denied, walk};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Mirror {
@@ -17,17 +18,28 @@ pub struct Mirror {
     pub host: Bytes,
     /// Whether that directory is a cache, of which everything is borrowed.
     pub is_cache: bool,
-    /// Every path of the mirror as it was when the latest turn began.
-    pub start: PathMap<Placed>,
+    /// Whether the mirror has any [`Source::Linked`].
+    pub has_links: bool,
     /// The topmost paths at which the snapshot found version-control metadata.
     pub private: BTreeSet<RelPath>,
+    /// Every path of the mirror as it was when the latest turn began. It has records of its own.
+    #[serde(skip)]
+    pub start: Option<Tree<Placed>>,
+    /// The scratch has a record of its own.
+    #[serde(skip)]
     pub scratch: Scratch,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Placed {
     pub source: Source,
     pub stamp: Stamp,
+}
+
+impl AsRef<Stamp> for Placed {
+    fn as_ref(&self) -> &Stamp {
+        &self.stamp
+    }
 }
 
 /// Where a path of a mirror comes from.
@@ -41,6 +53,22 @@ pub enum Source {
     Unreadable { is_dir: bool },
     /// The mirror's own: scratch, or the top of a cache that the host lacks.
     Own,
+    /// A symbolic link to the host's file or directory, which had this stamp and is not worth copying. Only a cache has these.
+    Linked(Stamp),
+    /// An empty directory, where the host has one that another mirror stands for.
+    MountPoint,
+    /// A `.git` file with this text, which leads to a mirror where the person's leads to their own metadata.
+    GitFile(Bytes),
+}
+
+impl Source {
+    /// The stamp of the host's file, if this stands for one that is not in the store.
+    pub fn host_stamp(&self) -> Option<Stamp> {
+        match self {
+            Self::Borrowed(stamp) | Self::Linked(stamp) => Some(*stamp),
+            _ => None,
+        }
+    }
 }
 
 /// The ignored paths that a thread's turns wrote.
@@ -55,13 +83,12 @@ pub struct Scratch {
 }
 
 /// A mirror's files at one moment, compared with the start of the latest turn.
-#[derive(Default)]
 pub struct Comparison {
-    pub stamps: PathMap<Stamp>,
+    pub stamps: Tree<Stamp>,
     /// The paths that were made, changed or deleted, and the directories above them.
     pub written: PathMap<()>,
-    /// The directories that could not be listed.
-    pub unreadable: Vec<RelPath>,
+    /// The directories that their owner may not list, unless the walk has unlocked them.
+    pub denied: Vec<RelPath>,
 }
 
 impl Comparison {
@@ -77,31 +104,28 @@ impl Comparison {
 impl Mirror {
     /// `dir` is where the mirror's files are.
     pub fn compare(&self, dir: &Path, denied: Denied) -> Result<Comparison> {
-        let mut walk = walk(dir, denied)?;
+        let mut walk = walk(dir, self.start.as_ref(), denied)?;
         // Unreadable is not absent.
-        for unreadable in &walk.unreadable {
-            for (path, placed) in within(&self.start, unreadable) {
-                walk.stamps.entry(path.clone()).or_insert(placed.stamp);
+        for path in walk.denied.iter().filter(|_| denied == Denied::Skip) {
+            if let Some((now, start)) = walk.stamps.at_mut(path).zip(self.start_at(path)) {
+                now.below = stamps_of(start).below;
             }
         }
-        let changed = walk.stamps.iter().filter(|&(path, stamp)| self.start_stamp(path) != Some(stamp));
-        let deleted = self.start.keys().filter(|path| !walk.stamps.contains_key(path));
         let mut written = PathMap::new();
-        for path in changed.map(|(path, _)| path).chain(deleted) {
-            let mut path = path.clone();
-            while written.insert(path.clone(), ()).is_none() && !path.is_root() {
-                path = path.parent();
-            }
-        }
-        Ok(Comparison { stamps: walk.stamps, written, unreadable: walk.unreadable })
+        find_writes(&RelPath::root(), self.start.as_ref(), Some(&walk.stamps), &mut written);
+        Ok(Comparison { stamps: walk.stamps, written, denied: walk.denied })
+    }
+
+    pub fn start_at(&self, path: &RelPath) -> Option<&Tree<Placed>> {
+        self.start.as_ref()?.at(path)
     }
 
     pub fn start_stamp(&self, path: &RelPath) -> Option<&Stamp> {
-        self.start.get(path).map(|placed| &placed.stamp)
+        self.start_at(path).map(|tree| &tree.value.stamp)
     }
 
     pub fn start_source(&self, path: &RelPath) -> Option<&Source> {
-        self.start.get(path).map(|placed| &placed.source)
+        self.start_at(path).map(|tree| &tree.value.source)
     }
 
     pub fn host_path(&self, path: &RelPath) -> PathBuf {
@@ -118,5 +142,28 @@ impl Mirror {
             reached.push(name);
         }
         host.stamp(&reached)
+    }
+}
+
+fn stamps_of(tree: &Tree<Placed>) -> Tree<Stamp> {
+    let below = tree.below.iter().map(|(name, tree)| (name.clone(), stamps_of(tree))).collect();
+    Tree { value: tree.value.stamp, below }
+}
+
+/// Adds to `written` each path at or below `path` whose stamp is not the same in both trees.
+fn find_writes(path: &RelPath, start: Option<&Tree<Placed>>, now: Option<&Tree<Stamp>>, written: &mut PathMap<()>) {
+    if start.map(|start| start.value.stamp) != now.map(|now| now.value) {
+        add_with_ancestors(written, path);
+    }
+    for (name, entry) in now.iter().flat_map(|now| &now.below) {
+        let before = start.and_then(|start| start.below.get(name));
+        if is_dir(&entry.value) || before.is_none_or(|before| before.value.stamp != entry.value) {
+            find_writes(&path.join(name), before, Some(entry), written);
+        }
+    }
+    for (name, before) in start.iter().flat_map(|start| &start.below) {
+        if !now.is_some_and(|now| now.below.contains_key(name)) {
+            find_writes(&path.join(name), Some(before), None, written);
+        }
     }
 }

@@ -1,12 +1,9 @@
 //! Keeps a mirror's scratch up to date, and decides which of it lasts into the next turn.
 
-use std::path::Path;
+use neuron_model::RelPath;
 
-use neuron_model::{RelPath, Result};
-use neuron_workspace::HostFiles;
-
-use crate::disk::files::{is_dir, remove_all};
-use crate::disk::paths::{PathMap, locate, remove_within, within};
+use crate::disk::files::is_dir;
+use crate::disk::tree::{PathMap, Tree, remove_within, within};
 use crate::mirror::model::{Comparison, Mirror, Scratch, Source};
 
 impl Scratch {
@@ -16,14 +13,10 @@ impl Scratch {
         let mut replaced: PathMap<_> =
             within(&mirror.scratch.replaced, top).map(|(path, stamp)| (path.clone(), *stamp)).collect();
         for (path, ()) in within(&now.written, top) {
-            let borrowed = match mirror.start_source(path) {
-                Some(Source::Borrowed(stamp)) => Some(*stamp),
-                _ => None,
-            };
-            replaced.entry(path.clone()).or_insert(borrowed);
+            replaced.entry(path.clone()).or_insert_with(|| mirror.start_source(path).and_then(Source::host_stamp));
         }
         // A file that the thread made and deleted again leaves nothing to remember.
-        replaced.retain(|path, borrowed| borrowed.is_some() || now.stamps.contains_key(path));
+        replaced.retain(|path, borrowed| borrowed.is_some() || now.stamps.contains(path));
         if !replaced.is_empty() {
             self.tops.insert(top.clone());
             self.replaced.extend(replaced);
@@ -77,24 +70,18 @@ impl Mirror {
     }
 
     /// Forgets the scratch that must not last into a turn that starts from `sources`.
-    pub fn prune_scratch(
-        &mut self,
-        sources: &PathMap<Source>,
-        unwanted: &[RelPath],
-        host: &HostFiles,
-        now: &Comparison,
-    ) {
+    pub fn prune_scratch(&mut self, sources: &Tree<Source>, unwanted: &[RelPath], now: &Comparison) {
         let mut scratch = self.scratch.clone();
         scratch.retain(|top| {
-            !self.is_unwanted(top, unwanted) && self.has_place(top, sources) && !self.is_outdated(top, host, now)
+            !self.is_unwanted(top, unwanted) && self.has_place(top, sources) && !self.is_outdated(top, sources, now)
         });
         // A holder that the person has made too is now an ordinary tracked directory.
-        scratch.holders.retain(|holder| !sources.contains_key(holder));
+        scratch.holders.retain(|holder| !sources.contains(holder));
         self.scratch = scratch;
     }
 
     /// Whether `top` is still untracked, and every directory above it is tracked or is a holder.
-    fn has_place(&self, top: &RelPath, sources: &PathMap<Source>) -> bool {
+    fn has_place(&self, top: &RelPath, sources: &Tree<Source>) -> bool {
         let can_hold = |dir: RelPath| match sources.get(&dir) {
             Some(Source::Stored { leaf, .. }) => leaf.is_dir(),
             Some(_) => false,
@@ -104,41 +91,35 @@ impl Mirror {
     }
 
     /// Whether the person has changed something that the thread wrote or deleted at or below `top`.
-    fn is_outdated(&self, top: &RelPath, host: &HostFiles, now: &Comparison) -> bool {
-        within(&self.scratch.replaced, top).any(|(path, was)| match self.host_stamp(host, path) {
+    fn is_outdated(&self, top: &RelPath, sources: &Tree<Source>, now: &Comparison) -> bool {
+        within(&self.scratch.replaced, top).any(|(path, was)| match sources.get(path) {
             // Where both have a directory, the names that the person adds show beside the thread's.
-            Ok(Some(theirs)) if is_dir(&theirs) && now.has_dir(path) => was.is_some_and(|was| was.ino != theirs.ino),
-            Ok(theirs) => theirs != *was,
-            Err(_) => true,
+            Some(Source::Borrowed(theirs)) if is_dir(theirs) && now.has_dir(path) => {
+                was.is_some_and(|was| was.ino != theirs.ino)
+            }
+            Some(Source::MountPoint) => false,
+            theirs => theirs.and_then(Source::host_stamp) != *was,
         })
     }
 
     /// Changes `sources` so that the scratch stays as it is.
-    pub fn overlay_scratch(&self, sources: &mut PathMap<Source>, now: &Comparison) {
+    pub fn overlay_scratch(&self, sources: &mut Tree<Source>, now: &Comparison) {
         for path in self.scratch.holders.iter().chain(self.scratch.replaced.keys()) {
             if !now.has_dir(path) {
-                remove_within(sources, path);
+                sources.remove(path);
             }
-            if now.stamps.contains_key(path) {
-                sources.insert(path.clone(), Source::Own);
+            if now.stamps.contains(path) {
+                sources.set(path, Source::Own);
             }
         }
     }
 
-    /// Removes scratch from the project's mirror, whose files are in `dir`. The next turn borrows the person's files there again.
-    pub fn clear_scratch(&mut self, dir: &Path, unwanted: &[RelPath], now: &Comparison) -> Result<()> {
+    /// Forgets the scratch that overlaps `unwanted`. Returns the paths whose files are then to be removed.
+    pub fn forget_scratch(&mut self, unwanted: &[RelPath]) -> Vec<RelPath> {
         let mut scratch = self.scratch.clone();
         scratch.retain(|top| !self.is_unwanted(top, unwanted));
         let earlier = std::mem::replace(&mut self.scratch, scratch);
         let tops = earlier.tops.difference(&self.scratch.tops);
-        let doomed: Vec<_> = tops.chain(earlier.holders.difference(&self.scratch.holders)).cloned().collect();
-        for path in doomed {
-            // Only a walk shows that no link lies on the way.
-            if now.stamps.contains_key(&path) {
-                remove_all(&locate(dir, &path))?;
-            }
-            remove_within(&mut self.start, &path);
-        }
-        Ok(())
+        tops.chain(earlier.holders.difference(&self.scratch.holders)).cloned().collect()
     }
 }

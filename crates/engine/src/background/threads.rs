@@ -48,7 +48,7 @@ pub fn next_step(
 /// Every thread that has a record or a workspace.
 pub fn describe_all(core: &Core, project: &Project) -> Result<Vec<ThreadDoc>> {
     let journal = core.journal(project);
-    let names: BTreeSet<_> = core.backend().threads(project.id)?.into_iter().chain(journal.thread_names()?).collect();
+    let names: BTreeSet<_> = core.backends().threads(project.id)?.into_iter().chain(journal.thread_names()?).collect();
     let blockers = journal.blockers()?;
     let is_full = core.job_slots.are_all_taken(core.settings().unwrap_or_default().send.max_running);
     let when_due = if is_full { ThreadState::Queued } else { ThreadState::Running };

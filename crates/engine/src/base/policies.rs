@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use neuron_model::api::{Advice, ApiError, ErrorCode};
 use neuron_model::{
     AfterInterruption, HomeAccess, HostRule, NetworkAccess, Policy, PolicyRequest, ReasonCode, SecretAccess, TimeLimit,
-    TmpAccess,
+    TmpAccess, WorkspaceChoice,
 };
 use serde::Deserialize;
 
@@ -42,6 +42,7 @@ pub struct PolicyTable {
     time_limit: Option<TimeLimit>,
     memory_limit: Option<ByteSize>,
     process_limit: Option<u64>,
+    workspace: Option<WorkspaceChoice>,
 }
 
 #[derive(Deserialize)]
@@ -149,6 +150,7 @@ impl PolicyTable {
         policy.time_limit = self.time_limit.clone().or(policy.time_limit.take());
         policy.memory_limit = self.memory_limit.map(|size| size.as_u64()).or(policy.memory_limit);
         policy.process_limit = self.process_limit.or(policy.process_limit);
+        policy.workspace = self.workspace.unwrap_or(policy.workspace);
     }
 }
 
@@ -157,6 +159,8 @@ pub struct Choices<'a> {
     pub policies: &'a BTreeMap<String, PolicyTable>,
     /// The top-level `policy`.
     pub usual: Option<&'a str>,
+    /// The top-level `workspace`, for a policy that names none.
+    pub workspace: WorkspaceChoice,
     pub project: Option<&'a PolicyTable>,
 }
 
@@ -180,12 +184,14 @@ impl Choices<'_> {
         policy.time_limit = request.time_limit.clone().or(policy.time_limit);
         policy.memory_limit = request.memory_limit.or(policy.memory_limit);
         policy.process_limit = request.process_limit.or(policy.process_limit);
+        policy.workspace = request.workspace.unwrap_or(policy.workspace);
         Ok(policy)
     }
 
     /// `derived` are the policies that led here through their `base`.
     fn named<'n>(&'n self, name: &'n str, derived: &mut Vec<&'n str>) -> Answer<Policy> {
-        let shipped = [Policy::strict(), Policy::everyday()].into_iter().find(|policy| policy.name == name);
+        let with_workspace = |policy| Policy { workspace: self.workspace, ..policy };
+        let shipped = [Policy::strict(), Policy::everyday()].map(with_workspace).into_iter().find(|own| own.name == name);
         let Some(table) = self.policies.get(name) else { return shipped.ok_or_else(|| self.unknown(name)) };
         if table.policy.is_some() {
             return Err(mistake(format!(
@@ -199,7 +205,7 @@ impl Choices<'_> {
         let mut policy = match (table.base.as_deref(), shipped) {
             (Some(base), Some(shipped)) if base == name => shipped,
             (Some(base), _) => self.named(base, derived)?,
-            (None, shipped) => shipped.unwrap_or_default(),
+            (None, shipped) => shipped.unwrap_or_else(|| with_workspace(Policy::strict())),
         };
         table.apply_to(&mut policy);
         Ok(Policy { name: name.into(), ..policy })

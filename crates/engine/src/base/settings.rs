@@ -9,7 +9,7 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use neuron_agents::Profiles;
 use neuron_model::api::{Advice, ApiError, ErrorCode, Retention};
-use neuron_model::{Bytes, Policy, PolicyRequest};
+use neuron_model::{Bytes, Policy, PolicyRequest, WorkspaceChoice};
 use neuron_worktree::Limits;
 use serde::Deserialize;
 
@@ -22,6 +22,8 @@ use super::policies::{Choices, PolicyTable};
 pub struct Settings {
     /// The policy of every project that names none.
     policy: Option<String>,
+    /// The workspace of every policy that names none.
+    pub workspace: WorkspaceChoice,
     policies: BTreeMap<String, PolicyTable>,
     projects: BTreeMap<HostPath, PolicyTable>,
     pub retention: RetentionSettings,
@@ -210,7 +212,7 @@ impl Settings {
     /// The policy that a turn gets in the project whose directory passes `is_project`.
     pub(crate) fn policy(&self, request: &PolicyRequest, is_project: impl Fn(&Path) -> bool) -> Answer<Policy> {
         let project = self.projects.iter().find(|(path, _)| is_project(&path.0)).map(|(_, table)| table);
-        Choices { policies: &self.policies, usual: self.policy.as_deref(), project }.resolve(request)
+        Choices { policies: &self.policies, usual: self.policy.as_deref(), workspace: self.workspace, project }.resolve(request)
     }
 
     /// The name of the provider to use, and its settings unless it is an agent's profile. Without a `name`, it is the one

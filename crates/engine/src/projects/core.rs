@@ -25,12 +25,15 @@ use crate::base::settings::Settings;
 use crate::network::relays::Relays;
 use crate::providers::slots::JobSlots;
 use crate::workspaces::Workspaces;
+use crate::workspaces::backends::Backends;
 
 /// What an engine is made of.
 pub struct Options {
     pub store: Arc<Store>,
     /// Provides the workspaces that turns run in.
     pub backend: Arc<dyn Backend>,
+    /// Provides another kind of workspace, for turns that ask for it and where `backend` is not available.
+    pub fallback: Option<Arc<dyn Backend>>,
     pub host: Arc<dyn Host>,
     /// The person's `config.toml`. It is read whenever a setting is needed.
     pub settings: Option<PathBuf>,
@@ -41,7 +44,7 @@ pub struct Options {
 impl Options {
     /// The options for a program that mounts nothing, runs no provider and uses the default settings.
     pub fn new(store: Arc<Store>, backend: Arc<dyn Backend>) -> Self {
-        Self { store, backend, host: Arc::new(NoHost), settings: None, seam: Arc::new(Direct) }
+        Self { store, backend, fallback: None, host: Arc::new(NoHost), settings: None, seam: Arc::new(Direct) }
     }
 }
 
@@ -93,8 +96,8 @@ impl Core {
         &self.options.store
     }
 
-    pub fn backend(&self) -> &dyn Backend {
-        &*self.options.backend
+    pub fn backends(&self) -> Backends {
+        Backends { preferred: self.options.backend.clone(), fallback: self.options.fallback.clone() }
     }
 
     pub fn host(&self) -> &dyn Host {
@@ -156,9 +159,9 @@ impl Core {
 
     /// Makes a project in memory. It is not put into the registry.
     pub fn load_project(&self, registration: Registration) -> Arc<Project> {
-        let Options { store, host, backend, .. } = &self.options;
+        let Options { store, host, .. } = &self.options;
         let (store, host) = (store.clone(), host.clone());
-        let workspaces = Workspaces::new(backend.clone(), registration.id, move || private_dirs(&store, &*host));
+        let workspaces = Workspaces::new(self.backends(), registration.id, move || private_dirs(&store, &*host));
         Arc::new(Project::new(registration, workspaces, self.notifier.clone(), self.links.clone()))
     }
 

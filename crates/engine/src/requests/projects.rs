@@ -174,13 +174,20 @@ fn retire(engine: &Engine, project: &Project, batch: Batch) -> Answer<()> {
         }
         core.host().project_retired(project.id);
         files.workspaces.release_all();
+        let mut workspaces = Vec::new();
+        for thread in files.workspaces.threads()? {
+            workspaces.extend(core.backends().of(project.id, &thread)?.map(|backend| (backend.clone(), thread)));
+        }
         core.store().commit(batch)?;
         project.retire();
         core.projects.remove(project.id);
         engine.reviews.close_all();
-        let workspaces = core.backend().project_directory(project.id);
-        if workspaces.exists() {
-            std::fs::remove_dir_all(&workspaces).at("remove", &workspaces)?;
+        // Only its backend can remove a workspace that has read-only directories.
+        for (backend, thread) in workspaces {
+            backend.erase(project.id, &thread)?;
+        }
+        for dir in core.backends().project_directories(project.id).iter().filter(|dir| dir.exists()) {
+            std::fs::remove_dir_all(dir).at("remove", dir)?;
         }
         Ok(())
     })

@@ -100,8 +100,7 @@ pub fn hide_objects(locked: &mut Locked<'_>, thread: &ThreadName) -> Answer<()> 
         ApiError::new(ErrorCode::Io, format!("git cannot say which of its objects hold hidden files: {error}"))
     })?;
     let workspace = locked.files.workspaces.get(thread)?;
-    objects.iter().for_each(|object| workspace.leave_out(object));
-    Ok(())
+    Ok(objects.iter().try_for_each(|object| workspace.hide(object))?)
 }
 
 /// A warning for each repository whose history has a hidden file. The project's lock is released while git runs.

@@ -116,6 +116,7 @@ pub fn begin(locked: &mut Locked<'_>, request: Begin, processes: Processes, cont
     }
 
     let mut workspace = open_workspace(locked, &turn, &mut thread, &scan, Outside::of(&request))?;
+    turn.origin.workspace = workspace.turn.workspace;
     warn_of_dropped_scratch(&mut thread, &mut turn);
     workspace.turn.warnings.clone_from(&turn.warnings);
     thread.latest = Some(turn.id);

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use neuron_git::{Repository, signs_commits_by_default};
 use neuron_journal::Thread;
-use neuron_model::api::{Begin, SecretPaths, WorkspaceDoc};
-use neuron_model::{Bytes, HomeAccess, Policy, RelPath, ScratchUndo, TmpAccess, Turn};
+use neuron_model::api::{Begin, SecretPaths, TurnDoc, WorkspaceDoc};
+use neuron_model::{Bytes, HomeAccess, Policy, RelPath, ScratchUndo, TmpAccess, Turn, WorkspaceKind};
 use neuron_workspace::{Base, Processes};
 use neuron_worktree::{HiddenPaths, Scan};
 
@@ -90,8 +90,16 @@ pub fn open_workspace(
         thread.unwanted.iter().chain(undos.iter().flat_map(|undo| &undo.lost)).cloned().collect();
     let expected = undos.iter().flat_map(ScratchUndo::cleared).chain(&thread.published).cloned().collect::<Vec<_>>();
     let workspaces = &mut locked.files.workspaces;
-    release_kept_files(locked.journal, &turn.thread, &*workspaces.get(&turn.thread)?)?;
-    let before = ScratchPlaces::of(&*workspaces.get(&turn.thread)?);
+    let mut before = ScratchPlaces::default();
+    if let Some(workspace) = workspaces.existing(&turn.thread)? {
+        release_kept_files(locked.journal, &turn.thread, &*workspace)?;
+        before = ScratchPlaces::of(&*workspace);
+    }
+    let kind = workspaces.choose_kind(&turn.thread, policy.workspace, processes)?;
+    if kind == WorkspaceKind::Copy {
+        // Only a view can take single turns out of its scratch. A copy drops what they wrote whole.
+        unwanted.extend(undos.iter().flat_map(ScratchUndo::paths).cloned());
+    }
     let hidden = HiddenPaths::of(policy);
     unwanted.extend(scratch_to_drop(&hidden, thread, &before.in_project));
     forget_dropped_worktrees(thread, &before.in_project, &unwanted);
@@ -118,10 +126,11 @@ pub fn open_workspace(
     let private =
         locked.core.private_dirs().into_iter().chain(of_editors.into_iter().filter(|dir| !dir.starts_with(root)));
     let description = WorkspaceDoc {
-        turn: turn.clone().into(),
+        turn: TurnDoc { workspace: kind, ..turn.clone().into() },
         project: root.into(),
         view: bytes(&directories.project),
         borrowed: directories.outside.iter().map(|(real, shown)| (bytes(real), bytes(shown))).collect(),
+        originals: directories.originals.iter().map(|(real, path)| (bytes(real), bytes(path))).collect(),
         private: private.map(|dir| bytes(&dir)).collect(),
         unreadable: scan.listing.unreadable(),
         prompt: None,

@@ -132,7 +132,7 @@ fn add_workspaces(
             selection.kept.push((format!("the view of thread {thread}"), references));
             Ok(true)
         })?;
-        let room = disk_usage(&core.backend().directory(project.id, &thread));
+        let room = core.backends().directories(project.id, &thread).iter().map(|dir| disk_usage(dir)).sum::<u64>();
         if stays {
             round.scratch_bytes += room;
         } else {

@@ -7,16 +7,19 @@
 //! - it is idle, and there are many or the engine gives memory back;
 //! - it was opened only to be inspected, it is erased, or its project is taken out of service.
 
+pub mod backends;
+
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
 use neuron_model::api::{Advice, ApiError, ErrorCode, WorkspaceDoc};
-use neuron_model::{ProjectId, RelPath, Result, ScratchUndo, ThreadName};
+use neuron_model::{ProjectId, RelPath, Result, ScratchUndo, ThreadName, WorkspaceChoice, WorkspaceKind};
 use neuron_workspace::{Backend, Base, BeginError, Directories, Processes, Workspace};
 use neuron_worktree::HiddenPaths;
 
+use self::backends::Backends;
 use crate::base::Answer;
 
 /// How many idle workspaces a project keeps open. Scripts may use a new thread for every turn.
@@ -32,7 +35,7 @@ pub enum Writers {
 }
 
 pub struct Workspaces {
-    backend: Arc<dyn Backend>,
+    backends: Backends,
     project: ProjectId,
     /// Lists the directories that no workspace may touch.
     private_dirs: Box<dyn Fn() -> Vec<PathBuf> + Send>,
@@ -62,6 +65,7 @@ struct Open {
     hidden_files: Option<HiddenFiles>,
     files_at_start: FilesAtStart,
     workspace: Arc<dyn Workspace>,
+    kind: WorkspaceKind,
     /// What the client of the latest turn was told.
     description: Option<WorkspaceDoc>,
     last_begun: Instant,
@@ -80,16 +84,16 @@ pub fn cannot_mount(error: std::io::Error) -> ApiError {
 
 impl Workspaces {
     pub fn new(
-        backend: Arc<dyn Backend>,
+        backends: Backends,
         project: ProjectId,
         private_dirs: impl Fn() -> Vec<PathBuf> + Send + 'static,
     ) -> Self {
-        Self { backend, project, private_dirs: Box::new(private_dirs), open: HashMap::new() }
+        Self { backends, project, private_dirs: Box::new(private_dirs), open: HashMap::new() }
     }
 
     /// The threads that have a workspace, open or not.
     pub fn threads(&self) -> Result<Vec<ThreadName>> {
-        self.backend.threads(self.project)
+        self.backends.threads(self.project)
     }
 
     /// The thread's workspace, which is opened or made if need be.
@@ -97,16 +101,55 @@ impl Workspaces {
         if let Some(open) = self.open.get(thread) {
             return Ok(open.workspace.clone());
         }
-        let workspace = self.backend.open(self.project, thread, (self.private_dirs)())?;
+        let backend = self.backends.of(self.project, thread)?.unwrap_or(&self.backends.preferred).clone();
+        self.open_with(&*backend, thread)
+    }
+
+    fn open_with(&mut self, backend: &dyn Backend, thread: &ThreadName) -> Result<Arc<dyn Workspace>> {
+        let workspace = backend.open(self.project, thread, (self.private_dirs)())?;
         let open = Open {
             hidden_files: None,
             files_at_start: FilesAtStart::new(),
             workspace: workspace.clone(),
+            kind: backend.kind(),
             description: None,
             last_begun: Instant::now(),
         };
         self.open.insert(thread.clone(), open);
         Ok(workspace)
+    }
+
+    /// The kind of the thread's workspace. `None` if the thread has none.
+    fn kind(&self, thread: &ThreadName) -> Result<Option<WorkspaceKind>> {
+        match self.open.get(thread) {
+            Some(open) => Ok(Some(open.kind)),
+            None => Ok(self.backends.of(self.project, thread)?.map(|backend| backend.kind())),
+        }
+    }
+
+    /// Sees to it that the thread has a workspace of the kind that `choice` leads to, and returns that kind. A workspace of
+    /// another kind is erased with its scratch, unless processes are using it.
+    pub fn choose_kind(
+        &mut self,
+        thread: &ThreadName,
+        choice: WorkspaceChoice,
+        processes: Processes,
+    ) -> Answer<WorkspaceKind> {
+        let present = self.kind(thread)?;
+        if let Some(kind) = present.filter(|_| processes == Processes::Stopped) {
+            return Ok(kind);
+        }
+        let backend = self.backends.choose(choice)?.clone();
+        if present != Some(backend.kind()) {
+            self.erase(thread)?;
+            self.open_with(&*backend, thread)?;
+        }
+        Ok(backend.kind())
+    }
+
+    /// The thread's workspace, which is opened if need be. `None` if the thread has none.
+    pub fn existing(&mut self, thread: &ThreadName) -> Result<Option<Arc<dyn Workspace>>> {
+        self.kind(thread)?.map(|_| self.get(thread)).transpose()
     }
 
     /// Lets `look` use the thread's workspace, and leaves it open only if it was open before.
@@ -207,7 +250,7 @@ impl Workspaces {
     /// Removes the workspace of a thread in which nothing is running, with its scratch.
     pub fn erase(&mut self, thread: &ThreadName) -> Result<()> {
         self.close(thread);
-        self.backend.erase(self.project, thread)
+        self.backends.of(self.project, thread)?.map_or(Ok(()), |backend| backend.erase(self.project, thread))
     }
 
     /// From now on, no open workspace touches `dir`.

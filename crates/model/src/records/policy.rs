@@ -54,6 +54,29 @@ pub struct Policy {
     pub memory_limit: Option<u64>,
     /// The most processes and threads that a run may have at once.
     pub process_limit: Option<u64>,
+    pub workspace: WorkspaceChoice,
+}
+
+/// How a turn's files are kept.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum WorkspaceKind {
+    /// A copy-on-write view that the daemon serves.
+    #[default]
+    Fuse,
+    /// A real directory in the store.
+    Copy,
+}
+
+/// Which kind of workspace a turn is to get.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum WorkspaceChoice {
+    /// A FUSE view where one can be mounted, and otherwise a copy.
+    #[default]
+    Auto,
+    Fuse,
+    Copy,
 }
 
 /// What a turn can do in the person's home directory.
@@ -136,6 +159,7 @@ impl Policy {
             time_limit: None,
             memory_limit: None,
             process_limit: None,
+            workspace: WorkspaceChoice::Auto,
         }
     }
 
@@ -182,6 +206,8 @@ pub struct PolicyRequest {
     pub time_limit: Option<TimeLimit>,
     pub memory_limit: Option<u64>,
     pub process_limit: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<WorkspaceChoice>,
 }
 
 /// A length of time as the person wrote it, such as `90s` or `1h 30m`.

@@ -10,7 +10,7 @@ use crate::lifecycle::phase::{Phase, PublishMode, Stage};
 use crate::lifecycle::waiting::WaitState;
 use crate::records::git::{Head, KeptRepository, ShownRepository};
 use crate::records::message::Attempt;
-use crate::records::policy::Policy;
+use crate::records::policy::{Policy, WorkspaceKind};
 use crate::records::proposal::{CheckRun, MergedCheck, Proposal};
 use crate::records::reason::{Reason, ReasonCode};
 use crate::records::warning::Warning;
@@ -127,6 +127,11 @@ pub struct Origin {
     pub dropped_outside: Vec<Bytes>,
     #[serde(skip_serializing_if = "is_default")]
     pub shown_git: Vec<ShownRepository>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub workspace: WorkspaceKind,
+    /// Whether the turn ran elsewhere, and came in a turn file.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_imported: bool,
 }
 
 /// A turn's place in the conversation that its agent keeps.

@@ -8,7 +8,7 @@ use std::path::Path;
 use neuron_model::{At, Fault, Result, printable};
 
 /// The format that this version writes. It reads every earlier one.
-pub const FORMAT: u32 = 7;
+pub const FORMAT: u32 = 8;
 
 const PREFIX: &str = "neuron-store format ";
 

@@ -7,7 +7,7 @@ use crate::api::error::ApiError;
 use crate::lifecycle::phase::{Stage, TurnState};
 use crate::records::git::GitWork;
 use crate::records::message::Attempt;
-use crate::records::policy::Policy;
+use crate::records::policy::{Policy, WorkspaceKind};
 use crate::records::proposal::{CheckRun, Resolver, Revision, RevisionCause, WholeFile};
 use crate::records::reason::{OtherChange, Reason};
 use crate::records::turn::{Change, Turn};
@@ -41,6 +41,12 @@ pub struct TurnDoc {
     /// The name of the turn's policy.
     #[serde(default)]
     pub policy: String,
+    /// How the turn's files were kept.
+    #[serde(default)]
+    pub workspace: WorkspaceKind,
+    /// Whether the turn ran elsewhere, and came in a turn file.
+    #[serde(default)]
+    pub imported: bool,
     /// Set if the turn is one of several tries at one task.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attempt: Option<Attempt>,
@@ -140,6 +146,8 @@ impl From<Turn> for TurnDoc {
             scratch: turn.scratch,
             dependencies: turn.proposal.dependencies.into_iter().map(|dir| dir.path).collect(),
             policy: turn.origin.policy.name,
+            workspace: turn.origin.workspace,
+            imported: turn.origin.is_imported,
             attempt: turn.origin.attempt,
             git: turn.git.into_iter().filter(|kept| kept.undescribed_since.is_none()).map(|kept| kept.work).collect(),
             operation: turn.operation,
@@ -215,6 +223,10 @@ pub struct WorkspaceDoc {
     pub view: Bytes,
     /// Directories outside the project, each with the part of the mount that stands in for it.
     pub borrowed: Vec<(Bytes, Bytes)>,
+    /// Each borrowed directory whose stand-in has symbolic links to the person's own files, with the path below which those
+    /// links expect them. Only a copy workspace has any.
+    #[serde(default)]
+    pub originals: Vec<(Bytes, Bytes)>,
     /// Directories of the daemon's and the editors' that a turn must not see.
     pub private: Vec<Bytes>,
     /// Paths that the snapshot could not read.

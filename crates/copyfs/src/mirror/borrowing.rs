@@ -1,0 +1,136 @@
+//! Lists the host's files that a mirror is to have a copy of, or a link to.
+
+use std::path::{Path, PathBuf};
+
+use neuron_model::{Bytes, RelPath};
+use neuron_workspace::HostFiles;
+use rayon::prelude::*;
+use rustix::fs::FileType;
+
+use crate::disk::files::is_dir;
+use crate::disk::tree::{Tree, locate};
+use crate::mirror::model::Source;
+
+pub struct Borrower<'a> {
+    pub host: &'a HostFiles,
+    /// The host's directories that have mirrors of their own.
+    pub mirrored: &'a [PathBuf],
+    /// Directories are listed level by level. At the level that would pass this many entries, they are linked instead.
+    pub most_entries: usize,
+}
+
+impl Borrower<'_> {
+    /// What the host has at and below `top`. `None` if it has nothing to show.
+    pub fn borrow(&self, top: &Path) -> Option<Tree<Source>> {
+        let mut tree = Tree::leaf(self.source(top)?);
+        let mut level = Vec::from_iter(is_listed(&tree.value).then(RelPath::root));
+        let mut count = 0_usize;
+        while !level.is_empty() {
+            let list = |dir: RelPath| (self.host.names(&locate(top, &dir)).ok(), dir);
+            let listed: Vec<_> = level.into_par_iter().map(list).collect();
+            count += listed.iter().map(|(names, _)| names.as_ref().map_or(0, Vec::len)).sum::<usize>();
+            let inspect = |(names, dir): (Option<Vec<Bytes>>, RelPath)| {
+                let host_dir = locate(top, &dir);
+                let is_needed = dir.is_root() || self.mirrored.iter().any(|other| other.starts_with(&host_dir));
+                let found = match names {
+                    None => Listed::Unreadable,
+                    Some(_) if count > self.most_entries && !is_needed => Listed::TooMuch,
+                    Some(names) => Listed::Entries(self.entries(&host_dir, names)),
+                };
+                (dir, found)
+            };
+            level = Vec::new();
+            for (dir, found) in listed.into_par_iter().map(inspect).collect::<Vec<_>>() {
+                let node = tree.at_mut(&dir)?;
+                match found {
+                    Listed::Unreadable => node.value = Source::Unreadable { is_dir: true },
+                    Listed::TooMuch => node.value = Source::Linked(node.value.host_stamp()?),
+                    Listed::Entries(entries) => {
+                        let dirs = entries.iter().filter(|(_, entry)| is_listed(&entry.value));
+                        level.extend(dirs.map(|(name, _)| dir.join(name)));
+                        node.below = entries.into_iter().collect();
+                    }
+                }
+            }
+        }
+        Some(tree)
+    }
+
+    fn entries(&self, dir: &Path, names: Vec<Bytes>) -> Vec<(Bytes, Tree<Source>)> {
+        let entry = |name: Bytes| {
+            let path = dir.join(name.as_path());
+            let is_mirrored = self.mirrored.iter().any(|other| other.as_os_str() == path.as_os_str());
+            Some((name, Tree::leaf(if is_mirrored { Source::MountPoint } else { self.source(&path)? })))
+        };
+        names.into_iter().filter_map(entry).collect()
+    }
+
+    fn source(&self, path: &Path) -> Option<Source> {
+        self.host.stamp(path).map_or(Some(Source::Unreadable { is_dir: false }), |stamp| stamp.map(Source::Borrowed))
+    }
+}
+
+enum Listed {
+    Entries(Vec<(Bytes, Tree<Source>)>),
+    Unreadable,
+    TooMuch,
+}
+
+fn is_listed(source: &Source) -> bool {
+    matches!(source, Source::Borrowed(stamp) if is_dir(stamp))
+}
+
+fn copied_size(source: &Source) -> Option<u64> {
+    match source {
+        Source::Borrowed(stamp) if stamp.kind() == FileType::RegularFile => Some(stamp.size),
+        _ => None,
+    }
+}
+
+/// Has the largest files of `tree` linked, so that the copies of the rest take at most `most_bytes`. The line is drawn at
+/// a power of two, so that it seldom moves between turns.
+pub fn link_largest_files(tree: &mut Tree<Source>, most_bytes: u64) {
+    let mut bytes_by_bits = [0_u64; 65];
+    for size in tree.values().filter_map(copied_size) {
+        let total = &mut bytes_by_bits[bits(size)];
+        *total = total.saturating_add(size);
+    }
+    let mut total = 0_u64;
+    let first_linked = bytes_by_bits.iter().position(|bytes| {
+        total = total.saturating_add(*bytes);
+        total > most_bytes
+    });
+    let Some(first_linked) = first_linked else { return };
+    let mut waiting = vec![tree];
+    while let Some(Tree { value, below }) = waiting.pop() {
+        if let Some(stamp) = value.host_stamp()
+            && copied_size(value).is_some_and(|size| bits(size) >= first_linked)
+        {
+            *value = Source::Linked(stamp);
+        }
+        waiting.extend(below.values_mut());
+    }
+}
+
+fn bits(size: u64) -> usize {
+    (u64::BITS - size.leading_zeros()) as usize
+}
+
+#[test]
+fn what_passes_the_limits_is_linked_except_on_the_way_to_another_mirror() {
+    let dir = tempfile::tempdir().unwrap();
+    for (name, size) in [("small", 10), ("large", 1000), ("a/b/file", 1), ("a/c/project/file", 1)] {
+        let path = dir.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).and_then(|()| std::fs::write(path, vec![0; size])).unwrap();
+    }
+    let (host, mirrored) = (&HostFiles::new(Vec::new()), &[dir.path().join("a/c/project")]);
+    let mut tree = Borrower { host, mirrored, most_entries: 5 }.borrow(dir.path()).unwrap();
+    link_largest_files(&mut tree, 100);
+    let mut found = Vec::new();
+    tree.for_each(&RelPath::root(), &mut |path, tree| match tree.value {
+        Source::Linked(_) => found.push(format!("{path} is linked")),
+        Source::MountPoint => found.push(format!("{path} is empty")),
+        _ => {}
+    });
+    assert_eq!(found, ["a/b is linked", "a/c/project is empty", "large is linked"]);
+}
