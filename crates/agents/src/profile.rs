@@ -10,6 +10,7 @@ use serde::Deserialize;
 use crate::state::{State, StatePath};
 use crate::{SKILL, arguments};
 
+const OWN_DIR: &str = "/run/neuron-store";
 const FILES: &str = "/run/neuron-store/agent";
 const OPENCODE_PLUGIN: &str = include_str!("../opencode-plugin.js");
 
@@ -43,6 +44,17 @@ pub struct Profile {
     trust: Option<Trust>,
     pub state: BTreeMap<String, State>,
     pub acp: Acp,
+    without_mounts: WithoutMounts,
+}
+
+/// What differs in a turn that has no mounts.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct WithoutMounts {
+    /// Pieces of `arguments`, each with the text that takes its place.
+    replace: BTreeMap<String, String>,
+    /// Further variables.
+    environment: BTreeMap<String, String>,
 }
 
 /// How to run the agent so that it speaks the Agent Client Protocol.
@@ -125,6 +137,8 @@ impl Profile {
         }
         self.acp.environment.extend(more.acp.environment);
         self.acp.no_mcp_server_if = more.acp.no_mcp_server_if.or(self.acp.no_mcp_server_if.take());
+        self.without_mounts.replace.extend(more.without_mounts.replace);
+        self.without_mounts.environment.extend(more.without_mounts.environment);
         self.hooks = more.hooks.or(self.hooks);
         self.trust = more.trust.or(self.trust.take());
         // A way to resume belongs with the way to send that it was written for.
@@ -164,7 +178,7 @@ impl Profile {
         let file = |(name, text): (&RelPath, &String)| {
             (
                 Path::new(FILES).join(name.as_path()),
-                text.replace("{skill}", SKILL).replace("{opencode-plugin}", OPENCODE_PLUGIN),
+                with_shipped_texts(text),
             )
         };
         Launch {
@@ -172,6 +186,21 @@ impl Profile {
             environment: unset_among(&self.environment),
             files: self.files.iter().map(file).collect(),
         }
+    }
+
+    /// The profile for a turn that has no mounts, and finds at `own_dir` what others have in `/run/neuron-store`.
+    pub fn without_mounts(mut self, own_dir: &str) -> Self {
+        for (from, to) in &self.without_mounts.replace {
+            self.arguments.iter_mut().for_each(|argument| *argument = argument.replace(from, to));
+        }
+        self.environment.extend(self.without_mounts.environment.clone());
+        self.files.values_mut().for_each(|text| *text = with_shipped_texts(text));
+        let of_states = self.state.values_mut().flat_map(|state| state.files.values_mut());
+        let texts = self.environment.values_mut().chain(self.files.values_mut()).chain(of_states);
+        for text in self.arguments.iter_mut().chain(texts) {
+            *text = text.replace(OWN_DIR, own_dir);
+        }
+        self
     }
 
     /// The further variables for a turn whose commits do not land.
@@ -198,6 +227,10 @@ impl Profile {
     fn is_for(&self, program: &OsString) -> bool {
         Path::new(program).file_name().is_some_and(|name| self.programs.iter().any(|own| **own == *name))
     }
+}
+
+fn with_shipped_texts(text: &str) -> String {
+    text.replace("{skill}", SKILL).replace("{opencode-plugin}", OPENCODE_PLUGIN)
 }
 
 /// The person's own profiles, and their additions to the shipped ones.

@@ -67,6 +67,9 @@ fn run_as_child_process(arguments: &[OsString]) -> Option<u8> {
         [first, rest @ ..] if first == neuron_sandbox::INIT_ARGUMENT => {
             Some(neuron_sandbox::init(rest).unwrap_or_else(|error| fail(&error, exit::NOT_STARTED)))
         }
+        [first, rest @ ..] if first == neuron_sandbox::SUPERVISOR_ARGUMENT => {
+            Some(neuron_sandbox::init_without_namespaces(rest).unwrap_or_else(|error| fail(&error, exit::NOT_STARTED)))
+        }
         [first, host, port] if first == neuron_sandbox::CONNECT_ARGUMENT => {
             Some(connect_through_proxy(host, port).map_or_else(|error| fail(&error, exit::FAILED), |()| exit::DONE))
         }

@@ -9,7 +9,8 @@ use std::time::Duration;
 use neuron_model::api::ForwardedPort;
 use neuron_model::{Destination, Host};
 use neuron_sandbox::Link;
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::io::Interest;
+use tokio::net::{TcpListener, TcpSocket, TcpStream, UnixStream};
 use tokio::task::JoinSet;
 
 use crate::gate::Gate;
@@ -82,6 +83,25 @@ where
     listeners.into_iter().map(accept_from).collect()
 }
 
+/// Has `serve` take each connection that the turn makes to `port` of its loopback.
+fn serve_inside<F>(link: &Link, port: u16, serve: impl Fn(TcpStream) -> F + Clone + Send + 'static) -> io::Result<Listeners>
+where
+    F: Future<Output = ()> + Send + 'static,
+{
+    if !link.shares_network() {
+        return Ok(accept(listen(port, |address| inside_socket(link, address))?.1, serve));
+    }
+    let channel = UnixStream::from_std(link.serve_port(port)?)?;
+    Ok(Listeners::from_iter([async move {
+        while let Ok(stream) = channel.async_io(Interest::READABLE, || Link::accept(&channel)).await {
+            if let Some(Ok(stream)) = stream.map(TcpStream::from_std) {
+                let _ = stream.set_nodelay(true);
+                tokio::spawn(serve(stream));
+            }
+        }
+    }]))
+}
+
 pub struct Ports {
     link: Arc<Link>,
     gate: Arc<Gate>,
@@ -96,8 +116,8 @@ pub struct Ports {
 impl Ports {
     /// Opens the proxy's port.
     pub fn new(link: Arc<Link>, gate: Arc<Gate>, reserved: BTreeSet<u16>) -> io::Result<Self> {
-        let ((_, listeners), for_proxy) = (listen(proxy::PORT, |address| inside_socket(&link, address))?, gate.clone());
-        let _proxy = accept(listeners, move |client| proxy::serve(for_proxy.clone(), client));
+        let for_proxy = gate.clone();
+        let _proxy = serve_inside(&link, proxy::PORT, move |client| proxy::serve(for_proxy.clone(), client))?;
         Ok(Self { link, gate, reserved, _proxy, services: BTreeMap::new(), forwarded: BTreeMap::new() })
     }
 
@@ -109,11 +129,11 @@ impl Ports {
             listeners.shutdown().await;
         }
         for port in wanted {
+            let gate = self.gate.clone();
             if !self.services.contains_key(&port)
-                && let Ok((_, listeners)) = listen(port, |address| inside_socket(&self.link, address))
+                && let Ok(listeners) = serve_inside(&self.link, port, move |client| reach_service(gate.clone(), port, client))
             {
-                let gate = self.gate.clone();
-                self.services.insert(port, accept(listeners, move |client| reach_service(gate.clone(), port, client)));
+                self.services.insert(port, listeners);
             }
         }
     }
@@ -140,6 +160,9 @@ impl Ports {
 
     fn forward(&self, server: SocketAddr) -> Option<(ForwardedPort, Listeners)> {
         let inside = server.port();
+        if self.link.shares_network() {
+            return Some((ForwardedPort { inside, outside: inside }, Listeners::new()));
+        }
         let same = Some(inside).filter(|port| *port >= LOWEST_SAME_PORT && !self.reserved.contains(port));
         let mut bound = same.into_iter().chain([ANY_PORT]).filter_map(|port| listen(port, outside_socket).ok());
         let (outside, listeners) = bound.find(|(port, _)| !self.reserved.contains(port))?;

@@ -12,6 +12,8 @@ pub enum SandboxError {
     Setup(String),
     #[error("{key} cannot be enforced, because no control group can be made: {cause}")]
     Limit { key: &'static str, cause: io::Error },
+    #[error("{what} cannot be enforced without namespaces: {why}")]
+    Unenforceable { what: &'static str, why: String },
     #[error("an earlier turn of this thread has put a link at {}, which the sandbox needs as it is", .0.display())]
     Redirected(PathBuf),
     #[error("cannot allow writes to {}: {why}", path.display())]

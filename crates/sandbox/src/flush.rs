@@ -17,7 +17,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use rustix::fs::{major, minor};
+use rustix::fs::{Mode, OFlags, major, minor};
 
 /// The program must call [`flush_mappings`] for the view in its second argument when this is its first.
 pub const FLUSH_ARGUMENT: &str = "--flush-view";
@@ -31,8 +31,9 @@ const TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Returns once the view has the pages of every mapping that has ended.
 pub fn flush(view: &Path) {
-    // A view that cannot be opened has lost its daemon, which the caller learns when it asks for the capture.
-    if let Ok(directory) = File::open(view) {
+    // A view that cannot be opened has lost its daemon, which the caller learns when it asks for the capture. The mappings of
+    // a copy share their pages with every reader.
+    if let Some(directory) = File::open(view).ok().filter(|directory| is_fuse(directory)) {
         let _ = rustix::fs::syncfs(directory);
     }
     let (start, mut previous) = (Instant::now(), None);
@@ -44,6 +45,29 @@ pub fn flush(view: &Path) {
         }
         previous = Some([begun, answered]);
     }
+}
+
+/// Whether an open directory is a view, and not a copy.
+fn is_fuse(directory: &File) -> bool {
+    rustix::fs::fgetxattr(directory, PROGRESS_ATTRIBUTE, &mut [0_u8; 16]).is_ok()
+}
+
+/// As [`flush_mappings`], for the stopped processes of a turn that sees the workspace at `shown`. The workspace may be a copy.
+/// A store into a mapped page changes a real file's times only if the page was clean, so each mapped file is written back.
+pub(crate) fn flush_turn(view: &Path, shown: &Path, processes: &Path) -> io::Result<()> {
+    if File::open(view).is_ok_and(|directory| is_fuse(&directory)) {
+        return flush_mappings(view, processes);
+    }
+    for name in shared_mappings(processes, |_| true)?.values() {
+        let flags = OFlags::NONBLOCK | OFlags::NOFOLLOW | OFlags::NOCTTY | OFlags::CLOEXEC;
+        // A file that has lost its name will not be captured.
+        if let Ok(path) = Path::new(name).strip_prefix(shown)
+            && let Ok(file) = rustix::fs::open(view.join(path), flags, Mode::empty())
+        {
+            rustix::fs::fdatasync(file)?;
+        }
+    }
+    Ok(())
 }
 
 /// How many writes of cached pages the view has begun, and how many it has answered.
@@ -59,7 +83,8 @@ pub fn flush_mappings(view: &Path, processes: &Path) -> io::Result<()> {
     let mount = view.parent().unwrap_or(view);
     // A view that cannot be reached has lost its daemon, as above.
     let Ok(about) = mount.metadata() else { return Ok(()) };
-    for (node, name) in mapped_files(processes, about.dev())? {
+    let device = format!("{:02x}:{:02x}", major(about.dev()), minor(about.dev()));
+    for (node, name) in shared_mappings(processes, |on_device| on_device == device)? {
         // The name that a file was mapped by may be gone, or belong to another mount namespace.
         sync_file(&mount.join(format!("{NODE_PREFIX}{node}"))).map_err(|error| {
             io::Error::new(error.kind(), format!("cannot write back the mapped file {name}: {error}"))
@@ -88,10 +113,9 @@ fn sync_file(path: &Path) -> io::Result<()> {
     }
 }
 
-/// The inode number and name of each file on `device` that has a shared mapping. A read-only mapping counts, because
+/// The inode number and name of each file that has a shared mapping, and whose device is wanted. A read-only mapping counts, because
 /// it may have been writable earlier.
-fn mapped_files(processes: &Path, device: u64) -> io::Result<BTreeMap<u64, String>> {
-    let device = format!("{:02x}:{:02x}", major(device), minor(device));
+fn shared_mappings(processes: &Path, is_wanted: impl Fn(&str) -> bool) -> io::Result<BTreeMap<u64, String>> {
     let mut files = BTreeMap::new();
     for process in fs::read_dir(processes)? {
         let process = process?;
@@ -101,7 +125,7 @@ fn mapped_files(processes: &Path, device: u64) -> io::Result<BTreeMap<u64, Strin
         for line in String::from_utf8_lossy(&memory_map(&process.path())).lines() {
             if let [_, access, _, on_device, inode, name] = line.splitn(6, ' ').collect::<Vec<_>>()[..]
                 && access.ends_with('s')
-                && on_device == device
+                && is_wanted(on_device)
                 && let Ok(inode) = inode.parse()
             {
                 files.insert(inode, name.trim_start().to_owned());

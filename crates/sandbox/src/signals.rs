@@ -89,8 +89,17 @@ pub struct Signals {
 impl Signals {
     /// Blocks the signals. What `nohup` or a shell has set to be ignored stays so, except for `SIGCHLD`.
     pub fn hold() -> io::Result<Self> {
+        Self::hold_also(&[])
+    }
+
+    /// As [`Self::hold`], and the terminal cannot stop this process for what another of its group does.
+    pub(crate) fn hold_with_stops() -> io::Result<Self> {
+        Self::hold_also(&[libc::SIGTTIN, libc::SIGTTOU])
+    }
+
+    fn hold_also(more: &[c_int]) -> io::Result<Self> {
         reset_child_signal();
-        let set = set_of(RELAYED.into_iter().filter(|&signal| !is_ignored(signal)).chain([SIGCHLD]));
+        let set = set_of(RELAYED.iter().chain(more).copied().filter(|&signal| !is_ignored(signal)).chain([SIGCHLD]));
         mask(SIG_BLOCK, &set);
         // SAFETY: the set is initialised.
         let fd = unsafe { libc::signalfd(-1, &set, libc::SFD_CLOEXEC | libc::SFD_NONBLOCK) };
@@ -139,7 +148,10 @@ impl Signals {
     pub(crate) fn with_ttou_blocked(&self, change: impl FnOnce()) {
         mask(SIG_BLOCK, &set_of([libc::SIGTTOU]));
         change();
-        mask(SIG_UNBLOCK, &set_of([libc::SIGTTOU]));
+        // SAFETY: the set is initialised.
+        if unsafe { libc::sigismember(&self.set, libc::SIGTTOU) } == 0 {
+            mask(SIG_UNBLOCK, &set_of([libc::SIGTTOU]));
+        }
     }
 }
 

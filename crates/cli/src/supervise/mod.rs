@@ -5,6 +5,7 @@ mod checker;
 mod connected;
 pub mod endpoint;
 mod excerpt;
+mod mechanism;
 mod network;
 mod outside;
 pub mod protocol;

@@ -60,7 +60,7 @@ pub struct CheckReply {
 }
 
 pub fn connect() -> Answer<UnixStream> {
-    UnixStream::connect(neuron_sandbox::ENDPOINT_PATH).map_err(|_| {
+    neuron_sandbox::connect_to_endpoint().map_err(|_| {
         ApiError::new(
             ErrorCode::Usage,
             "this works only inside `neuron-store shell`, or an agent that neuron-store runs",

@@ -9,13 +9,14 @@ use std::sync::Arc;
 use neuron_agents::{Guard, Launch, Profile};
 use neuron_daemon::Settings;
 use neuron_model::api::{ApiError, ErrorCode, WorkspaceDoc};
-use neuron_model::{Attempt, Bytes, NetworkAccess, Policy, RelPath, TimeLimit, printable};
+use neuron_model::{Attempt, Bytes, NetworkAccess, Policy, RelPath, TimeLimit, WorkspaceKind, printable};
 use neuron_sandbox::{
     Boundary, Cgroup, Ending, Endpoint, Extras, Job, Limits, SandboxError, Signals, Stdout, check_allowed,
 };
 use parking_lot::Mutex;
 
 use super::cancelling::Deadline;
+use super::mechanism::Enforcement;
 use super::network::{Network, PortNotices, Terminal};
 use super::outside::{existing, hidden};
 use super::secrets::{Variables, paths_to_cover, redacted_files};
@@ -33,6 +34,7 @@ fn sandbox_error(error: SandboxError) -> ApiError {
         SandboxError::Limit { .. } => with_code(ErrorCode::Limit)
             .hint("leave the limit out, or start neuron-store with `systemd-run --user --scope`, which delegates one"),
         SandboxError::Redirected(_) => with_code(ErrorCode::InvalidState).hint("`neuron-store scratch clear` drops it"),
+        SandboxError::Unenforceable { .. } => with_code(ErrorCode::Settings),
         SandboxError::NoBubblewrap | SandboxError::Setup(_) => with_code(ErrorCode::NoSandbox),
     }
 }
@@ -40,6 +42,7 @@ fn sandbox_error(error: SandboxError) -> ApiError {
 /// A sandbox that is ready for its command.
 pub struct Sandbox {
     boundary: Boundary,
+    enforcement: Enforcement,
     stdout_to_stderr: bool,
     /// The name and profile of the agent that the command is, if it is one.
     pub agent: Option<(String, Profile)>,
@@ -66,6 +69,8 @@ pub(super) struct Directories {
     pub borrowed: Vec<(PathBuf, PathBuf)>,
     /// The directories to hide: the daemon's own, and a bound editor's.
     pub private: Vec<PathBuf>,
+    /// Where a run without mounts may keep its files. `None` if `view` is a FUSE view, which is always mounted in place.
+    pub runs: Option<PathBuf>,
 }
 
 /// The agent that `--agent` named, or else the one whose program the command runs.
@@ -105,7 +110,9 @@ impl Sandbox {
         command: &[OsString],
     ) -> Answer<Self> {
         let path = |bytes: &Bytes| bytes.as_path().to_owned();
+        let is_copy = workspace.turn.workspace == WorkspaceKind::Copy;
         let directories = Directories {
+            runs: is_copy.then(|| context.layout.store.join("runs")),
             project: path(&workspace.project),
             view: path(&workspace.view),
             borrowed: workspace.borrowed.iter().map(|(host, stand_in)| (path(host), path(stand_in))).collect(),
@@ -118,11 +125,19 @@ impl Sandbox {
             // Repacking in a turn would copy the whole history into the store, and none of that would land.
             git_settings.extend([("gc.auto", "0"), ("maintenance.auto", "false")]);
         }
+        if is_copy {
+            // A copy has other inode numbers and ctimes than the index knows, so git would read every file.
+            git_settings.extend([("core.checkStat", "minimal"), ("core.trustCtime", "false")]);
+        }
         if workspace.signs_outside {
             git_settings.push(("commit.gpgSign", "false"));
         }
         let mut sandbox =
             Self { policy, cgroup, attempt, git_settings, ..Self::around(context, directories, confinement, command)? };
+        if is_copy {
+            sandbox.enforcement.describe_copy(workspace, &sandbox.boundary);
+        }
+        sandbox.enforcement.check(&sandbox.policy).map_err(sandbox_error)?;
         sandbox.keep_secrets(context, workspace, command);
         sandbox.start_clock();
         Ok(sandbox)
@@ -133,7 +148,8 @@ impl Sandbox {
         let (boundary, home) = (&mut self.boundary, context.home.as_deref());
         boundary.hidden.extend(paths_to_cover(workspace, boundary));
         // The project itself has the hidden files, so its own path shows the view too.
-        if boundary.separate_path && self.policy.hide.iter().any(|entry| !entry.starts_with('/')) {
+        let has_mounts = self.enforcement.run_directory.is_none();
+        if has_mounts && boundary.separate_path && self.policy.hide.iter().any(|entry| !entry.starts_with('/')) {
             boundary.borrowed.push((boundary.project.clone(), boundary.view.clone()));
         }
         self.replaced_files = redacted_files(workspace, home);
@@ -183,7 +199,7 @@ impl Sandbox {
 
     pub(super) fn around(
         context: &Context,
-        Directories { project, view, borrowed, private }: Directories,
+        Directories { project, view, borrowed, private, runs }: Directories,
         confinement: &Confinement,
         command: &[OsString],
     ) -> Answer<Self> {
@@ -196,9 +212,14 @@ impl Sandbox {
         let allowed = wanted.map(|path| check_allowed(&path, &protected)).collect::<Result<Vec<_>, _>>();
         let allowed = allowed.map_err(sandbox_error)?;
 
+        let enforcement = runs.map(|runs| Enforcement::for_directory(&view, &runs)).transpose();
+        let enforcement = enforcement.map_err(sandbox_error)?.unwrap_or_default();
+
         let agent = choose_agent(&settings, confinement.agent.as_deref(), command)?;
-        let agent =
-            agent.map(|(name, profile)| (name, if confinement.speaks_acp { profile.for_acp() } else { profile }));
+        let fit = |(name, profile): (String, Profile)| {
+            Ok((name, enforcement.fit(if confinement.speaks_acp { profile.for_acp() } else { profile })?))
+        };
+        let agent = agent.map(fit).transpose().map_err(sandbox_error)?;
         let mut guard = Guard::default();
         for state in agent.iter().flat_map(|(_, profile)| profile.state.values()) {
             let Some(dir) = state.path.as_ref().and_then(|path| path.resolve(context.home.as_deref())) else {
@@ -228,6 +249,7 @@ impl Sandbox {
         let stdout_to_stderr = context.out.json;
         Ok(Self {
             boundary,
+            enforcement,
             stdout_to_stderr,
             agent,
             guard,
@@ -254,7 +276,13 @@ impl Sandbox {
 
     /// Where the command sees the project.
     pub fn top(&self) -> PathBuf {
-        self.boundary.workdir().to_owned()
+        if self.enforcement.run_directory.is_some() { &self.boundary.view } else { self.boundary.workdir() }.to_owned()
+    }
+
+    /// Where the command finds this program.
+    pub fn program(&self) -> PathBuf {
+        let path = Path::new(neuron_sandbox::PROGRAM_PATH);
+        self.enforcement.run_directory.as_ref().map_or_else(|| path.to_owned(), |run| run.locate(path))
     }
 
     /// The current directory, relative to the project.
@@ -264,7 +292,7 @@ impl Sandbox {
 
     /// Where the command sees the current directory.
     pub fn shown_directory(&self) -> PathBuf {
-        self.boundary.workdir().join(self.below_project()).components().collect()
+        self.top().join(self.below_project()).components().collect()
     }
 
     /// Where the agent's own sandbox may leave mount points.
@@ -315,12 +343,15 @@ impl Sandbox {
         }
         // The proxy's variables come last, since they replace the person's own.
         environment.extend(self.variables.replaced.iter().cloned());
-        environment.extend(self.network.iter().flat_map(Network::variables));
-        files.extend(self.replaced_files.iter().cloned().chain(self.network.as_ref().and_then(Network::files)));
+        let run_directory = self.enforcement.run_directory.as_ref();
+        environment.extend(self.network.iter().flat_map(|network| network.variables(run_directory)));
+        files.extend(self.replaced_files.iter().cloned());
+        files.extend(self.network.as_ref().filter(|_| run_directory.is_none()).and_then(Network::files));
         let extras =
             Extras { read_only: self.guard.read_only.iter().filter(is_shown).cloned().collect(), files, environment };
         let job = Job {
             boundary: &self.boundary,
+            mechanism: self.enforcement.mechanism(),
             extras: &extras,
             command: &command,
             stdout,
@@ -387,6 +418,10 @@ impl Sandbox {
         if self.cgroup.as_ref().is_some_and(Cgroup::has_run_out_of_processes) {
             text += "neuron-store: a process could not be started because of the process limit\n";
         }
+        if !ending.not_kept.is_empty() {
+            let names: Vec<_> = ending.not_kept.iter().map(|name| printable(name.as_encoded_bytes())).collect();
+            text += &format!("neuron-store: written outside the project, and not kept: {}\n", render::several(&names, 10));
+        }
         if !ending.left_running.is_empty() {
             let names: Vec<_> = ending.left_running.iter().map(|name| printable(name)).collect();
             text +=
@@ -399,7 +434,7 @@ impl Sandbox {
 /// Fails if no sandbox could be started from here. Call this before beginning a turn.
 pub fn require_sandbox() -> Answer<()> {
     neuron_client::refuse_inside_turn()?;
-    neuron_sandbox::find_bubblewrap().map(drop).map_err(sandbox_error)
+    neuron_sandbox::check_landlock().or_else(|_| neuron_sandbox::find_bubblewrap().map(drop).map_err(sandbox_error))
 }
 
 /// Keeps signals such as Ctrl-C from ending this process until the result is dropped.

@@ -26,8 +26,8 @@ pub fn run_without_project(context: &Context, confinement: &Confinement, command
     let (empty, stand_ins) = (make_empty()?, caches.iter().map(|_| make_empty()).collect::<Result<Vec<_>, _>>()?);
     let project = empty.path().to_owned();
     let borrowed = caches.iter().zip(&stand_ins).map(|(cache, dir)| (cache.as_path().into(), dir.path().into()));
-    let directories =
-        Directories { view: project.clone(), project, borrowed: borrowed.collect(), private: context.layout.private() };
+    let (private, runs) = (context.layout.private(), Some(parent.clone()));
+    let directories = Directories { view: project.clone(), project, borrowed: borrowed.collect(), private, runs };
     let sandbox = Sandbox::around(context, directories, confinement, command)?;
     // An agent gets its profile only with an endpoint. There is no turn to ask about, so each caller is turned away.
     let turn_away = |endpoint: &Endpoint| while endpoint.accept().is_some() {};
@@ -38,8 +38,9 @@ pub fn run_without_project(context: &Context, confinement: &Confinement, command
 /// after `limit`.
 pub fn run_offline_here(context: &Context, command: &[OsString], limit: Duration) -> Answer<Ending> {
     let (signals, here) = (hold_signals()?, context.cwd.clone());
-    let directories =
-        Directories { view: here.clone(), project: here, borrowed: Vec::new(), private: context.layout.private() };
+    context.layout.make_runtime()?;
+    let (private, runs) = (context.layout.private(), Some(context.layout.runtime.clone()));
+    let directories = Directories { view: here.clone(), project: here, borrowed: Vec::new(), private, runs };
     let confinement = Confinement { no_net: true, agent: Some("none".into()), ..Confinement::default() };
     let mut sandbox = Sandbox::around(context, directories, &confinement, command)?;
     sandbox.forbid_other_writes();

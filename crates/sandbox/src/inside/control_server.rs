@@ -14,7 +14,6 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::inside::freeze::freeze;
 use crate::protocol::control::{self, Kind, Packet};
-use crate::protocol::startup::ENDPOINT_PATH;
 use crate::signals::Signals;
 
 pub struct ControlServer {
@@ -24,10 +23,9 @@ pub struct ControlServer {
 }
 
 impl ControlServer {
-    /// Makes the endpoint's socket, and sends it out over `control`. The socket is made inside the turn, since one made
-    /// outside is shut off.
-    pub fn new(control: OwnedFd) -> io::Result<Self> {
-        let (listener, processes) = (UnixListener::bind(ENDPOINT_PATH)?, File::open("/proc")?);
+    /// Sends the endpoint's socket out over `control`.
+    pub fn new(control: OwnedFd, listener: UnixListener) -> io::Result<Self> {
+        let processes = File::open("/proc")?;
         control::send(&control, Kind::Listening, &[], &[listener.as_fd(), processes.as_fd()])?;
         Ok(Self { control, running: None })
     }

@@ -4,10 +4,11 @@
 //! shells and debuggers notice nothing.
 
 use std::collections::HashSet;
-use std::fs;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, getpid, kill_process};
+
+use crate::inside::processes::{Status, descendants, numbers_in};
 
 /// A process stops only once it leaves the kernel, where a slow disk may keep it.
 const TIMEOUT: Duration = Duration::from_secs(20);
@@ -24,38 +25,21 @@ impl Drop for Stopped {
     }
 }
 
-fn numbers_in(dir: &str) -> impl Iterator<Item = Pid> + use<> {
-    fs::read_dir(dir)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?))
-}
-
-/// A process's or thread's state, and its parent if that is in the turn.
-fn state_and_parent(dir: &str) -> Option<(u8, Option<Pid>)> {
-    let stat = fs::read(format!("{dir}/stat")).ok()?;
-    // The name before these fields may hold anything.
-    let mut fields = str::from_utf8(stat.rsplit(|&b| b == b')').next()?).ok()?.split_ascii_whitespace();
-    Some((fields.next()?.bytes().next()?, Pid::from_raw(fields.next()?.parse().ok()?)))
-}
-
 fn all_threads_are(pid: Pid, states: &[u8]) -> bool {
     let dir = format!("/proc/{pid}/task");
     numbers_in(&dir)
-        .filter_map(|thread| state_and_parent(&format!("{dir}/{thread}")))
-        .all(|(state, _)| states.contains(&state))
+        .filter_map(|thread| Status::read(&format!("{dir}/{thread}")))
+        .all(|status| states.contains(&status.state))
 }
 
 /// Stops every other process of the turn. Only the first process may call this. The error says which process would not
 /// stop.
 pub fn freeze() -> Result<Stopped, String> {
-    let (mut stopped, mut seen, start) = (Stopped::default(), HashSet::from([Pid::INIT]), Instant::now());
+    let (mut stopped, mut seen, start) = (Stopped::default(), HashSet::from([getpid()]), Instant::now());
     loop {
-        let unseen: Vec<_> = numbers_in("/proc").filter(|pid| !seen.contains(pid)).collect();
+        let unseen: Vec<_> = descendants().into_iter().filter(|pid| !seen.contains(pid)).collect();
         let has_stopped_parent = |pid: &&Pid| {
-            state_and_parent(&format!("/proc/{pid}"))
-                .and_then(|(_, parent)| parent)
+            Status::of(**pid).and_then(|status| status.parent)
                 .is_none_or(|parent| seen.contains(&parent))
         };
         let generation: Vec<_> = unseen.iter().filter(has_stopped_parent).copied().collect();

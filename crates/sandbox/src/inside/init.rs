@@ -1,23 +1,18 @@
-//! The first process inside the boundary.
+//! The first process inside the boundary, from when it starts the command until it is the turn's only process.
 
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::{self, Seek, SeekFrom};
-use std::os::fd::{IntoRawFd, OwnedFd, RawFd};
-use std::path::Path;
+use std::io;
+use std::os::fd::OwnedFd;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::io::{Errno, FdFlags, fcntl_setfd};
-use rustix::process::{self, DumpableBehavior, Pid, Signal, WaitOptions};
+use rustix::io::Errno;
+use rustix::process::{self, Pid, Signal, WaitOptions};
 
-use crate::flush::flush;
 use crate::inside::control_server::ControlServer;
-use crate::inside::{confine, link_server};
-use crate::mounts::boundary::STDIN_PATH;
-use crate::mounts::git;
+use crate::inside::processes::{Status, descendants};
 use crate::protocol::channel::{self, Message};
 use crate::signals::{ReceivedSignal, Signals};
 
@@ -37,38 +32,19 @@ enum ProcessGroup {
     Shared,
 }
 
-/// Runs the first process of a turn. The arguments are the descriptors of the channel, of the real standard error, of
-/// an endpoint and of a link, between commas, of which the last two may be empty; the view's path; and the command.
-/// Returns the exit status, or why the boundary could not be completed.
-pub fn init(arguments: &[OsString]) -> io::Result<u8> {
-    let ([descriptors, view, program, arguments @ ..], true) = (arguments, process::getpid().is_init()) else {
-        return Err(io::Error::other("this is only for the first process of a turn"));
-    };
-    let [Some(channel), Some(stderr), control, link] = take_descriptors(descriptors)? else {
-        return Err(Errno::BADF.into());
-    };
-    let signals = Signals::hold()?;
-    // A descriptor of a file outside could be opened again for writing through /proc. One on a read-only mount cannot.
-    let mut stdin = File::open(STDIN_PATH).ok();
-    if let Some(file) = &mut stdin {
-        if let Ok(offset @ 1..) = rustix::fs::tell(io::stdin()) {
-            file.seek(SeekFrom::Start(offset))?;
-        }
-        rustix::stdio::dup2_stdin(file)?;
-    }
-    git::copy_index()?;
-    process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
-    confine::scope()?;
-    confine::forbid_typing()?;
-    let server = control.map(ControlServer::new).transpose()?;
-    link.map(link_server::serve).transpose()?;
-    rustix::stdio::dup2_stderr(stderr)?;
-
-    let wants_own_group = channel::receive(&channel) == Some((Message::Proceed, 1));
+/// Runs the command, ends all that it has left running, and returns its exit status.
+pub fn run_command(
+    program: &OsString,
+    arguments: &[OsString],
+    channel: &OwnedFd,
+    server: Option<ControlServer>,
+    signals: &Signals,
+) -> io::Result<u8> {
+    let wants_own_group = channel::receive(channel) == Some((Message::Proceed, 1));
     let group = if wants_own_group { ProcessGroup::Own } else { ProcessGroup::Shared };
     if group == ProcessGroup::Own {
         process::setpgid(None, None)?;
-        take_terminal(&signals);
+        take_terminal(signals);
     }
     let mut command = Command::new(program);
     signals.unblock_in(command.args(arguments));
@@ -76,78 +52,54 @@ pub fn init(arguments: &[OsString]) -> io::Result<u8> {
     // passed on.
     while signals.next().is_some() {}
     // This is sent first, so that the command cannot have run without the process outside knowing.
-    channel::send(&channel, Message::Starting, 0);
+    channel::send(channel, Message::Starting, 0);
     let status = match command.spawn() {
-        Ok(child) => supervise(Pid::from_child(&child), group, &channel, server, &signals)?,
+        Ok(child) => supervise(Pid::from_child(&child), group, channel, server, signals)?,
         Err(error) => {
             let errno = Errno::from_io_error(&error).unwrap_or(Errno::INVAL);
-            channel::send(&channel, Message::NotStarted, errno.raw_os_error() as u64);
+            channel::send(channel, Message::NotStarted, errno.raw_os_error() as u64);
             if errno == Errno::NOENT { 127 } else { 126 }
         }
     };
 
     for name in names_of_other_processes().into_iter().take(MOST_NAMES) {
         let padded = u128::from_le_bytes(std::array::from_fn(|at| name.get(at).copied().unwrap_or(0)));
-        channel::send(&channel, Message::NameStart, padded as u64);
-        channel::send(&channel, Message::NameEnd, (padded >> 64) as u64);
+        channel::send(channel, Message::NameStart, padded as u64);
+        channel::send(channel, Message::NameEnd, (padded >> 64) as u64);
     }
-    // The write barrier: no writer is left, and what their mappings left in the kernel's cache reaches the view.
     end_other_processes();
-    flush(Path::new(view));
-    if let Some(Ok(offset)) = stdin.map(|mut file| file.stream_position()) {
-        channel::send(&channel, Message::Consumed, offset);
-    }
     Ok(status)
 }
 
 /// The names of the processes that the command has left running, without this program's own helpers.
 fn names_of_other_processes() -> BTreeSet<Vec<u8>> {
-    let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    let others = processes
-        .filter(|entry| entry.file_name().to_str().and_then(|name| name.parse().ok()).is_some_and(|pid: u32| pid > 1));
-    let name_unless_dead = |entry: std::fs::DirEntry| {
-        // The line starts "PID (NAME) STATE", and the name may have any byte in it.
-        let line = std::fs::read(entry.path().join("stat")).ok()?;
-        let (start, end) = (line.iter().position(|&byte| byte == b'(')?, line.iter().rposition(|&byte| byte == b')')?);
-        let name = line.get(start + 1..end)?;
-        (line.get(end + 2) != Some(&b'Z') && name != b"neuron-store").then(|| name.to_vec())
-    };
-    others.filter_map(name_unless_dead).collect()
+    let others = descendants().into_iter().filter_map(Status::of);
+    others.filter(|other| other.state != b'Z' && other.name != b"neuron-store").map(|other| other.name).collect()
 }
 
 /// Returns once this is the only process of the turn.
 fn end_other_processes() {
     loop {
-        // This is `kill(-1)`, which reaches every other process of the namespace.
+        // This is `kill(-1)`, which reaches every other process of the namespace. Without namespaces, the supervisor has it
+        // reach the turn's processes alone.
         let found_any = process::kill_process_group(Pid::INIT, Signal::KILL).is_ok();
-        // Both calls are made each time: a process counts as found until it has been reaped.
-        let reaped_one = process::wait(WaitOptions::empty()).is_ok();
-        if !found_any && !reaped_one {
+        // Both calls are made each time: a process counts as found until it has been reaped. One that the supervisor has
+        // missed may live on, so only a namespace's first process may wait for a child without a limit.
+        let has_children = if process::getpid().is_init() {
+            process::wait(WaitOptions::empty()).is_ok()
+        } else {
+            while let Ok(Some(_)) = process::wait(WaitOptions::NOHANG) {}
+            process::wait(WaitOptions::NOHANG).is_ok()
+        };
+        if !found_any && !has_children {
             return;
         }
     }
 }
 
-/// Returns the named descriptors, and closes every other that could lead to a file. Pipes stay, for process
-/// substitution and make's job server.
-fn take_descriptors(wanted: &OsString) -> io::Result<[Option<OwnedFd>; 4]> {
-    let wanted: Vec<_> =
-        wanted.to_string_lossy().split(',').take(4).map(|number| number.parse::<RawFd>().ok()).collect();
-    let mut taken = [None, None, None, None];
-    for (number, fd, target) in confine::inherited()? {
-        if let Some(place) = wanted.iter().position(|&wanted| wanted == Some(number)) {
-            fcntl_setfd(&fd, FdFlags::CLOEXEC)?;
-            taken[place] = Some(fd);
-        } else if target.starts_with("pipe:") {
-            let _ = fd.into_raw_fd();
-        }
-    }
-    Ok(taken)
-}
-
 fn take_terminal(signals: &Signals) {
     signals.with_ttou_blocked(|| {
-        let _ = rustix::termios::tcsetpgrp(io::stdin(), Pid::INIT);
+        let _ = rustix::termios::tcsetpgrp(io::stdin(), process::getpid());
     });
 }
 
@@ -173,7 +125,7 @@ fn forward_message(
                 take_terminal(signals);
             }
             // Exactly once: a second would wake a program that has meanwhile stopped itself again.
-            if process::getpgid(Some(command)) == Ok(Pid::INIT) {
+            if process::getpgid(Some(command)) == Ok(process::getpid()) {
                 process::kill_current_process_group(Signal::CONT)
             } else {
                 process::kill_process(command, Signal::CONT)

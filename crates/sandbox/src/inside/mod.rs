@@ -3,5 +3,8 @@
 pub mod confine;
 pub mod control_server;
 pub mod freeze;
-pub mod init;
+mod init;
 mod link_server;
+pub mod processes;
+pub mod setup;
+pub mod caller;

@@ -26,9 +26,14 @@ impl Arguments {
 
     /// Shows an empty directory or file in the place of `path`, if that exists.
     pub fn hide(&mut self, path: &Path) {
+        self.hide_as(path, path);
+    }
+
+    /// As [`Self::hide`], where the turn has `path` at `shown`.
+    pub fn hide_as(&mut self, path: &Path, shown: &Path) {
         match path.metadata() {
-            Ok(found) if found.is_dir() => self.add("--tmpfs", [path]),
-            Ok(_) => self.add("--ro-bind", [Path::new("/dev/null"), path]),
+            Ok(found) if found.is_dir() => self.add("--tmpfs", [shown]),
+            Ok(_) => self.add("--ro-bind", [Path::new("/dev/null"), shown]),
             Err(_) => {}
         }
     }

@@ -4,14 +4,11 @@ use std::path::{Path, PathBuf};
 
 use crate::error::SandboxError;
 
+/// Where a turn finds this program's own files.
+pub const OWN_DIR: &str = "/run/neuron-store";
 pub const INIT_PATH: &str = "/run/neuron-store/init";
 pub const STDIN_PATH: &str = "/run/neuron-store/stdin";
 const SEPARATE_PATH: &str = "/run/neuron-store/project";
-
-/// Whether this process runs behind the boundary.
-pub fn is_inside_turn() -> bool {
-    is_turn_root(Path::new("/"))
-}
 
 /// Whether `root` is the root directory of a process behind the boundary.
 pub fn is_turn_root(root: &Path) -> bool {
@@ -41,7 +38,7 @@ pub struct Boundary {
 pub fn check_allowed(path: &Path, protected: &[&Path]) -> Result<PathBuf, SandboxError> {
     let refuse = |why: String| SandboxError::Allow { path: path.to_owned(), why };
     let real = path.canonicalize().map_err(|error| refuse(error.to_string()))?;
-    let mut forbidden = protected.iter().copied().chain(["/proc", "/sys", "/run/neuron-store"].map(Path::new));
+    let mut forbidden = protected.iter().copied().chain(["/proc", "/sys", OWN_DIR].map(Path::new));
     match forbidden.find(|other| real.starts_with(other) || other.starts_with(&real)) {
         Some(other) => Err(refuse(format!("it overlaps {}", other.display()))),
         None => Ok(real),

@@ -55,6 +55,11 @@ impl Extras {
 pub fn offer_program(arguments: &mut Arguments) -> OsString {
     let program = Path::new(PROGRAM_PATH);
     arguments.add("--symlink", [Path::new(INIT_PATH), program]);
+    path_with(program)
+}
+
+/// This process's `PATH`, with the directory of `program` first.
+pub fn path_with(program: &Path) -> OsString {
     let mut path = OsString::from(program.parent().unwrap_or(program));
     path.push(":");
     path.push(env::var_os("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin".into()));

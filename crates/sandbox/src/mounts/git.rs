@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use crate::mounts::arguments::Arguments;
 use crate::mounts::boundary::Boundary;
 
-const INDEX_VARIABLE: &str = "GIT_INDEX_FILE";
+pub const INDEX_VARIABLE: &str = "GIT_INDEX_FILE";
 const INDEX_DIRECTORY: &str = "/run/neuron-store/git";
 /// Where the turn's first process finds the index that it is to copy.
 const ORIGINAL_INDEX: &str = "/run/neuron-store/git/original";
@@ -108,14 +108,33 @@ fn replace_index(index: &Path, arguments: &mut Arguments) -> io::Result<()> {
 
 /// Makes the copy that [`redirect_variables`] has arranged for, if any. The turn's first process calls this.
 pub fn copy_index() -> io::Result<()> {
+    if Path::new(ORIGINAL_INDEX).exists() { copy(ORIGINAL_INDEX.as_ref(), COPIED_INDEX.as_ref()) } else { Ok(()) }
+}
+
+fn copy(original: &Path, to: &Path) -> io::Result<()> {
     let copy = || {
-        let (mut original, mut copy) = (File::open(ORIGINAL_INDEX)?, File::create_new(COPIED_INDEX)?);
+        let (mut original, mut copy) = (File::open(original)?, File::create_new(to)?);
         io::copy(&mut original, &mut copy)?;
         // Git reads a file again if it is as new as the index. With a later time, it could overlook an edit.
         copy.set_modified(original.metadata()?.modified()?)
     };
-    if !Path::new(ORIGINAL_INDEX).exists() {
-        return Ok(());
-    }
     copy().map_err(|error| io::Error::new(error.kind(), format!("cannot copy the index in {INDEX_VARIABLE}: {error}")))
+}
+
+/// The index that a turn without mounts is to use, if its variable cannot simply follow the project. A copy is made at `place`.
+pub fn index_without_mounts(boundary: &Boundary, place: &Path) -> io::Result<Option<PathBuf>> {
+    let Some(mut index) = variable(INDEX_VARIABLE).map(|index| top_of_work_tree(&boundary.cwd).join(index)) else {
+        return Ok(None);
+    };
+    if is_repositorys_own(boundary, &index) {
+        return Ok(None);
+    }
+    if !index.exists() && index.extension().is_some_and(|extension| extension == "lock") {
+        // The commit is over, and the repository's own index holds the result.
+        index.set_file_name("index");
+    }
+    if index.exists() {
+        copy(&index, place)?;
+    }
+    Ok(Some(place.to_owned()))
 }

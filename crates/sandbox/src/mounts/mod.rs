@@ -9,3 +9,4 @@ pub mod layout;
 pub mod places;
 pub mod private;
 pub mod ssh;
+pub mod command;

@@ -8,14 +8,12 @@ use std::{env, fs};
 use neuron_paths::{LinkTrace, trace_links};
 
 use crate::mounts::arguments::Arguments;
-use crate::mounts::boundary::Boundary;
+use crate::mounts::boundary::{Boundary, OWN_DIR};
 
 const ALWAYS_PRIVATE: [&str; 3] = ["/tmp", "/var/tmp", "/run"];
 /// Name resolution and programs that some distributions keep below `/run`.
 const SYSTEM_PATHS: [&str; 5] =
     ["/etc/resolv.conf", "/etc/hosts", "/run/current-system", "/run/booted-system", "/run/opengl-driver"];
-/// Where a turn finds this program's own files.
-const RESERVED: &str = "/run/neuron-store";
 
 /// The directories that start empty in a turn. All are canonical.
 pub struct PrivateDirectories<'a> {
@@ -60,7 +58,7 @@ impl<'a> PrivateDirectories<'a> {
         let directories = if is_in_home { &self.in_home } else { &self.elsewhere };
         directories.iter().any(|dir| path.starts_with(dir))
             && !path.starts_with(&self.boundary.project)
-            && !path.starts_with(RESERVED)
+            && !path.starts_with(OWN_DIR)
     }
 
     /// Whether `path` is a file or directory that can be shown without undoing an earlier mount. A private directory
@@ -75,6 +73,15 @@ impl<'a> PrivateDirectories<'a> {
     /// Links are made again rather than mounted over, and every destination is canonical. Older versions of
     /// bubblewrap cannot mount on a path that leads through an absolute link such as `/var/run`.
     pub fn add_exceptions(&self, wanted: &[PathBuf], arguments: &mut Arguments) {
+        self.exceptions(wanted).add_to(arguments);
+    }
+
+    /// The files and directories that [`Self::add_exceptions`] shows.
+    pub fn shown(&self, wanted: &[PathBuf]) -> BTreeSet<PathBuf> {
+        self.exceptions(wanted).shown
+    }
+
+    fn exceptions(&self, wanted: &[PathBuf]) -> Exceptions {
         let mut exceptions = Exceptions::default();
         for path in SYSTEM_PATHS.map(Path::new).into_iter().chain(wanted.iter().map(PathBuf::as_path)) {
             self.follow(path, &mut exceptions);
@@ -82,7 +89,7 @@ impl<'a> PrivateDirectories<'a> {
         for dir in env::split_paths(&env::var_os("PATH").unwrap_or_default()).filter(|dir| dir.is_absolute()) {
             self.follow_to_programs(&dir, &mut exceptions);
         }
-        exceptions.add_to(arguments);
+        exceptions
     }
 
     /// As [`Self::follow`], for a directory on `PATH`.

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use crate::mounts::arguments::Arguments;
 use crate::mounts::boundary::INIT_PATH;
 use crate::mounts::glob::glob;
-use crate::protocol::startup::CONNECT_ARGUMENT;
+use crate::protocol::startup::{CONNECT_ARGUMENT, RUN_VARIABLE};
 
 const SYSTEM_DIRECTORY: &str = "/etc/ssh";
 
@@ -22,6 +22,11 @@ pub fn ssh_through_proxy() -> Option<(PathBuf, String)> {
     let own = String::from_utf8_lossy(&fs::read(&file).ok()?).into_owned();
     let command = format!("{INIT_PATH} {CONNECT_ARGUMENT} '%h' %p");
     Some((file, format!("{own}\nMatch !host localhost,127.0.0.1,::1\n    ProxyCommand {command}\n")))
+}
+
+/// The command that has git's `ssh` go through the proxy, for a turn whose configuration of `ssh` cannot be replaced.
+pub fn ssh_command_through_proxy() -> String {
+    format!(r#"ssh -o "ProxyCommand='${RUN_VARIABLE}/bin/neuron-store' {CONNECT_ARGUMENT} '%h' %p""#)
 }
 
 /// Shows a copy over each of root's files whose owner `ssh` checks.

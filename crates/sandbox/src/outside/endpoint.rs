@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rustix::event::{PollFd, PollFlags, poll};
 
-use crate::flush::flush_mappings;
+use crate::flush::flush_turn;
 use crate::protocol::control::{self, Kind};
 
 pub struct Endpoint {
@@ -19,6 +19,8 @@ pub struct Endpoint {
     processes: OwnedFd,
     /// The view's path outside the turn.
     view: PathBuf,
+    /// The view's path in the turn.
+    shown: PathBuf,
     /// Locked while an order is sent, and while the turn is frozen, when the first process takes no other order.
     ordering: Mutex<()>,
     executing: Mutex<()>,
@@ -42,10 +44,10 @@ fn ended() -> io::Error {
 
 impl Endpoint {
     /// Waits for the first process to send the socket. `None` if the boundary was never completed.
-    pub(crate) fn new(control: OwnedFd, view: &Path) -> Option<Self> {
+    pub(crate) fn new(control: OwnedFd, view: &Path, shown: &Path) -> Option<Self> {
         let [listener, processes] = control::receive(&control)?.descriptors.try_into().ok()?;
-        let (listener, view) = (listener.into(), view.to_owned());
-        Some(Self { control, listener, processes, view, ordering: Mutex::default(), executing: Mutex::default() })
+        let (listener, view, shown) = (listener.into(), view.to_owned(), shown.to_owned());
+        Some(Self { control, listener, processes, view, shown, ordering: Mutex::default(), executing: Mutex::default() })
     }
 
     /// The next caller, or `None` once the command has ended.
@@ -73,7 +75,8 @@ impl Endpoint {
         let frozen = Frozen { control: &self.control, _ordering };
         // This is done from outside the turn, because the first process may not read the memory map of a process that
         // forbids debugging.
-        flush_mappings(&self.view, Path::new(&format!("/proc/self/fd/{}", self.processes.as_raw_fd())))?;
+        let processes = PathBuf::from(format!("/proc/self/fd/{}", self.processes.as_raw_fd()));
+        flush_turn(&self.view, &self.shown, &processes)?;
         Ok(frozen)
     }
 

@@ -1,4 +1,4 @@
-//! Starts bubblewrap, and stands between the turn and the person's shell until it ends.
+//! Starts a turn's first process, and stands between the turn and the person's shell until it ends.
 //!
 //! In a pipeline or script the turn stays in our process group, so that the rest of the job keeps the terminal. With
 //! the terminal to itself it gets a group of its own, because a shell cannot do job control from a group that has no
@@ -9,27 +9,25 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 
-use neuron_paths::find_program;
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::fs::{FileType, OFlags, SeekFrom, fcntl_getfl, fstat};
+use rustix::fs::SeekFrom;
 use rustix::process::{Signal, getpgrp, kill_current_process_group};
 use rustix::termios::{tcgetpgrp, tcsetpgrp};
 
 use crate::error::SandboxError;
-use crate::mounts::boundary::{Boundary, INIT_PATH, STDIN_PATH};
-use crate::mounts::extras::{Extras, offer_program};
-use crate::mounts::layout::FIXED;
+use crate::mounts::boundary::Boundary;
+use crate::mounts::command::{Bubblewrap, CopyMounts};
+use crate::mounts::extras::Extras;
 use crate::outside::cgroup::Cgroup;
 use crate::outside::endpoint::Endpoint;
 use crate::outside::link::Link;
 use crate::outside::timer::Timer;
 use crate::protocol::channel::{self, Message};
-use crate::protocol::startup::INIT_ARGUMENT;
 use crate::signals::{Signals, has_terminal};
+use crate::unmounted::{Options, Prepared};
 
 /// How often bubblewrap is started. It fails if a mount disappears while it copies the mount table, as another turn's
 /// may. Only a failure before the command has started is tried again.
@@ -53,17 +51,8 @@ pub struct Ending {
     pub timed_out: bool,
     /// The names of the processes that the command left running, and that were ended with it.
     pub left_running: Vec<Vec<u8>>,
-}
-
-pub fn find_bubblewrap() -> Result<PathBuf, SandboxError> {
-    find_program("bwrap").ok_or(SandboxError::NoBubblewrap)
-}
-
-/// Tries whether bubblewrap can make the namespaces that a turn needs.
-pub fn try_namespaces() -> Result<(), SandboxError> {
-    let output = Command::new(find_bubblewrap()?).args(FIXED.split(' ')).arg("true").output()?;
-    let message = || SandboxError::Setup(String::from_utf8_lossy(output.stderr.trim_ascii()).into());
-    if output.status.success() { Ok(()) } else { Err(message()) }
+    /// The names of the files that a command without mounts made outside the project, and that could not be kept.
+    pub not_kept: Vec<OsString>,
 }
 
 /// Where a command's standard output goes.
@@ -85,10 +74,20 @@ pub struct Limits<'a> {
     pub cgroup: Option<&'a Cgroup>,
 }
 
+/// What enforces a boundary.
+#[derive(Clone, Copy)]
+pub enum Mechanism<'a> {
+    /// Bubblewrap's namespaces and mounts.
+    Namespaces(CopyMounts<'a>),
+    /// Landlock and seccomp. The command runs at the workspace's own path, which must be a real directory.
+    Landlock(Options<'a>),
+}
+
 /// A command to run behind a boundary.
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
     pub boundary: &'a Boundary,
+    pub mechanism: Mechanism<'a>,
     pub extras: &'a Extras,
     pub command: &'a [OsString],
     pub stdout: Stdout<'a>,
@@ -106,21 +105,27 @@ impl Job<'_> {
     /// command started has ended and the view has been flushed.
     pub fn run(self, signals: &Signals) -> Result<Ending, SandboxError> {
         let terminal = File::open("/dev/tty").ok().filter(|terminal| has_terminal(terminal));
+        let prepared = match self.mechanism {
+            Mechanism::Landlock(options) => Some(Prepared::new(self.boundary, self.extras, options)?),
+            Mechanism::Namespaces(_) => None,
+        };
+        let (view, is_unmounted) = (&self.boundary.view, prepared.is_some());
+        let shown = if is_unmounted { view } else { self.boundary.workdir() };
         // The thread inherits the held signals.
         let once = || {
             std::thread::scope(|scope| {
                 let connect = |serve| {
                     let (outer, inner) = channel::pair()?;
                     std::thread::Builder::new()
-                        .spawn_scoped(scope, move || Endpoint::new(outer, &self.boundary.view).map(serve))?;
+                        .spawn_scoped(scope, move || Endpoint::new(outer, view, shown).map(serve))?;
                     Ok::<_, io::Error>(inner)
                 };
                 let link = |relay| {
                     let (outer, inner) = channel::pair()?;
-                    std::thread::Builder::new().spawn_scoped(scope, move || Link::new(outer).map(relay))?;
+                    std::thread::Builder::new().spawn_scoped(scope, move || Link::new(outer, is_unmounted).map(relay))?;
                     Ok::<_, io::Error>(inner)
                 };
-                attempt(self, signals, self.serve.map(connect).transpose()?, self.relay.map(link).transpose()?)
+                attempt(self, prepared.as_ref(), signals, self.serve.map(connect).transpose()?, self.relay.map(link).transpose()?)
             })
         };
         let mut outcome = once();
@@ -139,7 +144,7 @@ impl Job<'_> {
                 });
             }
         }
-        outcome
+        outcome.map(|ending| Ending { not_kept: prepared.map(Prepared::finish).unwrap_or_default(), ..ending })
     }
 }
 
@@ -163,13 +168,15 @@ pub fn run_attended(
     serve: Option<&(dyn Fn(Endpoint) + Sync)>,
 ) -> Result<Ending, SandboxError> {
     let stdout = if stdout_to_stderr { Stdout::ToStderr } else { Stdout::Inherit };
-    Job { boundary, extras, command, stdout, limits: Limits::default(), serve, relay: None, dropped_variables: &[] }
+    let (mechanism, limits) = (Mechanism::Namespaces(CopyMounts::default()), Limits::default());
+    Job { boundary, mechanism, extras, command, stdout, limits, serve, relay: None, dropped_variables: &[] }
         .run(signals)
 }
 
-/// Starts bubblewrap once, and waits for it. An error means that the command has not started and never will.
+/// Starts the first process once, and waits for it. An error means that the command has not started and never will.
 fn attempt(
     job: Job<'_>,
+    prepared: Option<&Prepared>,
     signals: &Signals,
     control: Option<OwnedFd>,
     link: Option<OwnedFd>,
@@ -186,47 +193,40 @@ fn attempt(
         duplicate(control.as_ref().map(AsFd::as_fd))?,
         duplicate(link.as_ref().map(AsFd::as_fd))?,
     ];
-    drop((inner, link));
+    let has_endpoint = control.is_some();
+    drop((inner, control, link));
     channel::send(&outer, Message::Proceed, (has_our_input && is_foreground() && io::stdout().is_terminal()).into());
 
-    let mut arguments = boundary.arguments()?;
-    arguments.add("--ro-bind", [&std::env::current_exe()?, Path::new(INIT_PATH)]);
-    if let Some(file) = stdin_file().filter(|_| has_our_input) {
-        arguments.add("--ro-bind", [&file, Path::new(STDIN_PATH)]);
-    }
-    extras.add_to(&mut arguments, boundary.workdir())?;
-    boundary.refuse_redirected_mounts(&arguments)?;
-    let mut bubblewrap = Command::new(find_bubblewrap()?);
-    if let Some(control) = control {
-        // Bubblewrap inherits the duplicate.
-        drop(control);
-        bubblewrap.env("PATH", offer_program(&mut arguments));
-    }
-    for name in job.dropped_variables {
-        bubblewrap.env_remove(name);
-    }
-    bubblewrap.envs(extras.environment.iter().cloned());
-    bubblewrap.args(&arguments.words).args(["--", INIT_PATH, INIT_ARGUMENT]);
     let numbers: Vec<_> =
         inherited.iter().map(|fd| fd.as_ref().map_or(String::new(), |fd| fd.as_raw_fd().to_string())).collect();
-    bubblewrap.arg(numbers.join(",")).arg(boundary.workdir()).args(command);
+    let (mut first, further) = match prepared {
+        Some(prepared) => prepared.command(&numbers.join(","), command)?,
+        None => {
+            let copy = if let Mechanism::Namespaces(copy) = job.mechanism { copy } else { CopyMounts::default() };
+            Bubblewrap { boundary, extras, copy, has_our_input, has_endpoint }.command(&numbers.join(","), command)?
+        }
+    };
+    for name in job.dropped_variables {
+        first.env_remove(name);
+    }
+    first.envs(extras.environment.iter().cloned());
     match stdout {
         Stdout::Inherit => {}
         Stdout::ToStderr => {
-            bubblewrap.stdout(io::stderr());
+            first.stdout(io::stderr());
         }
         Stdout::Detached(output) => {
-            bubblewrap.stdin(Stdio::null()).stdout(output.try_clone_to_owned()?);
+            first.stdin(Stdio::null()).stdout(output.try_clone_to_owned()?);
         }
         Stdout::Connected(socket) => {
-            bubblewrap.stdin(socket.try_clone_to_owned()?).stdout(socket.try_clone_to_owned()?);
+            first.stdin(socket.try_clone_to_owned()?).stdout(socket.try_clone_to_owned()?);
         }
     }
     if let Some(cgroup) = limits.cgroup {
-        cgroup.confine(&mut bubblewrap)?;
+        cgroup.confine(&mut first)?;
     }
-    let mut child = bubblewrap.stderr(Stdio::piped()).spawn()?;
-    drop((inherited, arguments, bubblewrap));
+    let mut child = first.stderr(Stdio::piped()).spawn()?;
+    drop((inherited, further, first));
 
     let ending = relay(&outer, signals, limits.timer);
     // If the relay has failed, this ends the command.
@@ -241,21 +241,13 @@ fn attempt(
             Ok(Ending { status: status.code().or(status.signal().map(|n| 128 + n)).unwrap_or(1), ..ending })
         }
         (Some(ending), Err(_)) => Ok(Ending { status: 1, cut_off: true, ..ending }),
-        (None, status) if message.is_empty() => Err(SandboxError::Setup(format!("bubblewrap ended with {}", status?))),
+        (None, status) if message.is_empty() => Err(SandboxError::Setup(format!("its first process ended with {}", status?))),
         (None, _) => Err(SandboxError::Setup(String::from_utf8_lossy(message.trim_ascii()).into())),
     }
 }
 
 fn is_foreground() -> bool {
     has_terminal(io::stdin())
-}
-
-/// The file or directory that standard input reads, if it is one that has a name.
-fn stdin_file() -> Option<PathBuf> {
-    let stat = fstat(io::stdin()).ok().filter(|stat| stat.st_nlink > 0)?;
-    let is_file = matches!(FileType::from_raw_mode(stat.st_mode), FileType::RegularFile | FileType::Directory);
-    let read_only = !fcntl_getfl(io::stdin()).ok()?.intersects(OFlags::WRONLY | OFlags::RDWR);
-    (is_file && read_only).then(|| std::fs::read_link("/proc/self/fd/0").ok()).flatten()
 }
 
 fn name_part(padded: u64) -> impl Iterator<Item = u8> {

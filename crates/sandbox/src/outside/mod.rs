@@ -6,5 +6,4 @@ pub mod foreground;
 pub mod launch;
 pub mod link;
 pub mod peers;
-mod tcp_table;
 pub mod timer;

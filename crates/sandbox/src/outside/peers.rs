@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use rustix::fs::{MemfdFlags, memfd_create};
 
 use crate::mounts::boundary::INIT_PATH;
-use crate::outside::tcp_table::{self, TABLES};
+use crate::protocol::tcp_table::{self, TABLES};
 
 /// The name of a file in memory that every relay keeps open.
 const RELAY_MARK: &str = "neuron-store-relay";

@@ -31,9 +31,15 @@ pub enum Kind {
     SshAgentSocket,
     /// Lets the turn's command start.
     Start,
+    /// In a turn without a network namespace: connections to the port in the bytes are to be sent over the descriptor.
+    ServePort,
+    /// Sent over such a descriptor, with the far end of a new connection.
+    Connection,
+    /// Asks which sockets such a turn listens on. The answer has the same kind, and their inodes.
+    Listeners,
 }
 
-const ALL: [Kind; 10] = [
+const ALL: [Kind; 13] = [
     Kind::Listening,
     Kind::Freeze,
     Kind::Frozen,
@@ -44,6 +50,9 @@ const ALL: [Kind; 10] = [
     Kind::Ipv6Socket,
     Kind::SshAgentSocket,
     Kind::Start,
+    Kind::ServePort,
+    Kind::Connection,
+    Kind::Listeners,
 ];
 
 pub struct Packet {
@@ -62,14 +71,18 @@ pub fn send(control: impl AsFd, kind: Kind, bytes: &[u8], descriptors: &[Borrowe
 
 /// The next packet. `None` once the peer is gone.
 pub fn receive(control: impl AsFd) -> Option<Packet> {
+    try_receive(control).ok()
+}
+
+pub fn try_receive(control: impl AsFd) -> io::Result<Packet> {
     let (mut bytes, mut room) = (vec![0; 1 + LONGEST], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))]);
     let mut attached = RecvAncillaryBuffer::new(&mut room);
     let receive = || recvmsg(&control, &mut [IoSliceMut::new(&mut bytes)], &mut attached, RecvFlags::CMSG_CLOEXEC);
-    let len = rustix::io::retry_on_intr(receive).ok()?.bytes;
+    let len = rustix::io::retry_on_intr(receive)?.bytes;
     let rights = |message| if let RecvAncillaryMessage::ScmRights(rights) = message { Some(rights) } else { None };
-    let (&kind, bytes) = bytes[..len].split_first()?;
-    Some(Packet {
-        kind: *ALL.get(usize::from(kind))?,
+    let (&kind, bytes) = bytes[..len].split_first().ok_or(io::ErrorKind::BrokenPipe)?;
+    Ok(Packet {
+        kind: *ALL.get(usize::from(kind)).ok_or(io::ErrorKind::InvalidData)?,
         bytes: bytes.to_vec(),
         descriptors: attached.drain().filter_map(rights).flatten().collect(),
     })

@@ -3,3 +3,4 @@
 pub mod channel;
 pub mod control;
 pub mod startup;
+pub mod tcp_table;

@@ -1,7 +1,7 @@
 //! Works out a command's network from its policy, its agent and the person's own tools.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use neuron_agents::Profile;
 use neuron_daemon::Layout;
@@ -9,7 +9,7 @@ use neuron_git::Repository;
 use neuron_model::api::{Place, WorkspaceDoc};
 use neuron_model::{HostRule, NetworkAccess, ThreadName, TurnId};
 use neuron_network::{Permissions, Registries, base_urls, destination_of_remote, proxy_variables, urls_after};
-use neuron_sandbox::{SSH_AGENT_PATH, ssh_through_proxy};
+use neuron_sandbox::{RunDirectory, SSH_AGENT_NAME, SSH_AGENT_PATH, ssh_command_through_proxy, ssh_through_proxy};
 use parking_lot::Mutex;
 
 use crate::context::Context;
@@ -92,12 +92,20 @@ impl Network {
     }
 
     /// The variables that lead the command's programs to the relay.
-    pub fn variables(&self) -> Vec<(String, OsString)> {
-        let proxy =
-            proxy_variables().into_iter().filter(|_| self.is_private()).map(|(name, value)| (name, value.into()));
-        proxy
-            .chain(self.ssh_agent.as_ref().map(|_| ("SSH_AUTH_SOCK".into(), Path::new(SSH_AGENT_PATH).into())))
-            .collect()
+    pub fn variables(&self, without_mounts: Option<&RunDirectory>) -> Vec<(String, OsString)> {
+        let mut variables = Vec::new();
+        if self.is_private() {
+            variables.extend(proxy_variables().into_iter().map(|(name, value)| (name, value.into())));
+        }
+        let has_own_ssh = ["GIT_SSH_COMMAND", "GIT_SSH"].iter().any(|name| std::env::var_os(name).is_some());
+        if self.is_private() && without_mounts.is_some() && !has_own_ssh {
+            variables.push(("GIT_SSH_COMMAND".into(), ssh_command_through_proxy().into()));
+        }
+        if self.ssh_agent.is_some() {
+            let socket = without_mounts.map_or(SSH_AGENT_PATH.into(), |run| run.path().join(SSH_AGENT_NAME));
+            variables.push(("SSH_AUTH_SOCK".into(), socket.into()));
+        }
+        variables
     }
 
     /// The files that do the same for programs which take no such variable.

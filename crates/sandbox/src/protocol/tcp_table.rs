@@ -36,3 +36,8 @@ pub fn read(table: File) -> impl Iterator<Item = TcpSocket> {
         Some(TcpSocket { local, remote, is_listening, user: user.parse().ok()?, inode: inode.parse().ok()? })
     })
 }
+
+/// The sockets of one table that listen.
+pub fn listening(table: File) -> impl Iterator<Item = TcpSocket> {
+    read(table).take_while(|socket| socket.is_listening)
+}

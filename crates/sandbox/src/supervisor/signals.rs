@@ -1,0 +1,37 @@
+//! Lets a turn signal, and set the limits of, its own processes alone. Its first process is not among them.
+
+use rustix::io::{Errno, Result};
+use rustix::process::{Pid, getpgid};
+
+use super::kernel::{self, Call, Reply};
+use crate::inside::processes::{descendants, is_descendant};
+
+pub fn check(call: &Call) -> Result<Reply> {
+    let target = call.int(if call.number == libc::SYS_fcntl { 2 } else { 0 });
+    match Pid::from_raw(target.max(0)) {
+        Some(process) => match is_descendant(process) {
+            Some(true) => Ok(Reply::Continue),
+            Some(false) => Err(Errno::PERM),
+            None => Err(Errno::SRCH),
+        },
+        None if call.number == libc::SYS_kill => signal_group(call),
+        None if call.number == libc::SYS_fcntl && target == 0 => Ok(Reply::Continue),
+        None => Err(Errno::PERM),
+    }
+}
+
+/// Signals the turn's members of a process group, which in a script also has the person's processes.
+fn signal_group(call: &Call) -> Result<Reply> {
+    let caller = Pid::from_raw(call.thread as i32);
+    let group = match call.int(0) {
+        -1 => None,
+        0 => Some(getpgid(caller)?),
+        negative => Some(negative.checked_neg().and_then(Pid::from_raw).ok_or(Errno::SRCH)?),
+    };
+    let is_target = |&process: &Pid| group.map_or(Some(process) != caller, |group| getpgid(Some(process)) == Ok(group));
+    let mut outcome = Err(Errno::SRCH);
+    for process in descendants().into_iter().filter(is_target) {
+        outcome = kernel::kill(process.as_raw_nonzero().get(), call.int(1)).or(outcome);
+    }
+    Ok(outcome.into())
+}
