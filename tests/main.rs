@@ -5,6 +5,7 @@
 
 mod agents;
 mod commits;
+mod containers;
 mod editors;
 mod interface;
 mod isolation;

@@ -143,7 +143,8 @@ fn files_of(world: &World) -> Files {
         .collect()
 }
 
-fn play(seed: u64) {
+/// Returns the project at the end, and what each turn changed.
+fn play(seed: u64, workspace: &str) -> (Picture, Vec<String>) {
     let (world, mut model, random) = (World::new(""), Model::default(), &mut Rng::with_seed(seed));
     for step in 0..150 {
         let thread = usize::from(random.u8(..4) == 0);
@@ -154,7 +155,7 @@ fn play(seed: u64) {
                 let mut target = model.files.clone();
                 world.turn_with(
                     0,
-                    &format!("--yes --thread job{thread}"),
+                    &format!("--yes --thread job{thread} --workspace {workspace}"),
                     &mutate(&mut target, random, &format!("turn {step}")),
                 );
                 model.turns.push(Turn { thread, effect: Default::default(), applied: false });
@@ -208,9 +209,12 @@ fn play(seed: u64) {
             model.turns.iter().rev().map(|turn| if turn.applied { "applied" } else { "reverted" }).collect();
         assert_eq!(listed(&world.json("log")["turns"], "state"), states.join(" "), "seed {seed}, step {step}");
     }
+    (world.picture(), world.json("log")["turns"].as_array().unwrap().iter().map(changes).collect())
 }
 
 #[test]
-fn the_project_and_its_turns_follow_the_model() {
-    (1..=4).for_each(play);
+fn the_project_and_its_turns_follow_the_model_in_both_workspaces() {
+    for seed in 1..=3 {
+        assert_eq!(play(seed, "fuse"), play(seed, "copy"), "seed {seed}");
+    }
 }

@@ -116,6 +116,8 @@ pub struct World {
     pub env: BTreeMap<&'static str, PathBuf>,
     /// Whether a filesystem is mounted on `home`.
     has_own_mount: bool,
+    /// Whether every command runs under the filter of `container.py`.
+    is_contained: bool,
     _dir: TempDir,
 }
 
@@ -145,11 +147,17 @@ impl World {
         ]);
         let identity = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"];
         env.extend(identity.map(|name| (name, "test@example.com".into())));
-        Self { base, home, project, env, has_own_mount: false, _dir: dir }
+        Self { base, home, project, env, has_own_mount: false, is_contained: false, _dir: dir }
     }
 
     fn set_up(&self, setup: &str) {
         self.sh(&format!("umask 022; seq -f 'line %g' 30 > ../lines\n{setup}"));
+    }
+
+    /// From now on, commands and the daemon can make no namespace and mount nothing.
+    pub fn contained(mut self) -> Self {
+        self.is_contained = true;
+        self
     }
 
     /// With everything committed on `main`.
@@ -160,6 +168,9 @@ impl World {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         // Whatever started the tests may have had Ctrl-C ignored, which children inherit.
         let mut command = Command::new("/usr/bin/env");
+        if self.is_contained {
+            command.args(["/usr/bin/python3", "-Ic", include_str!("container.py"), "/usr/bin/env"]);
+        }
         command.arg("--default-signal").arg(program);
         command.env_clear().envs(&self.env).current_dir(&self.project).stdin(Stdio::null());
         command

@@ -175,12 +175,8 @@ impl Profile {
         let refused: Vec<_> = refused.flat_map(|(_, beginnings)| beginnings).cloned().collect();
         let added = arguments::without(&self.arguments, &refused).into_iter().chain(trust).map(OsString::from);
         let given = arguments::gathered(&command[at..], &self.gathered_options);
-        let file = |(name, text): (&RelPath, &String)| {
-            (
-                Path::new(FILES).join(name.as_path()),
-                with_shipped_texts(text),
-            )
-        };
+        let file =
+            |(name, text): (&RelPath, &String)| (Path::new(FILES).join(name.as_path()), with_shipped_texts(text));
         Launch {
             command: command[..at].iter().cloned().chain(added).chain(given).collect(),
             environment: unset_among(&self.environment),

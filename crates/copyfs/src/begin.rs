@@ -33,7 +33,8 @@ impl State {
     pub fn begin(&mut self, base: Base<'_>, processes: Processes, host: &HostFiles) -> Result<Directories> {
         self.stop_writes()?;
         // With no process left, the files are still as the last capture found them.
-        let mut compared = if processes == Processes::None { std::mem::take(&mut self.stopped) } else { HashMap::new() };
+        let mut compared =
+            if processes == Processes::None { std::mem::take(&mut self.stopped) } else { HashMap::new() };
         self.forget_files();
         host.set_left_out(base.left_out.clone());
         host.set_hidden(base.root, base.hidden.clone());
@@ -104,7 +105,8 @@ impl State {
     fn redirect_git_files(&self, base: &Base<'_>, sources: &mut Sources) {
         for (dir, repository) in &base.scan.repositories {
             let file = dir.join(GIT);
-            let holding = base.scan.outside.keys().find_map(|top| Some((top, repository.git_dir.strip_prefix(top).ok()?)));
+            let holding =
+                base.scan.outside.keys().find_map(|top| Some((top, repository.git_dir.strip_prefix(top).ok()?)));
             if let Some((top, rest)) = holding.filter(|_| !repository.git_dir.starts_with(base.root))
                 && let Some(Source::Stored { leaf: Leaf::File { .. }, .. }) = sources.paths.get(&file)
             {

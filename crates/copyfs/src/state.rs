@@ -142,7 +142,8 @@ impl State {
     /// written that path into a file, so it counts too.
     pub fn locate(&self, host_path: &Path) -> Option<(String, RelPath)> {
         let holding = self.record.mirrors.iter().flat_map(|(name, mirror)| {
-            let tops = [mirror.host.as_path().to_owned(), self.open_dir().join(mirror_path(name, mirror.host.as_path()))];
+            let tops =
+                [mirror.host.as_path().to_owned(), self.open_dir().join(mirror_path(name, mirror.host.as_path()))];
             tops.into_iter().filter_map(move |top| Some((name, host_path.strip_prefix(top).ok()?)))
         });
         let (name, rest) = holding.min_by_key(|(_, rest)| rest.as_os_str().len())?;

@@ -104,7 +104,7 @@ fn route(
             SendMessage, StartAttempts, ReadAttempts, Cancel, AwaitCancel, ReadOutput, ListBranches, ChangeBranch,
             BindEditor, AttachEditor, UpdateEditor, AnswerEditor, ClaimProject, ReleaseProject, ReadEditor,
             MakePlan, ApplyPlan, Perform, Verify, Dismiss,
-            TakeSnapshot, Log, Show, Pin, Diff, DiffStat, Cat, Export, Bundle,
+            TakeSnapshot, Log, Show, Pin, Diff, DiffStat, Cat, Export, Bundle, ExportTurn, ImportTurn,
             OpenReview, ReviewFiles, ReviewDiff, ReviewContent, ListCards, ListFiles, SearchFiles, ReadFile,
             ReadFilesVersion, Upload, FindContent, ReadContent, FindUiSocket,
             ListNotes, ListNoteChanges, PutNote, ReplaceNote,

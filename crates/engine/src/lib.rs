@@ -17,6 +17,7 @@
 //! | `policy` | What a turn's policy changes about a capture, its review reasons and a plan |
 //! | `plans` | Each verb as a plan, and applying one |
 //! | `turns` | Beginning, capturing, publishing and recovering turns |
+//! | `transfer` | Turn files, in which a turn goes to another store |
 //! | `access` | Taking a project's lock, after recovery |
 //! | `background` | The threads that merge held turns again, start providers and snapshot saves |
 //! | `upkeep`, `reviews`, `attribution` | Collection and repair; paged reviews of changes; which turn made what |
@@ -37,6 +38,7 @@ mod providers;
 mod requests;
 mod reviews;
 mod secrets;
+mod transfer;
 mod turns;
 mod upkeep;
 mod vcs;

@@ -6,7 +6,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use neuron_model::{WorkspaceKind, Bytes, Cancellation, Entry, ProjectId, RelPath, Result, ScratchUndo, ThreadName, Time, TreeId};
+use neuron_model::{
+    Bytes, Cancellation, Entry, ProjectId, RelPath, Result, ScratchUndo, ThreadName, Time, TreeId, WorkspaceKind,
+};
 use neuron_store_db::Store;
 use neuron_workspace::{Backend, Base, BeginError, Capture, CaptureLimit, Directories, Included, Processes, Workspace};
 use parking_lot::Mutex;

@@ -22,7 +22,8 @@ pub use records::message::{Attempt, Message, Output};
 pub use records::operation::{Operation, OperationState, Receipt, Rescued, Route, Verification};
 pub use records::plan::{Action, ActionKind, History, Landing, Plan, PlanState, StackMove, Switch, TurnMove, Verb};
 pub use records::policy::{
-    AfterInterruption, HomeAccess, NetworkAccess, Policy, PolicyRequest, SecretAccess, TimeLimit, TmpAccess, WorkspaceChoice, WorkspaceKind,
+    AfterInterruption, HomeAccess, NetworkAccess, Policy, PolicyRequest, SecretAccess, TimeLimit, TmpAccess,
+    WorkspaceChoice, WorkspaceKind,
 };
 pub use records::proposal::{
     CheckRun, Exclusions, MergedCheck, Proposal, Resolver, ResolverKind, Revision, RevisionCause, Side, StoredDelta,

@@ -84,7 +84,11 @@ where
 }
 
 /// Has `serve` take each connection that the turn makes to `port` of its loopback.
-fn serve_inside<F>(link: &Link, port: u16, serve: impl Fn(TcpStream) -> F + Clone + Send + 'static) -> io::Result<Listeners>
+fn serve_inside<F>(
+    link: &Link,
+    port: u16,
+    serve: impl Fn(TcpStream) -> F + Clone + Send + 'static,
+) -> io::Result<Listeners>
 where
     F: Future<Output = ()> + Send + 'static,
 {
@@ -131,7 +135,8 @@ impl Ports {
         for port in wanted {
             let gate = self.gate.clone();
             if !self.services.contains_key(&port)
-                && let Ok(listeners) = serve_inside(&self.link, port, move |client| reach_service(gate.clone(), port, client))
+                && let Ok(listeners) =
+                    serve_inside(&self.link, port, move |client| reach_service(gate.clone(), port, client))
             {
                 self.services.insert(port, listeners);
             }

@@ -20,8 +20,8 @@ mod unmounted;
 
 pub use error::SandboxError;
 pub use flush::{FLUSH_ARGUMENT, flush, flush_in_new_process, flush_mappings};
-pub use inside::confine::{inherited, shuts_off_sockets};
 pub use inside::caller::{connect_to_endpoint, is_inside_turn};
+pub use inside::confine::{inherited, shuts_off_sockets};
 pub use inside::setup::{init, init_without_namespaces};
 pub use mounts::boundary::{Boundary, OWN_DIR, check_allowed, is_turn_root};
 pub use mounts::command::{CopyMounts, find_bubblewrap, try_namespaces};
@@ -36,14 +36,16 @@ pub use outside::launch::{Ending, Job, Limits, Mechanism, Stdout};
 pub use outside::link::Link;
 pub use outside::peers::{descends_from, is_peer_outside_turns};
 pub use outside::timer::Timer;
-pub use protocol::startup::{CONNECT_ARGUMENT, ENDPOINT_PATH, INIT_ARGUMENT, SSH_AGENT_NAME, SSH_AGENT_PATH, SUPERVISOR_ARGUMENT};
-pub use supervisor::check_kernel as check_landlock;
-pub use unmounted::Options as LandlockOptions;
-pub use unmounted::run_directory::RunDirectory;
+pub use protocol::startup::{
+    CONNECT_ARGUMENT, ENDPOINT_PATH, INIT_ARGUMENT, SSH_AGENT_NAME, SSH_AGENT_PATH, SUPERVISOR_ARGUMENT,
+};
 pub use secrets::files::credentials;
 pub use secrets::settings::{Redacted, redacted_settings};
 pub use secrets::variables::{looks_like_key, without_passwords};
 pub use signals::{Signals, reset_child_signal, reset_signals};
+pub use supervisor::check_kernel as check_landlock;
+pub use unmounted::Options as LandlockOptions;
+pub use unmounted::run_directory::RunDirectory;
 
 // These names were released.
 #[doc(hidden)]

@@ -5,7 +5,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use neuron_model::{Bytes, Cancellation, Entry, ProjectId, RelPath, Result, ScratchUndo, ThreadName, Time, TreeId, WorkspaceKind};
+use neuron_model::{
+    Bytes, Cancellation, Entry, ProjectId, RelPath, Result, ScratchUndo, ThreadName, Time, TreeId, WorkspaceKind,
+};
 
 use crate::{Base, BeginError, Capture, CaptureLimit, Directories, Included, Processes};
 

@@ -44,7 +44,7 @@ const OTHERS: [(&str, &str); 9] = [
     ("Turns", "shell checkpoint attempt check retry preview threads output"),
     ("Access", "policy allow ports scratch"),
     ("History", "revert reapply restore branch align cat snapshot watch"),
-    ("", "export mount unmount"),
+    ("", "export import mount unmount"),
     ("Git", "commit blame bisect"),
     ("Storage", "du gc pin unpin purge projects forget"),
     ("Repair", "doctor finish rollback verify dismiss fsck editor"),

@@ -212,22 +212,31 @@ pub enum Command {
     /// See or drop the ignored files that a thread's turns wrote
     #[command(subcommand, after_help = "Example:\n  neuron-store scratch list")]
     Scratch(Scratch),
-    /// Write a revision to a directory, or a turn's git commits to a bundle
+    /// Write a revision to a directory, a turn to a file, or a turn's git commits to a bundle
     #[command(
-        after_help = "Examples:\n  neuron-store export t3.base ../before\n  neuron-store export t3 --bundle t3.bundle"
+        after_help = "Examples:\n  neuron-store export t3.base ../before\n  neuron-store export t3 --turn fix.turn\n  neuron-store export t3 --bundle t3.bundle"
     )]
     Export {
         #[arg(value_name = "REV|TURN")]
         what: String,
         /// A new or empty directory
-        #[arg(required_unless_present = "bundle", conflicts_with_all = ["bundle", "repository"])]
+        #[arg(required_unless_present_any = ["bundle", "turn"], conflicts_with_all = ["bundle", "turn", "repository"])]
         dir: Option<PathBuf>,
         /// The bundle to create
         #[arg(long, value_name = "FILE")]
         bundle: Option<PathBuf>,
+        /// The file to create, for `import` on any machine
+        #[arg(long, value_name = "FILE", conflicts_with_all = ["bundle", "repository"])]
+        turn: Option<PathBuf>,
         /// The repository's directory, if the turn committed in several
         #[arg(long, value_name = "PATH")]
         repository: Option<PathBuf>,
+    },
+    /// Bring in a file from `export --turn` as a held turn
+    #[command(after_help = "Example:\n  neuron-store import fix.turn")]
+    Import {
+        /// The file, or - for standard input
+        file: PathBuf,
     },
     /// Serve the review page on this machine, and open it in a browser
     #[command(after_help = "Example:\n  neuron-store ui")]

@@ -105,6 +105,8 @@ pub fn run(context: &Context, command: Option<Command>) -> Answer<u8> {
         Command::Export { what, bundle: Some(bundle), repository, .. } => {
             content::bundle(context, what.parse()?, &bundle, repository.as_deref())
         }
+        Command::Export { what, turn: Some(file), .. } => content::turn_file(context, what.parse()?, &file),
+        Command::Import { file } => turns::import::import(context, &file),
         Command::Export { what, dir, .. } => directories::export(context, what, &dir.unwrap_or_default()),
         Command::Ui { port, no_open } => {
             let browser = if no_open { ui::Browser::LeaveClosed } else { ui::Browser::Open };

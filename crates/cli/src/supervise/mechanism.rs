@@ -23,7 +23,8 @@ impl Enforcement {
     /// For a workspace that is the real directory `view`. A run without mounts gets a directory in `runs`.
     pub fn for_directory(view: &Path, runs: &Path) -> Result<Self, SandboxError> {
         let Err(no_namespaces) = try_namespaces() else { return Ok(Self::default()) };
-        check_landlock().map_err(|why| SandboxError::Setup(format!("{why}, and there are no namespaces: {no_namespaces}")))?;
+        check_landlock()
+            .map_err(|why| SandboxError::Setup(format!("{why}, and there are no namespaces: {no_namespaces}")))?;
         Ok(Self { run_directory: Some(RunDirectory::new(runs, view)?), ..Self::default() })
     }
 
@@ -34,7 +35,8 @@ impl Enforcement {
         // What the person has asked to be writable is meant to be seen.
         let is_hidden = |hidden: &PathBuf| !boundary.allowed.iter().any(|dir| dir.starts_with(hidden));
         self.left_out = workspace.hidden.iter().map(path).filter(is_hidden).collect();
-        self.git_directories = boundary.borrowed.iter().filter(|(host, _)| host.join("HEAD").is_file()).cloned().collect();
+        self.git_directories =
+            boundary.borrowed.iter().filter(|(host, _)| host.join("HEAD").is_file()).cloned().collect();
     }
 
     /// Fails if the policy asks for something that this boundary cannot do.
@@ -53,7 +55,10 @@ impl Enforcement {
         let is_plain = |path: &&str| path.chars().all(|c| c.is_alphanumeric() || "/._-+@".contains(c));
         let path = run.path().to_str().filter(is_plain).ok_or_else(|| SandboxError::Unenforceable {
             what: "an agent's profile",
-            why: format!("{} has a space or a sign in it; set NEURON_STORE_HOME to a plainer path", Bytes::from(run.path())),
+            why: format!(
+                "{} has a space or a sign in it; set NEURON_STORE_HOME to a plainer path",
+                Bytes::from(run.path())
+            ),
         })?;
         Ok(profile.without_mounts(path))
     }

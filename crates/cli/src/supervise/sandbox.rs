@@ -420,7 +420,8 @@ impl Sandbox {
         }
         if !ending.not_kept.is_empty() {
             let names: Vec<_> = ending.not_kept.iter().map(|name| printable(name.as_encoded_bytes())).collect();
-            text += &format!("neuron-store: written outside the project, and not kept: {}\n", render::several(&names, 10));
+            text +=
+                &format!("neuron-store: written outside the project, and not kept: {}\n", render::several(&names, 10));
         }
         if !ending.left_running.is_empty() {
             let names: Vec<_> = ending.left_running.iter().map(|name| printable(name)).collect();

@@ -53,7 +53,8 @@ impl Reader<'_> {
             Ok(Some(stamp)) if is_dir(&stamp) => Ok(Found::Leaf(Leaf::Dir { mode: stamp.permissions() })),
             Ok(None) if borrowed.is_none() => Ok(Found::Absent),
             Ok(theirs) if theirs == borrowed => {
-                let found = store_from(self.store, &Root::open(self.mirror.host.as_path(), Vec::new())?, path, cancellation)?;
+                let found =
+                    store_from(self.store, &Root::open(self.mirror.host.as_path(), Vec::new())?, path, cancellation)?;
                 Ok(if is_as_borrowed() { found } else { Found::Opaque })
             }
             Ok(_) | Err(_) => Ok(Found::Opaque),

@@ -22,7 +22,8 @@ fn new_bytes(wanted: &Tree<Source>, start: Option<&Tree<Placed>>) -> u64 {
         Source::Borrowed(stamp) => stamp.size,
         _ => 0,
     };
-    let below = wanted.below.iter().map(|(name, entry)| new_bytes(entry, start.and_then(|start| start.below.get(name))));
+    let below =
+        wanted.below.iter().map(|(name, entry)| new_bytes(entry, start.and_then(|start| start.below.get(name))));
     below.fold(own, u64::saturating_add)
 }
 
@@ -51,7 +52,8 @@ impl Mirror {
             if let Some(found) = fs::symlink_metadata(&file).ok().filter(|found| found.is_file() && size > 0) {
                 let is_borrowed = matches!(tree.value, Source::Borrowed(_));
                 let is_cloned = is_borrowed && *clones.get_or_insert_with(|| can_clone(&file, dir));
-                needed = needed.saturating_sub(if is_cloned { size } else { size.saturating_sub(found.blocks() * 512) });
+                needed =
+                    needed.saturating_sub(if is_cloned { size } else { size.saturating_sub(found.blocks() * 512) });
             }
         });
         if needed <= free {

@@ -65,7 +65,8 @@ fn entries(
         }
         let tree = match seen.entry.leaf() {
             Some(leaf) => {
-                let below = seen.below.as_ref().map(|below| entries(top, &dir.join(&seen.name), below, borrower, private));
+                let below =
+                    seen.below.as_ref().map(|below| entries(top, &dir.join(&seen.name), below, borrower, private));
                 Some(Tree { value: Source::Stored { leaf, mtime: seen.stamp.mtime }, below: below.unwrap_or_default() })
             }
             None if seen.entry == Entry::Borrowed => borrower.borrow(&locate(top, &dir.join(&seen.name))),

@@ -151,7 +151,8 @@ impl Update<'_> {
         let mode = mode.unwrap_or(now.map_or(stamp, |now| now.value).permissions());
         if is_dir(&stamp) {
             let dir = unlock(parent, name, &stamp).at("open", &file)?;
-            placed = self.fill(dir.as_fd(), path, Entry { wanted: Tree { value: Source::Own, below }, start, now }, times)?;
+            placed =
+                self.fill(dir.as_fd(), path, Entry { wanted: Tree { value: Source::Own, below }, start, now }, times)?;
             stamp = existing_stamp(parent, name).at("inspect", &file)?;
         }
         let stamp = set_attributes(parent, name, stamp, mode, mtime).at("set the attributes of", &file)?;

@@ -191,7 +191,8 @@ impl Choices<'_> {
     /// `derived` are the policies that led here through their `base`.
     fn named<'n>(&'n self, name: &'n str, derived: &mut Vec<&'n str>) -> Answer<Policy> {
         let with_workspace = |policy| Policy { workspace: self.workspace, ..policy };
-        let shipped = [Policy::strict(), Policy::everyday()].map(with_workspace).into_iter().find(|own| own.name == name);
+        let shipped =
+            [Policy::strict(), Policy::everyday()].map(with_workspace).into_iter().find(|own| own.name == name);
         let Some(table) = self.policies.get(name) else { return shipped.ok_or_else(|| self.unknown(name)) };
         if table.policy.is_some() {
             return Err(mistake(format!(

@@ -212,7 +212,8 @@ impl Settings {
     /// The policy that a turn gets in the project whose directory passes `is_project`.
     pub(crate) fn policy(&self, request: &PolicyRequest, is_project: impl Fn(&Path) -> bool) -> Answer<Policy> {
         let project = self.projects.iter().find(|(path, _)| is_project(&path.0)).map(|(_, table)| table);
-        Choices { policies: &self.policies, usual: self.policy.as_deref(), workspace: self.workspace, project }.resolve(request)
+        Choices { policies: &self.policies, usual: self.policy.as_deref(), workspace: self.workspace, project }
+            .resolve(request)
     }
 
     /// The name of the provider to use, and its settings unless it is an agent's profile. Without a `name`, it is the one

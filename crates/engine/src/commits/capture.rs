@@ -47,6 +47,17 @@ struct WrittenRepository {
     wrote_worktrees: bool,
 }
 
+/// A repository's metadata that has come in a turn file.
+pub struct ImportedRepository {
+    /// The working directory.
+    pub dir: RelPath,
+    /// The person's repository, or where a new one would be.
+    pub repository: Repository,
+    /// `None` if the turn made the repository.
+    pub since: Option<TreeId>,
+    pub at_end: TreeId,
+}
+
 #[derive(Default)]
 pub struct GitAnswers {
     /// The repositories in which the turn changed something, or in which git could not tell whether it did.
@@ -79,6 +90,28 @@ impl<'a> GitQuestions<'a> {
             deleted: deleted_files(locked, turn, deltas)?,
             deltas,
         })
+    }
+
+    pub fn of_import(repositories: Vec<ImportedRepository>, deltas: &'a [Delta]) -> Self {
+        let written = |ImportedRepository { dir, repository, since, at_end }| {
+            let head = Head { repository: dir, branch: None, commit: None, metadata: since, failure: None };
+            let objects = since.map(|_| Bytes::from(repository.common_dir.join("objects").as_path()));
+            let kept = undescribed(head, at_end, objects, since);
+            WrittenRepository {
+                kept,
+                repository,
+                lands: true,
+                was_shown: true,
+                wrote_hooks: false,
+                wrote_worktrees: false,
+            }
+        };
+        Self {
+            written: repositories.into_iter().map(written).collect(),
+            changed: Vec::new(),
+            deleted: Vec::new(),
+            deltas,
+        }
     }
 
     pub fn is_empty(&self) -> bool {

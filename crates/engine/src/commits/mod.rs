@@ -7,7 +7,7 @@ pub mod capture;
 mod change;
 pub mod committing;
 pub mod landing;
-mod metadata;
+pub mod metadata;
 mod objects;
 pub mod preparing;
 mod review;

@@ -16,6 +16,7 @@ mod plans;
 mod projects;
 mod reviews;
 mod threads;
+mod transfer;
 mod trials;
 mod turns;
 mod upkeep;
@@ -136,6 +137,8 @@ requests! {
     Cat => browsing::cat,
     Export => browsing::export,
     Bundle => browsing::bundle,
+    ExportTurn => transfer::export,
+    ImportTurn => transfer::import,
 
     OpenReview => reviews::open,
     ReviewFiles => reviews::files,

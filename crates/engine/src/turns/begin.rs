@@ -175,7 +175,7 @@ pub fn new_turn(locked: &Locked<'_>, thread: ThreadName, scan: &Scan) -> Result<
 }
 
 /// `on` is the one held turn that need not stand in the way.
-fn refuse_unless_free(
+pub fn refuse_unless_free(
     locked: &Locked<'_>,
     thread: &ThreadName,
     on: Option<TurnId>,

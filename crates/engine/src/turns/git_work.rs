@@ -33,7 +33,8 @@ pub fn capture_git_work(
     record_answers(locked, turn, deltas, answers)
 }
 
-fn ask(locked: &mut Locked<'_>, turn: &Turn, questions: &GitQuestions<'_>) -> Result<GitAnswers> {
+/// This releases the project's lock.
+pub fn ask(locked: &mut Locked<'_>, turn: &Turn, questions: &GitQuestions<'_>) -> Result<GitAnswers> {
     without_lock(locked, turn, questions.trees().map(Reference::tree), |asker| questions.ask(asker, turn))?
 }
 

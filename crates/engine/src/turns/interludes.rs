@@ -60,7 +60,8 @@ pub fn begin_interlude(locked: &mut Locked<'_>, session: &Session, progress: &Pr
     if let Some(earlier) = &earlier {
         scan = start_from(journal, earlier, &mut turn, &scan)?.scan;
     }
-    turn.origin.workspace = open_workspace(locked, &turn, &mut thread, &scan, Outside::of(&session.begin))?.turn.workspace;
+    turn.origin.workspace =
+        open_workspace(locked, &turn, &mut thread, &scan, Outside::of(&session.begin))?.turn.workspace;
     let interlude = Interlude { turn, revision: earlier.map_or(0, |earlier| earlier.proposal.revision()) };
     let recorded = journal.put(Durability::Lazy, |edit| {
         edit.put_interlude(&interlude);

@@ -8,7 +8,7 @@ pub mod briefing;
 pub mod capture;
 pub mod conflicts;
 pub mod continuing;
-mod git_work;
+pub mod git_work;
 pub mod interludes;
 pub mod landing_check;
 pub mod lifecycle;

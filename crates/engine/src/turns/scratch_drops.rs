@@ -21,7 +21,8 @@ impl ScratchPlaces {
 
 /// Has `turn` warn of the scratch that its thread has lost since its last turn began.
 pub fn warn_of_dropped_scratch(thread: &mut Thread, turn: &mut Turn) {
-    let causes = "the thread was idle for long, a secret was purged, the project has moved or the kind of workspace has changed";
+    let causes =
+        "the thread was idle for long, a secret was purged, the project has moved or the kind of workspace has changed";
     let mut paths = std::mem::take(&mut thread.dropped);
     paths.sort();
     paths.dedup();

@@ -26,7 +26,13 @@ pub fn usage(core: &Core) -> Answer<UsageDoc> {
             project: core.describe_project(&project)?,
             bytes: weigh(&references)?,
             pinned_bytes: weigh(&selection.pinned)?,
-            scratch_bytes: core.backends().project_directories(project.id).iter().map(|dir| disk_usage(dir)).sum::<u64>() + weigh(&selection.scratch)?,
+            scratch_bytes: core
+                .backends()
+                .project_directories(project.id)
+                .iter()
+                .map(|dir| disk_usage(dir))
+                .sum::<u64>()
+                + weigh(&selection.scratch)?,
         });
         all_references.extend(references);
     }

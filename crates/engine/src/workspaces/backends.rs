@@ -23,7 +23,11 @@ impl Backends {
     pub fn choose(&self, choice: WorkspaceChoice) -> Answer<&Arc<dyn Backend>> {
         let kind = match choice {
             WorkspaceChoice::Auto => {
-                return Ok(self.fallback.as_ref().filter(|_| !self.preferred.is_available()).unwrap_or(&self.preferred));
+                return Ok(self
+                    .fallback
+                    .as_ref()
+                    .filter(|_| !self.preferred.is_available())
+                    .unwrap_or(&self.preferred));
             }
             WorkspaceChoice::Fuse => WorkspaceKind::Fuse,
             WorkspaceChoice::Copy => WorkspaceKind::Copy,

@@ -129,6 +129,10 @@ methods! {
     "turn.reject" Reject { place: Place, turn: TurnId } -> TurnDoc;
     /// Sends a git bundle of the turn's commits as `data` notifications.
     "turn.bundle" Bundle { place: Place, turn: TurnId, repository: Option<Bytes> } -> ();
+    /// Sends the turn as a turn file, in `data` notifications.
+    "turn.export" ExportTurn { place: Place, turn: TurnId } -> ();
+    /// Makes a held turn of the turn file at the path `file`.
+    "turn.import" ImportTurn { place: Place, thread: ThreadName, file: Bytes } -> TurnDoc;
     /// Merges a held turn again, by its own policy unless one is given. With a provider, allows one more repair.
     "turn.retry" Retry { place: Place, turn: TurnId, policy: Option<PublishMode>, sender: Option<Sender> } -> TurnDoc;
     "turn.conflict" ReadConflict { place: Place, turn: TurnId, path: Bytes } -> ConflictDoc;

@@ -38,10 +38,8 @@ pub fn freeze() -> Result<Stopped, String> {
     let (mut stopped, mut seen, start) = (Stopped::default(), HashSet::from([getpid()]), Instant::now());
     loop {
         let unseen: Vec<_> = descendants().into_iter().filter(|pid| !seen.contains(pid)).collect();
-        let has_stopped_parent = |pid: &&Pid| {
-            Status::of(**pid).and_then(|status| status.parent)
-                .is_none_or(|parent| seen.contains(&parent))
-        };
+        let has_stopped_parent =
+            |pid: &&Pid| Status::of(**pid).and_then(|status| status.parent).is_none_or(|parent| seen.contains(&parent));
         let generation: Vec<_> = unseen.iter().filter(has_stopped_parent).copied().collect();
         if unseen.is_empty() {
             return Ok(stopped);

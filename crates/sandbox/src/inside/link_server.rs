@@ -33,7 +33,8 @@ impl LinkServer {
 
     /// `None` once the process outside is gone.
     fn answer_until_other_order(&self) -> Option<Kind> {
-        let tcp = |family| Ok(socket_with(family, SocketType::STREAM, SocketFlags::CLOEXEC | SocketFlags::NONBLOCK, None)?);
+        let tcp =
+            |family| Ok(socket_with(family, SocketType::STREAM, SocketFlags::CLOEXEC | SocketFlags::NONBLOCK, None)?);
         loop {
             let Packet { kind, bytes, mut descriptors } = control::receive(&self.link)?;
             let send_socket = |made: io::Result<OwnedFd>| match made {

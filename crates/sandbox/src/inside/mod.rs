@@ -1,5 +1,6 @@
 //! The first process of a turn, which runs inside the boundary.
 
+pub mod caller;
 pub mod confine;
 pub mod control_server;
 pub mod freeze;
@@ -7,4 +8,3 @@ mod init;
 mod link_server;
 pub mod processes;
 pub mod setup;
-pub mod caller;

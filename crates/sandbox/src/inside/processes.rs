@@ -41,7 +41,9 @@ pub fn is_descendant(process: Pid) -> Option<bool> {
         ancestor = match Status::of(pid) {
             Some(status) => status.parent,
             // Another user's process may be hidden. One that has just ended has left its children to another.
-            None if rustix::process::test_kill_process(pid) == Err(rustix::io::Errno::SRCH) => Status::of(process)?.parent,
+            None if rustix::process::test_kill_process(pid) == Err(rustix::io::Errno::SRCH) => {
+                Status::of(process)?.parent
+            }
             None => None,
         };
     }

@@ -69,10 +69,12 @@ impl Bubblewrap<'_> {
     }
 
     fn add_copy_mounts(&self, arguments: &mut Arguments) {
-        let (Boundary { hidden, project, .. }, CopyMounts { originals, left_out, git_directories }) = (self.boundary, self.copy);
+        let (Boundary { hidden, project, .. }, CopyMounts { originals, left_out, git_directories }) =
+            (self.boundary, self.copy);
         for (host, shown) in originals {
             arguments.add("--ro-bind", [host, shown]);
-            let mut covered: Vec<_> = hidden.iter().chain(left_out).chain([project]).filter(|path| path.exists()).collect();
+            let mut covered: Vec<_> =
+                hidden.iter().chain(left_out).chain([project]).filter(|path| path.exists()).collect();
             covered.sort();
             covered.dedup_by(|inner, outer| inner.starts_with(outer));
             for (path, rest) in covered.into_iter().filter_map(|path| Some((path, path.strip_prefix(host).ok()?))) {

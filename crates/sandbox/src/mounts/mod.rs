@@ -2,6 +2,7 @@
 
 pub mod arguments;
 pub mod boundary;
+pub mod command;
 pub mod extras;
 pub mod git;
 pub mod glob;
@@ -9,4 +10,3 @@ pub mod layout;
 pub mod places;
 pub mod private;
 pub mod ssh;
-pub mod command;

@@ -47,7 +47,15 @@ impl Endpoint {
     pub(crate) fn new(control: OwnedFd, view: &Path, shown: &Path) -> Option<Self> {
         let [listener, processes] = control::receive(&control)?.descriptors.try_into().ok()?;
         let (listener, view, shown) = (listener.into(), view.to_owned(), shown.to_owned());
-        Some(Self { control, listener, processes, view, shown, ordering: Mutex::default(), executing: Mutex::default() })
+        Some(Self {
+            control,
+            listener,
+            processes,
+            view,
+            shown,
+            ordering: Mutex::default(),
+            executing: Mutex::default(),
+        })
     }
 
     /// The next caller, or `None` once the command has ended.

@@ -122,10 +122,17 @@ impl Job<'_> {
                 };
                 let link = |relay| {
                     let (outer, inner) = channel::pair()?;
-                    std::thread::Builder::new().spawn_scoped(scope, move || Link::new(outer, is_unmounted).map(relay))?;
+                    std::thread::Builder::new()
+                        .spawn_scoped(scope, move || Link::new(outer, is_unmounted).map(relay))?;
                     Ok::<_, io::Error>(inner)
                 };
-                attempt(self, prepared.as_ref(), signals, self.serve.map(connect).transpose()?, self.relay.map(link).transpose()?)
+                attempt(
+                    self,
+                    prepared.as_ref(),
+                    signals,
+                    self.serve.map(connect).transpose()?,
+                    self.relay.map(link).transpose()?,
+                )
             })
         };
         let mut outcome = once();
@@ -241,7 +248,9 @@ fn attempt(
             Ok(Ending { status: status.code().or(status.signal().map(|n| 128 + n)).unwrap_or(1), ..ending })
         }
         (Some(ending), Err(_)) => Ok(Ending { status: 1, cut_off: true, ..ending }),
-        (None, status) if message.is_empty() => Err(SandboxError::Setup(format!("its first process ended with {}", status?))),
+        (None, status) if message.is_empty() => {
+            Err(SandboxError::Setup(format!("its first process ended with {}", status?)))
+        }
         (None, _) => Err(SandboxError::Setup(String::from_utf8_lossy(message.trim_ascii()).into())),
     }
 }

@@ -15,9 +15,9 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::{Mode, OFlags, openat};
 
 use crate::outside::peers::mark_as_relay;
-use crate::protocol::tcp_table::{self, TABLES};
 use crate::protocol::channel;
 use crate::protocol::control::{self, Kind, Packet};
+use crate::protocol::tcp_table::{self, TABLES};
 
 pub struct Link {
     control: OwnedFd,
@@ -86,11 +86,14 @@ impl Link {
     /// The TCP addresses that anything listens on in the turn's network.
     pub fn listening(&self) -> Vec<SocketAddr> {
         let open = |name| openat(&self.tables, name, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty()).ok();
-        let own = self.shares_network.then(|| self.order(Kind::Listeners, &[], &[]).map(|answer| answer.bytes).unwrap_or_default());
+        let own = self
+            .shares_network
+            .then(|| self.order(Kind::Listeners, &[], &[]).map(|answer| answer.bytes).unwrap_or_default());
         if own.as_ref().is_some_and(Vec::is_empty) {
             return Vec::new();
         }
-        let is_own = |inode: u64| own.as_ref().is_none_or(|own| own.chunks(8).any(|bytes| bytes == inode.to_ne_bytes()));
+        let is_own =
+            |inode: u64| own.as_ref().is_none_or(|own| own.chunks(8).any(|bytes| bytes == inode.to_ne_bytes()));
         let sockets = TABLES.into_iter().filter_map(open).map(File::from).flat_map(tcp_table::listening);
         sockets.filter(|socket| is_own(socket.inode)).map(|socket| socket.local).collect()
     }

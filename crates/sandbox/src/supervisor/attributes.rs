@@ -60,7 +60,8 @@ fn open(call: &Call, position: usize, flags: i32) -> Result<OwnedFd> {
         rustix::fs::openat(dir, path, OFlags::PATH | OFlags::CLOEXEC | follow, Mode::empty())
     };
     let open_own = |name: &str| rustix::fs::open(own.clone() + name, OFlags::PATH | OFlags::CLOEXEC, Mode::empty());
-    if let Some(rest) = [&b"/proc/self/"[..], b"/proc/thread-self/"].iter().find_map(|start| path.strip_prefix(*start)) {
+    if let Some(rest) = [&b"/proc/self/"[..], b"/proc/thread-self/"].iter().find_map(|start| path.strip_prefix(*start))
+    {
         return open_at(&open_own("")?, rest);
     }
     let dir = match call.int(0) {

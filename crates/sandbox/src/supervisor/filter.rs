@@ -104,8 +104,14 @@ struct Filter(Vec<sock_filter>);
 /// `landlock` is the kernel's version of Landlock. With `is_offline`, the supervisor makes every network socket.
 pub fn program(landlock: u32, is_offline: bool) -> Vec<sock_filter> {
     let unknown = decide(fail(libc::ENOSYS));
-    let native_calls_only =
-        [load(4), jump(libc::BPF_JEQ, ARCHITECTURE, 1, 0), unknown, load(0), jump(libc::BPF_JGE, FIRST_X32_CALL, 0, 1), unknown];
+    let native_calls_only = [
+        load(4),
+        jump(libc::BPF_JEQ, ARCHITECTURE, 1, 0),
+        unknown,
+        load(0),
+        jump(libc::BPF_JGE, FIRST_X32_CALL, 0, 1),
+        unknown,
+    ];
     let mut filter = Filter(native_calls_only.into());
     // No filter sees the operations of io_uring.
     filter.always(&[libc::SYS_io_uring_setup], fail(libc::ENOSYS));
@@ -173,11 +179,16 @@ impl Filter {
         // Go's scheduler sends this signal very often, and processes ignore it unless they expect it.
         self.when(SYS_tgkill, &[equals(2, SIGURG)], ALLOW);
         self.when(SYS_prlimit64, &[equals(0, 0)], ALLOW);
-        self.always(&[SYS_kill, SYS_tkill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo, SYS_prlimit64], SUPERVISE);
+        self.always(
+            &[SYS_kill, SYS_tkill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo, SYS_prlimit64],
+            SUPERVISE,
+        );
         self.always(&[SYS_pidfd_send_signal], fail(ENOSYS));
         // These choose who gets which signal when a file is ready.
         self.when(SYS_fcntl, &[equals(1, F_SETOWN)], SUPERVISE);
-        for (call, request) in [(SYS_fcntl, F_SETSIG), (SYS_fcntl, F_SETOWN_EX), (SYS_ioctl, FIOSETOWN), (SYS_ioctl, SIOCSPGRP)] {
+        for (call, request) in
+            [(SYS_fcntl, F_SETSIG), (SYS_fcntl, F_SETOWN_EX), (SYS_ioctl, FIOSETOWN), (SYS_ioctl, SIOCSPGRP)]
+        {
             self.when(call, &[equals(1, request)], fail(EPERM));
         }
     }

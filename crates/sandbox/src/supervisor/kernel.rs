@@ -11,13 +11,18 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::{Errno, Result};
 
 fn checked(returned: c_long) -> Result<c_long> {
-    if returned < 0 { Err(Errno::from_io_error(&std::io::Error::last_os_error()).unwrap_or(Errno::IO)) } else { Ok(returned) }
+    if returned < 0 {
+        Err(Errno::from_io_error(&std::io::Error::last_os_error()).unwrap_or(Errno::IO))
+    } else {
+        Ok(returned)
+    }
 }
 
 pub fn landlock_version() -> Result<u32> {
     const ASK_FOR_VERSION: u32 = 1;
     // SAFETY: with this flag the call reads no memory.
-    let version = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, ptr::null::<u8>(), 0_usize, ASK_FOR_VERSION) };
+    let version =
+        unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, ptr::null::<u8>(), 0_usize, ASK_FOR_VERSION) };
     checked(version).map(|version| version as u32)
 }
 
@@ -149,5 +154,6 @@ pub fn bind_to_loopback(socket: &OwnedFd) -> Result<()> {
     const NAME: &[u8] = b"lo\0";
     let (fd, len) = (socket.as_raw_fd(), NAME.len() as libc::socklen_t);
     // SAFETY: the kernel reads `len` bytes of `NAME`.
-    checked(unsafe { libc::setsockopt(fd, libc::SOL_SOCKET, libc::SO_BINDTODEVICE, NAME.as_ptr().cast(), len) }.into()).map(drop)
+    checked(unsafe { libc::setsockopt(fd, libc::SOL_SOCKET, libc::SO_BINDTODEVICE, NAME.as_ptr().cast(), len) }.into())
+        .map(drop)
 }

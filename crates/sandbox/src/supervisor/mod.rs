@@ -20,8 +20,8 @@ use std::sync::{Arc, mpsc};
 use rustix::io::Errno;
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
 
-pub use self::filter::{connect_to_endpoint, is_supervised};
 use self::filter::{ENDPOINT_PROTOCOL, SYS_FCHMODAT2};
+pub use self::filter::{connect_to_endpoint, is_supervised};
 use self::kernel::{Call, Listener, Reply};
 use self::sockets::Sockets;
 
@@ -74,9 +74,8 @@ impl Supervisor {
         // Started first, this thread inherits no confinement.
         std::thread::Builder::new().spawn(move || receiver.recv().map(|listener| self.serve(&Arc::new(listener))))?;
         kernel::restrict_thread(&ruleset)?;
-        let listener = Listener::install(&program).map_err(|errno| {
-            io::Error::other(format!("seccomp cannot pass system calls to this program ({errno})"))
-        })?;
+        let listener = Listener::install(&program)
+            .map_err(|errno| io::Error::other(format!("seccomp cannot pass system calls to this program ({errno})")))?;
         sender.send(listener).map_err(io::Error::other)
     }
 

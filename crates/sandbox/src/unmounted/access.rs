@@ -81,7 +81,9 @@ impl Rules {
         if path.is_symlink() {
             return Ok(());
         }
-        for entry in fs::read_dir(path).into_iter().flatten().flatten().filter(|entry| !self.0.contains_key(&entry.path())) {
+        for entry in
+            fs::read_dir(path).into_iter().flatten().flatten().filter(|entry| !self.0.contains_key(&entry.path()))
+        {
             self.grant(granted, &entry.path(), access)?;
         }
         Ok(())

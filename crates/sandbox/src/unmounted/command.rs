@@ -64,7 +64,8 @@ impl Prepared {
         let mut granted = rules.ruleset(boundary.no_net)?;
         // A program may open its standard streams again, as `/dev/stdout`.
         for stream in [rustix::stdio::stdin(), rustix::stdio::stdout(), rustix::stdio::stderr()] {
-            let is_file = fstat(stream).is_ok_and(|found| FileType::from_raw_mode(found.st_mode) == FileType::RegularFile);
+            let is_file =
+                fstat(stream).is_ok_and(|found| FileType::from_raw_mode(found.st_mode) == FileType::RegularFile);
             let is_written = fcntl_getfl(stream).is_ok_and(|flags| flags.intersects(OFlags::WRONLY | OFlags::RDWR));
             if is_file {
                 // A file in memory takes no rule, and needs none.
@@ -72,7 +73,9 @@ impl Prepared {
             }
         }
         let mut arguments = vec![run.path().into(), if boundary.no_net { OFFLINE } else { ONLINE }.into()];
-        arguments.extend(rules.writable().filter(|path| !path.starts_with("/dev") || path.starts_with("/dev/shm")).map(Into::into));
+        arguments.extend(
+            rules.writable().filter(|path| !path.starts_with("/dev") || path.starts_with("/dev/shm")).map(Into::into),
+        );
         arguments.push("--".into());
         let project = Moves(vec![(boundary.project.clone(), boundary.view.clone())]);
         let cwd = project.of_path(&boundary.cwd).unwrap_or_else(|| boundary.view.clone());
@@ -90,7 +93,9 @@ impl Prepared {
         // Servers outside know a turn's processes by this name of their ancestor's.
         command.arg0(INIT_PATH).arg(SUPERVISOR_ARGUMENT).arg(format!("{descriptors},{}", ruleset.as_raw_fd()));
         command.args(&self.arguments).current_dir(&self.cwd).envs(self.environment.iter().cloned());
-        command.args(words.iter().map(|word| self.project.of_path(word.as_ref()).map_or_else(|| word.clone(), Into::into)));
+        command.args(
+            words.iter().map(|word| self.project.of_path(word.as_ref()).map_or_else(|| word.clone(), Into::into)),
+        );
         Ok((command, vec![ruleset]))
     }
 

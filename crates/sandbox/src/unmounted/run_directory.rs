@@ -26,7 +26,8 @@ impl RunDirectory {
             DirBuilder::new().recursive(true).mode(0o700).create(&path)?;
             // Another run may be removing its directory just now.
             let lock = File::open(&path).ok().filter(|lock| lock.try_lock().is_ok());
-            let is_there = |lock: &File| path.metadata().ok().map(|now| now.ino()) == lock.metadata().ok().map(|own| own.ino());
+            let is_there =
+                |lock: &File| path.metadata().ok().map(|now| now.ino()) == lock.metadata().ok().map(|own| own.ino());
             if let Some(_lock) = lock.filter(is_there) {
                 let directory = Self { path, _lock };
                 // A run that was killed has left its files.
@@ -51,7 +52,9 @@ impl RunDirectory {
         while let Some(dir) = waiting.pop() {
             let _ = fs::set_permissions(&dir, Permissions::from_mode(0o700));
             let entries = fs::read_dir(&dir).into_iter().flatten().flatten();
-            waiting.extend(entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()));
+            waiting.extend(
+                entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()),
+            );
         }
         for entry in fs::read_dir(&self.path)? {
             let entry = entry?;

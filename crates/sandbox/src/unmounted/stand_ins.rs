@@ -53,7 +53,13 @@ impl StandIns {
     }
 
     /// `base` is `None` if it is missing, or lies below a link.
-    fn make_entry(&mut self, changes: &Changes, host: &Path, inherited: (Option<&Path>, bool), own: &Path) -> io::Result<()> {
+    fn make_entry(
+        &mut self,
+        changes: &Changes,
+        host: &Path,
+        inherited: (Option<&Path>, bool),
+        own: &Path,
+    ) -> io::Result<()> {
         let (base, is_writable) = match changes.get(host) {
             Some(Change::Absent) => return Ok(()),
             Some(Change::Text(text)) => return fs::write(own, text),
@@ -101,12 +107,14 @@ impl StandIns {
     /// Moves the files and directories that the run has made to their bases. No process of the run may be left. Returns the
     /// names of those that could not be moved.
     pub fn write_back(&self) -> Vec<OsString> {
-        let by_descriptor = |dir: &OwnedFd| PathBuf::from(format!("/proc/{}/fd/{}", std::process::id(), dir.as_raw_fd()));
+        let by_descriptor =
+            |dir: &OwnedFd| PathBuf::from(format!("/proc/{}/fd/{}", std::process::id(), dir.as_raw_fd()));
         let mut lost = Vec::new();
         for Writable { own, base, fixed, .. } in &self.0 {
             for entry in fs::read_dir(by_descriptor(own)).into_iter().flatten().flatten() {
                 let name = entry.file_name();
-                let is_new = entry.file_type().is_ok_and(|kind| kind.is_file() || kind.is_dir()) && !fixed.contains(&name);
+                let is_new =
+                    entry.file_type().is_ok_and(|kind| kind.is_file() || kind.is_dir()) && !fixed.contains(&name);
                 if is_new && !move_entry(&entry.path(), &by_descriptor(base).join(&name)) {
                     lost.push(name);
                 }

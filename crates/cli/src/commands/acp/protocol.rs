@@ -66,7 +66,9 @@ pub fn session_in(sandbox: &Sandbox, mut params: Value) -> Value {
     params["cwd"] = sandbox.shown_directory().to_string_lossy().into();
     let mut servers = params["mcpServers"].as_array().cloned().unwrap_or_default();
     if sandbox.agent.as_ref().is_none_or(|(_, profile)| profile.acp.takes_mcp_server()) {
-        servers.push(json!({ "name": "neuron", "command": sandbox.program().to_string_lossy(), "args": ["mcp"], "env": [] }));
+        servers.push(
+            json!({ "name": "neuron", "command": sandbox.program().to_string_lossy(), "args": ["mcp"], "env": [] }),
+        );
     }
     params["mcpServers"] = servers.into();
     params

@@ -63,11 +63,8 @@ pub fn apparmor() -> Finding {
     )
 }
 
-pub fn sandbox(context: &Context) -> Finding {
-    fail_if(
-        context.settings().is_err() || neuron_sandbox::try_namespaces().is_err(),
-        "this cannot be tried until the failures above are fixed",
-    )?;
+pub fn sandbox(context: &Context, has_boundary: bool) -> Finding {
+    fail_if(context.settings().is_err() || !has_boundary, "this cannot be tried until the failures above are fixed")?;
     crate::supervise::try_sandbox(context)
         .map_err(|error| format!("{}: check that path, and [sandbox] in your settings", error.message))
 }
@@ -92,7 +89,13 @@ pub fn disk_space(store: &Path) -> Finding {
     fail_if(disk.f_blocks > 0 && free < ENOUGH_SPACE, fix)
 }
 
-pub fn landlock() -> Finding {
+/// `usable` says whether Landlock could be a turn's boundary.
+pub fn landlock(usable: Finding, is_the_boundary: bool) -> Finding {
+    usable.map_err(|why| format!("{why}: turns need namespaces here, and can reach some Unix sockets"))?;
+    fail_if(
+        is_the_boundary && !neuron_sandbox::shuts_off_sockets(),
+        "programs in a turn cannot make Unix sockets: boot a kernel with Landlock ABI 9",
+    )?;
     fail_if(
         !neuron_sandbox::shuts_off_sockets(),
         "a turn can reach Unix sockets that lie outside /tmp, /run and the runtime directory: boot a kernel with Landlock ABI 9",

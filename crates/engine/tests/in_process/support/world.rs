@@ -51,7 +51,8 @@ impl World {
         let (host, backend) = (Arc::new(TestHost::default()), Arc::new(CopyBackend::new(store.clone())));
         let settings = Some(dir.path().join("config.toml"));
         let engine =
-            Engine::start(Options { store, backend, fallback: None, host: host.clone(), settings, seam: seam.clone() }).unwrap();
+            Engine::start(Options { store, backend, fallback: None, host: host.clone(), settings, seam: seam.clone() })
+                .unwrap();
         let (client, project) = (Context::new(engine.connect()), dir.path().join("project").canonicalize().unwrap());
         Self { engine, host, client, project, seam, dir }
     }
