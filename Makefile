@@ -4,7 +4,7 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/neuron-store/tools
 export PATH := $(TOOLS)/bin:$(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(TOOLS)/node_modules/.bin
 export TOOLS
 
-.PHONY: demo build install dist test test-agents test-page test-tools test-vscode test-filesystems test-kernels test-install conformance soak fuzz bench
+.PHONY: demo build install dist test test-agents test-container test-page test-tools test-vscode test-filesystems test-kernels test-install conformance soak fuzz bench
 
 demo: build
 	scripts/demo target/release/neuron-store
@@ -28,6 +28,10 @@ test:
 test-agents:
 	scripts/setup test-agents
 	scripts/test-agents $(ONLY)
+
+test-container:
+	scripts/setup $(if $(filter agents,$(ONLY)),test-agents,test)
+	scripts/test-container $(ONLY)
 
 test-page:
 	scripts/setup test-page

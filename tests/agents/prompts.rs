@@ -97,17 +97,17 @@ fn processes_write_on_through_every_barrier_and_lose_nothing() {
     let writer = "import mmap, os, select, sys
 log, shared = open('log', 'ab', 0), mmap.mmap(os.open('mapped', os.O_RDWR), 0)
 count = 0
-while not os.path.exists('/tmp/enough'):
+while not os.path.exists(os.environ['TMPDIR'] + '/enough'):
     count += 1
     log.write(b'%d\\n' % count)
     shared[:9] = b'%09d' % count
-    open('/tmp/writing', 'w').close()
-open('/tmp/count', 'w').write(str(count))";
+    open(os.environ['TMPDIR'] + '/writing', 'w').close()
+open(os.environ['TMPDIR'] + '/count', 'w').write(str(count))";
     let world = World::with_agent("printf 000000000 > mapped; mkdir ../.cache");
     world.write("../writer.py", writer);
     let mut agent = world.agent("--yes");
     agent.sh("echo kept > ~/.cache/file; sleep 1000 & suspended=$!; kill -STOP $suspended");
-    agent.prompt("python3 ~/writer.py & writer=$!; until [ -e /tmp/writing ]; do :; done");
+    agent.prompt("python3 ~/writer.py & writer=$!; until [ -e $TMPDIR/writing ]; do :; done");
     for round in 0..8 {
         world.write("../.cache/file", round.to_string());
         agent.prompt("grep -q kept ~/.cache/file");
@@ -116,8 +116,8 @@ open('/tmp/count', 'w').write(str(count))";
             (world.read("log").lines().count(), world.read("mapped").parse().unwrap());
         assert!(logged == mapped || logged == mapped + 1, "{logged} lines, and {mapped} in the mapping");
     }
-    agent.prompt("touch /tmp/enough; wait $writer");
-    let count: usize = agent.sh("cat /tmp/count").parse().unwrap();
+    agent.prompt("touch $TMPDIR/enough; wait $writer");
+    let count: usize = agent.sh("cat $TMPDIR/count").parse().unwrap();
     assert_eq!(world.read("log"), (1..=count).map(|n| format!("{n}\n")).collect::<String>());
     assert_eq!(world.read("mapped"), format!("{count:09}"));
     agent.sh("grep -q stopped /proc/$suspended/status");

@@ -44,17 +44,17 @@ fn a_first_run_names_the_one_command_that_this_distribution_needs() {
         world.write("../os-release", release);
         let script = format!(
             "cp ~/os-release /etc; rm -f ~/bin/*; for name in {programs}; do ln -s $(command -v $name) ~/bin; done
-            PATH=~/bin $NS run -- /bin/touch ran 2>&1 || test $? = 125"
+            PATH=~/bin $NS run --workspace fuse -- /bin/touch ran 2>&1 || test $? = 125"
         );
         let said = world.sh_on(OWN_ETC, &script);
-        assert!(said.ends_with(&format!("hint: to get what is missing: {command}\n")), "{said}");
+        assert!(said.contains(&format!("hint: to get what is missing: {command}; ")), "{said}");
     }
     assert!(!world.exists("ran"));
 }
 
 #[test]
 fn a_first_run_without_the_fuse_device_says_how_to_get_it() {
-    let said = World::new("").sh_on("--dev /dev", "$NS run -- true 2>&1 || test $? = 125");
+    let said = World::new("").sh_on("--dev /dev", "$NS run --workspace fuse -- true 2>&1 || test $? = 125");
     assert!(said.contains("modprobe fuse (a container needs --device /dev/fuse)"), "{said}");
 }
 

@@ -33,7 +33,7 @@ fn world() -> World {
 
 /// A command that returns once a mapper in the background has run `statement`.
 fn start_mapper(statement: &str) -> String {
-    format!("mkfifo /tmp/marked; (python3 ~/mapper.py '{statement}' > /tmp/marked &); read _ < /tmp/marked")
+    format!("mkfifo $TMPDIR/marked; (python3 ~/mapper.py '{statement}' > $TMPDIR/marked &); read _ < $TMPDIR/marked")
 }
 
 fn captured_marks(world: &World) -> usize {

@@ -124,7 +124,7 @@ fn a_published_turn_leaves_its_git_metadata_behind() {
 fn nothing_outlives_its_turn() {
     let world = World::new("");
     let marker = world.base.file_name().unwrap().display().to_string();
-    world.turn(&format!("mkfifo /tmp/up; setsid sh -c 'trap \"\" TERM HUP; echo > /tmp/up; while :; do echo x >> log; done' {marker} & read _ < /tmp/up; touch log"));
+    world.turn(&format!("mkfifo $TMPDIR/up; setsid sh -c 'trap \"\" TERM HUP; echo > $TMPDIR/up; while :; do echo x >> log; done' {marker} & read _ < $TMPDIR/up; touch log"));
     assert_eq!(world.sh(&format!("grep -ls '[n]{}' /proc/[0-9]*/cmdline || true", &marker[1..])), "");
     assert_eq!(world.text("cat t1.result log"), world.read("log"));
 }
@@ -186,8 +186,8 @@ fn a_separate_path_shows_the_view_elsewhere() {
 fn caches_are_borrowed_and_allowed_paths_are_really_written() {
     let world = World::new("mkdir ~/kept ~/.cargo ~/.npm; echo old > ~/.cargo/file");
     let before = picture(&world.home);
-    world.turn("echo new >> ~/.cargo/file; touch ~/.npm/file; mkdir ~/.cache/tool; echo made > ~/.cache/tool/file; echo private > /tmp/file; ! touch ~/other");
-    assert_eq!(world.output("cat ~/.cargo/file ~/.cache/tool/file; test ! -e /tmp/file"), "old\nnew\nmade\n");
+    world.turn("echo new >> ~/.cargo/file; touch ~/.npm/file; mkdir ~/.cache/tool; echo made > ~/.cache/tool/file; echo private > $TMPDIR/file; ! touch ~/other");
+    assert_eq!(world.output("cat ~/.cargo/file ~/.cache/tool/file; test ! -e $TMPDIR/file"), "old\nnew\nmade\n");
     assert_eq!(picture(&world.home), before);
     world.turn_with(0, "--allow ../kept", "echo real > ~/kept/file");
     assert_eq!(world.sh("cat ~/kept/file"), "real\n");

@@ -93,8 +93,8 @@ assert os.stat("old").st_mtime == 1000000000.5
 last = 0
 for n in range(300):
     before = time.clock_gettime_ns(5); open("new", "w").write(str(n)); now = os.stat("new").st_mtime_ns
-    open("/tmp/later", "w").write("x")
-    assert max(last, before) <= now <= os.stat("/tmp/later").st_mtime_ns; last = now"#,
+    open(os.environ["TMPDIR"] + "/later", "w").write("x")
+    assert max(last, before) <= now <= os.stat(os.environ["TMPDIR"] + "/later").st_mtime_ns; last = now"#,
     );
 }
 

@@ -49,8 +49,9 @@ fn a_store_of_a_newer_format_is_refused_by_name() {
 }
 
 #[test]
-fn without_bubblewrap_nothing_runs() {
+fn without_bubblewrap_nothing_runs_in_a_view() {
     let mut world = World::new("mkdir ../bin; echo 0 > a; $NS snapshot");
+    world.configure("workspace = 'fuse'");
     world.env.insert("PATH", world.home.join("bin"));
     assert_eq!(world.error(125, "run -- /bin/touch ran"), "no_sandbox");
     assert!(world.exits(1, "doctor").to_string().contains("apt install bubblewrap"));
@@ -61,10 +62,11 @@ fn without_bubblewrap_nothing_runs() {
 }
 
 #[test]
-fn without_fuse_nothing_runs_and_history_still_works() {
+fn without_fuse_no_view_is_made_and_history_still_works() {
     let world = World::new("echo 0 > a");
     world.turn("echo 1 > a");
     world.json("daemon stop");
+    world.configure("workspace = 'fuse'");
     let said = world.sh_on(
         "--dev /dev",
         "$NS --json run -- touch ran || echo status $?; $NS doctor || echo status $?; $NS undo; $NS cat t1.result a",

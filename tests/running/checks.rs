@@ -40,7 +40,7 @@ fn a_run_that_writes_its_inputs_tests_nothing() {
     world.turn("touch b");
     let before = world.picture();
     for script in
-        ["echo x >> src/a", "rm b", "cp src/a /tmp; echo > src/a; cp /tmp/a src", "mv src other; mv other src"]
+        ["echo x >> src/a", "rm b", "cp src/a $TMPDIR; echo > src/a; cp $TMPDIR/a src", "mv src other; mv other src"]
     {
         let output = World::finish(world.command(binary()).args(["--json", "check", "--", "sh", "-c", script]), 3);
         assert_eq!(serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap()["tested"], false, "{script}");

@@ -141,6 +141,7 @@ impl World {
             ("PATH", std::env::var_os("PATH").unwrap().into()),
             ("HOME", home.clone()),
             ("LC_ALL", "C".into()),
+            ("TMPDIR", "/tmp".into()),
             ("XDG_RUNTIME_DIR", base.join("runtime")),
             ("NEURON_STORE_HOME", base.join("store")),
             ("NS", binary()),

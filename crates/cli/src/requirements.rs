@@ -57,7 +57,10 @@ pub fn hint() -> Option<String> {
         // The package fuse3 sets the device up on most distributions, so the device is judged only once that is there.
         return fuse_device_fix();
     }
-    let has_other_way = packages.contains(&"bubblewrap") && neuron_sandbox::check_landlock().is_ok();
-    let other_way = if has_other_way { " (`--workspace copy` can do without)" } else { "" };
-    Some(format!("to get what is missing{other_way}: {}", install_command(&packages)))
+    Some(format!("to get what is missing: {}", install_command(&packages)))
+}
+
+/// Whether a turn can have a boundary here only if its workspace is a copy.
+pub fn only_landlock_works() -> bool {
+    neuron_sandbox::check_landlock().is_ok() && neuron_sandbox::try_namespaces().is_err()
 }

@@ -120,6 +120,13 @@ impl Workspace for CopyWorkspace {
         })
     }
 
+    fn host_path(&self, written: &Path) -> PathBuf {
+        let state = self.state.lock();
+        state
+            .locate(written)
+            .map_or_else(|| written.to_owned(), |(name, path)| state.record.mirrors[&name].host_path(&path))
+    }
+
     fn modified(&self, host_path: &Path) -> Result<Option<Time>> {
         self.read_at(host_path, |reader, path| Ok(reader.now.stamps.get(path).map(|stamp| stamp.mtime)))
     }

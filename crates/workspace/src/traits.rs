@@ -87,6 +87,12 @@ pub trait Workspace: Send + Sync {
     /// git metadata is kept. `None` if the turn left no directory there.
     fn store_entries(&self, host_path: &Path, wanted: &dyn Fn(&[u8]) -> bool) -> Result<Option<TreeId>>;
 
+    /// The person's path for one that a turn has written into a file. The two differ if the turn ran at the workspace's own
+    /// path.
+    fn host_path(&self, written: &Path) -> PathBuf {
+        written.to_owned()
+    }
+
     /// The mtime of what a turn sees at a path.
     fn modified(&self, host_path: &Path) -> Result<Option<Time>>;
 

@@ -77,9 +77,11 @@ pub fn with_hint(mut error: ApiError) -> ApiError {
     if matches!(error.code, ErrorCode::NoFuse | ErrorCode::NoSandbox) {
         error.hint = requirements::hint().or(error.hint);
     }
-    if let Some(hint) = error.hint.as_mut().filter(|_| error.code == ErrorCode::NoFuse) {
-        *hint += "; without FUSE, `--workspace copy` runs a turn and `export REV DIR` writes out history";
-    }
-    error.hint = error.hint.or(exit::next_step(error.code).map(Into::into));
+    let other_way = match error.code {
+        ErrorCode::NoFuse => "; without FUSE, `--workspace copy` runs a turn and `export REV DIR` writes out history",
+        ErrorCode::NoSandbox if requirements::only_landlock_works() => "; `--workspace copy` needs no bubblewrap",
+        _ => "",
+    };
+    error.hint = error.hint.or(exit::next_step(error.code).map(Into::into)).map(|hint| hint + other_way);
     error
 }

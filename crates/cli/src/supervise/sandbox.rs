@@ -145,10 +145,10 @@ impl Sandbox {
 
     /// Hides what the policy hides, and gives the command the policy's network.
     fn keep_secrets(&mut self, context: &Context, workspace: &WorkspaceDoc, command: &[OsString]) {
+        let has_mounts = self.has_mounts();
         let (boundary, home) = (&mut self.boundary, context.home.as_deref());
         boundary.hidden.extend(paths_to_cover(workspace, boundary));
         // The project itself has the hidden files, so its own path shows the view too.
-        let has_mounts = self.enforcement.run_directory.is_none();
         if has_mounts && boundary.separate_path && self.policy.hide.iter().any(|entry| !entry.starts_with('/')) {
             boundary.borrowed.push((boundary.project.clone(), boundary.view.clone()));
         }
@@ -274,9 +274,13 @@ impl Sandbox {
         self.deadline.set(None);
     }
 
+    pub fn has_mounts(&self) -> bool {
+        self.enforcement.run_directory.is_none()
+    }
+
     /// Where the command sees the project.
     pub fn top(&self) -> PathBuf {
-        if self.enforcement.run_directory.is_some() { &self.boundary.view } else { self.boundary.workdir() }.to_owned()
+        if self.has_mounts() { self.boundary.workdir() } else { &self.boundary.view }.to_owned()
     }
 
     /// Where the command finds this program.

@@ -120,7 +120,8 @@ pub fn keep_worktrees(locked: &Locked<'_>, workspace: &dyn Workspace, turn: &Tur
         for (name, entry) in store.tree_or_empty(added)?.entries() {
             let Some(tree) = entry.tree() else { continue };
             let own_dir = common_dir.join("worktrees").join(name.as_path());
-            let mut files = metadata::named_path(&own_dir, &metadata::read(store, tree, "gitdir")?);
+            let mut files =
+                workspace.host_path(&metadata::named_path(&own_dir, &metadata::read(store, tree, "gitdir")?));
             files.pop();
             let path = files.strip_prefix(locked.root.path()).ok().and_then(|inside| RelPath::new(inside).ok());
             worktrees.push(AgentWorktree {

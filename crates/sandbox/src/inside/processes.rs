@@ -11,17 +11,19 @@ pub struct Status {
     pub state: u8,
     /// `None` if the parent is outside this PID namespace.
     pub parent: Option<Pid>,
+    /// The process group. It is 0 if it was made outside this PID namespace.
+    pub group: i32,
 }
 
 impl Status {
     /// `dir` is a process's or thread's directory in `/proc`. `None` once that has been reaped.
     pub fn read(dir: &str) -> Option<Self> {
-        // The line starts "PID (NAME) STATE PARENT", and the name may have any byte in it.
+        // The line starts "PID (NAME) STATE PARENT GROUP", and the name may have any byte in it.
         let line = fs::read(format!("{dir}/stat")).ok()?;
         let (start, end) = (line.iter().position(|&byte| byte == b'(')?, line.iter().rposition(|&byte| byte == b')')?);
         let mut fields = str::from_utf8(&line[end + 1..]).ok()?.split_ascii_whitespace();
         let (state, parent) = (fields.next()?.bytes().next()?, Pid::from_raw(fields.next()?.parse().ok()?));
-        Some(Self { name: line.get(start + 1..end)?.to_vec(), state, parent })
+        Some(Self { name: line.get(start + 1..end)?.to_vec(), state, parent, group: fields.next()?.parse().ok()? })
     }
 
     pub fn of(process: Pid) -> Option<Self> {

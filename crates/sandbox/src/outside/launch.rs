@@ -24,6 +24,7 @@ use crate::mounts::extras::Extras;
 use crate::outside::cgroup::Cgroup;
 use crate::outside::endpoint::Endpoint;
 use crate::outside::link::Link;
+use crate::outside::orphans;
 use crate::outside::timer::Timer;
 use crate::protocol::channel::{self, Message};
 use crate::signals::{Signals, has_terminal};
@@ -232,6 +233,9 @@ fn attempt(
     if let Some(cgroup) = limits.cgroup {
         cgroup.confine(&mut first)?;
     }
+    if prepared.is_some() {
+        orphans::adopt().map_err(io::Error::from)?;
+    }
     let mut child = first.stderr(Stdio::piped()).spawn()?;
     drop((inherited, further, first));
 
@@ -242,7 +246,11 @@ fn attempt(
     if let Some(mut stderr) = child.stderr.take() {
         let _ = stderr.read_to_end(&mut message);
     }
-    match (ending, child.wait()) {
+    let status = child.wait();
+    if prepared.is_some() && status.as_ref().is_ok_and(|status| status.signal().is_some()) {
+        orphans::end_all();
+    }
+    match (ending, status) {
         (Some(ending), _) if ending.timed_out => Ok(Ending { status: TIMED_OUT, ..ending }),
         (Some(ending), Ok(status)) => {
             Ok(Ending { status: status.code().or(status.signal().map(|n| 128 + n)).unwrap_or(1), ..ending })

@@ -5,5 +5,6 @@ pub mod endpoint;
 pub mod foreground;
 pub mod launch;
 pub mod link;
+mod orphans;
 pub mod peers;
 pub mod timer;

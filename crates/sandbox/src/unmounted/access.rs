@@ -97,7 +97,9 @@ impl Granted {
     pub fn add(&mut self, file: impl AsFd, access: Access) -> io::Result<()> {
         let rights = match FileType::from_raw_mode(fstat(&file)?.st_mode) {
             FileType::Directory => access.rights(),
-            FileType::RegularFile | FileType::CharacterDevice => access.rights() & AccessFs::from_file(ABI::V3),
+            FileType::RegularFile | FileType::CharacterDevice | FileType::Fifo => {
+                access.rights() & AccessFs::from_file(ABI::V3)
+            }
             _ => return Ok(()),
         };
         (&mut self.0).add_rule(PathBeneath::new(file, rights)).map(drop).map_err(io::Error::other)

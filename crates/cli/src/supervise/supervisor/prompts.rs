@@ -16,6 +16,10 @@ const TASK_NOTIFICATION: &str = "<task-notification>";
 const OUTSIDE_SEES_THE_PROJECT: &str = "You work in a private copy of the project, and your changes reach the person's \
     files when your answer ends. A dev server or watcher that the person runs shows their files, not yours.\n";
 
+/// Without this, an agent takes each refusal for a fault of the machine.
+const ONLY_OWN_PATHS: &str =
+    "Use your working directory and $TMPDIR. The project's own path and /tmp are closed to you.\n";
+
 /// A service that is not allowed only refuses the connection, which says nothing of why.
 const NETWORK_IS_PRIVATE: &str = "Your network is private. Other hosts are reached through HTTP_PROXY, if the person allows \
     them. A service on their localhost is there only after they run `neuron-store allow localhost:PORT`. They can open \
@@ -103,6 +107,9 @@ impl Supervisor<'_> {
             reply.for_agent = news + state.editor_presence(&self.place)?;
             if !std::mem::replace(&mut state.knows_of_outside, true) {
                 reply.for_agent += OUTSIDE_SEES_THE_PROJECT;
+                if !self.sandbox.has_mounts() {
+                    reply.for_agent += ONLY_OWN_PATHS;
+                }
                 if self.sandbox.policy.network == NetworkAccess::Ask {
                     reply.for_agent += NETWORK_IS_PRIVATE;
                 }
