@@ -20,6 +20,13 @@ pub fn workplace() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("bench")
 }
 
+/// The turns of this thread get a copy, and all others a view.
+pub const COPY: &str = "copy";
+
+pub fn workspace_of(thread: &str) -> &'static str {
+    if thread == COPY { "copy" } else { "fuse" }
+}
+
 /// A script that prints how many nanoseconds each of `steps` took, and nothing else.
 fn timed(steps: &[&str]) -> String {
     steps.iter().map(|step| format!("t=$(date +%s%N); ({step}) >/dev/null; echo $(($(date +%s%N) - t))\n")).collect()
@@ -49,7 +56,18 @@ impl Bench {
     /// The time of each step, inside one turn whose changes are held.
     pub fn steps_in_turn<const N: usize>(&self, thread: &str, steps: [&str; N]) -> [f64; N] {
         let mut command = self.command(env!("CARGO_BIN_EXE_neuron-store"));
-        command.args(["run", "--review", "--thread", thread, "--", "sh", "-ec", &timed(&steps)]);
+        command.args([
+            "run",
+            "--review",
+            "--thread",
+            thread,
+            "--workspace",
+            workspace_of(thread),
+            "--",
+            "sh",
+            "-ec",
+            &timed(&steps),
+        ]);
         seconds(&Self::output(command))
     }
 
@@ -108,9 +126,13 @@ impl Bench {
 
     /// The id of a turn that ran `script` and landed.
     pub fn turn(&self, script: &str) -> String {
-        let turn = self.ours(&["run", "--yes", "--", "sh", "-ec", script]);
+        let turn = self.turn_in("main", script);
         assert_eq!(turn["state"], "applied");
         turn["id"].as_str().unwrap().into()
+    }
+
+    pub fn turn_in(&self, thread: &str, script: &str) -> Value {
+        self.ours(&["run", "--yes", "--thread", thread, "--workspace", workspace_of(thread), "--", "sh", "-ec", script])
     }
 
     /// Git with its metadata outside the tree, as agents' checkpoints have it.
@@ -165,9 +187,10 @@ impl Bench {
     }
 
     /// The id of a turn that edits each of those files.
-    pub fn edit_chosen(&self) -> String {
+    pub fn edit_chosen(&self, thread: &str) -> String {
         let mut command = self.command(env!("CARGO_BIN_EXE_neuron-store"));
-        command.args(["--json", "run", "--yes", "--", "xargs", "sed", "-i", "s/include/INCLUDE/"]);
+        command.args(["--json", "run", "--yes", "--thread", thread, "--workspace", workspace_of(thread)]);
+        command.args(["--", "xargs", "sed", "-i", "s/include/INCLUDE/"]);
         command.stdin(fs::File::open(self.home.join("files")).unwrap());
         serde_json::from_str::<Value>(&Self::output(command)).unwrap()["id"].as_str().unwrap().into()
     }

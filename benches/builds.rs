@@ -1,26 +1,35 @@
 //! Builds from nothing, as whole turns of one thread.
 
-use crate::bench::{Bench, time};
+use crate::bench::{Bench, COPY, time};
 use crate::report::Report;
 
-fn samples(bench: &Bench, build: &str, clean: &str) -> Vec<(f64, f64)> {
-    let in_turn = |script| drop(bench.ours(&["run", "--thread", "build", "--", "sh", "-ec", script]));
-    in_turn("true");
-    let sample = |_| {
+/// Each sample has the seconds in a view, in a copy and outside.
+fn samples(bench: &Bench, build: &str, clean: &str) -> Vec<[f64; 3]> {
+    let threads = ["build", COPY];
+    for thread in threads {
+        bench.turn_in(thread, "true");
+    }
+    let in_thread = |thread| {
+        // This turn takes up what the earlier runs have changed.
+        bench.turn_in(thread, "true");
         bench.sh("sync");
-        let ours = time(|| in_turn(build));
-        in_turn(clean);
+        let seconds = time(|| drop(bench.turn_in(thread, build)));
+        bench.turn_in(thread, clean);
+        seconds
+    };
+    let sample = |_| {
+        let [view, copy] = threads.map(in_thread);
         bench.sh("sync");
         let native = time(|| drop(bench.sh(build)));
         bench.sh(clean);
-        (ours, native)
+        [view, copy, native]
     };
     (0..bench.runs).map(sample).collect()
 }
 
 pub fn kernel(bench: &Bench, report: &mut Report) {
     let samples = samples(bench, "make -s -j2 tinyconfig all && test -s vmlinux", "make -s mrproper");
-    report.compare("`make -j2 tinyconfig all`", "s", "native", samples).at_most(1.1);
+    report.compare_both("`make -j2 tinyconfig all`", "native", samples, [1.1, 1.03]);
 }
 
 /// This project's planner and its dependencies. The toolchain and the registry are borrowed through the view.
@@ -33,7 +42,7 @@ pub fn cargo(_: &Bench, report: &mut Report) {
         ));
     });
     let samples = samples(&bench, "cargo build -q --offline --locked -p neuron-planner", "rm -r target");
-    report.compare("`cargo build`", "s", "native", samples).at_most(1.1);
+    report.compare_both("`cargo build`", "native", samples, [1.1, 1.03]);
 }
 
 /// A project with a lockfile, whose packages are all in npm's cache.
@@ -48,5 +57,5 @@ pub fn npm_project(name: &str) -> Bench {
 pub fn npm(_: &Bench, report: &mut Report) {
     let bench = npm_project("npm");
     let samples = samples(&bench, "npm ci --offline --ignore-scripts --no-audit --no-fund", "rm -r node_modules");
-    report.compare("Offline `npm ci`", "s", "native", samples).at_most(1.5);
+    report.compare_both("Offline `npm ci`", "native", samples, [1.15, 1.15]);
 }

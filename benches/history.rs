@@ -40,7 +40,7 @@ pub fn apply_many(bench: &Bench, report: &mut Report) {
     bench.warm_up();
     bench.choose_files(10_000);
     let before = bench.git_snapshot();
-    let turn = bench.edit_chosen();
+    let turn = bench.edit_chosen("main");
     let after = bench.git_snapshot();
     let commit = |tree: &str| {
         bench.git(&["-c", "user.name=bench", "-c", "user.email=bench@example.com", "commit-tree", "-m", "state", tree])

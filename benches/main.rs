@@ -11,6 +11,7 @@ mod commits;
 mod dependencies;
 mod editor;
 mod history;
+mod long_history;
 mod network;
 mod page;
 mod reading;
@@ -33,6 +34,7 @@ const ON_LINUX: &[(&str, Measurement)] = &[
     ("others", snapshots::beside_others),
     ("unchanged", snapshots::unchanged),
     ("turn", turns::one_file),
+    ("copy", turns::in_a_copy),
     ("undo", history::undo),
     ("commit", commits::applying),
     ("read", reading::cold_and_warm),
@@ -52,8 +54,9 @@ const ON_LINUX: &[(&str, Measurement)] = &[
     ("page", page::first_screen),
     ("previews", page::large_files),
     ("growth", upkeep::growth),
-    ("history", upkeep::long_history),
+    ("history", long_history::long_history),
     ("fsck", upkeep::beside_fsck),
+    ("slowgit", upkeep::beside_slow_git),
     ("restic", upkeep::beside_restic),
 ];
 

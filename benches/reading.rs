@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::bench::Bench;
+use crate::bench::{Bench, COPY};
 use crate::report::Report;
 
 const READERS: [(&str, &str); 3] = [
@@ -27,8 +27,15 @@ pub fn cold_and_warm(bench: &Bench, report: &mut Report) {
                 }
                 bench.sh("git status");
             }
-            report.compare(&format!("Warm `{name}`"), "s", "native", warm).at_most(1.3);
-            report.compare(&format!("Cold `{name}`"), "s", "fuse-overlayfs", cold).at_most(1.0 / 1.5);
+            report.compare(&format!("Warm `{name}`"), "s", "native", warm).at_most(1.15);
+            report.compare(&format!("Cold `{name}`"), "s", "fuse-overlayfs", cold).at_most(0.35);
+        }
+        bench.turn_in(COPY, "true");
+        bench.sh("sync");
+        for (name, reader) in READERS {
+            let samples =
+                (0..3 * bench.runs).map(|_| (bench.steps_in_turn(COPY, [reader])[0], bench.steps(".", [reader])[0]));
+            report.compare(&format!("`{name}`, in a copy"), "s", "native", samples).at_most(1.15);
         }
     });
 }

@@ -98,6 +98,20 @@ impl Report {
         row
     }
 
+    /// Each sample has the seconds in a view, in a copy and for the peer. `targets` are those of the view and the copy.
+    pub fn compare_both(
+        &mut self,
+        work: &str,
+        peer: &str,
+        samples: impl IntoIterator<Item = [f64; 3]>,
+        targets: [f64; 2],
+    ) {
+        let samples: Vec<_> = samples.into_iter().collect();
+        for (at, work) in [work, &format!("{work}, in a copy")].into_iter().enumerate() {
+            self.compare(work, "s", peer, samples.iter().map(|sample| (sample[at], sample[2]))).at_most(targets[at]);
+        }
+    }
+
     pub fn alone(&mut self, work: &str, unit: &str, samples: impl IntoIterator<Item = f64>) -> &mut Row {
         let ours = Figure::of(samples.into_iter().collect());
         self.0.push_mut(Row { work: work.into(), unit: unit.into(), ours, peer: None, target: None })

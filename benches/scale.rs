@@ -75,6 +75,6 @@ pub fn sixteen(bench: &Bench, report: &mut Report) {
         let sample = (timed(&at_once), timed(&|| files.lines().for_each(turn)));
         report.compare(&format!("16 turns of {work} at once"), "s", "one after another", [sample]);
     }
-    report.alone("… the daemon's peak memory", "MiB", [bench.daemon_memory("VmHWM")]);
+    report.alone("… the daemon's peak memory", "MiB", [bench.daemon_memory("VmHWM")]).at_most(400.0);
     bench.stop_daemon();
 }

@@ -21,7 +21,7 @@ pub fn first(bench: &Bench, report: &mut Report) {
         times.push((ours, time(|| drop(bench.git_snapshot()))));
         sizes.push((bench.mebibytes("store"), bench.mebibytes("shadow")));
     }
-    report.compare("First snapshot", "s", "shadow git", times).at_most(0.1);
+    report.compare("First snapshot", "s", "shadow git", times).at_most(1.0 / 12.0);
     report.alone("… stored", "MiB", sizes.iter().map(|(ours, _)| *ours)).at_most(280.0);
     report.compare("… stored", "MiB", "shadow git", sizes);
     report.alone("… the daemon's peak memory", "MiB", memory);

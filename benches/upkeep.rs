@@ -35,40 +35,6 @@ pub fn growth(bench: &Bench, report: &mut Report) {
     bench.git(&["read-tree", "-u", "--reset", &before]);
 }
 
-/// Each turn edits one of a thousand files. Each draft is a turn whose command fails after such an edit.
-pub fn long_history(_: &Bench, report: &mut Report) {
-    let bench = Bench::generated(1000, 100);
-    bench.forget();
-    let edit = |n: usize| format!("echo '/* {n} */' >> 0/{}/{}.c", n % 1000 / 100, n % 1000);
-    let works = ["A turn", "`status`", "`log PATH`", "Rewinding one turn"];
-    let measure = || {
-        let runs = (0..15).map(|n| {
-            let mut turn = String::new();
-            let running = time(|| turn = bench.turn(&edit(n + 1)));
-            let [status, log, rewind] = [&["status"][..], &["log", "0/0/50.c"], &["rewind", "--yes", &turn]]
-                .map(|words| time(|| drop(bench.ours(words))));
-            [running, status, log, rewind]
-        });
-        runs.collect::<Vec<_>>()
-    };
-    (0..100).for_each(|n| drop(bench.turn(&edit(n))));
-    let early = measure();
-    for n in 100..2100 {
-        bench.turn(&edit(n));
-        let mut draft = bench.command(env!("CARGO_BIN_EXE_neuron-store"));
-        assert!(
-            !draft.args(["run", "--", "sh", "-c", &format!("{}; false", edit(n))]).output().unwrap().status.success()
-        );
-    }
-    let late = measure();
-    for (at, work) in works.iter().enumerate() {
-        let samples = late.iter().zip(&early).map(|(late, early)| (late[at], early[at]));
-        report
-            .compare(&format!("{work}, after 2,000 turns and 2,000 drafts"), "s", "after 100 turns", samples)
-            .at_most(1.2);
-    }
-}
-
 pub fn beside_fsck(bench: &Bench, report: &mut Report) {
     bench.warm_up();
     let turn = || time_and_undo_one_file(bench);
@@ -82,6 +48,33 @@ pub fn beside_fsck(bench: &Bench, report: &mut Report) {
         samples.extend(beside.into_iter().map(|seconds| (seconds, turn())));
     }
     report.compare("A turn that edits one file, while `fsck` runs", "s", "the same alone", samples).at_most(1.5);
+}
+
+/// Another thread's turn has committed, and the git that the daemon asks about that waits until it is told to go on.
+pub fn beside_slow_git(_: &Bench, report: &mut Report) {
+    let bench = Bench::generated(1000, 100);
+    bench.forget();
+    bench.as_repository(|| {
+        bench.sh(r#"cd ..; rm -rf bin asked go; mkdir bin; mkfifo asked go
+            printf '#!/bin/sh\ncase "$*" in *rev-list*) if rm %s/armed; then echo > %s/asked; read _ < %s/go; fi;; esac\nexec %s "$@"' \
+                $PWD $PWD $PWD $(command -v git) > bin/git; chmod +x bin/git"#);
+        let program = env!("CARGO_BIN_EXE_neuron-store");
+        bench.sh(&format!("PATH=$PWD/../bin:$PATH {program} run -- true"));
+        let sample = |_| {
+            bench.sh("touch ../armed");
+            let commit = "git -c user.name=bench -c user.email=bench@example.com commit -q --allow-empty -m slow";
+            std::thread::scope(|threads| {
+                threads.spawn(|| bench.turn_in("slow", commit));
+                bench.sh("read _ < ../asked");
+                let beside = time_and_undo_one_file(&bench);
+                bench.sh("echo > ../go");
+                beside
+            })
+        };
+        let samples: Vec<_> = (0..15).map(|n| (sample(n), time_and_undo_one_file(&bench))).collect();
+        report.compare("A turn that edits one file, while another thread's git hangs", "s", "the same alone", samples).at_most(1.5);
+    });
+    bench.forget();
 }
 
 /// Both tools keep six versions of the tree, each with 5,000 files changed, and then only the first and the last.

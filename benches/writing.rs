@@ -1,9 +1,9 @@
-//! Writing through a view.
+//! Writing in a view and in a copy.
 
 use std::fs::File;
 use std::io::Write;
 
-use crate::bench::{Bench, seconds, time};
+use crate::bench::{Bench, COPY, seconds, time};
 use crate::report::Report;
 
 pub fn small_files(bench: &Bench, report: &mut Report) {
@@ -14,30 +14,31 @@ pub fn small_files(bench: &Bench, report: &mut Report) {
     bench.sh("cd ..; tar -C fresh -cf small.tar .; rm -r fresh");
     let untar = format!("mkdir new && tar -C new -xf {}/small.tar", bench.home.display());
     let steps = [&untar, "rm -r new"];
-    let samples = (0..bench.runs).map(|_| {
-        let afresh = || {
-            bench.stop_daemon();
-            bench.sh("rm -rf ../store");
-            bench.warm_up();
-        };
-        afresh();
-        let (ours, overlay) = (bench.steps_in_turn("main", steps), bench.steps_in_overlay(steps));
-        let native = bench.steps(".", steps);
-        afresh();
-        let whole = time(|| _ = bench.steps_in_turn("main", [&untar]));
-        bench.ours(&["reject", bench.ours(&["status"])["pending"][0]["id"].as_str().unwrap()]);
-        ([ours, overlay, native], whole)
-    });
-    let samples: Vec<_> = samples.collect();
+    bench.turn_in(COPY, "true");
+    bench.sh("sync");
+    let sample = |_| {
+        let [view, copy] = ["main", COPY].map(|thread| (bench.sh("sync"), bench.steps_in_turn(thread, steps)).1);
+        bench.sh("sync");
+        [view, copy, bench.steps(".", steps), bench.steps_in_overlay(steps)]
+    };
+    let samples: Vec<_> = (0..bench.runs).map(sample).collect();
     for (step, work) in ["Untar 18,000 small files", "`rm -r` them"].into_iter().enumerate() {
-        for (at, peer, target) in [(1, "fuse-overlayfs", 1.0 / 3.0), (2, "native", 3.0)] {
-            report
-                .compare(work, "s", peer, samples.iter().map(|(all, _)| (all[0][step], all[at][step])))
-                .at_most(target);
-        }
+        report.compare_both(work, "native", samples.iter().map(|all| [0, 1, 2].map(|at| all[at][step])), [2.0, 2.0]);
+        report
+            .compare(work, "s", "fuse-overlayfs", samples.iter().map(|all| (all[0][step], all[3][step])))
+            .at_most(1.0 / 3.0);
     }
-    let whole = samples.iter().map(|(all, whole)| (*whole, all[2][0]));
-    report.compare("A whole turn that untars them, captured and held", "s", "native untar", whole);
+    let whole = time(|| _ = bench.steps_in_turn("main", [&untar]));
+    bench.ours(&["reject", bench.ours(&["status"])["pending"][0]["id"].as_str().unwrap()]);
+    report.compare(
+        "A whole turn that untars them, captured and held",
+        "s",
+        "native untar",
+        [(whole, samples[0][2][0])],
+    );
+    // Content that the store has now would be cheaper to capture in the next run.
+    bench.stop_daemon();
+    bench.sh("rm -rf ../store");
 }
 
 pub fn large_files(_: &Bench, report: &mut Report) {
@@ -55,13 +56,13 @@ pub fn large_files(_: &Bench, report: &mut Report) {
 
     let steps = ["dd if=/dev/zero of=out bs=1M count=2048 status=none", "dd if=out bs=1M status=none", "rm out"];
     let samples = (0..5).map(|_| {
-        let ours = bench.steps_in_turn("main", steps);
-        bench.sh("sync");
-        let native = bench.steps(".", steps);
-        bench.sh("sync");
-        (ours[0] + ours[1], native[0] + native[1])
+        let write_and_read = |[write, read, _]: [f64; 3]| (bench.sh("sync"), write + read).1;
+        let [view, copy] = ["main", COPY].map(|thread| write_and_read(bench.steps_in_turn(thread, steps)));
+        [view, copy, write_and_read(bench.steps(".", steps))]
     });
-    report.compare("Write, then read, a 2 GiB file", "s", "native", samples).at_most(2.0);
+    bench.turn_in(COPY, "true");
+    bench.sh("sync");
+    report.compare_both("Write, then read, a 2 GiB file", "native", samples, [1.5, 1.5]);
 
     let (mut stored, mut times) = (Vec::new(), Vec::new());
     for run in 1..=bench.runs {
@@ -93,8 +94,14 @@ pub fn append(_: &Bench, report: &mut Report) {
             ((end - quiet, bench.steps(".", [append])[0]), (busy - quiet, quiet - start))
         })
         .collect();
+    let copying = time(|| drop(bench.turn_in(COPY, "true")));
+    let in_copy =
+        (0..bench.runs).map(|_| (bench.steps_in_turn(COPY, [append])[0], bench.steps(".", ["echo more >> ../log"])[0]));
+    let in_copy: Vec<_> = in_copy.collect();
     bench.forget();
     let (appending, other): (Vec<_>, Vec<_>) = samples.into_iter().unzip();
     report.compare("The first append to a 5 GiB ignored file", "s", "native", appending).at_most(1.5);
+    report.compare("Appending to it, in a copy", "s", "native", in_copy).at_most(1.5);
+    report.alone("… whose first turn copies it", "s", [copying]);
     report.compare("Making and removing 50 files meanwhile", "s", "the same in a quiet view", other);
 }

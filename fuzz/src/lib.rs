@@ -3,6 +3,7 @@
 #[path = "../../crates/cli/src/moment.rs"]
 mod moment;
 mod seeds;
+mod turn_files;
 
 use std::fs;
 use std::sync::{Arc, LazyLock};
@@ -21,7 +22,7 @@ pub use seeds::seeds;
 
 type Answer<T> = Result<T, ApiError>;
 
-pub const TARGETS: [&str; 6] = ["packs", "trees", "journal", "views", "rpc", "revs"];
+pub const TARGETS: [&str; 7] = ["packs", "trees", "journal", "views", "rpc", "revs", "import"];
 /// Separates the records of a view in one input.
 const RECORD_END: &[u8] = b"\xfe\xfe";
 
@@ -34,6 +35,7 @@ pub fn run(target: &str, bytes: &[u8]) -> bool {
         "views" => view(bytes),
         "rpc" => request(bytes).is_some(),
         "revs" => rev(&String::from_utf8_lossy(bytes)),
+        "import" => turn_files::import(bytes),
         _ => panic!("the targets are {TARGETS:?}"),
     }
 }

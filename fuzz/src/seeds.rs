@@ -42,6 +42,7 @@ pub fn seeds(target: &str) -> Vec<Vec<u8>> {
             }
             views.into_values().map(|records| records.join(RECORD_END)).collect()
         }
+        "import" => crate::turn_files::seeds(),
         "rpc" => {
             let bare = neuron_model::api::METHODS.iter().map(|name| format!(r#"{name} {{"place":{{"cwd":"/a"}}}}"#));
             REQUESTS.lines().map(String::from).chain(bare).map(String::into_bytes).collect()

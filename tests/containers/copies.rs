@@ -124,3 +124,38 @@ for _ in range(2500): os.mkdir('d'); os.chdir('d')";
     world.json("scratch clear");
     assert_eq!(world.output("ls"), "");
 }
+
+#[test]
+fn a_large_cache_follows_the_persons_when_its_top_changes_and_at_once_when_more_is_hidden() {
+    let world = World::new("mkdir -p ~/.cache/tool/files; cd ~/.cache/tool/files; seq 2001 | xargs touch; echo 0 > 1")
+        .contained();
+    assert_eq!(world.output("cat ~/.cache/tool/files/1; echo own > ~/.cache/own"), "0\n");
+    world.sh("echo 1 > ~/.cache/tool/files/1");
+    assert_eq!(world.output("cat ~/.cache/tool/files/1 ~/.cache/own"), "0\nown\n");
+    world.sh("touch ~/.cache/tool/lock");
+    assert_eq!(world.output("cat ~/.cache/tool/files/1 ~/.cache/own"), "1\nown\n");
+    world.configure("policies.strict.hide = ['~/.cache/tool/files/1']");
+    world.turn("test ! -e ~/.cache/tool/files/1");
+}
+
+#[test]
+fn a_virtual_environment_works_in_a_turn_without_mounts_and_where_it_lands() {
+    let script =
+        "printf '#!%s/.venv/bin/python\\nimport os, sys; print(os.path.relpath(sys.prefix))' $PWD > .venv/bin/$name
+        chmod +x .venv/bin/$name";
+    let setup = "echo .venv > .gitignore; /usr/bin/python3 -m venv --without-pip .venv";
+    let world = World::new(&format!("{setup}; name=old; {script}")).contained();
+    assert_eq!(world.output(".venv/bin/old"), ".venv\n");
+    let turn = world.turn_with(0, "--policy everyday", &format!("name=new; {script}; echo tool > requirements.txt"));
+    assert_eq!((listed(&turn["dependencies"], ""), world.sh(".venv/bin/new")), (".venv".into(), ".venv\n".into()));
+}
+
+#[test]
+fn a_purge_leaves_no_copy_of_the_file() {
+    let world = World::new("mkdir d; echo secret-value > d/key").contained();
+    world.turn("true");
+    let copies = || world.sh("grep -rl secret-value $NEURON_STORE_HOME/views || true").lines().count();
+    assert_eq!(copies(), 1);
+    world.sh("rm d/key; $NS purge d/key --yes");
+    assert_eq!((copies(), world.output("ls d")), (0, String::new()));
+}

@@ -20,6 +20,8 @@ Json = dict[str, Any]
 ORDER = re.compile(r"\[\[(\d+) (shell|write|mcp|say|delegate) ?(.*?)\]\]")
 DELEGATED = "Delegated command: "
 RESULTS = ('"tool_result"', '"function_call_output"', '"functionResponse"', '"tool_call_id"')
+# Without mounts, the agent works at this path, and says so in its requests.
+COPY = re.compile(r"/[\w./-]+/open/project/copy/project")
 LOG, PROJECT = Path(sys.argv[1]), Path(sys.argv[2])
 
 
@@ -78,7 +80,7 @@ def openai_responses(request: Json) -> Iterator[Json]:
     yield {"type": "response.completed", "response": {"id": uuid.uuid4().hex}}
 
 
-def tool_call(order: Order, shell: str, write: str, path: str, mcp: str) -> tuple[str, Json]:
+def tool_call(request: Json, order: Order, shell: str, write: str, path: str, mcp: str) -> tuple[str, Json]:
     first, rest = order.words
     if order.kind == "shell":
         return shell, {"command": order.text, "description": "as ordered"}
@@ -86,7 +88,8 @@ def tool_call(order: Order, shell: str, write: str, path: str, mcp: str) -> tupl
         task = {"description": "as ordered", "prompt": DELEGATED + order.text, "subagent_type": "general-purpose"}
         return "Agent", {**task, "run_in_background": True}
     if order.kind == "write":
-        return write, {path: str(PROJECT / first), "content": rest + "\n"}
+        copy = COPY.search(json.dumps(request))
+        return write, {path: str((Path(copy[0]) if copy else PROJECT) / first), "content": rest + "\n"}
     return mcp + first, json.loads(rest or "{}")
 
 
@@ -97,7 +100,7 @@ def anthropic(request: Json) -> Iterator[Json]:
     block: Json = {"type": "text", "text": ""}
     delta = {"type": "text_delta", "text": order.answer}
     if not order.is_done:
-        name, arguments = tool_call(order, "Bash", "Write", "file_path", "mcp__neuron__")
+        name, arguments = tool_call(request, order, "Bash", "Write", "file_path", "mcp__neuron__")
         block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
     yield {"type": "message_start", "message": message}
@@ -116,7 +119,7 @@ def gemini(request: Json) -> Iterator[Json]:
     order = newest_order(request["contents"], bool(request.get("tools")))
     part: Json = {"text": order.answer}
     if not order.is_done:
-        name, arguments = tool_call(order, "run_shell_command", "write_file", "file_path", "mcp_neuron_")
+        name, arguments = tool_call(request, order, "run_shell_command", "write_file", "file_path", "mcp_neuron_")
         part = {"functionCall": {"name": name, "args": arguments}}
     yield {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
 
@@ -125,7 +128,7 @@ def openai_chat(request: Json) -> Iterator[Json]:
     order = newest_order(request["messages"], bool(request.get("tools")))
     delta: Json = {"role": "assistant", "content": order.answer}
     if not order.is_done:
-        name, arguments = tool_call(order, "bash", "write", "filePath", "neuron_")
+        name, arguments = tool_call(request, order, "bash", "write", "filePath", "neuron_")
         function = {"name": name, "arguments": json.dumps(arguments)}
         delta = {"tool_calls": [{"index": 0, "id": uuid.uuid4().hex, "type": "function", "function": function}]}
     elif order.kind == "write" and not request.get("tools"):

@@ -135,3 +135,11 @@ fn threads_run_side_by_side_and_all_land() {
     world.json("undo --thread job8 --merge");
     assert_eq!(world.read("a"), lines(&[(2, "agent"), (14, "agent"), (20, "agent")]));
 }
+
+#[test]
+fn status_lists_the_newest_drafts_and_counts_the_rest() {
+    let world = World::new("for n in $(seq 12); do $NS run -- sh -c \"touch $n; false\" 2>/dev/null || true; done");
+    let shown = world.text("status");
+    assert!(shown.contains("not listed: 2") && shown.contains("t3 ") && !shown.contains("t2 "), "{shown}");
+    assert_eq!(world.json("status")["pending"].as_array().unwrap().len(), 12);
+}

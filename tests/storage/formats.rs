@@ -11,6 +11,19 @@ fn unpack(world: &World, fixture: &[u8]) {
 }
 
 #[test]
+fn a_store_of_format_8_opens_whole() {
+    let mut world = World::new("");
+    unpack(&world, include_bytes!("../../fixtures/format-8.tar.gz"));
+    world.project = world.home.join("fifth");
+    assert!(world.json("du")["projects"][4]["scratch_bytes"].as_u64().unwrap() > 0);
+    world.json("projects attach p5");
+    assert_eq!([&world.json("show t1")["workspace"], &world.json("show t3")["state"]], ["copy", "held"]);
+    assert_eq!(listed(&world.json("log a")["turns"], "id"), "t3 t2 t1");
+    assert_eq!(listed(&world.json("branch switch b1")["missing"], ""), "t2");
+    assert_eq!(world.sh("$NS accept t3 >&2; cat a"), "2\n");
+}
+
+#[test]
 fn a_store_of_format_7_opens_whole() {
     let mut world = World::new("");
     unpack(&world, include_bytes!("../../fixtures/format-7.tar.gz"));
@@ -18,6 +31,8 @@ fn a_store_of_format_7_opens_whole() {
     world.json("projects attach p4");
     assert_eq!(world.json("branch list --all")["branches"][0]["purged"], true);
     assert_eq!(world.sh("cat typed; $NS undo >&2; cat typed"), "2\n0\n");
+    world.turn("echo 3 > typed");
+    assert_eq!(listed(&world.json("log typed")["operations"], "verb"), "accept undo save");
 }
 
 #[test]
@@ -93,7 +108,7 @@ fn a_store_of_format_2_opens_whole() {
 fn a_store_of_format_1_opens_whole() {
     let world = World::new("");
     unpack(&world, include_bytes!("../../fixtures/format-1.tar.gz"));
-    assert_eq!(world.sh("cat $NEURON_STORE_HOME/format"), "neuron-store format 7\n");
+    assert_eq!(world.sh("cat $NEURON_STORE_HOME/format"), "neuron-store format 8\n");
     let log = world.json("log");
     assert_eq!(listed(&log["turns"], "state"), "held draft rejected no_change reverted applied");
     assert_eq!(
@@ -109,13 +124,14 @@ fn a_store_of_format_1_opens_whole() {
 
 #[test]
 fn a_store_that_crashed_under_an_earlier_version_is_recovered() {
-    let fixtures: [&[u8]; 6] = [
+    let fixtures: [&[u8]; 7] = [
         include_bytes!("../../fixtures/format-1-crashed.tar.gz"),
         include_bytes!("../../fixtures/format-3-crashed.tar.gz"),
         include_bytes!("../../fixtures/format-4-crashed.tar.gz"),
         include_bytes!("../../fixtures/format-5-crashed.tar.gz"),
         include_bytes!("../../fixtures/format-6-crashed.tar.gz"),
         include_bytes!("../../fixtures/format-7-crashed.tar.gz"),
+        include_bytes!("../../fixtures/format-8-crashed.tar.gz"),
     ];
     for fixture in fixtures {
         let mut world = World::new("");

@@ -72,11 +72,11 @@ fn the_first_status_trusts_the_index() {
     let world = World::with_git(
         "echo '* filter=spy' > .gitattributes; mkdir d; echo 1 | tee a b d/c; touch -d 2020-01-01 .gitattributes a b d/c",
     );
-    world.sh("git config filter.spy.clean 'echo %f >> /tmp/read; cat'; echo 2 > b");
-    assert_eq!(world.output("git status --short; sort -u /tmp/read"), " M b\nb\n");
+    world.sh("git config filter.spy.clean 'echo %f >> $TMPDIR/read; cat'; echo 2 > b");
+    assert_eq!(world.output("git status --short; sort -u $TMPDIR/read"), " M b\nb\n");
     world.sh("echo out > .git/info/exclude; $NS run -- touch out; $NS daemon stop; echo 3 > b");
     assert_eq!(
-        world.output("git status --short; sort -u /tmp/read"),
+        world.output("git status --short; sort -u $TMPDIR/read"),
         " M b\nb\n",
         "also with scratch, after a restart"
     );

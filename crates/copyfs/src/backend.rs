@@ -15,11 +15,17 @@ use crate::workspace::CopyWorkspace;
 /// Gives each thread a real directory in the store.
 pub struct CopyBackend {
     store: Arc<Store>,
+    has_mounts: fn() -> bool,
 }
 
 impl CopyBackend {
     pub fn new(store: Arc<Store>) -> Self {
-        Self { store }
+        Self { store, has_mounts: || true }
+    }
+
+    /// `has_mounts` tells whether turns see their workspace at the project's path. It is called only when that matters.
+    pub fn asking_about_mounts(self, has_mounts: fn() -> bool) -> Self {
+        Self { has_mounts, ..self }
     }
 }
 
@@ -35,7 +41,12 @@ impl Backend for CopyBackend {
             batch.put(project, key, &Owner(thread.clone()));
             self.store.commit_lazily(batch)?;
         }
-        let state = State::open(self.store.clone(), Records::new(project, thread), self.directory(project, thread))?;
+        let state = State::open(
+            self.store.clone(),
+            Records::new(project, thread),
+            self.directory(project, thread),
+            self.has_mounts,
+        )?;
         Ok(Arc::new(CopyWorkspace::new(state, left_out)))
     }
 

@@ -17,7 +17,7 @@ use crate::disk::clock::wait_past;
 use crate::disk::files::{self, remove_all};
 use crate::disk::walk::Denied;
 use crate::mirror::model::{Comparison, Source};
-use crate::mirror::sources::Sources;
+use crate::mirror::sources::{Sources, outline};
 use crate::mirror::update::{Location, Times};
 use crate::state::{PROJECT, State, hashed_name, mirror_path};
 
@@ -54,6 +54,10 @@ impl State {
 
         let mut updates = Vec::new();
         for (name, (path, listing)) in tops {
+            let outline = listing.map_or_else(|| outline(path, &mirrored, &base.left_out, host), |_| None);
+            if outline.is_some() && self.is_up_to_date(&name, outline, base.unwanted)? {
+                continue;
+            }
             let mut sources = match listing {
                 Some(listing) => Sources::of_listing(path, listing, host)?,
                 None => Sources::of_cache(path, &mirrored, host)?,
@@ -64,8 +68,9 @@ impl State {
             let mirror = self.record.mirrors.entry(name.clone()).or_default();
             mirror.host = path.into();
             mirror.is_cache = listing.is_none();
+            mirror.outline = None;
             let now = self.prepare(&name, &mut sources, base.unwanted, compared.remove(&name))?;
-            updates.push((name, sources, now));
+            updates.push((name, sources, now, outline));
         }
         self.record.is_updating = true;
         self.record.unsynced_in_boot = Some(self.boot_id.clone());
@@ -73,19 +78,29 @@ impl State {
 
         let has_scratch = self.record.mirrors.get(PROJECT).is_some_and(|mirror| !mirror.scratch.tops.is_empty());
         let is_pinned = has_scratch || processes == Processes::Stopped;
-        for (name, sources, now) in updates {
+        let updated: Vec<_> = updates.iter().map(|(name, ..)| name.clone()).collect();
+        for (name, sources, now, outline) in updates {
             let times = if is_pinned && name == PROJECT { Times::Pinned } else { Times::OfProject };
             self.update(&name, sources, now.as_deref(), times)?;
+            self.record.mirrors.entry(name).or_default().outline = outline;
         }
         self.record.is_updating = false;
         self.is_dirty = true;
         self.checkpoint()?;
 
         // The turn's first write to any file must change its stamp.
-        let starts = self.record.mirrors.values().filter_map(|mirror| mirror.start.as_ref());
+        let starts = updated.iter().filter_map(|name| self.record.mirrors[name].start.as_ref());
         wait_past(starts.flat_map(|start| start.values()).map(|placed| &placed.stamp));
         self.allow_writes()?;
         Ok(self.directories(base.caches.iter().chain(base.scan.outside.keys())))
+    }
+
+    /// Whether the mirror of a large cache can stay as it is, with whatever turns have written there.
+    fn is_up_to_date(&self, name: &str, outline: Option<u64>, unwanted: &[RelPath]) -> Result<bool> {
+        let is_known =
+            self.record.mirrors.get(name).is_some_and(|mirror| mirror.outline == outline && mirror.start.is_some());
+        let is_doubtful = self.record.is_updating || self.has_lost_writes() || unwanted.iter().any(RelPath::is_root);
+        Ok(is_known && !is_doubtful && files::stamp(&self.mirror_dir(name))?.is_some())
     }
 
     fn directories<'a>(&self, outside: impl Iterator<Item = &'a PathBuf>) -> Directories {
@@ -100,18 +115,22 @@ impl State {
         self.open_dir().join(name).join(ORIGINAL)
     }
 
-    /// Has each `.git` file whose git directory lies outside the project name the mirror of that directory. Without
-    /// mounts, git would otherwise find the person's own.
+    /// Has each `.git` file name the mirror of its git directory. Without mounts, git would otherwise find the person's own.
     fn redirect_git_files(&self, base: &Base<'_>, sources: &mut Sources) {
         for (dir, repository) in &base.scan.repositories {
+            let in_project = repository.git_dir.strip_prefix(base.root).ok();
+            let relative = in_project.map(|rest| PathBuf::from_iter(dir.components().map(|_| "..")).join(rest));
+            let outside = |top: &PathBuf| {
+                let rest = repository.git_dir.strip_prefix(top).ok()?;
+                Some(self.open_dir().join(mirror_path(&outside_name(top), top)).join(rest))
+            };
             let file = dir.join(GIT);
-            let holding =
-                base.scan.outside.keys().find_map(|top| Some((top, repository.git_dir.strip_prefix(top).ok()?)));
-            if let Some((top, rest)) = holding.filter(|_| !repository.git_dir.starts_with(base.root))
+            if let Some(git_dir) = relative.or_else(|| base.scan.outside.keys().find_map(outside))
                 && let Some(Source::Stored { leaf: Leaf::File { .. }, .. }) = sources.paths.get(&file)
             {
-                let git_dir = Bytes::from(&*self.open_dir().join(mirror_path(&outside_name(top), top)).join(rest));
-                sources.paths.set(&file, Source::GitFile([b"gitdir: ", &*git_dir, b"\n"].concat().into()));
+                sources
+                    .paths
+                    .set(&file, Source::GitFile([b"gitdir: ", &*Bytes::from(&*git_dir), b"\n"].concat().into()));
             }
         }
     }
@@ -157,7 +176,9 @@ impl State {
     }
 
     fn update(&mut self, name: &str, sources: Sources, now: Option<&Comparison>, times: Times) -> Result<()> {
-        let location = Location { dir: &self.mirror_dir(name), original: &self.original(name) };
+        let (in_turn, has_mounts) = (self.path_in_turn(name), self.has_mounts);
+        let own_path = &|| (name == PROJECT && !has_mounts()).then(|| in_turn.clone());
+        let location = Location { dir: &self.mirror_dir(name), original: &self.original(name), own_path };
         let mirror = self.record.mirrors.entry(name.into()).or_default();
         let changed = mirror.update(&self.store, location, sources, now, times)?;
         if let Some(start) = &mirror.start {

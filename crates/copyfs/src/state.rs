@@ -39,6 +39,8 @@ pub fn mirror_path(name: &str, host: &Path) -> PathBuf {
 pub struct State {
     pub store: Arc<Store>,
     pub records: Records,
+    /// Tells whether turns see the mirrors at the paths of the directories that those stand for.
+    pub has_mounts: fn() -> bool,
     directory: PathBuf,
     pub boot_id: String,
     pub record: Checkpoint,
@@ -57,7 +59,7 @@ pub struct State {
 }
 
 impl State {
-    pub fn open(store: Arc<Store>, records: Records, directory: PathBuf) -> Result<Self> {
+    pub fn open(store: Arc<Store>, records: Records, directory: PathBuf, has_mounts: fn() -> bool) -> Result<Self> {
         let mut state = Self {
             record: records.load(&store)?,
             boot_id: fs::read_to_string(BOOT_ID).at("read", BOOT_ID)?,
@@ -65,6 +67,7 @@ impl State {
             takes_writes: files::stamp(&directory.join(OPEN))?.is_some(),
             store,
             records,
+            has_mounts,
             directory,
             is_dirty: false,
             has_begun: false,
@@ -89,8 +92,16 @@ impl State {
 
     /// Where the files of the mirror `name` are now.
     pub fn mirror_dir(&self, name: &str) -> PathBuf {
-        let host = self.record.mirrors.get(name).map_or(Path::new(""), |mirror| mirror.host.as_path());
-        self.mirrors_dir().join(mirror_path(name, host))
+        self.mirrors_dir().join(self.among_mirrors(name))
+    }
+
+    /// Where they are during a turn.
+    pub fn path_in_turn(&self, name: &str) -> PathBuf {
+        self.open_dir().join(self.among_mirrors(name))
+    }
+
+    fn among_mirrors(&self, name: &str) -> PathBuf {
+        mirror_path(name, self.record.mirrors.get(name).map_or(Path::new(""), |mirror| mirror.host.as_path()))
     }
 
     pub fn allow_writes(&mut self) -> Result<()> {
@@ -142,8 +153,7 @@ impl State {
     /// written that path into a file, so it counts too.
     pub fn locate(&self, host_path: &Path) -> Option<(String, RelPath)> {
         let holding = self.record.mirrors.iter().flat_map(|(name, mirror)| {
-            let tops =
-                [mirror.host.as_path().to_owned(), self.open_dir().join(mirror_path(name, mirror.host.as_path()))];
+            let tops = [mirror.host.as_path().to_owned(), self.path_in_turn(name)];
             tops.into_iter().filter_map(move |top| Some((name, host_path.strip_prefix(top).ok()?)))
         });
         let (name, rest) = holding.min_by_key(|(_, rest)| rest.as_os_str().len())?;

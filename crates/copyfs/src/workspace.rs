@@ -36,6 +36,16 @@ impl CopyWorkspace {
         self.limit.lock().clone()
     }
 
+    /// Each of these mirrors that the thread has written, with the bytes written.
+    fn scratch_in_caches(&self, state: &mut State, names: &[String]) -> Vec<(Bytes, u64)> {
+        let written = |Reader { mirror, now, .. }: Reader<'_>| {
+            let (mut scratch, root) = (Scratch::default(), RelPath::root());
+            scratch.add_top(&root, mirror, now);
+            Ok(scratch.tops.contains(&root).then(|| (mirror.host.clone(), scratch.bytes(&root, now))))
+        };
+        names.iter().filter_map(|name| or_warn(state.read(name, &self.limit(), written))).collect()
+    }
+
     /// Runs `read` on the project's mirror. Before the thread's first turn there is none, and the result is the default.
     fn read_project<T: Default>(&self, read: impl FnOnce(Reader<'_>) -> Result<T>) -> Result<T> {
         let mut state = self.state.lock();
@@ -142,27 +152,26 @@ impl Workspace for CopyWorkspace {
         state.record.mirrors.get(PROJECT).into_iter().flat_map(|mirror| mirror.scratch.tops.clone()).collect()
     }
 
-    /// During a turn, this names only what earlier turns wrote, which takes no walk.
+    /// During a turn, and for a large cache, this names only what is known without a walk.
     fn cache_scratch_dirs(&self) -> Vec<Bytes> {
-        let state = self.state.lock();
-        if !state.takes_writes {
-            drop(state);
-            return self.cache_scratch().into_iter().map(|(dir, _)| dir).collect();
+        let mut state = self.state.lock();
+        let (mut dirs, mut to_walk) = (Vec::new(), Vec::new());
+        for (name, mirror) in state.record.mirrors.iter().filter(|(_, mirror)| mirror.is_cache) {
+            if !mirror.scratch.tops.is_empty() {
+                dirs.push(mirror.host.clone());
+            } else if !state.takes_writes && mirror.outline.is_none() {
+                to_walk.push(name.clone());
+            }
         }
-        let written = state.record.mirrors.values().filter(|mirror| mirror.is_cache && !mirror.scratch.tops.is_empty());
-        written.map(|mirror| mirror.host.clone()).collect()
+        dirs.extend(self.scratch_in_caches(&mut state, &to_walk).into_iter().map(|(dir, _)| dir));
+        dirs
     }
 
     fn cache_scratch(&self) -> Vec<(Bytes, u64)> {
         let mut state = self.state.lock();
         let caches = state.record.mirrors.iter().filter(|(_, mirror)| mirror.is_cache);
         let names: Vec<_> = caches.map(|(name, _)| name.clone()).collect();
-        let written = |Reader { mirror, now, .. }: Reader<'_>| {
-            let (mut scratch, root) = (Scratch::default(), RelPath::root());
-            scratch.add_top(&root, mirror, now);
-            Ok(scratch.tops.contains(&root).then(|| (mirror.host.clone(), scratch.bytes(&root, now))))
-        };
-        names.iter().filter_map(|name| or_warn(state.read(name, &self.limit(), written))).collect()
+        self.scratch_in_caches(&mut state, &names)
     }
 
     /// All scratch is in the mirrors' own files.
@@ -171,7 +180,8 @@ impl Workspace for CopyWorkspace {
     }
 
     fn included(&self, scopes: &[RelPath], cancellation: &Cancellation) -> Result<Vec<Included>> {
-        self.read_project(|reader| reader.included(scopes, &self.host, cancellation))
+        let own_path = self.state.lock().path_in_turn(PROJECT);
+        self.read_project(|reader| reader.included(scopes, &own_path, &self.host, cancellation))
     }
 
     fn clear_scratch(&self, paths: &[RelPath]) -> Result<()> {

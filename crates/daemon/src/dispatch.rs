@@ -91,6 +91,7 @@ fn route(
             ListThreads => |list| failures(&mut list.threads),
             Resume => |list| failures(&mut list.threads),
             Status => |status| failures(&mut status.stuck),
+            BriefStatus => |status| failures(&mut status.stuck),
             ApproveAndApply => |approval| approval.refusal.iter_mut().collect(),
             PlanStatus => |approval| approval.refusal.iter_mut().collect(),
             CancelPlan => |approval| approval.refusal.iter_mut().collect(),

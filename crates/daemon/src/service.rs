@@ -1,8 +1,8 @@
 //! What all connections share.
 
 use std::os::unix::fs::MetadataExt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, LazyLock};
 
 use neuron_copyfs::CopyBackend;
 use neuron_engine::{Engine, Options, Settings};
@@ -15,6 +15,8 @@ use tokio::sync::{Notify, watch};
 
 use crate::host::DaemonHost;
 use crate::layout::Layout;
+
+static HAS_NAMESPACES: LazyLock<bool> = LazyLock::new(|| neuron_sandbox::try_namespaces().is_ok());
 
 /// The running binary's place in the order of builds.
 pub fn this_build() -> Build {
@@ -38,7 +40,8 @@ impl Service {
     pub fn new(store: Arc<Store>, layout: Layout) -> Result<Self> {
         let (settings, host) = (layout.settings.clone(), Arc::new(DaemonHost::new(layout)?));
         let backend = Arc::new(FuseBackend::new(store.clone(), host.clone()));
-        let fallback: Option<Arc<dyn Backend>> = Some(Arc::new(CopyBackend::new(store.clone())));
+        let fallback: Option<Arc<dyn Backend>> =
+            Some(Arc::new(CopyBackend::new(store.clone()).asking_about_mounts(|| *HAS_NAMESPACES)));
         Ok(Self {
             engine: Engine::start(Options { fallback, host: host.clone(), settings, ..Options::new(store, backend) })?,
             host,

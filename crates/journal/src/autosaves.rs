@@ -40,12 +40,19 @@ impl<'a> Journal<'a> {
 
     /// The operations, newest first, without the saves that a later one amends.
     pub fn history_entries(&self) -> impl Iterator<Item = Result<Operation>> + use<'a> {
-        let mut amended = HashSet::new();
-        self.all::<Operation>().filter(move |found| match found {
-            Ok(operation) if operation.state == OperationState::Committed && operation.verb == Verb::Save => {
-                amended.insert(operation.first_of_entry())
-            }
-            _ => true,
-        })
+        without_amended_saves(self.all())
     }
+}
+
+/// `operations`, which come newest first, without the saves that a later one amends.
+pub fn without_amended_saves(
+    operations: impl Iterator<Item = Result<Operation>>,
+) -> impl Iterator<Item = Result<Operation>> {
+    let mut amended = HashSet::new();
+    operations.filter(move |found| match found {
+        Ok(operation) if operation.state == OperationState::Committed && operation.verb == Verb::Save => {
+            amended.insert(operation.first_of_entry())
+        }
+        _ => true,
+    })
 }

@@ -13,7 +13,7 @@ use neuron_model::{BranchId, Result, Switch, ThreadName, Turn, TurnId};
 use crate::edit::Edit;
 use crate::errors::Answer;
 use crate::journal::Journal;
-use crate::records::{Branch, Thread, numbered_key};
+use crate::records::{Branch, Thread, TurnMoved, numbered_key};
 
 /// A thread's turns, and the turns of other threads that descend from them, oldest first.
 pub struct Family {
@@ -81,6 +81,21 @@ impl Journal<'_> {
         self.get(numbered_key(name, id.0).as_str()).map(Option::unwrap_or_default)
     }
 
+    /// The turns of `family` that were in the files when its thread left `branch`, sorted.
+    pub fn applied_on(&self, branch: &Branch, family: &Family) -> Result<Vec<TurnId>> {
+        let Some(left_at) = branch.left_at else { return Ok(branch.applied.clone()) };
+        let mut moved_since = HashMap::new();
+        for record in self.store().descending::<TurnMoved>(self.project(), b"") {
+            let (key, TurnMoved { turn, was_applied }) = record?;
+            if *key <= left_at.to_be_bytes()[..] {
+                break;
+            }
+            moved_since.insert(turn, was_applied);
+        }
+        let was_applied = |turn: &&Turn| moved_since.get(&turn.id).copied().unwrap_or(turn.phase == Phase::Applied);
+        Ok(family.turns().filter(was_applied).map(|turn| turn.id).collect())
+    }
+
     /// A branch that a person asked for by its id.
     pub fn find_branch(&self, name: &ThreadName, id: BranchId) -> Answer<Branch> {
         if !(1..=self.thread(name)?.forks + 1).contains(&id.0) {
@@ -109,7 +124,8 @@ impl Journal<'_> {
         if !thread.undecided {
             return Ok(None);
         }
-        let (now, wanted) = (self.family(name)?.applied(), self.branch(name, thread.branch)?.applied);
+        let family = self.family(name)?;
+        let (now, wanted) = (family.applied(), self.applied_on(&self.branch(name, thread.branch)?, &family)?);
         Ok((now != wanted).then(|| Mismatch { surplus: without(&now, &wanted), missing: without(&wanted, &now) }))
     }
 
@@ -145,23 +161,32 @@ impl Edit<'_> {
     pub fn switch_branch(&mut self, name: &ThreadName, thread: &mut Thread, switch: Switch) -> Result<()> {
         let Switch { from, to, fork, aligned } = switch;
         let journal = self.before();
-        let family = journal.family(name)?;
-        let in_files = family.applied();
         let mut left = journal.branch(name, from)?;
         if !thread.undecided {
-            left.applied.clone_from(&in_files);
+            left = Branch { applied: Vec::new(), left_at: Some(journal.agenda()?.events), ..left };
         }
         let mut target = Branch { archived: false, purged: false, ..journal.branch(name, to)? };
-        if let Some((parent, first)) = fork {
-            let of_parent = if parent == from { left.applied.clone() } else { journal.branch(name, parent)?.applied };
-            let is_shared =
-                |(turn, ancestor): &&(Turn, TurnId)| *ancestor < first && of_parent.binary_search(&turn.id).is_ok();
-            let applied = family.members.iter().filter(is_shared).map(|(turn, _)| turn.id).collect();
-            target = Branch { fork, applied, ..Branch::default() };
+        if fork.is_some() {
+            target = Branch { fork, ..Branch::default() };
             thread.forks = to.0 - 1;
         }
+        // If the files are the new branch's, its turns are noted when the thread leaves it. So a rewind reads no earlier turn.
+        thread.undecided = false;
+        if !aligned {
+            let family = journal.family(name)?;
+            if let Some((parent, first)) = fork {
+                let of_parent = if parent == from {
+                    journal.applied_on(&left, &family)
+                } else {
+                    journal.applied_on(&journal.branch(name, parent)?, &family)
+                }?;
+                let is_shared =
+                    |(turn, ancestor): &&(Turn, TurnId)| *ancestor < first && of_parent.binary_search(&turn.id).is_ok();
+                target.applied = family.members.iter().filter(is_shared).map(|(turn, _)| turn.id).collect();
+            }
+            thread.undecided = journal.applied_on(&target, &family)? != family.applied();
+        }
         thread.branch = to;
-        thread.undecided = !aligned && target.applied != in_files;
         self.put(numbered_key(name, from.0).as_str(), &left);
         self.put(numbered_key(name, to.0).as_str(), &target);
         self.announce(name, EventKind::Thread {});

@@ -9,7 +9,9 @@ use neuron_model::{
 use neuron_store_db::{Batch, Record};
 
 use crate::journal::{Journal, UNREGISTERED};
-use crate::records::{Agenda, Binding, Claim, Delivery, Handover, Interlude, ONLY, Thread, UnsavedResolutions};
+use crate::records::{
+    Agenda, Binding, Claim, Delivery, Handover, Interlude, ONLY, Thread, TurnMoved, UnsavedResolutions,
+};
 
 /// How many of a project's events are kept for clients that reconnect.
 pub const KEPT_EVENTS: u64 = 10_000;
@@ -52,6 +54,10 @@ impl Journal<'_> {
         }
         let before = self.agenda()?;
         let mut edit = Edit { journal: *self, batch, agenda: before.clone() };
+        if edit.agenda.indexed_from.is_none() {
+            let (turn, operation) = (self.last_number::<Turn>()?, self.last_number::<Operation>()?);
+            edit.agenda.indexed_from = Some((TurnId(turn + 1), OpId(operation + 1)));
+        }
         change(&mut edit)?;
         if edit.agenda != before {
             edit.batch.put(self.project(), ONLY, &edit.agenda);
@@ -118,6 +124,15 @@ impl<'a> Edit<'a> {
         }
         let change = EventKind::Turn { id: turn.id.to_string(), state: turn.phase.state(), phase: turn.stage() };
         self.announce(&turn.thread, change);
+        self.index_turn(turn);
+        if matches!(turn.phase, Phase::Applied | Phase::Reverted) {
+            // A record that cannot be read is being replaced, and then there is no telling how it was.
+            let was_applied =
+                self.journal.get::<Turn>(&turn.id).is_ok_and(|old| old.is_some_and(|old| old.phase == Phase::Applied));
+            if was_applied != (turn.phase == Phase::Applied) {
+                self.put(&{ self.agenda.events }, &TurnMoved { turn: turn.id, was_applied });
+            }
+        }
     }
 
     /// Writes a turn that has just been rejected. A later turn may be using the workspace, so the turn's writes are taken
@@ -192,8 +207,9 @@ impl<'a> Edit<'a> {
         self.delete::<Output>(&turn);
     }
 
-    /// Brings the agenda up to date with an operation.
+    /// Brings the agenda and the index of paths up to date with an operation.
     pub(crate) fn list_operation(&mut self, operation: &Operation) {
+        self.index_operation(operation);
         set_listed(&mut self.agenda.recovery, operation.id, operation.state == OperationState::RecoveryRequired);
         set_listed(&mut self.agenda.rescued, operation.id, !operation.rescued.is_empty() && !operation.dismissed);
     }

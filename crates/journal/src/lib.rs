@@ -10,12 +10,14 @@ mod deleted;
 mod edit;
 mod errors;
 mod journal;
+mod mentions;
 mod outcomes;
 mod proposal;
 mod records;
 mod revisions;
 mod versions;
 
+pub use autosaves::without_amended_saves;
 pub use branches::{Family, Mismatch};
 pub use deleted::DeletedFile;
 pub use edit::{Durability, Edit, KEPT_EVENTS};

@@ -29,6 +29,8 @@ pub struct Agenda {
     pub queues: Vec<ThreadName>,
     /// The number of the latest event.
     pub events: u64,
+    /// The first turn and the first operation that are in the index of paths. Those of earlier formats are not.
+    pub indexed_from: Option<(TurnId, OpId)>,
 }
 
 impl Agenda {
@@ -79,12 +81,26 @@ pub struct Branch {
     /// The branch's parent, and the first turn that the two do not share.
     pub(crate) fork: Option<(BranchId, TurnId)>,
     /// The turns that were in the files when the thread left the branch, sorted.
-    pub applied: Vec<TurnId>,
+    pub(crate) applied: Vec<TurnId>,
+    /// The number of the latest event when the thread left the branch. If set, it takes the place of `applied`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) left_at: Option<u64>,
     pub archived: bool,
     /// Whether the content that only this branch needed has been erased. Only an archived branch is purged.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub purged: bool,
 }
+
+/// Says that a turn went into the files or out of them. Its key is the number of the event that announced that.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct TurnMoved {
+    pub turn: TurnId,
+    pub was_applied: bool,
+}
+
+/// The runs of expired turns, as the last collection left them: each one's first and last turn, in order.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct ExpiredRuns(pub Vec<(TurnId, TurnId)>);
 
 /// The message that a delivery id was first used for.
 #[derive(Serialize, Deserialize)]
@@ -151,6 +167,8 @@ records! {
     Interlude => Interludes by str,
     Binding => Bindings by str,
     Handover => Handovers by OpId,
+    TurnMoved => Moves by u64,
+    ExpiredRuns => Expiries by str,
     UnsavedResolutions => Resolutions by TurnId,
 }
 

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 
 use neuron_model::api::{ApiError, ErrorCode, VersionDoc};
 use neuron_model::{
-    Content, Entry, Found, Leaf, Operation, OperationState, RelPath, Result, Snapshot, Time, TreeId, Turn,
+    Content, Entry, Found, Leaf, Operation, OperationState, RelPath, Result, Snapshot, Time, TreeId, Turn, TurnId,
 };
 use neuron_planner::edit_tree;
 
 use crate::errors::{Answer, expired};
 use crate::journal::Journal;
+use crate::records::{ExpiredRuns, ONLY};
 
 /// A moment at which the whole project was seen.
 pub(crate) struct WholeState {
@@ -18,6 +19,9 @@ pub(crate) struct WholeState {
     /// `None` once the content has expired.
     pub tree: Option<TreeId>,
 }
+
+/// When a file was seen, what it was, the revision that has it, and the operation that wrote it.
+type State<'a> = (Time, Option<Leaf>, String, Option<&'a Operation>);
 
 impl Journal<'_> {
     pub(crate) fn whole_states(&self) -> Result<Vec<WholeState>> {
@@ -62,20 +66,59 @@ impl Journal<'_> {
         Ok(tree)
     }
 
-    /// Each content that the file at `path` has had, newest first, under the first revision that has it.
-    pub fn versions(&self, path: &RelPath) -> Result<Vec<VersionDoc>> {
-        let mut states: Vec<(Time, Option<Leaf>, String, Option<&Operation>)> = Vec::new();
-        for WholeState { time, rev, tree } in self.whole_states()? {
-            match tree.map(|tree| self.store().entry(tree, path)).transpose()? {
-                None | Some(Some(Entry::Borrowed | Entry::Unreadable)) => {}
-                Some(entry) => states.push((time, entry.and_then(|entry| entry.leaf()), rev, None)),
+    /// What a manifest has at `path`, where a directory counts as no file. `None` if that is not known.
+    fn file_in(&self, manifest: TreeId, path: &RelPath) -> Result<Option<Option<Leaf>>> {
+        Ok(match self.store().entry(manifest, path)? {
+            Some(Entry::Borrowed | Entry::Unreadable) => None,
+            entry => Some(entry.and_then(|entry| entry.leaf()).filter(|leaf| !leaf.is_dir())),
+        })
+    }
+
+    /// Adds the turns' bases to `states`, and returns in order those states that differ from the one before.
+    ///
+    /// A base is such a state only if it differs from the base before, or is the first after another such state. No other
+    /// base is read.
+    fn with_bases<'s>(&self, path: &RelPath, mut states: Vec<State<'s>>) -> Result<Vec<State<'s>>> {
+        let expired: ExpiredRuns = self.get(ONLY)?.unwrap_or_default();
+        let (mut wanted, mut read, mut followed) = (self.turns_with_new_base(path)?, HashSet::new(), HashSet::new());
+        loop {
+            wanted.sort();
+            let mut reached = TurnId(0);
+            for id in wanted.drain(..) {
+                if id <= reached {
+                    continue;
+                }
+                let Some(Turn { id, started, base, .. }) = self.next_unexpired(id, &expired)? else { break };
+                reached = id;
+                if read.insert(id) {
+                    followed.insert(started.0);
+                    states.extend(self.file_in(base, path)?.map(|leaf| (started, leaf, format!("{id}.base"), None)));
+                }
+            }
+            states.sort_by_key(|(time, ..)| *time);
+            let mut changes = states.clone();
+            changes.dedup_by(|later, earlier| later.1 == earlier.1);
+            for (time, ..) in changes.iter().filter(|(time, ..)| followed.insert(time.0)) {
+                wanted.push(self.first_turn_after(*time)?);
+            }
+            if wanted.is_empty() {
+                return Ok(changes);
             }
         }
+    }
+
+    /// Each content that the file at `path` has had, newest first, under the first revision that has it.
+    pub fn versions(&self, path: &RelPath) -> Result<Vec<VersionDoc>> {
+        let mut states: Vec<State<'_>> = Vec::new();
+        for snapshot in self.matching(|snapshot: &Snapshot| !snapshot.expired) {
+            let Snapshot { id, taken, manifest, .. } = snapshot?;
+            states.extend(self.file_in(manifest, path)?.map(|leaf| (taken, leaf, id.to_string(), None)));
+        }
         let mut operations = Vec::new();
-        for operation in self.committed() {
+        for operation in self.operations_about(path)? {
             let mut operation = operation?;
             operation.receipts.retain(|receipt| receipt.action.path == *path && receipt.saved);
-            if !operation.expired && !operation.receipts.is_empty() {
+            if operation.state == OperationState::Committed && !operation.expired && !operation.receipts.is_empty() {
                 operations.push(operation);
             }
         }
@@ -90,12 +133,11 @@ impl Journal<'_> {
                 states.push((operation.started, action.target.clone(), format!("{id}.after"), Some(operation)));
             }
         }
-        states.sort_by_key(|(time, ..)| *time);
         for (_, leaf, ..) in &mut states {
             // A directory at the path counts as no file.
             leaf.take_if(|leaf| leaf.is_dir());
         }
-        states.dedup_by(|later, earlier| later.1 == earlier.1);
+        let states = self.with_bases(path, states)?;
         let mut versions = Vec::new();
         for (time, leaf, rev, by) in states.into_iter().skip_while(|(_, leaf, ..)| leaf.is_none()) {
             let turn = by.and_then(|operation| operation.history.subject);

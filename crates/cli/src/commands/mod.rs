@@ -71,7 +71,7 @@ pub fn run(context: &Context, command: Option<Command>) -> Answer<u8> {
         Command::Apply { plan, key } => verbs::apply(context, &mut context.client()?, plan, key),
         Command::Verify { operation } => verbs::verify(context, operation.parse()?),
         Command::Dismiss { operation } => context.print_reply(api::Dismiss { place, operation: operation.parse()? }),
-        Command::Status => context.print_reply(api::Status { place }),
+        Command::Status => status(context),
         Command::Log { limit, patch, path } => log::log(context, limit, path.as_deref(), patch),
         Command::Show { id } => log::show(context, id),
         Command::Snapshot { message } => {
@@ -145,7 +145,7 @@ pub fn run(context: &Context, command: Option<Command>) -> Answer<u8> {
 
 /// What the program does without a command.
 fn status_or_help(context: &Context) -> Answer<u8> {
-    let status = context.print_reply(api::Status { place: context.place() });
+    let status = status(context);
     let status = status.map_err(|error| match error.code {
         api::ErrorCode::UnsuitableProject => {
             error.hint("change to a project; `neuron-store --help` lists the commands")
@@ -161,4 +161,17 @@ fn status_or_help(context: &Context) -> Answer<u8> {
 fn print(text: &str) -> Answer<u8> {
     render::to_stdout(text);
     Ok(exit::DONE)
+}
+
+/// Drafts pile up, so a person is shown only the newest. JSON has them all.
+fn status(context: &Context) -> Answer<u8> {
+    const DRAFTS_SHOWN: usize = 10;
+    if !context.out.json {
+        match context.print_reply(api::BriefStatus { place: context.place(), drafts: DRAFTS_SHOWN }) {
+            // An older daemon, which stays while it is busy, lacks the method.
+            Err(error) if error.code == api::ErrorCode::Usage => {}
+            outcome => return outcome,
+        }
+    }
+    context.print_reply(api::Status { place: context.place() })
 }

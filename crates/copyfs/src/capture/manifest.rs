@@ -6,7 +6,7 @@ use std::io::Read;
 
 use neuron_model::{At, Bytes, Content, Entry, RelPath, Result, TreeId};
 use neuron_workspace::{Capture, Checkout, Class, Kind, Observed, Written, holds_only_scratch};
-use neuron_worktree::{GIT, IGNORE_FILES, JJ, LARGEST_IGNORE_FILE, Rules, open_to_read};
+use neuron_worktree::{GIT, IGNORE_FILES, JJ, LARGEST_IGNORE_FILE, Rules, Stamp, open_to_read};
 use rustix::fs::FileType;
 
 use crate::capture::reader::{Pending, Reader};
@@ -64,9 +64,13 @@ impl Reader<'_> {
             Some(_) => Kind::File,
         };
         let identities = [stamp, self.mirror.start_stamp(path)].map(|stamp| stamp.map(|s| (s.ino, s.kind())));
+        // Moving a directory away and back changes only its ctime.
+        let was_moved = |(now, start): (&Stamp, &Stamp)| {
+            is_dir(now) && *start != *now && *start == Stamp { ctime: start.ctime, ..*now }
+        };
         let written = if !self.now.wrote(path) {
             Written::No
-        } else if identities[0] == identities[1] {
+        } else if identities[0] == identities[1] && !stamp.zip(self.mirror.start_stamp(path)).is_some_and(was_moved) {
             Written::InPlace
         } else {
             Written::Replaced

@@ -1,13 +1,15 @@
 //! Stores files and trees of a mirror.
 
-use neuron_model::{Bytes, Cancellation, Content, Entry, Found, RelPath, Result, TreeId};
+use std::os::fd::AsRawFd;
+
+use neuron_model::{At, Bytes, Cancellation, Content, Entry, Found, Leaf, RelPath, Result, TreeId};
 use neuron_store_db::{Store, Trust};
 use neuron_workspace::CaptureLimit;
-use neuron_worktree::{ReadMode, Root};
+use neuron_worktree::{ReadMode, Root, Stamp};
 use rayon::prelude::*;
-use rustix::fs::FileType;
+use rustix::fs::{FileType, Mode, OFlags, chmod, openat};
 
-use crate::mirror::model::{Comparison, Mirror};
+use crate::mirror::model::{Comparison, Mirror, Source};
 
 /// An entry of a tree whose content may still have to be stored.
 pub enum Pending {
@@ -50,8 +52,36 @@ impl Reader<'_> {
         if self.size(path) > self.limit.bytes {
             return Ok(Entry::Unreadable);
         }
-        let found = store_from(self.store, self.files, path, cancellation)?;
+        let found = match store_from(self.store, self.files, path, cancellation)? {
+            Found::Opaque => self.store_locked_file(path, cancellation)?,
+            found => found,
+        };
         Ok(found.leaf().and_then(|leaf| leaf.entry()).unwrap_or(Entry::Unreadable))
+    }
+
+    /// Stores a file that a turn has made unreadable to its owner, by lifting that for a moment.
+    fn store_locked_file(self, path: &RelPath, cancellation: &Cancellation) -> Result<Found> {
+        let open =
+            |dir| openat(dir, path.name(), OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty()).ok();
+        let is_stand_in = matches!(self.mirror.start_source(path), Some(Source::Unreadable { .. }));
+        let Some(file) = self.files.dir(&path.parent()).ok().flatten().and_then(open).filter(|_| !is_stand_in) else {
+            return Ok(Found::Opaque);
+        };
+        let Some(mode) = Stamp::of(&file).ok().filter(|stamp| stamp.kind().is_file()).map(|stamp| stamp.permissions())
+        else {
+            return Ok(Found::Opaque);
+        };
+        let set_mode = |mode| {
+            chmod(format!("/proc/self/fd/{}", file.as_raw_fd()), Mode::from_raw_mode(mode))
+                .at("set the mode of", self.files.join(path))
+        };
+        set_mode(mode | 0o400)?;
+        let found = store_from(self.store, self.files, path, cancellation);
+        set_mode(mode)?;
+        Ok(match found? {
+            Found::Leaf(Leaf::File { blob, size, .. }) => Found::Leaf(Leaf::File { blob, size, mode }),
+            other => other,
+        })
     }
 
     /// The bytes that storing `path` reads.

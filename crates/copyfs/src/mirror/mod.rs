@@ -3,6 +3,7 @@
 mod borrowing;
 pub mod contents;
 pub mod model;
+pub mod relocation;
 pub mod room;
 mod scratch;
 pub mod sources;

@@ -20,6 +20,8 @@ pub struct Mirror {
     pub is_cache: bool,
     /// Whether the mirror has any [`Source::Linked`].
     pub has_links: bool,
+    /// For a large cache: the hash of its topmost entries when it was last compared with the person's.
+    pub outline: Option<u64>,
     /// The topmost paths at which the snapshot found version-control metadata.
     pub private: BTreeSet<RelPath>,
     /// Every path of the mirror as it was when the latest turn began. It has records of its own.

@@ -1,6 +1,7 @@
 //! Lists what a mirror must hold for a turn: the snapshot's entries, and the host's files that are borrowed.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use neuron_model::{At, Bytes, Entry, Leaf, RelPath, Result};
@@ -16,6 +17,29 @@ use crate::mirror::model::Source;
 const OF_CACHE: (usize, u64) = (100_000, 256 << 20);
 /// The same for a directory that holds other mirrored ones, as the home directory does. A turn needs little of it.
 const OF_HOME: (usize, u64) = (20_000, 64 << 20);
+
+/// A cache with more entries than this is large.
+const IN_OUTLINE: usize = 2000;
+
+fn holds_others(top: &Path, mirrored: &[PathBuf]) -> bool {
+    mirrored.iter().any(|other| other != top && other.starts_with(top))
+}
+
+/// A hash of the topmost entries of a large cache, and of what is left out of it. `None` for a small cache, or one that holds
+/// other mirrored directories. Tools that add to a cache write near its top, and a copy that lacks what they added still works.
+pub fn outline(top: &Path, mirrored: &[PathBuf], left_out: &[PathBuf], host: &HostFiles) -> Option<u64> {
+    if holds_others(top, mirrored) {
+        return None;
+    }
+    let topmost = Borrower { host, mirrored, most_entries: IN_OUTLINE }.borrow(top)?;
+    topmost.values().find(|source| matches!(source, Source::Linked(_)))?;
+    let mut hasher = DefaultHasher::new();
+    BTreeSet::from_iter(left_out.iter().filter(|path| path.starts_with(top))).hash(&mut hasher);
+    for stamp in topmost.values().filter_map(Source::host_stamp) {
+        (stamp.ino, stamp.ctime.0).hash(&mut hasher);
+    }
+    Some(hasher.finish())
+}
 
 pub struct Sources {
     pub paths: Tree<Source>,
@@ -37,8 +61,7 @@ impl Sources {
     /// For the host's directory `top`, all of which is borrowed. One that is missing shows as empty. `mirrored` are all the
     /// directories that have a mirror.
     pub fn of_cache(top: &Path, mirrored: &[PathBuf], host: &HostFiles) -> Result<Self> {
-        let holds_others = mirrored.iter().any(|other| other != top && other.starts_with(top));
-        let (most_entries, most_bytes) = if holds_others { OF_HOME } else { OF_CACHE };
+        let (most_entries, most_bytes) = if holds_others(top, mirrored) { OF_HOME } else { OF_CACHE };
         let mut paths = Borrower { host, mirrored, most_entries }.borrow(top).unwrap_or(Tree::leaf(Source::Own));
         link_largest_files(&mut paths, most_bytes);
         match &paths.value {

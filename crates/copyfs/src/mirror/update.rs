@@ -3,13 +3,13 @@
 //! A file whose content stays the same keeps its inode, so the descriptors of a session's processes stay valid.
 
 use std::collections::BTreeSet;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use neuron_model::{At, Bytes, Leaf, RelPath, Result, Time};
 use neuron_store_db::{Store, write_sparsely};
-use neuron_worktree::{ReadMode, Stamp, look_at};
+use neuron_worktree::{ReadMode, Stamp, look_at, open_to_read};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use rustix::fs::{
@@ -22,6 +22,7 @@ use crate::disk::files::{is_dir, remove_at, stamp_at, unlock};
 use crate::disk::tree::{PathMap, Tree, add_with_ancestors, locate};
 use crate::mirror::contents::{Copied, copy, create_file};
 use crate::mirror::model::{Comparison, Mirror, Placed, Source};
+use crate::mirror::relocation::{may_name_project, relocated};
 use crate::mirror::sources::Sources;
 
 /// Which mtimes the tracked files get.
@@ -39,6 +40,8 @@ pub struct Location<'a> {
     pub dir: &'a Path,
     /// The path by which a turn reaches the host's own directory. The targets of [`Source::Linked`] lie below it.
     pub original: &'a Path,
+    /// Gives the path at which turns see the mirror, unless that is the host's own.
+    pub own_path: &'a (dyn Fn() -> Option<PathBuf> + Sync),
 }
 
 /// One name of a mirror: what it is to be, what it was when the latest turn began, and what it is now.
@@ -194,6 +197,19 @@ impl Update<'_> {
         }
     }
 
+    /// The text that the host's file is to have in the mirror, if that differs.
+    fn relocated_script(&self, path: &RelPath, stamp: &Stamp) -> Option<Vec<u8>> {
+        let own_path = may_name_project(path, stamp.size).then(self.location.own_path)??;
+        wait_past([stamp]);
+        let mut text = Vec::new();
+        open_to_read(CWD, &Bytes::from(&*locate(self.host, path)))
+            .ok()?
+            .take(stamp.size)
+            .read_to_end(&mut text)
+            .ok()?;
+        relocated(&text, self.host, &own_path)
+    }
+
     /// The mode and the mtime are left to the caller.
     fn create(&self, parent: BorrowedFd<'_>, name: &[u8], path: &RelPath, source: &Source) -> Result<Copied> {
         let link = |target: &Path| symlinkat(target, parent, name).map_err(io::Error::from);
@@ -205,7 +221,10 @@ impl Update<'_> {
             Source::Linked(_) => link(&locate(self.location.original, path)),
             Source::Borrowed(stamp) if !is_dir(stamp) => {
                 let original = locate(self.host, path);
-                return copy(&original, stamp, parent, name).at("copy", &original);
+                match self.relocated_script(path, stamp) {
+                    Some(text) => create_file(parent, name).and_then(|mut file| file.write_all(&text)),
+                    None => return copy(&original, stamp, parent, name).at("copy", &original),
+                }
             }
             Source::GitFile(text) => create_file(parent, name).and_then(|mut file| file.write_all(text)),
             Source::Unreadable { is_dir: false } => create_file(parent, name).map(drop),

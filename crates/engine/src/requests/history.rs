@@ -1,9 +1,8 @@
 //! Requests that list a project's records, add a snapshot to them, or pin one.
 
-use neuron_journal::{Durability, Journal, expired};
+use neuron_journal::{Durability, expired, without_amended_saves};
 use neuron_model::api::*;
 use neuron_model::{Id, Message, OpId, Operation, Result, Snapshot, ThreadName, Turn};
-use neuron_store_db::Record;
 
 use crate::access::{read, with_lock_at, with_lock_for};
 use crate::background::saves::record_snapshot;
@@ -22,9 +21,14 @@ pub fn snapshot(engine: &Engine, request: TakeSnapshot, context: &Context) -> An
     })
 }
 
-pub fn status(engine: &Engine, request: Status, _: &Context) -> Answer<StatusDoc> {
+pub fn status(engine: &Engine, request: Status, context: &Context) -> Answer<StatusDoc> {
+    brief_status(engine, BriefStatus { place: request.place, drafts: usize::MAX }, context)
+}
+
+pub fn brief_status(engine: &Engine, request: BriefStatus, _: &Context) -> Answer<StatusDoc> {
     let (project, journal) = read(&engine.core, &request.place)?;
-    let agenda = journal.agenda()?;
+    let mut agenda = journal.agenda()?;
+    let older_drafts = agenda.drafts.drain(..agenda.drafts.len().saturating_sub(request.drafts)).count();
     let operations =
         |ids: &[OpId]| ids.iter().map(|id| journal.require::<Operation>(id).map(Into::into)).collect::<Result<_>>();
     // No lock is held, so a turn on the agenda may have been forgotten a moment ago.
@@ -32,6 +36,7 @@ pub fn status(engine: &Engine, request: Status, _: &Context) -> Answer<StatusDoc
         agenda.undecided_turns().iter().filter_map(|id| journal.get(id).transpose()).collect::<Result<_>>()?;
     Ok(StatusDoc {
         project: project.path().into(),
+        older_drafts,
         stuck: describe_stuck(journal, &project, &pending)?,
         pending: pending.into_iter().map(Into::into).collect(),
         recovery: operations(&agenda.recovery)?,
@@ -39,9 +44,19 @@ pub fn status(engine: &Engine, request: Status, _: &Context) -> Answer<StatusDoc
     })
 }
 
-/// The newest `limit` records that pass `wanted`, as documents.
-fn newest<R: Record, D: From<R>>(journal: Journal<'_>, limit: usize, wanted: impl Fn(&R) -> bool) -> Result<Vec<D>> {
-    journal.matching(wanted).take(limit).map(|record| record.map(D::from)).collect()
+type Records<'a, R> = Box<dyn Iterator<Item = Result<R>> + 'a>;
+
+/// The first `limit` of `records` that pass `wanted`, as documents. An error is never filtered out.
+fn newest<R, D: From<R>>(
+    records: impl Iterator<Item = Result<R>>,
+    limit: usize,
+    wanted: impl Fn(&R) -> bool,
+) -> Result<Vec<D>> {
+    records
+        .filter(|record| record.as_ref().map_or(true, &wanted))
+        .take(limit)
+        .map(|record| record.map(D::from))
+        .collect()
 }
 
 pub fn log(engine: &Engine, request: Log, _: &Context) -> Answer<LogDoc> {
@@ -52,20 +67,25 @@ pub fn log(engine: &Engine, request: Log, _: &Context) -> Answer<LogDoc> {
     let is_in_thread = |own: &ThreadName| thread.as_ref().is_none_or(|wanted| wanted == own);
     let mut versions = scope.as_ref().map(|path| journal.versions(path)).transpose()?.unwrap_or_default();
     versions.truncate(limit);
-    let turns = newest(journal, limit, |turn: &Turn| {
+    let (turns, operations): (Records<'_, Turn>, Records<'_, Operation>) = match &scope {
+        Some(scope) => (Box::new(journal.turns_about(scope)?), Box::new(journal.operations_about(scope)?)),
+        None => (Box::new(journal.all()), Box::new(journal.all())),
+    };
+    let turns = newest(turns, limit, |turn| {
         let mut paths = turn.changes.iter().flat_map(|change| change.from.iter().chain([&change.path]));
         is_in_thread(&turn.thread) && scope.as_ref().is_none_or(|scope| paths.any(|path| path.is_within(scope)))
     })?;
-    let is_wanted = |operation: &Operation| {
+    let operations = newest(without_amended_saves(operations), limit, |operation| {
         let mut paths = operation.receipts.iter().map(|receipt| &receipt.action.path);
         is_in_thread(&operation.history.thread)
             && scope.as_ref().is_none_or(|scope| paths.any(|path| path.is_within(scope)))
-    };
-    let operations = journal.history_entries().filter(|found| found.as_ref().map_or(true, is_wanted));
-    let operations = operations.take(limit).map(|found| found.map(Into::into)).collect::<Result<_>>()?;
+    })?;
     // A snapshot belongs to no thread, and to no one path.
-    let snapshots =
-        if thread.is_none() && scope.is_none() { newest(journal, limit, |_: &Snapshot| true)? } else { Vec::new() };
+    let snapshots = if thread.is_none() && scope.is_none() {
+        newest(journal.all(), limit, |_: &Snapshot| true)?
+    } else {
+        Vec::new()
+    };
     Ok(LogDoc { versions, turns, operations, snapshots })
 }
 

@@ -128,6 +128,7 @@ requests! {
 
     TakeSnapshot => history::snapshot,
     Status => history::status,
+    BriefStatus => history::brief_status,
     Log => history::log,
     Show => history::show,
     Pin => history::pin,

@@ -85,7 +85,7 @@ fn of_turn(journal: Journal<'_>, id: TurnId, revision: Option<usize>) -> Answer<
 fn of_branch(journal: Journal<'_>, name: &ThreadName, branch: Option<BranchId>) -> Answer<Vec<Item>> {
     let (thread, family) = (journal.thread(name)?, journal.family(name)?);
     let id = branch.unwrap_or(thread.branch);
-    let remembered = journal.find_branch(name, id)?.applied;
+    let remembered = journal.applied_on(&journal.find_branch(name, id)?, &family)?;
     let applied = if id == thread.branch && !thread.undecided { family.applied() } else { remembered };
 
     let mut by_path: BTreeMap<RelPath, Item> = BTreeMap::new();

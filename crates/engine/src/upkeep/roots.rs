@@ -56,6 +56,7 @@ pub fn roots(core: &Core, project: &Project, rules: Rules, round: &mut Round) ->
         let expiries = std::mem::take(&mut selection.batch);
         if !rules.is_dry_run && !expiries.is_empty() {
             core.store().commit(expiries)?;
+            core.journal(project).note_expired_turns()?;
         }
         let (latest, outside) = scanner.latest(core.store());
         let mut scanned = Vec::new();

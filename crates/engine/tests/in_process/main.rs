@@ -4,6 +4,7 @@ mod branches;
 mod editing;
 mod editors;
 mod faults;
+mod file_history;
 mod repair;
 mod sessions;
 mod simulation;

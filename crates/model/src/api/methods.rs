@@ -405,6 +405,8 @@ methods! {
 
     "snapshot" TakeSnapshot { place: Place, message: String } -> SnapshotDoc;
     "status" Status { place: Place } -> StatusDoc;
+    /// As `status`, with only the newest `drafts` drafts.
+    "status.brief" BriefStatus { place: Place, drafts: usize } -> StatusDoc;
     "log" Log { place: Place, thread: Option<ThreadName>, limit: Option<usize>, path: Option<Bytes> } -> LogDoc;
     "show" Show { place: Place, id: String } -> Document;
     /// Sends the patch as `data` notifications.

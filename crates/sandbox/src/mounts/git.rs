@@ -133,6 +133,12 @@ pub fn index_without_mounts(boundary: &Boundary, place: &Path) -> io::Result<Opt
         // The commit is over, and the repository's own index holds the result.
         index.set_file_name("index");
     }
+    if index.exists() && !index.is_file() {
+        return Err(io::Error::other(format!(
+            "cannot read {}, which {INDEX_VARIABLE} names: it is not a file",
+            index.display()
+        )));
+    }
     if index.exists() {
         copy(&index, place)?;
     }

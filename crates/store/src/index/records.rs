@@ -48,6 +48,9 @@ pub enum Table {
     Notes = b'N',
     Owners = b'O',
     Hosts = b'A',
+    Mentions = b'M',
+    Moves = b'V',
+    Expiries = b'X',
 }
 
 /// A type that is stored in one table of the index.
@@ -196,6 +199,9 @@ impl Batch {
             Notes,
             Owners,
             Hosts,
+            Mentions,
+            Moves,
+            Expiries,
         ] {
             self.delete_all(table, project, b"");
         }

@@ -22,6 +22,12 @@ impl Show for Elsewhere<'_> {
 impl Show for StatusDoc {
     fn show(&self, out: &mut Printer) {
         out.line(format!("Project {}", self.project));
+        if self.older_drafts > 0 {
+            out.suggest(
+                &format!("Older drafts that are not listed: {}. To see them", self.older_drafts),
+                "log".to_owned(),
+            );
+        }
         for turn in &self.pending {
             out.line(out.turn_row(turn));
             out.reasons(&turn.reasons, &turn.other_changes, 3);

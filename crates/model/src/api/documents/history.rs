@@ -78,6 +78,9 @@ pub enum Document {
 pub struct StatusDoc {
     pub project: Bytes,
     pub pending: Vec<TurnDoc>,
+    /// How many drafts `status.brief` has left out of `pending`.
+    #[serde(default, skip_serializing_if = "crate::defaults::is_default")]
+    pub older_drafts: usize,
     pub recovery: Vec<OperationDoc>,
     /// Operations that hold rescued bytes which nobody has dismissed.
     pub rescued: Vec<OperationDoc>,
