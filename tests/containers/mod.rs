@@ -3,4 +3,5 @@
 mod copies;
 mod no_namespaces;
 mod no_namespaces_network;
+mod recipes;
 mod turn_files;

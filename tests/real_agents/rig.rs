@@ -3,7 +3,7 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 use std::time::Instant;
 
@@ -169,7 +169,15 @@ impl Rig {
         let command = format!("{} {words} {} {options}; echo status=$?; read _", binary().display(), self.agent);
         let screen = Screen(self);
         screen.tmux(&["new-session", "-d", "-x", "200", "-y", "150", &command]);
-        screen.expect(self.sign_of_readiness());
+        // In a container the workspace has a path of its own, about which Claude Code asks.
+        let in_container = !Path::new("/dev/fuse").exists();
+        let ready = self.sign_of_readiness();
+        let trust = || {
+            if in_container && screen.shows("Yes, I trust this folder") {
+                screen.tmux(&["send-keys", if screen.shows("❯ Yes") { "Enter" } else { "Down" }]);
+            }
+        };
+        screen.insist(|| screen.shows(ready), ready, trust);
         screen
     }
 }
