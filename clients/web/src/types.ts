@@ -64,6 +64,7 @@ export type WarningCode =
   | "hidden_in_history"
   | "commits_purged";
 export type Remedy = "check_git" | "merge" | "purge" | "accept_commits";
+export type WorkspaceKind = "fuse" | "copy";
 export type MessageId = string;
 export type GitState = "landed" | "kept" | "waiting";
 export type OpId = string;
@@ -127,6 +128,7 @@ export type NetworkAccess = "none" | "open" | "ask";
 export type HostRule = string;
 export type AfterInterruption = "draft" | "continue";
 export type TimeLimit = string;
+export type WorkspaceChoice = ("fuse" | "copy") | "auto";
 export type MergeRegion =
   | {
       kind: "merged";
@@ -322,6 +324,8 @@ export interface Results {
   "session.step": Step;
   "turn.reject": Turn;
   "turn.bundle": null;
+  "turn.export": null;
+  "turn.import": Turn;
   "turn.retry": Turn;
   "turn.conflict": Conflict;
   "turn.conflicts": Conflicts;
@@ -396,6 +400,7 @@ export interface Results {
   dismiss: Operation;
   snapshot: Snapshot;
   status: Status;
+  "status.brief": Status;
   log: Log;
   show: Document;
   diff: null;
@@ -441,6 +446,7 @@ export interface Workspace {
   project: Bytes;
   view: Bytes;
   borrowed: [unknown, unknown][];
+  originals: [unknown, unknown][];
   private: Bytes[];
   unreadable: RelPath[];
   prompt?: string | null;
@@ -464,6 +470,8 @@ export interface Turn {
   scratch: RelPath[];
   dependencies: RelPath[];
   policy: string;
+  workspace: WorkspaceKind;
+  imported: boolean;
   attempt?: Attempt | null;
   git: GitWork[];
   operation?: OpId | null;
@@ -584,6 +592,7 @@ export interface NamedPolicy {
   time_limit: TimeLimit | null;
   memory_limit: number | null;
   process_limit: number | null;
+  workspace: WorkspaceChoice;
 }
 export interface Briefing {
   resume?: string | null;
@@ -959,6 +968,7 @@ export interface ScratchEntry {
 export interface Status {
   project: Bytes;
   pending: Turn[];
+  older_drafts?: number;
   recovery: Operation[];
   rescued: Operation[];
   stuck?: Thread[];

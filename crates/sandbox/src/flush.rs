@@ -33,7 +33,7 @@ const TIMEOUT: Duration = Duration::from_secs(20);
 pub fn flush(view: &Path) {
     // A view that cannot be opened has lost its daemon, which the caller learns when it asks for the capture. The mappings of
     // a copy share their pages with every reader.
-    if let Some(directory) = File::open(view).ok().filter(|directory| is_fuse(directory)) {
+    if let Some(directory) = File::open(view).ok().filter(is_fuse) {
         let _ = rustix::fs::syncfs(directory);
     }
     let (start, mut previous) = (Instant::now(), None);

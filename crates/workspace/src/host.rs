@@ -1,12 +1,13 @@
 //! Which of the person's own files a workspace may borrow.
 
 use std::fs;
+use std::os::fd::BorrowedFd;
 use std::path::{Path, PathBuf};
 
 use neuron_model::{Bytes, RelPath};
 use neuron_worktree::{HiddenPaths, Stamp, is_transient};
 use parking_lot::RwLock;
-use rustix::fs::{FileType, lstat};
+use rustix::fs::{AtFlags, CWD, FileType, statat};
 use rustix::io::{Errno, Result};
 
 /// The person's files, without those that no workspace shows: special files, editors' swap files, hidden files, and the
@@ -44,11 +45,16 @@ impl HostFiles {
     /// `None` for what is absent or not shown. The caller must have found the parent of `path` to be a directory that
     /// is shown, because only `path` itself is compared with the directories that are left out.
     pub fn stamp(&self, path: &Path) -> Result<Option<Stamp>> {
+        self.stamp_at(CWD, path, path)
+    }
+
+    /// As [`Self::stamp`], for a `path` that is `name` in the open directory `dir`. The kernel then looks up only `name`.
+    pub fn stamp_at(&self, dir: BorrowedFd<'_>, name: &Path, path: &Path) -> Result<Option<Stamp>> {
         if self.left_out.read().iter().any(|left_out| left_out.as_os_str() == path.as_os_str()) {
             return Ok(None);
         }
         let is_swap = || path.file_name().is_some_and(|name| is_transient(name.as_encoded_bytes()));
-        match lstat(path).map(Stamp::from) {
+        match statat(dir, name, AtFlags::SYMLINK_NOFOLLOW).map(Stamp::from) {
             Ok(stamp) if self.is_hidden(path, stamp) => Ok(None),
             Ok(stamp) if stamp.kind() == FileType::Directory => Ok(Some(stamp)),
             Ok(stamp) if matches!(stamp.kind(), FileType::RegularFile | FileType::Symlink) && !is_swap() => {

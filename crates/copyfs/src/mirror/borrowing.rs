@@ -1,11 +1,14 @@
 //! Lists the host's files that a mirror is to have a copy of, or a link to.
 
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 use neuron_model::{Bytes, RelPath};
 use neuron_workspace::HostFiles;
+use neuron_worktree::Stamp;
 use rayon::prelude::*;
-use rustix::fs::FileType;
+use rustix::fs::{FileType, Mode, OFlags, open};
+use rustix::io::Errno;
 
 use crate::disk::files::is_dir;
 use crate::disk::tree::{Tree, locate};
@@ -22,7 +25,7 @@ pub struct Borrower<'a> {
 impl Borrower<'_> {
     /// What the host has at and below `top`. `None` if it has nothing to show.
     pub fn borrow(&self, top: &Path) -> Option<Tree<Source>> {
-        let mut tree = Tree::leaf(self.source(top)?);
+        let mut tree = Tree::leaf(source_of(self.host.stamp(top))?);
         let mut level = Vec::from_iter(is_listed(&tree.value).then(RelPath::root));
         let mut count = 0_usize;
         while !level.is_empty() {
@@ -35,7 +38,7 @@ impl Borrower<'_> {
                 let found = match names {
                     None => Listed::Unreadable,
                     Some(_) if count > self.most_entries && !is_needed => Listed::TooMuch,
-                    Some(names) => Listed::Entries(self.entries(&host_dir, names)),
+                    Some(names) => self.entries(&host_dir, names),
                 };
                 (dir, found)
             };
@@ -56,18 +59,27 @@ impl Borrower<'_> {
         Some(tree)
     }
 
-    fn entries(&self, dir: &Path, names: Vec<Bytes>) -> Vec<(Bytes, Tree<Source>)> {
+    fn entries(&self, dir: &Path, names: Vec<Bytes>) -> Listed {
+        let opened = match open(dir, OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty()) {
+            Ok(opened) => opened,
+            Err(Errno::NOENT | Errno::NOTDIR) => return Listed::Entries(Vec::new()),
+            Err(_) => return Listed::Unreadable,
+        };
         let entry = |name: Bytes| {
             let path = dir.join(name.as_path());
-            let is_mirrored = self.mirrored.iter().any(|other| other.as_os_str() == path.as_os_str());
-            Some((name, Tree::leaf(if is_mirrored { Source::MountPoint } else { self.source(&path)? })))
+            let source = if self.mirrored.iter().any(|other| other.as_os_str() == path.as_os_str()) {
+                Source::MountPoint
+            } else {
+                source_of(self.host.stamp_at(opened.as_fd(), name.as_path(), &path))?
+            };
+            Some((name, Tree::leaf(source)))
         };
-        names.into_iter().filter_map(entry).collect()
+        Listed::Entries(names.into_iter().filter_map(entry).collect())
     }
+}
 
-    fn source(&self, path: &Path) -> Option<Source> {
-        self.host.stamp(path).map_or(Some(Source::Unreadable { is_dir: false }), |stamp| stamp.map(Source::Borrowed))
-    }
+fn source_of(found: rustix::io::Result<Option<Stamp>>) -> Option<Source> {
+    found.map_or(Some(Source::Unreadable { is_dir: false }), |stamp| stamp.map(Source::Borrowed))
 }
 
 enum Listed {
