@@ -123,13 +123,19 @@ fn secrets_are_hidden_at_their_real_paths_too() {
 
 #[test]
 fn an_agent_keeps_its_state_and_cannot_change_its_settings() {
-    let world = World::new("mkdir -p ~/.tool/chats; echo 0 | tee ~/.tool/login ~/.tool/settings").contained();
-    world.configure("[agents.tool.state.home]\npath = '~/.tool'\nread_only = ['settings', 'hooks/']");
+    let world = World::new("mkdir -p ~/.tool/chats; echo 0 | tee ~/.tool/login ~/.tool/settings ~/.tool/list");
+    let world = world.contained();
+    world.configure(
+        "[agents.tool.state.home]\npath = '~/.tool'\nread_only = ['settings', 'hooks/']
+        [agents.tool.without_mounts.private_files.home]
+        list = 'empty'",
+    );
     let script = "cd ~/.tool; echo 1 | tee chats/first new login.new; mv login.new login
+        grep empty list; lock=$(realpath list).lock; mkdir $lock; echo 1 > list; rmdir $lock
         if echo 1 >> settings; then exit 1; fi
         rm settings hooks; mkdir hooks; echo 1 | tee settings hooks/run";
     world.turn_with(0, "--agent tool", script);
-    assert_eq!(world.sh("cd ~/.tool; grep -r . | sort"), "chats/first:1\nlogin:1\nnew:1\nsettings:0\n");
+    assert_eq!(world.sh("cd ~/.tool; grep -r . | sort"), "chats/first:1\nlist:0\nlogin:1\nnew:1\nsettings:0\n");
 }
 
 #[test]

@@ -46,7 +46,7 @@ fn a_run_that_writes_its_inputs_tests_nothing() {
         assert_eq!(serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap()["tested"], false, "{script}");
     }
     assert_eq!(world.picture(), before);
-    assert_eq!(world.turn("test -e b; cmp src/a ../lines")["state"], "no_change");
+    assert_eq!(world.turn("test -e b; cmp src/a ~/lines")["state"], "no_change");
 }
 
 #[test]

@@ -117,6 +117,7 @@ impl Guard {
                 self.files.push((parent.join(Bytes::from(below).as_path()), text.clone()));
             }
         }
+        self.files.extend(state.private_files.iter().map(|(path, text)| (dir.join(path.as_path()), text.clone())));
         Ok(())
     }
 

@@ -55,6 +55,8 @@ struct WithoutMounts {
     replace: BTreeMap<String, String>,
     /// Further variables.
     environment: BTreeMap<String, String>,
+    /// For each key of `state`, the files that the run gets in the place of the person's.
+    private_files: BTreeMap<String, BTreeMap<RelPath, String>>,
 }
 
 /// How to run the agent so that it speaks the Agent Client Protocol.
@@ -139,6 +141,9 @@ impl Profile {
         self.acp.no_mcp_server_if = more.acp.no_mcp_server_if.or(self.acp.no_mcp_server_if.take());
         self.without_mounts.replace.extend(more.without_mounts.replace);
         self.without_mounts.environment.extend(more.without_mounts.environment);
+        for (key, files) in more.without_mounts.private_files {
+            self.without_mounts.private_files.entry(key).or_default().extend(files);
+        }
         self.hooks = more.hooks.or(self.hooks);
         self.trust = more.trust.or(self.trust.take());
         // A way to resume belongs with the way to send that it was written for.
@@ -190,6 +195,9 @@ impl Profile {
             self.arguments.iter_mut().for_each(|argument| *argument = argument.replace(from, to));
         }
         self.environment.extend(self.without_mounts.environment.clone());
+        for (key, state) in &mut self.state {
+            state.private_files = self.without_mounts.private_files.remove(key).unwrap_or_default();
+        }
         self.files.values_mut().for_each(|text| *text = with_shipped_texts(text));
         let of_states = self.state.values_mut().flat_map(|state| state.files.values_mut());
         let texts = self.environment.values_mut().chain(self.files.values_mut()).chain(of_states);

@@ -17,6 +17,9 @@ pub struct State {
     pub hidden: Vec<Name>,
     /// Files that only the run sees, each below a directory that is listed in `read_only`.
     pub files: BTreeMap<RelPath, String>,
+    /// Files that a run without mounts gets in the place of the person's. What it writes to them is discarded.
+    #[serde(skip)]
+    pub(crate) private_files: BTreeMap<RelPath, String>,
 }
 
 /// A path in a state directory. A closing slash says that it is a directory.
