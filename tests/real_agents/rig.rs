@@ -97,7 +97,8 @@ impl Rig {
         // OpenCode makes this when it first runs, and does not start if it cannot.
         fs::write(file.with_file_name(".gitignore"), "").unwrap();
         let onboarded = json!({
-            "hasCompletedOnboarding": true, "customApiKeyResponses": { "approved": ["dummy"] },
+            "hasCompletedOnboarding": true, "hasSeenAutoDefaultNudge": true,
+            "customApiKeyResponses": { "approved": ["dummy"] },
             "projects": { world.project.to_str().unwrap(): { "hasTrustDialogAccepted": true } },
         });
         fs::write(world.home.join(".claude.json"), onboarded.to_string()).unwrap();
