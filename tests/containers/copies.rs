@@ -114,6 +114,17 @@ for digit in b'123':
 }
 
 #[test]
+fn a_session_keeps_what_it_writes_in_a_cache_and_is_not_told_otherwise() {
+    let world = World::new("echo 0 > a").contained();
+    let script = "for n in 1 2; do echo $n | tee -a ~/.cache/kept a; neuron-store checkpoint; done; cp ~/.cache/kept b";
+    World::finish(world.command(binary()).args(["shell", "--policy", "everyday", "--", "sh", "-ec", script]), 0);
+    assert_eq!(world.read("b"), "1\n2\n");
+    for turn in ["t1", "t2", "t3"] {
+        assert_eq!(world.json(&format!("show {turn}")).get("warnings"), None, "{turn}");
+    }
+}
+
+#[test]
 fn locked_and_very_deep_directories_do_not_stop_the_next_turn() {
     let world = World::new("echo out > .gitignore").contained();
     let program = "import os

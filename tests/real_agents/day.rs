@@ -60,9 +60,9 @@ pub fn play(agent: &'static str, project: &Project) {
     let screen = rig.open_by_name();
     // Each prompt's script waits at the gate, so that the person's edit falls within its turn.
     let prompt = |number: u32, script: &str, meanwhile: &dyn Fn()| {
-        world.write(&format!("../script-{number}"), format!("{script}\n{}", rig.pause()));
+        world.write(&format!("../signals/script-{number}"), format!("{script}\n{}", rig.pause()));
         let gate = world.gate();
-        screen.say(&format!("[[{number} shell sh -e ~/script-{number}]]"));
+        screen.say(&format!("[[{number} shell sh -e ~/signals/script-{number}]]"));
         rig.await_pause();
         meanwhile();
         drop(gate);

@@ -33,8 +33,10 @@ impl State {
     pub fn begin(&mut self, base: Base<'_>, processes: Processes, host: &HostFiles) -> Result<Directories> {
         self.stop_writes()?;
         // With no process left, the files are still as the last capture found them.
-        let mut compared =
-            if processes == Processes::None { std::mem::take(&mut self.stopped) } else { HashMap::new() };
+        let mut compared = std::mem::take(&mut self.stopped);
+        if processes == Processes::Stopped {
+            self.note_scratch_of_caches(std::mem::take(&mut compared));
+        }
         self.forget_files();
         host.set_left_out(base.left_out.clone());
         host.set_hidden(base.root, base.hidden.clone());
@@ -93,6 +95,16 @@ impl State {
         wait_past(starts.flat_map(|start| start.values()).map(|placed| &placed.stamp));
         self.allow_writes()?;
         Ok(self.directories(base.caches.iter().chain(base.scan.outside.keys())))
+    }
+
+    /// A session keeps its caches as they are. Without this note, what it has written there would count as dropped.
+    fn note_scratch_of_caches(&mut self, compared: HashMap<String, Arc<Comparison>>) {
+        for (name, now) in compared {
+            if let Some(mirror) = self.record.mirrors.get_mut(&name).filter(|mirror| mirror.is_cache) {
+                mirror.update_scratch(&now);
+                self.records.put_scratch(&name, &mirror.scratch);
+            }
+        }
     }
 
     /// Whether the mirror of a large cache can stay as it is, with whatever turns have written there.
