@@ -84,6 +84,17 @@ fn home_and_caches_can_be_written_and_large_files_there_only_replaced() {
 }
 
 #[test]
+fn a_fuse_filesystem_in_the_home_directory_is_read_in_place() {
+    let world = World::new("mkdir ~/backing ~/remote; echo 0 > ~/backing/a");
+    let said = world.sh_on(
+        "--unshare-pid --as-pid-1 --proc /proc",
+        "bindfs --no-allow-other ~/backing ~/remote
+        $NS run --workspace copy --policy everyday -- sh -ec 'test -L ~/remote; test ! -L ~/backing; cat ~/remote/a'",
+    );
+    assert_eq!(said, "0\n");
+}
+
+#[test]
 fn a_commit_in_a_linked_worktree_lands() {
     let make = || {
         let mut world = World::with_git("echo 0 > a");

@@ -1,11 +1,11 @@
 //! Lists the host's files that a mirror is to have a copy of, or a link to.
 
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
 use neuron_model::{Bytes, RelPath};
 use neuron_workspace::HostFiles;
-use neuron_worktree::Stamp;
+use neuron_worktree::{FilesystemKind, Stamp};
 use rayon::prelude::*;
 use rustix::fs::{FileType, Mode, OFlags, open};
 use rustix::io::Errno;
@@ -20,6 +20,9 @@ pub struct Borrower<'a> {
     pub mirrored: &'a [PathBuf],
     /// Directories are listed level by level. At the level that would pass this many entries, they are linked instead.
     pub most_entries: usize,
+    /// Whether a share or a FUSE filesystem that is mounted below the top is linked, and not listed. Reading one may be slow,
+    /// or fail at any time.
+    pub links_shares: bool,
 }
 
 impl Borrower<'_> {
@@ -28,26 +31,33 @@ impl Borrower<'_> {
         let mut tree = Tree::leaf(source_of(self.host.stamp(top))?);
         let mut level = Vec::from_iter(is_listed(&tree.value).then(RelPath::root));
         let mut count = 0_usize;
+        let own_kind = self.links_shares.then(|| filesystem_of(top)).flatten();
+        let is_needed =
+            |dir: &RelPath| dir.is_root() || self.mirrored.iter().any(|other| other.starts_with(locate(top, dir)));
+        let is_share = |dir: &RelPath| {
+            let is_other = |own| filesystem_of(&locate(top, dir)).is_some_and(|kind| kind != own && !kind.is_local());
+            own_kind.is_some_and(is_other) && !is_needed(dir)
+        };
         while !level.is_empty() {
+            let (shares, others): (Vec<_>, Vec<_>) = level.into_par_iter().partition(is_share);
             let list = |dir: RelPath| (self.host.names(&locate(top, &dir)).ok(), dir);
-            let listed: Vec<_> = level.into_par_iter().map(list).collect();
+            let listed: Vec<_> = others.into_par_iter().map(list).collect();
             count += listed.iter().map(|(names, _)| names.as_ref().map_or(0, Vec::len)).sum::<usize>();
             let inspect = |(names, dir): (Option<Vec<Bytes>>, RelPath)| {
-                let host_dir = locate(top, &dir);
-                let is_needed = dir.is_root() || self.mirrored.iter().any(|other| other.starts_with(&host_dir));
                 let found = match names {
                     None => Listed::Unreadable,
-                    Some(_) if count > self.most_entries && !is_needed => Listed::TooMuch,
-                    Some(names) => self.entries(&host_dir, names),
+                    Some(_) if count > self.most_entries && !is_needed(&dir) => Listed::Linked,
+                    Some(names) => self.entries(&locate(top, &dir), names),
                 };
                 (dir, found)
             };
             level = Vec::new();
-            for (dir, found) in listed.into_par_iter().map(inspect).collect::<Vec<_>>() {
+            let inspected: Vec<_> = listed.into_par_iter().map(inspect).collect();
+            for (dir, found) in inspected.into_iter().chain(shares.into_iter().map(|dir| (dir, Listed::Linked))) {
                 let node = tree.at_mut(&dir)?;
                 match found {
                     Listed::Unreadable => node.value = Source::Unreadable { is_dir: true },
-                    Listed::TooMuch => node.value = Source::Linked(node.value.host_stamp()?),
+                    Listed::Linked => node.value = Source::Linked(node.value.host_stamp()?),
                     Listed::Entries(entries) => {
                         let dirs = entries.iter().filter(|(_, entry)| is_listed(&entry.value));
                         level.extend(dirs.map(|(name, _)| dir.join(name)));
@@ -60,7 +70,7 @@ impl Borrower<'_> {
     }
 
     fn entries(&self, dir: &Path, names: Vec<Bytes>) -> Listed {
-        let opened = match open(dir, OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty()) {
+        let opened = match open_directory(dir) {
             Ok(opened) => opened,
             Err(Errno::NOENT | Errno::NOTDIR) => return Listed::Entries(Vec::new()),
             Err(_) => return Listed::Unreadable,
@@ -78,6 +88,14 @@ impl Borrower<'_> {
     }
 }
 
+fn open_directory(dir: &Path) -> rustix::io::Result<OwnedFd> {
+    open(dir, OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())
+}
+
+fn filesystem_of(dir: &Path) -> Option<FilesystemKind> {
+    open_directory(dir).ok().map(FilesystemKind::of)
+}
+
 fn source_of(found: rustix::io::Result<Option<Stamp>>) -> Option<Source> {
     found.map_or(Some(Source::Unreadable { is_dir: false }), |stamp| stamp.map(Source::Borrowed))
 }
@@ -85,7 +103,7 @@ fn source_of(found: rustix::io::Result<Option<Stamp>>) -> Option<Source> {
 enum Listed {
     Entries(Vec<(Bytes, Tree<Source>)>),
     Unreadable,
-    TooMuch,
+    Linked,
 }
 
 fn is_listed(source: &Source) -> bool {
@@ -136,7 +154,7 @@ fn what_passes_the_limits_is_linked_except_on_the_way_to_another_mirror() {
         std::fs::create_dir_all(path.parent().unwrap()).and_then(|()| std::fs::write(path, vec![0; size])).unwrap();
     }
     let (host, mirrored) = (&HostFiles::new(Vec::new()), &[dir.path().join("a/c/project")]);
-    let mut tree = Borrower { host, mirrored, most_entries: 5 }.borrow(dir.path()).unwrap();
+    let mut tree = Borrower { host, mirrored, most_entries: 5, links_shares: true }.borrow(dir.path()).unwrap();
     link_largest_files(&mut tree, 100);
     let mut found = Vec::new();
     tree.for_each(&RelPath::root(), &mut |path, tree| match tree.value {

@@ -9,7 +9,7 @@ use std::path::Path;
 use neuron_model::Bytes;
 use neuron_store_db::{SparseReader, write_sparsely};
 use neuron_worktree::{Stamp, open_to_read};
-use rustix::fs::{CWD, FileType, Mode, OFlags, openat, symlinkat};
+use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, openat, symlinkat, unlinkat};
 use rustix::io::Errno;
 
 use crate::disk::clock::wait_past;
@@ -51,12 +51,19 @@ pub fn copy(from: &Path, stamp: &Stamp, dir: BorrowedFd<'_>, name: &[u8]) -> io:
         return Ok(Copied::Gone);
     }
     let mut copy = create_file(dir, name)?;
-    if found.blocks() * 512 < found.len() {
-        write_sparsely(BufReader::with_capacity(PIECE, SparseReader::new(original, 0..stamp.size)), &copy)?;
+    let copied = if found.blocks() * 512 < found.len() {
+        write_sparsely(BufReader::with_capacity(PIECE, SparseReader::new(original, 0..stamp.size)), &copy)
     } else {
-        io::copy(&mut original.take(stamp.size), &mut copy)?;
-    }
-    Ok(Copied::Done)
+        io::copy(&mut original.take(stamp.size), &mut copy).map(drop)
+    };
+    // A share or a FUSE filesystem may open a file, and only then refuse to read it.
+    let outcome = match copied.as_ref().map_err(io::Error::kind) {
+        Err(ErrorKind::PermissionDenied) => Copied::Unreadable,
+        Err(ErrorKind::NotFound | ErrorKind::StaleNetworkFileHandle) => Copied::Gone,
+        _ => return copied.map(|()| Copied::Done),
+    };
+    unlinkat(dir, name, AtFlags::empty())?;
+    Ok(outcome)
 }
 
 /// Whether a tree can hold what has this stamp, which it cannot for a socket or FIFO.

@@ -31,7 +31,7 @@ pub fn outline(top: &Path, mirrored: &[PathBuf], left_out: &[PathBuf], host: &Ho
     if holds_others(top, mirrored) {
         return None;
     }
-    let topmost = Borrower { host, mirrored, most_entries: IN_OUTLINE }.borrow(top)?;
+    let topmost = Borrower { host, mirrored, most_entries: IN_OUTLINE, links_shares: true }.borrow(top)?;
     topmost.values().find(|source| matches!(source, Source::Linked(_)))?;
     let mut hasher = DefaultHasher::new();
     BTreeSet::from_iter(left_out.iter().filter(|path| path.starts_with(top))).hash(&mut hasher);
@@ -53,7 +53,8 @@ impl Sources {
     pub fn of_listing(top: &Path, listing: &Listing, host: &HostFiles) -> Result<Self> {
         let stamp = Stamp::from(rustix::fs::stat(top).at("inspect", top)?);
         let value = Source::Stored { leaf: Leaf::Dir { mode: stamp.permissions() }, mtime: stamp.mtime };
-        let (borrower, mut private) = (Borrower { host, mirrored: &[], most_entries: usize::MAX }, BTreeSet::new());
+        let borrower = Borrower { host, mirrored: &[], most_entries: usize::MAX, links_shares: false };
+        let mut private = BTreeSet::new();
         let below = entries(top, &RelPath::root(), listing, &borrower, &mut private);
         Ok(Self { paths: Tree { value, below }, private })
     }
@@ -62,7 +63,8 @@ impl Sources {
     /// directories that have a mirror.
     pub fn of_cache(top: &Path, mirrored: &[PathBuf], host: &HostFiles) -> Result<Self> {
         let (most_entries, most_bytes) = if holds_others(top, mirrored) { OF_HOME } else { OF_CACHE };
-        let mut paths = Borrower { host, mirrored, most_entries }.borrow(top).unwrap_or(Tree::leaf(Source::Own));
+        let borrower = Borrower { host, mirrored, most_entries, links_shares: true };
+        let mut paths = borrower.borrow(top).unwrap_or(Tree::leaf(Source::Own));
         link_largest_files(&mut paths, most_bytes);
         match &paths.value {
             Source::Own | Source::Unreadable { is_dir: true } => {}
