@@ -12,6 +12,7 @@ use neuron_model::lifecycle::PublishMode;
 use crate::bench::{Bench, time};
 use crate::report::Report;
 
+/// `HISTORY_TURNS` chooses another number.
 const TURNS: usize = 100_000;
 const DRAFTS: usize = 2000;
 /// Both histories change this file once, so that its log is as long in each.
@@ -56,11 +57,13 @@ fn project(name: &str) -> Bench {
 }
 
 pub fn long_history(_: &Bench, report: &mut Report) {
+    let turns = std::env::var("HISTORY_TURNS").map_or(TURNS, |number| number.parse().unwrap());
+    let (tenth, earlier) = (turns / 10, format!("after {}", turns / 10));
     let (short, long) = (project("short-history"), project("long-history"));
     let collect = |bench: &Bench| time(|| drop(bench.ours(&["gc", "--dry-run"])));
-    add_turns(&long, TURNS / 10, Some(PublishMode::Yes));
+    add_turns(&long, tenth, Some(PublishMode::Yes));
     let (early_memory, early_collection) = (long.daemon_memory("RssAnon"), collect(&long));
-    add_turns(&long, TURNS - TURNS / 10, Some(PublishMode::Yes));
+    add_turns(&long, turns - tenth, Some(PublishMode::Yes));
     let memory = long.daemon_memory("RssAnon");
     add_turns(&long, DRAFTS, None);
     long.sh("sync");
@@ -78,14 +81,14 @@ pub fn long_history(_: &Bench, report: &mut Report) {
     let samples: Vec<_> = (0..31).map(|n| (measure(&long, n), measure(&short, n))).collect();
     for (at, work) in ["A turn", "`status`", "`log PATH`", "Rewinding one turn"].iter().enumerate() {
         let (work, samples) = (
-            format!("{work}, after 100,000 turns and 2,000 drafts"),
+            format!("{work}, after {turns} turns and {DRAFTS} drafts"),
             samples.iter().map(|(long, short)| (long[at], short[at])),
         );
         report.compare(&work, "s", "after 100 turns", samples).at_most(1.2);
     }
-    report.compare("The daemon's heap after 100,000 turns", "MiB", "after 10,000", [(memory, early_memory)]);
+    report.compare(&format!("The daemon's heap after {turns} turns"), "MiB", &earlier, [(memory, early_memory)]);
     report
-        .compare("`gc --dry-run` after 100,000 turns", "s", "after 10,000", [(collect(&long), early_collection)])
+        .compare(&format!("`gc --dry-run` after {turns} turns"), "s", &earlier, [(collect(&long), early_collection)])
         .at_most(12.0);
     long.forget();
 }
