@@ -139,6 +139,13 @@ fn an_agent_keeps_its_state_and_cannot_change_its_settings() {
 }
 
 #[test]
+fn an_index_that_cannot_be_reached_is_not_taken_for_an_empty_one() {
+    let world = World::with_git("echo 0 > a; ln -s loop ../loop").contained();
+    let said = world.sh("! GIT_INDEX_FILE=~/loop $NS run -- true 2>&1");
+    assert!(said.contains("which GIT_INDEX_FILE names"), "{said}");
+}
+
+#[test]
 fn with_neither_namespaces_nor_landlock_nothing_runs() {
     let world = World::new("");
     let without_landlock = include_str!("../support/container.py").replace("SHARED_CALLS = [", "SHARED_CALLS = [444, ");

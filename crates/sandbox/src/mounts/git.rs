@@ -54,9 +54,7 @@ pub fn redirect_variables(boundary: &Boundary, arguments: &mut Arguments) -> io:
         redirect_into_view(boundary, INDEX_VARIABLE, &index, arguments);
         return Ok(());
     }
-    replace_index(&index, arguments).map_err(|error| {
-        io::Error::new(error.kind(), format!("cannot read {}, which {INDEX_VARIABLE} names: {error}", index.display()))
-    })
+    replace_index(&index, arguments).map_err(|error| unreadable_index(&index, &error))
 }
 
 /// When the view has a path of its own, a path in the project would lead git to the read-only original.
@@ -129,18 +127,20 @@ pub fn index_without_mounts(boundary: &Boundary, place: &Path) -> io::Result<Opt
     if is_repositorys_own(boundary, &index) {
         return Ok(None);
     }
-    if !index.exists() && index.extension().is_some_and(|extension| extension == "lock") {
+    if matches!(index.try_exists(), Ok(false)) && index.extension().is_some_and(|extension| extension == "lock") {
         // The commit is over, and the repository's own index holds the result.
         index.set_file_name("index");
     }
-    if index.exists() && !index.is_file() {
-        return Err(io::Error::other(format!(
-            "cannot read {}, which {INDEX_VARIABLE} names: it is not a file",
-            index.display()
-        )));
-    }
-    if index.exists() {
-        copy(&index, place)?;
+    match index.metadata() {
+        Ok(found) if found.is_file() => copy(&index, place)?,
+        Ok(_) => return Err(unreadable_index(&index, &io::Error::other("it is not a file"))),
+        Err(error) if error.kind() != ErrorKind::NotFound => return Err(unreadable_index(&index, &error)),
+        // Git takes a missing index for an empty one.
+        Err(_) => {}
     }
     Ok(Some(place.to_owned()))
+}
+
+fn unreadable_index(index: &Path, error: &io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("cannot read {}, which {INDEX_VARIABLE} names: {error}", index.display()))
 }
