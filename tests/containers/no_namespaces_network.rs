@@ -1,8 +1,5 @@
 //! The private network of a turn that has no network namespace.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
-
 use crate::support::*;
 
 const PRELUDE: &str = "import errno, os, socket, urllib.request
@@ -11,22 +8,9 @@ def failure(attempt):
     except OSError as error: return errno.errorcode[error.errno]
 ";
 
-/// A web server of the person's, which answers each request with `served`. Returns its port.
-fn serve() -> u16 {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let port = listener.local_addr().unwrap().port();
-    std::thread::spawn(move || {
-        for mut client in listener.incoming().flatten() {
-            BufReader::new(&client).lines().map_while(Result::ok).find(String::is_empty);
-            let _ = client.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\nserved");
-        }
-    });
-    port
-}
-
 #[test]
 fn only_the_proxy_and_allowed_services_can_be_dialled() {
-    let (world, port) = (World::new("").contained(), serve());
+    let (world, port) = (World::new("").contained(), serve_text("served"));
     let refused = format!(
         "{PRELUDE}service = ('127.0.0.1', {port})
 assert failure(lambda: socket.create_connection(service)) == 'ECONNREFUSED'

@@ -160,7 +160,7 @@ fn allowed_hosts_are_listed_kept_and_taken_back() {
 
 #[test]
 fn a_policy_without_a_network_has_no_proxy_either() {
-    let (world, port) = (World::new(""), serve_hello());
+    let (world, port) = (World::new(""), serve_text("hello"));
     world.configure("[policies.offline]\nbase = 'everyday'\nnetwork = 'none'");
     world.json(&format!("allow localhost:{port}"));
     let fetch = format!("curl -s 127.0.0.1:{port} || echo failed");

@@ -8,8 +8,6 @@ mod questions;
 mod ssh_agent;
 
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
 
 use crate::support::*;
 
@@ -18,19 +16,6 @@ const EVERYDAY: &str = "--policy everyday";
 /// What a turn under `flags` prints on its standard output.
 fn seen(world: &World, flags: &str, script: &str) -> String {
     String::from_utf8_lossy(&World::finish(&mut world.run(flags, script), 0).stdout).into()
-}
-
-/// Starts a server on loopback that answers each HTTP request with `hello`. Returns its port.
-fn serve_hello() -> u16 {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let port = listener.local_addr().unwrap().port();
-    std::thread::spawn(move || {
-        for mut client in listener.incoming().flatten() {
-            BufReader::new(&client).lines().map_while(Result::ok).find(String::is_empty);
-            let _ = client.write_all(b"HTTP/1.0 200 OK\r\n\r\nhello");
-        }
-    });
-    port
 }
 
 /// The words that run a command beside the hosts of `lan.py`, in a network namespace of its own. The daemon stays outside.

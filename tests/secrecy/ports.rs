@@ -1,5 +1,7 @@
 //! Ports both ways, and `preview`.
 
+use std::io::{BufRead, BufReader};
+use std::net::TcpListener;
 use std::process::{Child, Stdio};
 
 use serde_json::Value;
@@ -32,7 +34,7 @@ fn open_page(world: &World) -> (Child, String, String) {
 
 #[test]
 fn a_running_turn_reaches_a_service_as_soon_as_it_is_allowed_and_no_longer() {
-    let (world, port) = (World::with_agent(""), serve_hello());
+    let (world, port) = (World::with_agent(""), serve_text("hello"));
     let fetch = format!("curl -s localhost:{port} || echo failed");
     assert_eq!(world.output(&fetch), "hello");
     let mut agent = world.agent(EVERYDAY);
@@ -46,7 +48,7 @@ fn a_running_turn_reaches_a_service_as_soon_as_it_is_allowed_and_no_longer() {
 
 #[test]
 fn the_agent_is_told_of_a_refusal_with_its_next_prompt_and_each_prompt_has_its_own_record() {
-    let (world, port) = (World::with_agent(""), serve_hello());
+    let (world, port) = (World::with_agent(""), serve_text("hello"));
     let mut agent = world.agent(EVERYDAY);
     agent.prompt(&format!("curl -s --noproxy '' localhost:{port} > b"));
     assert!(agent.prompt("touch c").contains(&format!("not allowed to reach localhost:{port}")));

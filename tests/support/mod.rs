@@ -10,11 +10,13 @@ pub mod pty;
 mod rpc;
 mod script;
 mod user;
+mod web_server;
 
 pub use acp::AcpEditor;
 pub use agent::Agent;
 pub use nvim::Nvim;
 pub use rpc::Rpc;
+pub use web_server::serve_text;
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;

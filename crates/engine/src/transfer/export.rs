@@ -1,8 +1,8 @@
 //! Writes a turn's own changes, as they were captured, to a turn file.
 
 use neuron_journal::Journal;
+use neuron_model::Turn;
 use neuron_model::api::{ApiError, ErrorCode};
-use neuron_model::{Entry, Turn};
 
 use super::file::{self, Change, Description};
 use super::git;
@@ -32,7 +32,6 @@ pub fn export(core: &Core, journal: Journal<'_>, turn: &Turn, context: &Context)
     let description = Description { message: turn.message.clone(), changes, repositories, dependencies };
 
     let line = file::encode(&description).map_err(refuse)?;
-    let contents = description.contents().into_iter().map(|(blob, size)| Entry::File { blob, size, mode: 0 });
-    let _in_use = core.readers.keep(contents.collect());
+    let _in_use = core.readers.keep(description.entries());
     Ok(context.send(|out| file::write(store, &description, &line, out))?)
 }

@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::path::Path;
 
 use neuron_model::api::{ApiError, ErrorCode};
-use neuron_model::{BlobId, Bytes, Cancellation, ExceededLimit, Fault, Leaf, RelPath};
+use neuron_model::{BlobId, Bytes, Cancellation, Entry, ExceededLimit, Fault, Leaf, RelPath};
 use neuron_store_db::{Store, Trust};
 use neuron_worktree::{Limits, MAX_DEPTH, is_metadata_name};
 use serde::{Deserialize, Serialize};
@@ -69,6 +69,11 @@ impl Description {
     /// The files whose content follows the description, in that order.
     pub fn contents(&self) -> BTreeMap<BlobId, u64> {
         self.named_files().collect()
+    }
+
+    /// The same files, as the entries that must stay in the store while the turn file is written or imported.
+    pub fn entries(&self) -> Vec<Entry> {
+        self.contents().into_iter().map(|(blob, size)| Entry::File { blob, size, mode: 0 }).collect()
     }
 
     /// Says what is wrong with a description that no turn could have.

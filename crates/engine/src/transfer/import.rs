@@ -10,7 +10,7 @@ use neuron_journal::Durability;
 use neuron_model::api::TurnDoc;
 use neuron_model::lifecycle::{Event, Phase, PublishMode};
 use neuron_model::{
-    Content, Entry, Found, Leaf, Origin, Policy, PolicyRequest, RelPath, Result, ThreadName, TreeId, Turn, Warning,
+    Content, Found, Leaf, Origin, Policy, PolicyRequest, RelPath, Result, ThreadName, TreeId, Turn, Warning,
     WarningCode,
 };
 use neuron_planner::{edit_tree, summarise};
@@ -45,8 +45,7 @@ pub fn receive(core: &Core, source: File, path: &Path, context: &Context) -> Ans
     let limits = core.settings()?.limits.rules();
     let _no_sweep = core.store().pause_sweeps();
     let description = file::read(core.store(), source, path, limits, context.cancellation())?;
-    let contents = description.contents().into_iter().map(|(blob, size)| Entry::File { blob, size, mode: 0 });
-    Ok(Received { _in_use: core.readers.keep(contents.collect()), description })
+    Ok(Received { _in_use: core.readers.keep(description.entries()), description })
 }
 
 pub fn import(locked: &mut Locked<'_>, received: &Received, name: ThreadName, context: &Context) -> Answer<TurnDoc> {
