@@ -9,6 +9,7 @@ use std::path::Path;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use ecow::EcoBytes;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, MapAccess, Visitor};
 use serde::ser::SerializeMap;
@@ -18,7 +19,10 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 ///
 /// In JSON it is a string when it is UTF-8, and `{"base64": …}` otherwise.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Bytes(Box<[u8]>);
+pub struct Bytes(
+    // Most names fit inline, and longer ones are shared, so copying a directory's entries allocates nothing for them.
+    EcoBytes,
+);
 
 impl Bytes {
     pub fn as_os_str(&self) -> &OsStr {
