@@ -205,6 +205,9 @@ fn has_size_of(store: &Store, side: &Found, committed: &Committed) -> Result<boo
 pub fn with_lf(store: &Store, side: &Found) -> Result<Option<Vec<u8>>> {
     let &Found::Leaf(Leaf::File { blob, size: size @ ..=LARGEST_TEXT, .. }) = side else { return Ok(None) };
     let content = store.read(blob, 0, size as usize)?;
+    if !content.contains(&b'\r') {
+        return Ok(Some(content));
+    }
     let mut text = Vec::with_capacity(content.len());
     for line in content.split_inclusive(|&b| b == b'\n') {
         match line.strip_suffix(b"\r\n") {
