@@ -51,6 +51,7 @@ test-filesystems:
 
 test-kernels:
 	scripts/setup test-kernels
+	$(if $(filter conformance,$(ONLY)),scripts/setup conformance)
 	scripts/test-kernels $(ONLY)
 
 test-install: dist
