@@ -1,9 +1,10 @@
 //! A thread's copy-on-write view of a project: a filesystem core that works without a mount, and a thin FUSE adapter.
 //!
 //! A view is a graph of nodes, made lazily from a *lower layer*: a scanned listing, or a borrowed directory of the
-//! host. A node that was written, and every node above it, is *owned*: it no longer follows the lower layer, and
-//! checkpoints keep it in the store. [`View::seal`] turns what a turn wrote into a manifest, and [`View::begin_turn`]
-//! *rebases* the view on a new snapshot, keeping the thread's scratch. Nothing here writes to the project.
+//! host. A file in a directory that has only been read needs no node. A node that was written, and every node above it, is
+//! *owned*: it no longer follows the lower layer, and checkpoints keep it in the store. [`View::seal`] turns what a turn
+//! wrote into a manifest, and [`View::begin_turn`] *rebases* the view on a new snapshot, keeping the thread's scratch.
+//! Nothing here writes to the project.
 //!
 //! Each of these modules uses only those after it: `backend` and `history`, `fuse`, `turn`, `view`, `graph`.
 

@@ -26,7 +26,8 @@ fn operate(root: &Path, seed: u64, kept_open: &mut Option<File>) -> io::Result<V
         || (0..random.usize(1..4)).fold(root.to_owned(), |dir, _| dir.join(["a", "b", "c"][random.usize(..3)]));
     let (path, other) = (path(), path());
     let offset = if random.u8(..8) == 0 { random.u64(..900_000) } else { random.u64(..9000) };
-    let mut bytes = vec![0; random.usize(1..6000)];
+    // A long append is answered before it is in its data file.
+    let mut bytes = vec![0; if random.u8(..16) == 0 { 200_000 } else { random.usize(1..6000) }];
     random.fill(&mut bytes);
     let open = || File::options().read(true).write(true).open(&path);
     match random.u8(..19) {

@@ -101,7 +101,12 @@ impl Totals {
 
 impl Listing {
     pub fn get(&self, name: &[u8]) -> Option<&ListedEntry> {
-        self.entries.binary_search_by(|seen| seen.name[..].cmp(name)).ok().map(|at| &self.entries[at])
+        self.position(name).map(|at| &self.entries[at])
+    }
+
+    /// The index of `name` in [`Self::entries`].
+    pub fn position(&self, name: &[u8]) -> Option<usize> {
+        self.entries.binary_search_by(|seen| seen.name[..].cmp(name)).ok()
     }
 
     pub(crate) fn is_wide(&self) -> bool {

@@ -2,18 +2,18 @@
 //!
 //! A request costs far more than anything done here, so the settings aim at having few. Files and directories are
 //! opened without asking, listings carry attributes, and the kernel remembers names, and their absence, until a
-//! rebase says otherwise. Locks are the kernel's own. There is no writeback cache: every write is ours at once, so a
-//! full disk is reported to the writer and a crash loses only what no checkpoint has seen.
+//! rebase says otherwise. Locks are the kernel's own. There is no writeback cache: every write reaches the view at
+//! once, so a full disk is reported to the writer and a crash loses only what no checkpoint has seen.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use fuser::{
     BsdFileFlags, Errno, FileAttr, FileHandle, FileType, Filesystem, FopenFlags, Forget, Generation, INodeNo,
-    InitFlags, KernelConfig, LockOwner, OpenFlags, Owner, RenameFlags, ReplyAttr, ReplyCreate, ReplyData,
+    InitFlags, KernelConfig, LockOwner, Notifier, OpenFlags, Owner, RenameFlags, ReplyAttr, ReplyCreate, ReplyData,
     ReplyDirectory, ReplyDirectoryPlus, ReplyEmpty, ReplyEntry, ReplyLseek, ReplyOpen, ReplyStatfs, ReplyStatx,
     ReplyWrite, ReplyXattr, Request, StatxMask, TimeOrNow, WriteFlags,
 };
@@ -31,6 +31,7 @@ use crate::view::errors::fault_errno;
 use crate::view::namespace::{Lookup, Lookups, NAME_MAX, New, Rename};
 use crate::view::reading::Seek;
 use crate::view::state::View;
+use crate::view::writing::LONG_WRITE;
 
 pub struct Adapter {
     pub view: Arc<View>,
@@ -39,6 +40,8 @@ pub struct Adapter {
     pub supported: InitFlags,
     pub busy_poll: Arc<BusyPoll>,
     pub writeback: Writeback,
+    /// Set once the view is mounted.
+    pub notifier: Arc<OnceLock<Notifier>>,
 }
 
 fn node(ino: INodeNo) -> NodeId {
@@ -91,6 +94,16 @@ impl Adapter {
     /// `ENOSYS` ends such requests for good, on a kernel that can do without them.
     fn decline_open(&self, needs: InitFlags, flags: FopenFlags, reply: ReplyOpen) {
         if self.supported.contains(needs) { reply.error(Errno::ENOSYS) } else { reply.opened(FileHandle(0), flags) }
+    }
+
+    /// After a read request the kernel wants a new access time, so the file's next `stat` is a request too. Once that
+    /// holds for many files of a directory, the kernel is told to drop its listing. The next one renews all their attributes.
+    fn note_read(&self, id: NodeId) {
+        let dir = self.view.graph.lock().listed.count_read(id);
+        if let Some((dir, notifier)) = dir.zip(self.notifier.get()) {
+            // A failure costs only time.
+            let _ = notifier.inval_inode(INodeNo(dir.0), 0, 0);
+        }
     }
 
     fn sync(&self, reply: ReplyEmpty) {
@@ -251,21 +264,31 @@ impl Filesystem for Adapter {
     fn read(&self, _: &Request, ino: INodeNo, _: FileHandle, offset: u64, len: u32, _: OpenFlags, _: Option<LockOwner>, reply: ReplyData) {
         self.busy_poll.give_up_lead();
         answer!(reply, self.view.read(node(ino), offset, len as usize), bytes => reply.data(&bytes));
+        if offset == 0 {
+            self.note_read(node(ino));
+        }
     }
 
     fn write(
         &self, _: &Request, ino: INodeNo, _: FileHandle, offset: u64, bytes: &[u8], flags: WriteFlags, _: OpenFlags,
         _: Option<LockOwner>, reply: ReplyWrite,
     ) {
-        let _serving = self.busy_poll.serving();
-        let write = || -> Result<()> {
-            if flags.contains(WriteFlags::FUSE_WRITE_KILL_SUIDGID) {
-                self.view.change_attributes(node(ino), Change { drop_set_id: true, ..Change::default() })?;
-            }
-            self.view.write_at(node(ino), offset, bytes)
+        let finish = |result| answer!(reply, result, () => reply.written(bytes.len() as u32));
+        let prepare = || match flags.contains(WriteFlags::FUSE_WRITE_KILL_SUIDGID) {
+            true => self.view.change_attributes(node(ino), Change { drop_set_id: true, ..Change::default() }).map(drop),
+            false => Ok(()),
         };
-        let serve = || answer!(reply, write(), () => reply.written(bytes.len() as u32));
-        if flags.contains(WriteFlags::FUSE_WRITE_CACHE) { self.writeback.count(serve) } else { serve() }
+        let is_from_cache = flags.contains(WriteFlags::FUSE_WRITE_CACHE);
+        if bytes.len() >= LONG_WRITE && !is_from_cache {
+            self.busy_poll.give_up_lead();
+            return match prepare() {
+                Ok(()) => self.view.write_behind(node(ino), offset, bytes, finish),
+                failed => finish(failed),
+            };
+        }
+        let _serving = self.busy_poll.serving();
+        let serve = || finish(prepare().and_then(|()| self.view.write_at(node(ino), offset, bytes)));
+        if is_from_cache { self.writeback.count(serve) } else { serve() }
     }
 
     fn fallocate(&self, _: &Request, ino: INodeNo, _: FileHandle, offset: u64, len: u64, mode: i32, reply: ReplyEmpty) {

@@ -2,6 +2,7 @@
 
 pub mod borrowed;
 pub mod data_state;
+pub mod listed;
 pub mod node;
 pub mod remembered;
 pub mod table;

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hasher};
 use std::sync::Arc;
 
-use neuron_model::{BlobId, Bytes, Time, TreeId};
+use neuron_model::{BlobId, Bytes, Entry, Time, TreeId};
 use neuron_worktree::{Listing, Stamp};
 use rangemap::RangeSet;
 use rustix::fs::FileType;
+use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
 /// A node's id, which is also its inode number. The high half counts up; the low half is that of the person's inode, which is all that
@@ -17,6 +18,15 @@ pub struct NodeId(pub u64);
 
 impl NodeId {
     pub const ROOT: Self = Self(1);
+
+    pub fn new(serial: u32, ino: u64) -> Self {
+        Self(u64::from(serial) << 32 | u64::from(ino as u32))
+    }
+
+    /// The high half.
+    pub fn serial(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
 }
 
 /// Counts a view's turns. 0 is "in no turn".
@@ -58,6 +68,19 @@ pub struct Attr {
 }
 
 impl Attr {
+    /// The attributes of a frozen entry: type, mode and size from the tree, and the rest from the person's file.
+    pub fn of_entry(entry: &Entry, stamp: Stamp) -> Self {
+        let (kind, mode, size) = match entry {
+            &Entry::File { size, mode, .. } => (FileType::RegularFile, mode, size),
+            Entry::Symlink { target } => (FileType::Symlink, 0o777, target.len() as u64),
+            &Entry::Dir { mode, .. } => (FileType::Directory, mode, stamp.size),
+            // With no permission bits it cannot be mistaken for empty.
+            Entry::Borrowed | Entry::Unreadable if stamp.kind() == FileType::Directory => (FileType::Directory, 0, 0),
+            Entry::Borrowed | Entry::Unreadable => (FileType::RegularFile, 0, 1),
+        };
+        Self { mode: kind.as_raw_mode() | mode, size, ..stamp.into() }
+    }
+
     pub fn kind(&self) -> FileType {
         FileType::from_raw_mode(self.mode)
     }
@@ -142,7 +165,7 @@ pub struct Dir {
     /// The lower tree with its times, when a scan supplied it.
     #[serde(skip)]
     pub listing: Option<Arc<Listing>>,
-    /// Whether every entry of the lower tree has its slot.
+    /// Whether every entry of the lower tree has its slot, or is a [listed](super::listed) file.
     #[serde(skip)]
     pub loaded: bool,
     /// Ordered by a hash of the name, which serves as the offset in a listing: it holds whatever else is added or
@@ -190,7 +213,7 @@ pub struct HostEntry {
 }
 
 /// Offsets 1 and 2 are `.` and `..`, and an offset must fit a signed number.
-fn offset_of(name: &[u8]) -> u64 {
+pub fn offset_of(name: &[u8]) -> u64 {
     let mut hasher = DefaultHasher::new();
     hasher.write(name);
     (hasher.finish() >> 2) + 3
@@ -288,6 +311,10 @@ impl Node {
 
     pub fn dir(&self) -> Option<&Dir> {
         if let Body::Dir(dir) = &self.body { Some(dir) } else { None }
+    }
+
+    pub fn file(&self) -> Result<&File, Errno> {
+        if let Body::File(file) = &self.body { Ok(file) } else { Err(Errno::INVAL) }
     }
 
     pub fn follows_host(&self) -> bool {

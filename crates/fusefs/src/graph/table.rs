@@ -1,6 +1,6 @@
 //! The nodes of a view, their names, and the record of what has been written.
 
-use std::collections::hash_map::Entry;
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use neuron_model::{Bytes, ScratchUndo, Time};
@@ -9,13 +9,17 @@ use rustix::io::{Errno, Result};
 
 use crate::graph::borrowed::BorrowedNames;
 use crate::graph::data_state::DataState;
+use crate::graph::listed::Listed;
 use crate::graph::node::{Attr, Body, Dir, Epoch, File, Node, NodeId, Slot, Source, Status};
 use crate::graph::remembered::RememberedScratch;
 
 pub struct Graph {
     pub nodes: HashMap<NodeId, Box<Node>>,
-    /// The high half of the newest node's id.
+    pub listed: Listed,
+    /// The high half of the newest id.
     pub serial: u32,
+    /// Whether `serial` has wrapped around, so that the numbers after it may be in use.
+    has_wrapped: bool,
     pub epoch: Epoch,
     /// Whether a turn is running. Between turns nothing can be written.
     pub takes_writes: bool,
@@ -38,7 +42,9 @@ impl Graph {
         let root = Node { owned: true, ..Node::new(attr, Body::Dir(Box::default())) };
         Self {
             nodes: HashMap::from([(NodeId::ROOT, Box::new(root))]),
+            listed: Listed::default(),
             serial: 0,
+            has_wrapped: false,
             epoch: 0,
             takes_writes: false,
             earliest_time: Time(0),
@@ -59,6 +65,57 @@ impl Graph {
         self.nodes.get_mut(&id).map(|node| &mut **node).ok_or(Errno::STALE)
     }
 
+    /// As [`Self::node`], for a listed file too.
+    pub fn node_or_listed(&self, id: NodeId) -> Result<Cow<'_, Node>> {
+        self.node(id).map(Cow::Borrowed).or_else(|errno| self.listed.node(id).map(Cow::Owned).ok_or(errno))
+    }
+
+    /// The number of references that the kernel holds to a node or a listed file.
+    pub fn lookups_mut(&mut self, id: NodeId) -> Result<&mut u64> {
+        let own = self.nodes.get_mut(&id).map(|node| &mut node.lookups);
+        own.or_else(|| self.listed.lookups_mut(id)).ok_or(Errno::STALE)
+    }
+
+    /// Makes the files of a directory's listing listed files. Does nothing if the directory has slots already, or no
+    /// unused serial numbers are left.
+    pub fn list_files(&mut self, id: NodeId) -> Result<()> {
+        let dir = self.dir(id)?;
+        if let Some(listing) = dir.listing.clone()
+            && !listing.entries.is_empty()
+            && dir.slots().next().is_none()
+            && !self.has_wrapped
+            && let Ok(last) = u32::try_from(u64::from(self.serial) + listing.entries.len() as u64)
+        {
+            self.listed.insert(id, listing, self.serial + 1);
+            self.serial = last;
+        }
+        Ok(())
+    }
+
+    /// Gives each listed file of a directory a node and a slot.
+    pub fn make_listed_nodes(&mut self, dir: NodeId) -> Result<()> {
+        let Some(files) = self.listed.remove(dir) else { return Ok(()) };
+        for (name, id, node) in files.nodes(dir) {
+            *self.dir_mut(dir)?.slot_mut(name) = Slot { node: Some(id), shadows: true, ..Slot::default() };
+            self.nodes.insert(id, Box::new(node));
+        }
+        Ok(())
+    }
+
+    /// The visible entries of a directory after `offset`, listed files included, each with its own offset.
+    pub fn entries_after(
+        &self,
+        id: NodeId,
+        offset: u64,
+    ) -> Result<Box<dyn Iterator<Item = (u64, &Bytes, NodeId)> + '_>> {
+        let dir = self.dir(id)?;
+        let Some(files) = self.listed.in_dir(id) else { return Ok(Box::new(dir.after(offset))) };
+        let entries = files.after(offset);
+        Ok(Box::new(
+            entries.filter_map(|(offset, name, id)| Some((offset, name, id.or_else(|| dir.slot(name)?.node)?))),
+        ))
+    }
+
     pub fn dir(&self, id: NodeId) -> Result<&Dir> {
         self.node(id)?.dir().ok_or(Errno::NOTDIR)
     }
@@ -68,7 +125,7 @@ impl Graph {
     }
 
     pub fn file(&self, id: NodeId) -> Result<&File> {
-        if let Body::File(file) = &self.node(id)?.body { Ok(file) } else { Err(Errno::INVAL) }
+        self.node(id)?.file()
     }
 
     pub fn file_mut(&mut self, id: NodeId) -> Result<&mut File> {
@@ -88,7 +145,7 @@ impl Graph {
     }
 
     pub fn status(&self, id: NodeId) -> Result<Status> {
-        let node = self.node(id)?;
+        let node = self.node_or_listed(id)?;
         // A directory says 1, which tools take for "subdirectories are not counted".
         let links = if id == NodeId::ROOT { 1 } else { node.links.len() as u32 };
         let filled = match &node.body {
@@ -109,10 +166,11 @@ impl Graph {
     /// Adds a nameless node. `ino` is the inode that it stands for, if any.
     pub fn add(&mut self, node: Node, ino: Option<u64>) -> NodeId {
         loop {
+            self.has_wrapped |= self.serial == u32::MAX;
             self.serial = self.serial.wrapping_add(1).max(1);
-            let id = NodeId(u64::from(self.serial) << 32 | u64::from(ino.map_or(self.serial, |ino| ino as u32)));
-            if let Entry::Vacant(free) = self.nodes.entry(id) {
-                free.insert(Box::new(node));
+            let id = NodeId::new(self.serial, ino.unwrap_or(self.serial.into()));
+            if self.node_or_listed(id).is_err() {
+                self.nodes.insert(id, Box::new(node));
                 return id;
             }
         }
@@ -157,8 +215,12 @@ impl Graph {
 
     /// Lets go of a node that has lost a name, if that was its last.
     pub fn release(&mut self, id: NodeId) -> Result<()> {
+        let nameless = self.node(id)?.links.is_empty() && id != NodeId::ROOT;
+        if nameless {
+            // A program may have one of the directory's files open.
+            self.make_listed_nodes(id)?;
+        }
         let node = self.node(id)?;
-        let nameless = node.links.is_empty() && id != NodeId::ROOT;
         let names: Vec<_> = match node.dir() {
             Some(dir) if nameless => dir.slots().map(|(name, _)| name.clone()).collect(),
             _ => Vec::new(),
@@ -176,8 +238,11 @@ impl Graph {
         Ok(())
     }
 
-    /// Refuses what may not be written now.
-    pub fn check_writable(&self, id: NodeId) -> Result<()> {
+    /// Refuses what may not be written now. A listed file gets its node here.
+    pub fn check_writable(&mut self, id: NodeId) -> Result<()> {
+        if let Some((dir, _)) = self.listed.locate(id) {
+            self.make_listed_nodes(dir)?;
+        }
         match self.node(id)? {
             node if node.stale => Err(Errno::STALE),
             _ if !self.takes_writes || id == NodeId::ROOT => Err(Errno::ROFS),

@@ -90,6 +90,8 @@ impl View {
             let moved = visit.scratch && graph.dir(id)?.origin != visit.host;
             if moved {
                 self.fill(graph, id)?;
+            } else {
+                self.load(graph, id)?;
             }
             names.extend(graph.dir(id)?.slots().filter(|(_, slot)| moved || slot.owned).map(|(name, _)| name.clone()));
         }

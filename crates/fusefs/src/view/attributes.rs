@@ -32,8 +32,8 @@ impl View {
     pub fn status(&self, id: NodeId) -> Result<Status> {
         let mut graph = self.graph.lock();
         // A borrowed directory that is somebody's working directory is never looked up again.
-        let node = graph.node(id)?;
-        if let Some((dir, name)) = node.links.first().filter(|_| node.dir().is_some() && node.follows_host()).cloned() {
+        let borrowed_dir = graph.node(id).ok().filter(|node| node.dir().is_some() && node.follows_host());
+        if let Some((dir, name)) = borrowed_dir.and_then(|node| node.links.first()).cloned() {
             self.refresh(&mut graph, dir, &name)?;
         }
         graph.status(id)
@@ -69,7 +69,7 @@ impl View {
     }
 
     pub fn link_target(&self, id: NodeId) -> Result<Bytes> {
-        if let Body::Symlink(target) = &self.graph.lock().node(id)?.body {
+        if let Body::Symlink(target) = &self.graph.lock().node_or_listed(id)?.body {
             Ok(target.clone())
         } else {
             Err(Errno::INVAL)
@@ -79,7 +79,7 @@ impl View {
     pub fn xattr(&self, id: NodeId, name: &[u8]) -> Result<Bytes> {
         let graph = self.graph.lock();
         graph
-            .node(id)?
+            .node_or_listed(id)?
             .xattrs
             .iter()
             .find(|(own, _)| &own[..] == name)
@@ -89,7 +89,14 @@ impl View {
 
     /// The names of a node's extended attributes, each ended by a NUL.
     pub fn xattr_names(&self, id: NodeId) -> Result<Vec<u8>> {
-        Ok(self.graph.lock().node(id)?.xattrs.iter().flat_map(|(name, _)| name.iter().copied().chain([0])).collect())
+        Ok(self
+            .graph
+            .lock()
+            .node_or_listed(id)?
+            .xattrs
+            .iter()
+            .flat_map(|(name, _)| name.iter().copied().chain([0]))
+            .collect())
     }
 
     /// Sets an attribute, or with no value removes it. Only `user.` names exist: the others would promise access

@@ -77,7 +77,9 @@ impl View {
         drop(graph);
 
         self.files.remove(dead);
+        self.files.behind.give_up(|data| retired.contains(&data));
         let written = self.store_buffers(&mut records, in_parallel).and_then(|stored| {
+            self.files.finish_write_behind().at("write to", self.files.directory())?;
             if let Err(fault) = self.files.sync(&unsynced) {
                 self.graph.lock().data.failed_to_sync.extend(&unsynced);
                 return Err(fault);
@@ -134,6 +136,7 @@ impl View {
         let saved = self.write_checkpoint(Durability::Synced);
         let _one_at_a_time = self.checkpointing.lock();
         *self.graph.lock() = Graph::new();
+        self.files.behind.give_up(|_| true);
         self.files.close_all();
         saved
     }
@@ -234,7 +237,7 @@ impl View {
                         }
                         graph.data.last = graph.data.last.max(data);
                     }
-                    graph.serial = graph.serial.max((id.0 >> 32) as u32);
+                    graph.serial = graph.serial.max(id.serial());
                     graph.earliest_time = graph.earliest_time.max(node.attr.ctime.min(neuron_worktree::coarse_now()));
                     graph.nodes.insert(id, Box::new(Node { owned: true, ..node }));
                 }

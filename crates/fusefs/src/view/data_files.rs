@@ -16,6 +16,7 @@ use rustix::io::Errno;
 
 use crate::graph::data_state::MOST_BUFFERED;
 use crate::graph::node::NodeId;
+use crate::view::write_behind::WriteBehind;
 
 /// Beyond this many files, one `syncfs` is faster than syncing each.
 const FEW: usize = 16;
@@ -35,12 +36,13 @@ pub struct DataFiles {
     disk: Disk,
     /// The kernel does not tell us when files are opened or closed, so descriptors are kept while they are in use.
     open: Cache<Opened, Arc<File>>,
+    pub behind: WriteBehind,
 }
 
 impl DataFiles {
     pub fn open(directory: PathBuf, disk: Disk) -> Result<Self> {
         fs::create_dir_all(&directory).at("create", &directory)?;
-        Ok(Self { directory, disk, open: Cache::new(128) })
+        Ok(Self { directory, disk, open: Cache::new(128), behind: WriteBehind::default() })
     }
 
     pub fn directory(&self) -> &Path {
@@ -59,7 +61,11 @@ impl DataFiles {
         Ok(file)
     }
 
+    /// The data file, with every write in it that has been answered.
     pub fn get(&self, data: u64) -> io::Result<Arc<File>> {
+        if self.behind.may_concern(data) {
+            self.finish_write_behind()?;
+        }
         let open = || File::options().read(true).write(true).open(self.path(data)).map(Arc::new);
         self.open.get_or_insert_with(&Opened::Data(data), open)
     }
@@ -67,6 +73,10 @@ impl DataFiles {
     /// Runs `change`, which writes to the data file or sets its length.
     pub fn write(&self, data: u64, change: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
         self.disk.run(|| DiskStep::Write(self.path(data)), change)
+    }
+
+    pub fn finish_write_behind(&self) -> io::Result<()> {
+        self.behind.finish(|write| self.write(write.data, || write.file.write_all_at(&write.bytes, write.offset)))
     }
 
     fn kept_path(&self, data: u64) -> PathBuf {
@@ -147,6 +157,9 @@ impl DataFiles {
     /// A file that cannot be removed is tried again when the view is next opened.
     pub fn remove(&self, files: impl IntoIterator<Item = u64>) {
         for data in files {
+            if self.behind.may_concern(data) {
+                self.behind.give_up(|failed| failed == data);
+            }
             self.open.remove(&Opened::Data(data));
             let _ = self.disk.run(|| DiskStep::Remove(self.path(data)), || fs::remove_file(self.path(data)));
         }

@@ -33,19 +33,8 @@ impl LowerEntry {
         }
     }
 
-    /// The attributes of a frozen entry: type, mode and size from the tree, and the rest from the person's file.
     pub fn attr(&self) -> Attr {
-        let (kind, mode, size) = match &self.entry {
-            &Entry::File { size, mode, .. } => (FileType::RegularFile, mode, size),
-            Entry::Symlink { target } => (FileType::Symlink, 0o777, target.len() as u64),
-            &Entry::Dir { mode, .. } => (FileType::Directory, mode, self.stamp.size),
-            // With no permission bits it cannot be mistaken for empty.
-            Entry::Borrowed | Entry::Unreadable if self.stamp.kind() == FileType::Directory => {
-                (FileType::Directory, 0, 0)
-            }
-            Entry::Borrowed | Entry::Unreadable => (FileType::RegularFile, 0, 1),
-        };
-        Attr { mode: kind.as_raw_mode() | mode, size, ..self.stamp.into() }
+        Attr::of_entry(&self.entry, self.stamp)
     }
 }
 
@@ -60,15 +49,25 @@ fn dir(lower: Lower, origin: Bytes, listing: Option<Arc<Listing>>) -> Body {
 impl View {
     /// Gives every entry of a directory's lower tree a slot.
     pub(crate) fn load(&self, graph: &mut Graph, id: NodeId) -> Result<()> {
+        self.load_to_read(graph, id)?;
+        graph.make_listed_nodes(id)
+    }
+
+    /// As [`Self::load`], except that the files may become [listed](crate::graph::listed) files.
+    pub(crate) fn load_to_read(&self, graph: &mut Graph, id: NodeId) -> Result<()> {
         let node = graph.node(id)?;
         let dir = graph.dir(id)?;
         let Lower::Tree(tree) = dir.lower else { return Ok(()) };
         if dir.loaded || node.links.is_empty() {
             return Ok(());
         }
+        graph.list_files(id)?;
+        let (dir, has_listed_files) = (graph.dir(id)?, graph.listed.in_dir(id).is_some());
         let entries: Vec<(Bytes, LowerEntry)> = match &dir.listing {
             Some(listing) => {
-                listing.entries.iter().map(|seen| (seen.name.clone(), LowerEntry::seen(&dir.origin, seen))).collect()
+                let is_listed = |seen: &ListedEntry| has_listed_files && matches!(seen.entry, Entry::File { .. });
+                let others = listing.entries.iter().filter(|seen| !is_listed(seen));
+                others.map(|seen| (seen.name.clone(), LowerEntry::seen(&dir.origin, seen))).collect()
             }
             None => {
                 let tree = self.store.tree(tree).map_err(fault_errno)?;
@@ -152,13 +151,27 @@ impl View {
     /// The node under one name.
     pub(crate) fn find(&self, graph: &mut Graph, id: NodeId, name: &[u8]) -> Result<Option<NodeId>> {
         self.load(graph, id)?;
+        self.find_to_read(graph, id, name)
+    }
+
+    /// The node or listed file under one name.
+    pub(crate) fn find_to_read(&self, graph: &mut Graph, id: NodeId, name: &[u8]) -> Result<Option<NodeId>> {
+        self.load_to_read(graph, id)?;
+        if let Some(file) = graph.listed.in_dir(id).and_then(|files| files.find(name)) {
+            return Ok(Some(file));
+        }
         self.refresh(graph, id, name)?;
         Ok(graph.dir(id)?.slot(name).and_then(|slot| slot.node))
     }
 
-    /// Brings every slot of a directory up to date.
+    /// Gives every entry of a directory a slot that is up to date.
     pub(crate) fn fill(&self, graph: &mut Graph, id: NodeId) -> Result<()> {
         self.load(graph, id)?;
+        self.refresh_all(graph, id)
+    }
+
+    /// Looks again at the host for every name of a loaded directory that follows it.
+    pub(crate) fn refresh_all(&self, graph: &mut Graph, id: NodeId) -> Result<()> {
         let dir = graph.dir(id)?;
         let mut names = if dir.lower == Lower::Host { self.host.names(dir.origin.as_path())? } else { Vec::new() };
         names.retain(|name| dir.slot(name).is_none());

@@ -10,4 +10,5 @@ pub mod lower;
 pub mod namespace;
 pub mod reading;
 pub mod state;
-mod writing;
+pub mod write_behind;
+pub mod writing;

@@ -53,11 +53,11 @@ enum Removal {
 impl Graph {
     /// Counts a reference that the kernel is given. The node lives until the kernel has forgotten them all.
     fn count_lookup(&mut self, id: NodeId) -> Result<Status> {
-        self.node_mut(id)?.lookups += 1;
+        *self.lookups_mut(id)? += 1;
         self.status(id)
     }
 
-    fn check_changeable(&self, dir: NodeId) -> Result<()> {
+    fn check_changeable(&mut self, dir: NodeId) -> Result<()> {
         self.check_writable(dir)?;
         if self.node(dir)?.links.is_empty() { Err(Errno::NOENT) } else { Ok(()) }
     }
@@ -81,15 +81,19 @@ impl Graph {
     }
 }
 
+fn checked(name: &[u8]) -> Result<&[u8]> {
+    if name.len() > NAME_MAX { Err(Errno::NAMETOOLONG) } else { Ok(name) }
+}
+
 impl View {
     fn child(&self, graph: &mut Graph, dir: NodeId, name: &[u8]) -> Result<Option<NodeId>> {
-        if name.len() > NAME_MAX { Err(Errno::NAMETOOLONG) } else { self.find(graph, dir, name) }
+        self.find(graph, dir, checked(name)?)
     }
 
     /// A node that is found counts as looked up.
     pub fn resolve(&self, dir: NodeId, name: &[u8]) -> Result<Lookup> {
         let mut graph = self.graph.lock();
-        if let Some(id) = self.child(&mut graph, dir, name)? {
+        if let Some(id) = self.find_to_read(&mut graph, dir, checked(name)?)? {
             return graph.count_lookup(id).map(Lookup::Found);
         }
         let dir = graph.dir(dir)?;
@@ -100,17 +104,19 @@ impl View {
     /// Looks up a regular file by its node, if it still has a name.
     pub(crate) fn lookup_file(&self, id: NodeId) -> Result<Status> {
         let mut graph = self.graph.lock();
-        match graph.node(id) {
-            Ok(Node { body: Body::File(_), links, .. }) if !links.is_empty() => graph.count_lookup(id),
-            _ => Err(Errno::NOENT),
+        let is_named_file = |node: &Node| matches!(node.body, Body::File(_)) && !node.links.is_empty();
+        if graph.node_or_listed(id).is_ok_and(|node| is_named_file(&node)) {
+            graph.count_lookup(id)
+        } else {
+            Err(Errno::NOENT)
         }
     }
 
     pub fn forget(&self, id: NodeId, count: u64) {
         let mut graph = self.graph.lock();
-        let Ok(node) = graph.node_mut(id) else { return };
-        node.lookups = node.lookups.saturating_sub(count);
-        if node.links.is_empty() && graph.release(id).is_ok() {
+        let Ok(lookups) = graph.lookups_mut(id) else { return };
+        *lookups = lookups.saturating_sub(count);
+        if graph.node(id).is_ok_and(|node| node.links.is_empty()) && graph.release(id).is_ok() {
             let dead = std::mem::take(&mut graph.data.dead);
             drop(graph);
             self.files.remove(dead);
@@ -126,20 +132,24 @@ impl View {
         mut take: impl FnMut(u64, &[u8], Status) -> bool,
     ) -> Result<()> {
         let mut graph = self.graph.lock();
-        if offset == 0 { self.fill(&mut graph, dir) } else { self.load(&mut graph, dir) }?;
+        self.load_to_read(&mut graph, dir)?;
+        if offset == 0 {
+            self.refresh_all(&mut graph, dir)?;
+            graph.listed.reset_reads(dir);
+        }
         let parent = graph.node(dir)?.links.first().map_or(dir, |link| link.0);
         for (own, name, id) in [(1, &b"."[..], dir), (2, b"..", parent)] {
             if offset < own && !take(own, name, graph.status(id)?) {
                 return Ok(());
             }
         }
-        let entries = graph.dir(dir)?.after(offset);
+        let entries = graph.entries_after(dir, offset)?;
         let taken =
             entries.take_while(|&(offset, name, id)| graph.status(id).is_ok_and(|status| take(offset, name, status)));
         let taken: Vec<_> = taken.map(|(_, _, id)| id).collect();
         if lookups == Lookups::Counted {
             for id in taken {
-                graph.count_lookup(id)?;
+                *graph.lookups_mut(id)? += 1;
             }
         }
         Ok(())

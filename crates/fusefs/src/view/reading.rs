@@ -47,7 +47,8 @@ impl View {
     }
 
     pub(crate) fn plan_read(&self, graph: &Graph, id: NodeId, wanted: Range<u64>) -> Result<ReadPlan> {
-        let (file, end) = (graph.file(id)?, wanted.end.min(graph.node(id)?.attr.size));
+        let node = graph.node_or_listed(id)?;
+        let (file, end) = (node.file()?, wanted.end.min(node.attr.size));
         let (mut pieces, mut done) = (Vec::new(), wanted.start);
         let upper = file.upper.as_ref().map(|upper| self.files.get(upper.data)).transpose().map_err(errno)?;
         let written =
@@ -105,7 +106,8 @@ impl View {
     /// The next data or hole at or after `offset`. Only a file that was written afresh has holes.
     pub fn seek_to(&self, id: NodeId, offset: u64, wanted: Seek) -> Result<u64> {
         let graph = self.graph.lock();
-        let (file, size) = (graph.file(id)?, graph.node(id)?.attr.size);
+        let node = graph.node_or_listed(id)?;
+        let (file, size) = (node.file()?, node.attr.size);
         match &file.upper {
             _ if offset >= size => Err(Errno::NXIO),
             Some(upper) if file.source_len == 0 => seek(

@@ -13,11 +13,21 @@ use crate::graph::table::Graph;
 use crate::view::data_files::copy;
 use crate::view::errors::errno;
 use crate::view::state::View;
+use crate::view::write_behind::FailedWrite;
 
 /// A new file of up to this size is buffered in memory until the next checkpoint.
 const LARGEST_BUFFERED: u64 = 256 << 10;
+/// From this length on, copying a write takes longer than waking another thread for the next request.
+pub const LONG_WRITE: usize = 128 << 10;
 
 impl Graph {
+    /// The data file of a file that may be written and is `len` bytes long.
+    fn data_to_append_to(&mut self, id: NodeId, len: u64) -> Option<u64> {
+        self.check_writable(id).ok()?;
+        let node = self.node(id).ok().filter(|node| node.attr.size == len)?;
+        Some(node.file().ok()?.upper.as_ref()?.data)
+    }
+
     /// Records that `range` of a file's upper now counts, that the file reaches at least to `size`, and that up to
     /// `filled` more bytes of it are not holes.
     fn note_written(&mut self, id: NodeId, range: Range<u64>, size: u64, filled: u64) -> Result<()> {
@@ -177,6 +187,32 @@ impl View {
         self.change(id, offset..end, (end, bytes.len() as u64), |upper| {
             upper.write_all_at(bytes, offset).map_err(errno)
         })
+    }
+
+    /// As [`Self::write_at`], with the result given to `answer`. An append is answered as soon as the disk has reserved
+    /// room for it, so that the program prepares its next write while this one is copied.
+    pub fn write_behind(&self, id: NodeId, offset: u64, bytes: &[u8], answer: impl FnOnce(Result<()>)) {
+        let writing = self.writing.read();
+        let len = bytes.len() as u64;
+        let begin = || {
+            let (end, data) = (offset.checked_add(len)?, self.graph.lock().data_to_append_to(id, offset)?);
+            // This waits for the previous append, so the graph must not be locked.
+            let file = self.files.get(data).ok()?;
+            self.files.write(data, || Ok(fallocate(&*file, FallocateFlags::KEEP_SIZE, offset, len)?)).ok()?;
+            let mut graph = self.graph.lock();
+            graph.data_to_append_to(id, offset).filter(|&now| now == data)?;
+            let under_way = self.files.behind.begin(data)?;
+            graph.note_written(id, offset..end, end, len).ok()?;
+            Some((data, file, under_way))
+        };
+        let Some((data, file, mut under_way)) = begin() else {
+            drop(writing);
+            return answer(self.write_at(id, offset, bytes));
+        };
+        answer(Ok(()));
+        if self.files.write(data, || file.write_all_at(bytes, offset)).is_err() {
+            *under_way = Some(FailedWrite { data, file, offset, bytes: bytes.to_vec() });
+        }
     }
 
     pub fn allocate(&self, id: NodeId, offset: u64, len: u64, flags: FallocateFlags) -> Result<()> {

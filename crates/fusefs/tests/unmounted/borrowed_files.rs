@@ -6,11 +6,10 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use neuron_fusefs::{Change, Lookup, NodeId, PROJECT, Rename, View};
-use neuron_model::ProjectId;
+use neuron_fusefs::{Change, NodeId, PROJECT, Rename, View};
 use neuron_store_db::{Disk, DiskSeam, DiskStep, Store};
-use neuron_workspace::{Base, Processes};
-use neuron_worktree::{Progress, Root, Scanner};
+
+use crate::{begin_turn, find};
 
 /// Holds up the first write to a data file, until it is told to go on.
 struct SlowDisk(Mutex<Option<(Sender<()>, Receiver<()>)>>);
@@ -25,11 +24,6 @@ impl DiskSeam for SlowDisk {
         }
         effect()
     }
-}
-
-fn find(view: &View, dir: NodeId, name: &str) -> NodeId {
-    let Ok(Lookup::Found(status)) = view.resolve(dir, name.as_bytes()) else { panic!("{name} is missing") };
-    status.id
 }
 
 #[test]
@@ -52,12 +46,7 @@ fn the_view_answers_while_a_borrowed_file_is_copied_and_the_persons_write_does_n
         let ((reached, has_reached), (go_on, may_go_on)) = (channel(), channel());
         let disk = Disk::with_seam(Arc::new(SlowDisk(Mutex::new(Some((reached, may_go_on))))));
         let store = Arc::new(Store::open_on(home.path(), disk).unwrap());
-        let root = Root::open(project.path(), Vec::new()).unwrap();
-        let scan = Scanner::new(ProjectId(1)).scan(&store, &root, &Progress::default()).unwrap();
-        let view = View::open(store, ProjectId(1), &Default::default(), Vec::new()).unwrap();
-        let (left_out, hidden) = Default::default();
-        let base = Base { root: project.path(), scan: &scan, caches: &[], left_out, hidden, unwanted: &[] };
-        view.begin_turn(base, Processes::None).unwrap();
+        let view = begin_turn(&store, project.path()).unwrap();
         let dir = find(&view, NodeId::ROOT, PROJECT);
         let file = find(&view, dir, "log");
 

@@ -1,42 +1,19 @@
 //! A view's checkpoints under failed calls and power cuts. `fsync` in a view is a synced checkpoint, so whatever one
 //! has reported as done must be in the turn's draft afterwards.
 
-#[path = "../../store/tests/disk_faults/disk.rs"]
-mod disk;
-
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::Arc;
 
-use disk::{FaultyDisk, every_trial, temporary_dir};
 use neuron_fusefs::{Change, Durability, Lookup, New, NodeId, PROJECT, View};
-use neuron_model::{Content, Entry, ProjectId, Result, Tree};
+use neuron_model::{Content, Entry, Tree};
 use neuron_store_db::Store;
-use neuron_workspace::{Base, Processes};
-use neuron_worktree::{Progress, Root, Scanner};
+
+use crate::disk::{FaultyDisk, every_trial, temporary_dir};
+use crate::{begin_turn, find, open_view};
 
 /// A file of this size has a data file of its own. A small one is buffered in memory until a checkpoint stores it.
 const LARGE: usize = 257 << 10;
 const SMALL: usize = 100;
-
-fn open_view(store: &Arc<Store>) -> Result<View> {
-    View::open(store.clone(), ProjectId(1), &Default::default(), Vec::new())
-}
-
-fn begin_turn(store: &Arc<Store>, project: &Path) -> Result<View> {
-    let scan = Scanner::new(ProjectId(1)).scan(store, &Root::open(project, Vec::new())?, &Progress::default())?;
-    let view = open_view(store)?;
-    let base = Base {
-        root: project,
-        scan: &scan,
-        caches: &[],
-        left_out: Vec::new(),
-        hidden: Default::default(),
-        unwanted: &[],
-    };
-    view.begin_turn(base, Processes::None)?;
-    Ok(view)
-}
 
 fn project_node(view: &View) -> rustix::io::Result<NodeId> {
     let Lookup::Found(project) = view.resolve(NodeId::ROOT, PROJECT.as_bytes())? else { panic!("no turn has begun") };
@@ -71,6 +48,19 @@ impl Program<'_> {
         }
     }
 
+    /// Appends to a file that has a data file, with a write that may be answered early.
+    fn append(&mut self, name: &'static str, byte: u8) {
+        self.disk.withdraw_promise(name);
+        let Some(mut content) = self.written.remove(name) else { return };
+        let (file, offset) = (find(&self.view, project_node(&self.view).unwrap(), name), content.len());
+        content.resize(offset + SMALL, byte);
+        let mut answered = Ok(());
+        self.view.write_behind(file, offset as u64, &content[offset..], |result| answered = result);
+        if answered.is_ok() {
+            self.written.insert(name, content);
+        }
+    }
+
     fn fsync(&self) {
         if self.view.write_checkpoint(Durability::Synced).is_ok() {
             for (name, content) in &self.written {
@@ -97,6 +87,7 @@ fn work(disk: &FaultyDisk, store: Store) {
         program.fsync();
     }
     program.write("large", 4, LARGE);
+    program.append("large", 5);
     program.fsync();
 }
 
