@@ -1,7 +1,7 @@
-//! The same measurements on more of everything. The targets are those of the Linux tree, so none is set here.
+//! The same measurements on more of everything. The targets of the Linux tree do not apply here.
 
 use crate::bench::{Bench, time};
-use crate::report::Report;
+use crate::report::{Report, Row};
 use crate::{history, reading, snapshots, turns};
 
 fn generated(name: &str, files: usize, each: usize, report: &mut Report) {
@@ -10,6 +10,7 @@ fn generated(name: &str, files: usize, each: usize, report: &mut Report) {
         snapshots::first,
         snapshots::unchanged,
         turns::one_file,
+        turns::in_a_copy,
         history::undo,
         reading::cold_and_warm,
         reading::memory,
@@ -32,6 +33,8 @@ pub fn million(_: &Bench, report: &mut Report) {
 
 pub fn wide(_: &Bench, report: &mut Report) {
     generated("200,000 in one directory", 200_000, 200_000, report);
+    let beside_git = |row: &&mut Row| row.peer.as_ref().is_some_and(|(peer, _)| peer == "two shadow git snapshots");
+    report.0.iter_mut().find(beside_git).unwrap().at_most(1.0 / 5.0);
 }
 
 /// Sixteen threads, each editing a file of its own, then reading, then writing.
