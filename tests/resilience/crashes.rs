@@ -7,9 +7,11 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use crate::support::*;
 
-/// Enough files that a kill comes while they are being written. FUSE filesystems are slow enough with few.
+/// Enough files that a kill comes while they are being written. FUSE filesystems are slow enough with few, and so is
+/// the processor that `scripts/test-kernels` emulates.
 fn file_count() -> usize {
-    if std::env::var_os(filesystem::VARIABLE).is_some() { 100 } else { 2000 }
+    let is_slow = [filesystem::VARIABLE, "IS_EMULATED"].iter().any(|name| std::env::var_os(name).is_some());
+    if is_slow { 100 } else { 2000 }
 }
 
 fn last_file() -> usize {
