@@ -8,12 +8,12 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use fuser::{
     BsdFileFlags, Errno, FileAttr, FileHandle, FileType, Filesystem, FopenFlags, Forget, Generation, INodeNo,
-    InitFlags, KernelConfig, LockOwner, Notifier, OpenFlags, Owner, RenameFlags, ReplyAttr, ReplyCreate, ReplyData,
+    InitFlags, KernelConfig, LockOwner, OpenFlags, Owner, RenameFlags, ReplyAttr, ReplyCreate, ReplyData,
     ReplyDirectory, ReplyDirectoryPlus, ReplyEmpty, ReplyEntry, ReplyLseek, ReplyOpen, ReplyStatfs, ReplyStatx,
     ReplyWrite, ReplyXattr, Request, StatxMask, TimeOrNow, WriteFlags,
 };
@@ -40,8 +40,6 @@ pub struct Adapter {
     pub supported: InitFlags,
     pub busy_poll: Arc<BusyPoll>,
     pub writeback: Writeback,
-    /// Set once the view is mounted.
-    pub notifier: Arc<OnceLock<Notifier>>,
 }
 
 fn node(ino: INodeNo) -> NodeId {
@@ -94,16 +92,6 @@ impl Adapter {
     /// `ENOSYS` ends such requests for good, on a kernel that can do without them.
     fn decline_open(&self, needs: InitFlags, flags: FopenFlags, reply: ReplyOpen) {
         if self.supported.contains(needs) { reply.error(Errno::ENOSYS) } else { reply.opened(FileHandle(0), flags) }
-    }
-
-    /// After a read request the kernel wants a new access time, so the file's next `stat` is a request too. Once that
-    /// holds for many files of a directory, the kernel is told to drop its listing. The next one renews all their attributes.
-    fn note_read(&self, id: NodeId) {
-        let dir = self.view.graph.lock().listed.count_read(id);
-        if let Some((dir, notifier)) = dir.zip(self.notifier.get()) {
-            // A failure costs only time.
-            let _ = notifier.inval_inode(INodeNo(dir.0), 0, 0);
-        }
     }
 
     fn sync(&self, reply: ReplyEmpty) {
@@ -264,9 +252,6 @@ impl Filesystem for Adapter {
     fn read(&self, _: &Request, ino: INodeNo, _: FileHandle, offset: u64, len: u32, _: OpenFlags, _: Option<LockOwner>, reply: ReplyData) {
         self.busy_poll.give_up_lead();
         answer!(reply, self.view.read(node(ino), offset, len as usize), bytes => reply.data(&bytes));
-        if offset == 0 {
-            self.note_read(node(ino));
-        }
     }
 
     fn write(

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use fuser::{INodeNo, InitFlags, MountOption};
 
@@ -25,19 +25,16 @@ impl Mount {
     pub fn new(view: Arc<View>, path: PathBuf) -> io::Result<Self> {
         let _directory = MountPoint::new(&path)?;
         let (uid, busy_poll) = (rustix::process::geteuid().as_raw(), Arc::new(BusyPoll::default()));
-        let notifier = Arc::new(OnceLock::new());
         let adapter = Adapter {
             view: view.clone(),
             uid,
             supported: InitFlags::empty(),
             busy_poll: busy_poll.clone(),
             writeback: Default::default(),
-            notifier: notifier.clone(),
         };
         let attached = Attached::new(adapter, view.store.home(), path, MountOption::RW)?;
         let device = attached.device.try_clone()?;
         busy_poll.device.get_or_init(|| device);
-        notifier.get_or_init(|| attached.notifier.clone());
         Ok(Self { attached, _checkpointer: Checkpointer::new(view)?, _directory })
     }
 

@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use crate::graph::node::Upper;
 use crate::graph::unsaved::UnsavedMark;
 
-/// The most bytes of new files that are buffered in memory between two checkpoints.
-pub const MOST_BUFFERED: u64 = 16 << 20;
+/// No further file is buffered while a view has this many bytes in memory, counting those that a checkpoint is storing.
+const MOST_BUFFERED: u64 = 12 << 20;
 
 /// A data file is named by a number, and the numbers count up.
 #[derive(Default)]
@@ -33,6 +33,8 @@ pub struct DataState {
     pub kept: HashMap<u64, u64>,
     /// Bytes written to memory since the last checkpoint began.
     pub buffered: u64,
+    /// Bytes in memory that the checkpoint under way is storing.
+    pub being_stored: u64,
     /// Whether the disk had ample room at the last checkpoint. Otherwise each write goes there at once, so that it is
     /// the writer who learns of a full disk.
     pub disk_has_room: bool,
@@ -40,12 +42,12 @@ pub struct DataState {
 
 impl DataState {
     pub fn has_room_to_buffer(&self) -> bool {
-        self.disk_has_room && self.buffered < MOST_BUFFERED
+        self.disk_has_room && self.buffered + self.being_stored < MOST_BUFFERED
     }
 
     /// Whether a checkpoint is due before its time.
     pub fn needs_early_checkpoint(&self) -> bool {
-        self.buffered > MOST_BUFFERED / 4
+        self.buffered > MOST_BUFFERED / 3
     }
 
     /// Notes that a file no longer uses its data file.

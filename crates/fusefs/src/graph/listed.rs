@@ -13,9 +13,6 @@ use neuron_worktree::Listing;
 
 use crate::graph::node::{Attr, Body, File, Node, NodeId, Source, offset_of};
 
-/// Listing this many entries takes about as long as one request for a file's attributes.
-const ENTRIES_PER_REQUEST: usize = 8;
-
 /// The listed files of one directory.
 pub struct ListedFiles {
     listing: Arc<Listing>,
@@ -25,8 +22,6 @@ pub struct ListedFiles {
     lookups: Box<[u64]>,
     /// The entries' indexes, in the order of their offsets.
     by_offset: Box<[u32]>,
-    /// How many of the files have been read since the directory was last listed.
-    reads: usize,
 }
 
 impl ListedFiles {
@@ -34,7 +29,7 @@ impl ListedFiles {
         let count = listing.entries.len();
         let mut by_offset: Box<[u32]> = (0..count as u32).collect();
         by_offset.sort_by_cached_key(|&index| offset_of(&listing.entries[index as usize].name));
-        Self { listing, first_serial, lookups: vec![0; count].into(), by_offset, reads: 0 }
+        Self { listing, first_serial, lookups: vec![0; count].into(), by_offset }
     }
 
     /// `None` if the entry is not a file.
@@ -106,21 +101,6 @@ impl Listed {
     pub fn node(&self, id: NodeId) -> Option<Node> {
         let (dir, index) = self.locate(id)?;
         self.in_dir(dir)?.node_at(dir, index)
-    }
-
-    /// Counts a read of a listed file. Returns its directory if that has just become cheaper to list again than to ask
-    /// about each file that was read.
-    pub fn count_read(&mut self, id: NodeId) -> Option<NodeId> {
-        let (dir, _) = self.locate(id)?;
-        let files = self.by_dir.get_mut(&dir)?;
-        files.reads += 1;
-        (files.reads == 2 + files.lookups.len() / ENTRIES_PER_REQUEST).then_some(dir)
-    }
-
-    pub fn reset_reads(&mut self, dir: NodeId) {
-        if let Some(files) = self.by_dir.get_mut(&dir) {
-            files.reads = 0;
-        }
     }
 
     pub fn lookups_mut(&mut self, id: NodeId) -> Option<&mut u64> {

@@ -71,7 +71,7 @@ impl View {
         let (last, last_synced_name) = (graph.data.last, graph.data.last_synced_name);
         let owes_sync = sync && graph.data.has_unsynced_records;
         graph.data.checkpointed = last;
-        graph.data.buffered = 0;
+        graph.data.being_stored = take(&mut graph.data.buffered);
         graph.data.unsaved.checkpoint_began();
         let (dead, mut retired) = (take(&mut graph.data.dead), take(&mut graph.data.retired));
         drop(graph);
@@ -99,6 +99,7 @@ impl View {
         let disk_has_room = written.is_ok() && self.files.has_ample_room();
         let mut graph = self.graph.lock();
         graph.data.disk_has_room = disk_has_room;
+        graph.data.being_stored = 0;
         let stored = match written {
             Ok(stored) => stored,
             Err(fault) => {

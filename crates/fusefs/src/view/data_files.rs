@@ -14,12 +14,13 @@ use quick_cache::sync::Cache;
 use rustix::fs::{CWD, SeekFrom, copy_file_range, seek};
 use rustix::io::Errno;
 
-use crate::graph::data_state::MOST_BUFFERED;
 use crate::graph::node::NodeId;
 use crate::view::write_behind::WriteBehind;
 
 /// Beyond this many files, one `syncfs` is faster than syncing each.
 const FEW: usize = 16;
+/// With more free bytes than this, what is buffered in memory can be expected to fit on the disk.
+const AMPLE_ROOM: u64 = 256 << 20;
 /// How deep the data files' directory is in the store: `views/PROJECT/THREAD`.
 const DEPTH: usize = 3;
 /// The subdirectory in which data files have their second names.
@@ -146,8 +147,7 @@ impl DataFiles {
     }
 
     pub fn has_ample_room(&self) -> bool {
-        rustix::fs::statvfs(&self.directory)
-            .is_ok_and(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) > 16 * MOST_BUFFERED)
+        rustix::fs::statvfs(&self.directory).is_ok_and(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) > AMPLE_ROOM)
     }
 
     pub fn close_all(&self) {

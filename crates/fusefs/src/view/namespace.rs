@@ -135,7 +135,6 @@ impl View {
         self.load_to_read(&mut graph, dir)?;
         if offset == 0 {
             self.refresh_all(&mut graph, dir)?;
-            graph.listed.reset_reads(dir);
         }
         let parent = graph.node(dir)?.links.first().map_or(dir, |link| link.0);
         for (own, name, id) in [(1, &b"."[..], dir), (2, b"..", parent)] {

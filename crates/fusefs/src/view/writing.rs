@@ -54,6 +54,8 @@ impl Graph {
     fn buffer(&mut self, id: NodeId, offset: u64, bytes: &[u8]) -> Result<()> {
         let (end, size) = (offset + bytes.len() as u64, self.node(id)?.attr.size);
         let buffered = Arc::make_mut(self.file_mut(id)?.buffered.get_or_insert_default());
+        // Doubling the capacity would take up to twice the memory that is counted.
+        buffered.reserve_exact((size.max(end) as usize).saturating_sub(buffered.len()));
         buffered.resize(size.max(end) as usize, 0);
         buffered[offset as usize..end as usize].copy_from_slice(bytes);
         self.data.buffered += end.saturating_sub(size);
