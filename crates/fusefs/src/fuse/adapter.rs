@@ -31,7 +31,9 @@ use crate::view::errors::fault_errno;
 use crate::view::namespace::{Lookup, Lookups, NAME_MAX, New, Rename};
 use crate::view::reading::Seek;
 use crate::view::state::View;
-use crate::view::writing::LONG_WRITE;
+
+/// From this length on, copying a write takes longer than waking another thread for the next request.
+const LONG_WRITE: usize = 128 << 10;
 
 pub struct Adapter {
     pub view: Arc<View>,

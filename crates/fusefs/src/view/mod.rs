@@ -10,5 +10,5 @@ pub mod lower;
 pub mod namespace;
 pub mod reading;
 pub mod state;
-pub mod write_behind;
-pub mod writing;
+mod write_behind;
+mod writing;

@@ -104,12 +104,8 @@ impl View {
     /// Looks up a regular file by its node, if it still has a name.
     pub(crate) fn lookup_file(&self, id: NodeId) -> Result<Status> {
         let mut graph = self.graph.lock();
-        let is_named_file = |node: &Node| matches!(node.body, Body::File(_)) && !node.links.is_empty();
-        if graph.node_or_listed(id).is_ok_and(|node| is_named_file(&node)) {
-            graph.count_lookup(id)
-        } else {
-            Err(Errno::NOENT)
-        }
+        let is_named_file = graph.node_or_listed(id).is_ok_and(|node| node.file().is_ok() && !node.links.is_empty());
+        if is_named_file { graph.count_lookup(id) } else { Err(Errno::NOENT) }
     }
 
     pub fn forget(&self, id: NodeId, count: u64) {

@@ -17,8 +17,6 @@ use crate::view::write_behind::FailedWrite;
 
 /// A new file of up to this size is buffered in memory until the next checkpoint.
 const LARGEST_BUFFERED: u64 = 256 << 10;
-/// From this length on, copying a write takes longer than waking another thread for the next request.
-pub const LONG_WRITE: usize = 128 << 10;
 
 impl Graph {
     /// The data file of a file that may be written and is `len` bytes long.

@@ -9,15 +9,14 @@ use std::time::Duration;
 use neuron_fusefs::{Change, NodeId, PROJECT, Rename, View};
 use neuron_store_db::{Disk, DiskSeam, DiskStep, Store};
 
-use crate::{begin_turn, find};
+use crate::{begin_turn, find, writes_data_file};
 
 /// Holds up the first write to a data file, until it is told to go on.
 struct SlowDisk(Mutex<Option<(Sender<()>, Receiver<()>)>>);
 
 impl DiskSeam for SlowDisk {
     fn around(&self, step: &DiskStep, effect: &mut dyn FnMut() -> io::Result<()>) -> io::Result<()> {
-        let is_data = matches!(step, DiskStep::Write(path) if path.iter().any(|name| name == "views"));
-        let gate = self.0.lock().unwrap().take_if(|_| is_data);
+        let gate = self.0.lock().unwrap().take_if(|_| writes_data_file(step));
         if let Some((reached, go_on)) = gate {
             reached.send(()).unwrap();
             go_on.recv_timeout(Duration::from_secs(30)).expect("the view did not answer during the copy");

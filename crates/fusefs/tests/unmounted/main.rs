@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use neuron_fusefs::{Lookup, NodeId, View};
 use neuron_model::{ProjectId, Result};
-use neuron_store_db::Store;
+use neuron_store_db::{DiskStep, Store};
 use neuron_workspace::{Base, Processes};
 use neuron_worktree::{Progress, Root, Scanner};
 
@@ -38,4 +38,8 @@ fn begin_turn(store: &Arc<Store>, project: &Path) -> Result<View> {
 fn find(view: &View, dir: NodeId, name: &str) -> NodeId {
     let Ok(Lookup::Found(status)) = view.resolve(dir, name.as_bytes()) else { panic!("{name} is missing") };
     status.id
+}
+
+fn writes_data_file(step: &DiskStep) -> bool {
+    matches!(step, DiskStep::Write(path) if path.iter().any(|name| name == "views"))
 }

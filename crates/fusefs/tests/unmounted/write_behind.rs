@@ -10,7 +10,7 @@ use neuron_store_db::{Disk, DiskSeam, DiskStep, Store};
 use rustix::io::{Errno, Result};
 use tempfile::TempDir;
 
-use crate::{begin_turn, find};
+use crate::{begin_turn, find, writes_data_file};
 
 /// Where the append begins. A file of this length has a data file.
 const LARGE: u64 = 1 << 20;
@@ -21,8 +21,7 @@ struct FullDisk(AtomicBool);
 
 impl DiskSeam for FullDisk {
     fn around(&self, step: &DiskStep, effect: &mut dyn FnMut() -> io::Result<()>) -> io::Result<()> {
-        let is_data = matches!(step, DiskStep::Write(path) if path.iter().any(|name| name == "views"));
-        if is_data && self.0.load(SeqCst) { Err(Errno::NOSPC.into()) } else { effect() }
+        if writes_data_file(step) && self.0.load(SeqCst) { Err(Errno::NOSPC.into()) } else { effect() }
     }
 }
 
