@@ -15,7 +15,7 @@ use neuron_worktree::{Listener, Stamp, Wakeup};
 use super::jobs::start_due_jobs;
 use crate::access::with_lock_for_scheduler;
 use crate::base::{Answer, spawn};
-use crate::plans::settle::settle_by_buffers;
+use crate::plans::verbs::settle::settle_by_buffers;
 use crate::projects::core::Core;
 use crate::projects::locked::Locked;
 use crate::projects::project::Project;

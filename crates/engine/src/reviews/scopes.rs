@@ -12,7 +12,7 @@ use super::uncommitted::{head_commit, uncommitted};
 use crate::access::{between_requests, with_lock};
 use crate::base::Answer;
 use crate::base::context::Context;
-use crate::plans::rewind::actions_in_order;
+use crate::plans::verbs::rewind::actions_in_order;
 use crate::projects::core::Core;
 use crate::projects::project::Project;
 

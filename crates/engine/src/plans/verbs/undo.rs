@@ -9,10 +9,10 @@ use neuron_model::{
 use neuron_planner::OnDivergence;
 
 use super::accept::history_of_publishing;
-use super::planning::{PlanParts, inverse, inverse_in_git, repeat, repeat_in_git};
 use crate::base::Answer;
 use crate::base::errors::wrong_state;
 use crate::editors::buffers::Buffers;
+use crate::plans::planning::{PlanParts, inverse, inverse_in_git, repeat, repeat_in_git};
 use crate::projects::locked::Locked;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -8,14 +8,14 @@ use neuron_model::{
 };
 use neuron_planner::{Delta, OnDivergence};
 
-use super::exclusions::leave_out;
-use super::meanwhile::other_changes;
-use super::merge_rules::MergeRules;
-use super::planning::{PlanParts, carry_over};
 use crate::base::Answer;
 use crate::base::errors::{invalid_state, wrong_state};
 use crate::commits::preparing::{Extent, GitTask};
 use crate::editors::buffers::Buffers;
+use crate::plans::exclusions::leave_out;
+use crate::plans::meanwhile::other_changes;
+use crate::plans::merge_rules::MergeRules;
+use crate::plans::planning::{PlanParts, carry_over};
 use crate::policy::scratch::scratch_to_include;
 use crate::policy::{dependencies, ignored_files};
 use crate::projects::locked::Locked;

@@ -1,21 +1,30 @@
 //! From a request for a plan to the function that makes it.
+//!
+//! The verbs differ only in which recorded changes they carry over to the project, and in which direction. Each is a
+//! function that gives a [`PlanParts`], and [`plan`] chooses among them.
+
+pub mod accept;
+mod editing;
+mod restore;
+pub mod rewind;
+pub mod settle;
+mod undo;
 
 use neuron_model::api::{Place, PlanRequest};
 use neuron_model::{Id, Operation, Plan, Reason, ReasonCode, Result, Verb};
 use neuron_planner::OnDivergence;
 use neuron_worktree::Progress;
 
-use super::accept::Commits;
-use super::meanwhile::changes_in_the_way;
-use super::planning::{PlanParts, complete};
-use super::settle::Settlement;
-use super::undo::Direction;
-use super::{accept, editing, restore, rewind, settle, undo};
+use self::accept::Commits;
+use self::settle::Settlement;
+use self::undo::Direction;
 use crate::base::Answer;
 use crate::base::errors::usage;
 use crate::commits::capture::Asker;
 use crate::commits::preparing::{GitTask, Prepared};
 use crate::editors::buffers::Buffers;
+use crate::plans::meanwhile::changes_in_the_way;
+use crate::plans::planning::{PlanParts, complete};
 use crate::projects::locked::Locked;
 use crate::vcs::guard::fit_to_version_control;
 use crate::vcs::other_branch::{Answers, Question, questions_about};

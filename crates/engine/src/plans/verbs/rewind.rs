@@ -9,10 +9,10 @@ use neuron_model::{Action, History, Operation, OperationState, Result, Switch, T
 use neuron_planner::{OnDivergence, Outline, WithUnsavedEdits};
 use neuron_worktree::Live;
 
-use super::planning::{PlanParts, inverse};
 use super::undo::last_move_of;
 use crate::base::Answer;
 use crate::editors::buffers::Buffers;
+use crate::plans::planning::{PlanParts, inverse};
 use crate::projects::locked::Locked;
 
 /// Where a rewind goes back to.

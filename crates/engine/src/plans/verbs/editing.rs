@@ -6,10 +6,10 @@ use neuron_model::{
 use neuron_planner::{Delta, OnDivergence, Outline};
 use neuron_worktree::{Live, Progress, is_metadata_name};
 
-use super::planning::{PlanParts, carry_over};
 use crate::base::Answer;
 use crate::base::errors::{not_found, usage};
 use crate::editors::buffers::Buffers;
+use crate::plans::planning::{PlanParts, carry_over};
 use crate::projects::locked::Locked;
 use crate::vcs::guard::refuse_metadata;
 

@@ -4,12 +4,12 @@ use neuron_journal::{Durability, Handover};
 use neuron_model::{Action, Found, OpId, Operation, OperationState, ProjectFiles, Route, StackMove, Verb};
 use neuron_planner::OnDivergence;
 
-use super::apply::apply;
-use super::planning::{PlanParts, complete, inverse, repeat};
 use crate::base::Answer;
 use crate::editors::buffers::Buffers;
 use crate::editors::handover::{EditsFound, find_edits};
 use crate::editors::routing::route;
+use crate::plans::apply::apply;
+use crate::plans::planning::{PlanParts, complete, inverse, repeat};
 use crate::projects::locked::Locked;
 
 #[derive(Clone, Copy)]
