@@ -10,6 +10,8 @@ use crate::access::{with_lock, with_records};
 use crate::background::{saves, scheduler};
 use crate::base::Answer;
 use crate::base::context::ClientId;
+use crate::base::locks::ProjectLock;
+use crate::base::reservations::Resource;
 use crate::plans::cancelled::CancelledPlans;
 use crate::projects::core::{Core, Options};
 use crate::projects::locked::Locked;
@@ -106,7 +108,7 @@ impl Engine {
         for project in leftovers.projects {
             let checks = project.activity.checks_of(leftovers.client);
             // Taking the lock makes the drafts. If that fails, the next holder of the lock tries again.
-            let _ = with_lock(&self.core, &project, |locked| {
+            let _ = with_lock(&self.core, &project, &[], |locked| {
                 for thread in &checks {
                     locked.files.workspaces.work_ended(thread, Writers::Unknown);
                 }
@@ -164,15 +166,7 @@ impl Engine {
             project.activity.cancel_captures();
         }
         for project in self.core.projects.all() {
-            // No capture releases the lock in an engine that is stopping, so this ends.
-            let lock = loop {
-                let lock = self.core.locks.lock(project.path());
-                if project.activity.captures_waiting_for_git().is_empty() {
-                    break lock;
-                }
-                drop(lock);
-                project.notifier.wait_until(|| project.activity.captures_waiting_for_git().is_empty());
-            };
+            let lock = self.lock_when_at_rest(&project);
             project.activity.abandon_all();
             if project.activity.has_abandoned_work()
                 && let Ok(root) = self.core.open_root(&project)
@@ -185,6 +179,23 @@ impl Engine {
                 job.save_output();
             }
             project.stop_background_work();
+        }
+    }
+
+    /// Takes the project's lock once nobody who has released it is to come back. In an engine that is stopping nothing new
+    /// begins, so this ends.
+    fn lock_when_at_rest(&self, project: &Project) -> ProjectLock<'_> {
+        let is_at_rest = || {
+            !project.activity.is_ending_any_turn()
+                && !self.core.reservations.is_reserved(project.path(), Resource::Project)
+        };
+        loop {
+            let lock = self.core.locks.lock(project.path());
+            if is_at_rest() {
+                return lock;
+            }
+            drop(lock);
+            project.notifier.wait_until(is_at_rest);
         }
     }
 }

@@ -5,7 +5,7 @@
 //!
 //! | Module | Its subject |
 //! |---|---|
-//! | `base` | A call's context, the settings, the project locks and their order, and waking whoever waits |
+//! | `base` | A call's context, the settings, the project locks and their order, reservations, and waking whoever waits |
 //! | `workspaces` | A project's open workspaces, and when each is closed |
 //! | `editors` | The attached editors, their buffers, and how changes reach those |
 //! | `providers` | The providers that are running or are to run, and their output |

@@ -54,6 +54,12 @@ pub(crate) fn expand(path: gix_config::Path) -> Option<PathBuf> {
     path.interpolate(interpolate::Context { home_dir: home.as_deref(), ..Default::default() }).ok()
 }
 
+/// Has git say where its installation's configuration is, once for the process. Reading a configuration starts no process
+/// after that.
+pub fn find_installed_configuration() {
+    Source::GitInstallation.storage_location(&mut |name| std::env::var_os(name));
+}
+
 /// The directories that the `.gitmodules` in `workdir` names. Git, too, finds none in a file that it cannot parse.
 pub fn submodules(workdir: &Path) -> Vec<Bytes> {
     let Ok(file) = read_file(&workdir.join(".gitmodules"), Source::Local) else { return Vec::new() };

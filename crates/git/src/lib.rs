@@ -24,7 +24,7 @@ mod writing;
 
 pub use attributes::{MergeAttribute, merge_attribute};
 pub use committed::{CommitReader, Committed, committed_contents, committed_hashes, committed_sizes};
-pub use config::{remote_settings, signs_commits_by_default, submodules};
+pub use config::{find_installed_configuration, remote_settings, signs_commits_by_default, submodules};
 pub use entries::Index;
 #[doc(hidden)]
 pub use executed::without_links;
@@ -34,7 +34,7 @@ pub use index::{CheckedOut, IndexPaths, checked_out};
 pub use neuron_model::Position;
 pub use program::{ENVIRONMENT, find_program, git, run, run_until};
 pub use queries::{Refs, STASH, UNFINISHED};
-pub use refs::branch_in;
+pub use refs::{branch_in, head_at};
 pub use replica::{OWN_DIR, OWN_REFS, REFS, Replica};
 pub use repository::{GIT_DIR_ENTRIES, Repository, follow_pointer, jj_repo, names_sha256};
 pub use runner::Git;

@@ -18,7 +18,7 @@ const REFTABLE_PLACEHOLDER: &[u8] = b"refs/heads/.invalid";
 const MOST_SYMBOLIC_REFS: usize = 5;
 /// Keeps a command line well below the kernel's limit.
 const PATHS_PER_COMMAND: usize = 200;
-/// Git reads a few small files to say where HEAD is. Callers may hold a lock meanwhile, so a git that hangs is killed.
+/// Git reads a few small files to say where HEAD is. A git that hangs is killed.
 const TIME_TO_READ_HEAD: Duration = Duration::from_secs(10);
 
 /// A git directory, with the lists of its own and of the shared reftables. Every change to a ref adds a table with a
@@ -33,17 +33,27 @@ pub fn branch_in(head: &[u8]) -> Option<Bytes> {
     head.strip_prefix(b"ref:").map(|name| name.trim_ascii().into())
 }
 
+/// As [`Repository::head`], for a `position` that has been read already.
+pub fn head_at(position: io::Result<Position>, dir: &RelPath, metadata: Option<TreeId>) -> Head {
+    let (Position { branch, commit }, failure) = match position {
+        Ok(position) => (position, None),
+        Err(error) => (Position::default(), Some(error.to_string())),
+    };
+    Head { repository: dir.clone(), branch, commit, metadata, failure }
+}
+
 impl Repository {
     pub fn position(&self) -> io::Result<Position> {
         if self.has_reftable()? { self.position_in_reftable() } else { self.position_in_files() }
     }
 
-    /// Runs git for the two things that reading a repository needs it for: where its installation's configuration is, and
-    /// where HEAD is in the reftable format. Later reads then start no process until a ref moves, and report any failure.
-    pub fn fill_caches(&self) {
-        gix_config::Source::GitInstallation.storage_location(&mut |name| std::env::var_os(name));
-        if self.has_reftable().unwrap_or(false) {
-            let _ = self.position_in_reftable();
+    /// As [`Self::position`], but `None` where git would have to run: in the reftable format, if a ref has moved since
+    /// it last did.
+    pub fn position_without_git(&self) -> io::Result<Option<Position>> {
+        if self.has_reftable()? {
+            Ok(REFTABLE_POSITIONS.get(&self.reftables()?))
+        } else {
+            self.position_in_files().map(Some)
         }
     }
 
@@ -77,9 +87,13 @@ impl Repository {
         Err(damaged())
     }
 
-    fn position_in_reftable(&self) -> io::Result<Position> {
+    fn reftables(&self) -> io::Result<Reftables> {
         let list = "reftable/tables.list";
-        let key = (self.git_dir.clone(), [read(&self.git_dir.join(list))?, read(&self.common_dir.join(list))?]);
+        Ok((self.git_dir.clone(), [read(&self.git_dir.join(list))?, read(&self.common_dir.join(list))?]))
+    }
+
+    fn position_in_reftable(&self) -> io::Result<Position> {
+        let key = self.reftables()?;
         if let Some(position) = REFTABLE_POSITIONS.get(&key) {
             return Ok(position);
         }
@@ -107,11 +121,7 @@ impl Repository {
     /// The record of where HEAD is, or of why it cannot be read. `dir` is the repository's working directory in the
     /// project.
     pub fn head(&self, dir: &RelPath, metadata: Option<TreeId>) -> Head {
-        let (Position { branch, commit }, failure) = match self.position() {
-            Ok(position) => (position, None),
-            Err(error) => (Position::default(), Some(error.to_string())),
-        };
-        Head { repository: dir.clone(), branch, commit, metadata, failure }
+        head_at(self.position(), dir, metadata)
     }
 
     /// A commit that changes one of `paths`, and that one of `refs` has and HEAD lacks. A ref need not exist.

@@ -11,6 +11,8 @@ use neuron_model::{Id, Message, Result, ThreadName, Turn, TurnId};
 use crate::access::with_lock;
 use crate::base::Answer;
 use crate::base::errors::{invalid_state, not_found, usage, wrong_state};
+use crate::base::reservations::Resource;
+use crate::plans::resources::thread_of_turn;
 use crate::projects::activity::Runner;
 use crate::projects::core::Core;
 use crate::projects::locked::Locked;
@@ -35,7 +37,7 @@ enum Remaining {
     WaitForProvider(Arc<Job>, Box<Turn>),
     /// The client that runs the turn has been told to stop it.
     WaitForClient(Box<Turn>),
-    /// The turn's capture waits for git, and has been cancelled.
+    /// The turn's capture or first merge has released the lock, and has been cancelled.
     WaitForCapture(Box<Turn>),
 }
 
@@ -49,7 +51,15 @@ pub fn cancel(core: &Core, request: Cancel) -> Answer<Document> {
     {
         id = Some(Id::Turn(turn));
     }
-    let remaining = with_lock(core, &project, |locked| {
+    let needs = match &id {
+        Some(Id::Turn(turn)) => thread_of_turn(core.journal(&project), *turn),
+        Some(Id::Message(message)) => {
+            let message = core.journal(&project).get::<Message>(message)?;
+            Vec::from_iter(message.map(|message| Resource::Thread(message.thread)))
+        }
+        _ => vec![Resource::Thread(thread.clone())],
+    };
+    let remaining = with_lock(core, &project, &needs, |locked| {
         let target = find_target(locked.journal, &thread, id)?;
         if let Some(condition) = only_if {
             refuse_unless(&target, condition)?;
@@ -60,7 +70,7 @@ pub fn cancel(core: &Core, request: Cancel) -> Answer<Document> {
             }
             Target::Turn(turn) => locked.journal.last_of_chain(*turn)?,
         };
-        if turn.phase.is_running() && project.activity.is_waiting_for_git(&turn.thread) {
+        if turn.phase.is_running() && project.activity.is_ending_turn(&turn.thread) {
             project.activity.capture_cancellation(&turn.thread).cancel();
             return Ok(Remaining::WaitForCapture(Box::new(turn)));
         }
@@ -93,15 +103,15 @@ pub fn cancel(core: &Core, request: Cancel) -> Answer<Document> {
                 project.activity.abandon_session(&turn.thread);
                 project.activity.abandon_turn(turn.id);
             }
-            project.notifier.wait_until(|| !project.activity.is_waiting_for_git(&turn.thread));
+            project.notifier.wait_until(|| !project.activity.is_ending_turn(&turn.thread));
             turn
         }
         Remaining::WaitForCapture(turn) => {
-            project.notifier.wait_until(|| !project.activity.is_waiting_for_git(&turn.thread));
+            project.notifier.wait_until(|| !project.activity.is_ending_turn(&turn.thread));
             turn
         }
     };
-    with_lock(core, &project, |locked| {
+    with_lock(core, &project, &needs, |locked| {
         // A repair that is cut off gives back the turn that it continues, and that turn was meant too.
         let turn = match locked.journal.continued_by(&turn)? {
             Some(earlier) if earlier.phase == Phase::Held => earlier,

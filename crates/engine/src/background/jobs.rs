@@ -11,6 +11,7 @@ use neuron_model::{At, Message, Result, ThreadName, Turn};
 
 use super::threads::{blocker_among, next_step, wants_check};
 use crate::access::with_lock;
+use crate::base::reservations::Resource;
 use crate::base::{Answer, spawn};
 use crate::plans::attempts;
 use crate::projects::core::Core;
@@ -19,8 +20,13 @@ use crate::projects::project::Project;
 use crate::providers::job::{Job, Launch, ProviderCommand, Task, Termination};
 use crate::providers::running::Caller;
 
-/// `core` and `project` are those of `locked`.
-pub fn start_due_jobs(core: &Arc<Core>, project: &Arc<Project>, locked: &Locked<'_>) -> Result<()> {
+/// `core` and `project` are those of `locked`. No job is started in the threads that are `merging`.
+pub fn start_due_jobs(
+    core: &Arc<Core>,
+    project: &Arc<Project>,
+    locked: &Locked<'_>,
+    merging: &[&ThreadName],
+) -> Result<()> {
     let journal = locked.journal;
     let queues = journal.agenda()?.queues;
     let blockers = journal.blockers()?;
@@ -30,6 +36,9 @@ pub fn start_due_jobs(core: &Arc<Core>, project: &Arc<Project>, locked: &Locked<
     for &name in &names {
         let (thread, blocker) = (journal.thread(name)?, blocker_among(&blockers, name));
         unfinished_messages.extend(thread.queue.waiting());
+        if merging.contains(&name) || locked.must_wait_for(&[Resource::Thread(name.clone())]) {
+            continue;
+        }
         let (task, message) = match (next_step(journal, project, name, &thread, blocker)?, blocker) {
             (Next::Run(id), _) => (Task::Answer(id), Some(id)),
             (Next::Repair, Some(turn)) if wants_check(turn) => (Task::Check(turn.id), turn.origin.message),
@@ -139,7 +148,7 @@ fn end_job(core: &Core, project: &Project, job: &Job, thread: &ThreadName, outco
     if let Some(turn) = job.turn() {
         project.activity.abandon_turn(turn);
     }
-    let ended = with_lock(core, project, |locked| {
+    let ended = with_lock(core, project, &[Resource::Thread(thread.clone())], |locked| {
         if let Err(fault) = conclude(locked, job, thread, outcome) {
             tracing::warn!("{fault}");
         }

@@ -8,6 +8,7 @@ use neuron_model::{At, Result, Snapshot, SnapshotId};
 use neuron_worktree::{Listener, Listing, Progress, Totals, Wakeup};
 
 use crate::access::with_lock;
+use crate::base::reservations::Resource;
 use crate::base::{Answer, spawn};
 use crate::projects::core::Core;
 use crate::projects::locked::Locked;
@@ -30,8 +31,8 @@ pub fn record_snapshot(locked: &Locked<'_>, listing: &Listing, message: String) 
 }
 
 /// Takes a snapshot, unless the project is still as the last one has it.
-pub fn snapshot_saves(core: &Core, project: &Project) -> Answer<Arc<Listing>> {
-    with_lock(core, project, |locked| {
+pub fn snapshot_saves(core: &Core, project: &Project, needs: &[Resource]) -> Answer<Arc<Listing>> {
+    with_lock(core, project, needs, |locked| {
         let progress = Progress { cancellation: core.own_cancellation(), ..Progress::default() };
         // A file that keeps changing is no reason to keep nothing of the others.
         let listing = locked.scan(&progress)?.listing;
@@ -65,8 +66,9 @@ fn watch(core: &Weak<Core>, project: &Project, mut listener: Listener) {
             Wakeup::Change | Wakeup::Nothing => {
                 let Some(core) = core.upgrade() else { return };
                 quiet = core.settings().unwrap_or_default().watch.quiet();
-                let listing =
-                    snapshot_saves(&core, project).inspect_err(|error| tracing::warn!("cannot keep saves: {error}"));
+                // A snapshot would lack the saves that the editor is making for an operation, and no later one might come.
+                let listing = snapshot_saves(&core, project, &[Resource::Editors])
+                    .inspect_err(|error| tracing::warn!("cannot keep saves: {error}"));
                 if listing.is_ok_and(|listing| listener.follow(project.path(), &listing)) {
                     first_save = None;
                 } else {

@@ -5,15 +5,18 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
+use std::sync::mpsc::{Receiver, TryRecvError, channel};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use neuron_model::lifecycle::{Event, Obstacles, Phase};
-use neuron_model::{At, RelPath, Result, Turn, TurnId};
+use neuron_model::{At, OpId, RelPath, Result, ThreadName, Turn, TurnId};
 use neuron_worktree::{Listener, Stamp, Wakeup};
 
 use super::jobs::start_due_jobs;
-use crate::access::with_lock_for_scheduler;
+use crate::access::{with_lock, with_lock_for_scheduler};
+use crate::base::reservations::Resource;
+
 use crate::base::{Answer, spawn};
 use crate::plans::verbs::settle::settle_by_buffers;
 use crate::projects::core::Core;
@@ -46,7 +49,7 @@ struct Watched {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Waiter {
     Turn(TurnId),
-    InterruptedOperation,
+    InterruptedOperation(OpId),
 }
 
 struct Scheduler {
@@ -55,14 +58,27 @@ struct Scheduler {
     watched: HashMap<TurnId, Watched>,
     /// The editors' count of changes when each waiter was last tried.
     editor_changes: HashMap<Waiter, u64>,
+    merges: HashMap<TurnId, RunningMerge>,
+}
+
+/// A merge has a thread of its own, because it may wait for the editor or for git, and other threads' jobs must not.
+struct RunningMerge {
+    thread: ThreadName,
+    /// Gets the outcome.
+    ended: Receiver<Answer<()>>,
 }
 
 /// Starts the project's scheduler, unless it has one.
 pub fn ensure_running(core: &Arc<Core>, project: &Arc<Project>) -> Result<()> {
     project.notifier.ensure_scheduler(|| {
         let (listener, stop) = Listener::new().at("watch", project.path())?;
-        let scheduler =
-            Scheduler { project: project.clone(), listener, watched: HashMap::new(), editor_changes: HashMap::new() };
+        let scheduler = Scheduler {
+            project: project.clone(),
+            listener,
+            watched: HashMap::new(),
+            editor_changes: HashMap::new(),
+            merges: HashMap::new(),
+        };
         let core = Arc::downgrade(core);
         spawn("scheduler", move || scheduler.run(&core)).at("watch", project.path())?;
         Ok(stop)
@@ -84,8 +100,9 @@ impl Scheduler {
         let project = self.project.clone();
         while let Some(core) = core.upgrade() {
             let round = with_lock_for_scheduler(&core, &project, |locked| {
-                let next_round = self.retry_what_waits(locked)?;
-                start_due_jobs(&core, &project, locked)?;
+                let next_round = self.retry_what_waits(&core, locked)?;
+                let merging: Vec<_> = self.merges.values().map(|merge| &merge.thread).collect();
+                start_due_jobs(&core, &project, locked, &merging)?;
                 Ok(next_round)
             });
             let next_round = round.unwrap_or_else(|error| {
@@ -106,15 +123,17 @@ impl Scheduler {
     }
 
     /// Returns how soon another round is due, even if nothing happens.
-    fn retry_what_waits(&mut self, locked: &mut Locked<'_>) -> Answer<Option<Duration>> {
+    fn retry_what_waits(&mut self, core: &Arc<Core>, locked: &mut Locked<'_>) -> Answer<Option<Duration>> {
         let has_editor = self.project.editors.any_connected();
-        if let Some(id) = locked.journal.agenda()?.recovery.pop()
-            && has_editor
-            && self.have_editors_changed(Waiter::InterruptedOperation)
-            && let Err(error) = settle_by_buffers(locked, id)
-        {
-            tracing::warn!("{id} stays unsettled: {error}");
+        for id in locked.journal.agenda()?.recovery.into_iter().rev() {
+            if has_editor
+                && self.have_editors_changed(Waiter::InterruptedOperation(id))
+                && let Err(error) = settle_by_buffers(locked, id)
+            {
+                tracing::warn!("{id} stays unsettled: {error}");
+            }
         }
+        self.note_ended_merges();
 
         // Without an editor, a turn that the person ran is merged again only when they ask.
         let is_wanted =
@@ -124,25 +143,26 @@ impl Scheduler {
             turn.phase == Phase::Held && turn.attendance.wakes_on().is_some_and(|waits| is_wanted(turn, waits))
         });
         let is_held = |id: &TurnId| held.iter().any(|turn| turn.id == *id);
-        let is_partly_written = locked.journal.is_partly_written()?;
+        let interrupted = locked.journal.agenda()?.recovery;
         self.watched.retain(|id, _| is_held(id));
         self.editor_changes.retain(|waiter, _| match waiter {
             Waiter::Turn(id) => is_held(id),
-            Waiter::InterruptedOperation => is_partly_written,
+            Waiter::InterruptedOperation(id) => interrupted.contains(id),
         });
 
         // Watching comes before looking, so that no save falls between the two.
         let dirs = dirs_of_conflicts(locked, &held);
         let mut next_round = (!self.listener.follow_only(&dirs)).then_some(RETRY_INTERVAL);
         self.project.set_waits_for_save(!dirs.is_empty());
+        held.retain(|turn| !self.merges.contains_key(&turn.id));
         for turn in held {
-            next_round = next_round.into_iter().chain(self.merge_if_due(locked, turn)?).min();
+            next_round = next_round.into_iter().chain(self.merge_if_due(core, locked, &turn)?).min();
         }
         Ok(next_round)
     }
 
     /// Returns how soon the turn is to be looked at again, even if nothing happens.
-    fn merge_if_due(&mut self, locked: &mut Locked<'_>, mut turn: Turn) -> Result<Option<Duration>> {
+    fn merge_if_due(&mut self, core: &Arc<Core>, locked: &Locked<'_>, turn: &Turn) -> Result<Option<Duration>> {
         let Obstacles { conflicts, unsaved, .. } = turn.attendance.wakes_on().cloned().unwrap_or_default();
         let stamps: Vec<_> = conflicts.iter().map(|(path, _)| locked.root.stamp(path)).collect();
         let mut watched = match self.watched.remove(&turn.id) {
@@ -168,18 +188,41 @@ impl Scheduler {
         let retries = !watched.merge_failed && turn.attendance.tries_again() && !locked.journal.is_partly_written()?;
         let until_retry = retries.then(|| RETRY_INTERVAL.saturating_sub(watched.since.elapsed()));
 
-        let mut next_look = until_retry;
-        if was_saved || editor_changed || until_retry == Some(Duration::ZERO) {
-            let wake = Event::Wake(turn.policy);
-            let merged =
-                advance(locked, &mut turn, wake).inspect_err(|error| tracing::warn!("{} stays held: {error}", turn.id));
-            watched.since = Instant::now();
-            watched.merge_failed = merged.is_err();
-            // The turn may have other conflicts now.
-            next_look = Some(Duration::ZERO);
-        }
         self.watched.insert(turn.id, watched);
-        Ok(next_look)
+        if was_saved || editor_changed || until_retry == Some(Duration::ZERO) {
+            self.start_merge(core, turn)?;
+            return Ok(None);
+        }
+        Ok(until_retry)
+    }
+
+    /// The merge's end brings another round.
+    fn start_merge(&mut self, core: &Arc<Core>, turn: &Turn) -> Result<()> {
+        let (core, project, (outcome, ended)) = (core.clone(), self.project.clone(), channel());
+        let (id, needs) = (turn.id, [Resource::Thread(turn.thread.clone())]);
+        let merge = move || {
+            // A scheduler that has stopped wants no outcome.
+            let _ = outcome.send(with_lock(&core, &project, &needs, |locked| merge_if_still_waiting(locked, id)));
+            project.notifier.notify();
+        };
+        spawn("merge", merge).at("merge a turn in", self.project.path())?;
+        self.merges.insert(id, RunningMerge { thread: turn.thread.clone(), ended });
+        Ok(())
+    }
+
+    fn note_ended_merges(&mut self) {
+        self.merges.retain(|id, merge| {
+            let outcome = merge.ended.try_recv();
+            if let Ok(Err(error)) = &outcome {
+                tracing::warn!("{id} stays held: {error}");
+            }
+            let is_running = matches!(outcome, Err(TryRecvError::Empty));
+            if let Some(watched) = self.watched.get_mut(id).filter(|_| !is_running) {
+                watched.since = Instant::now();
+                watched.merge_failed = !matches!(outcome, Ok(Ok(())));
+            }
+            is_running
+        });
     }
 
     /// Whether the editors have changed since this was last asked for `waiter`.
@@ -187,6 +230,16 @@ impl Scheduler {
         let changes = self.project.editors.changes();
         self.editor_changes.insert(waiter, changes) != Some(changes)
     }
+}
+
+/// The person may have decided about the turn since the scheduler looked.
+fn merge_if_still_waiting(locked: &mut Locked<'_>, id: TurnId) -> Answer<()> {
+    let mut turn: Turn = locked.journal.require(&id)?;
+    if turn.phase == Phase::Held && turn.attendance.wakes_on().is_some() {
+        let wake = Event::Wake(turn.policy);
+        advance(locked, &mut turn, wake)?;
+    }
+    Ok(())
 }
 
 /// The existing directories above the conflicted files of the `held` turns.

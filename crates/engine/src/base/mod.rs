@@ -7,6 +7,7 @@ pub mod notifier;
 pub mod parallel;
 pub mod paths;
 pub mod policies;
+pub mod reservations;
 pub mod settings;
 pub mod write_tree;
 

@@ -1,6 +1,6 @@
 //! The editors that are connected to one project, and asking them.
 //!
-//! Nothing here takes the project's lock, because its holder may be waiting for an editor's answer.
+//! Nothing here takes the project's lock, so an editor's answer is taken at once.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;

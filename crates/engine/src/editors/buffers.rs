@@ -1,8 +1,10 @@
 //! The editors' buffers as one merge or plan sees them. Each is read once, so that planning and writing agree.
 //!
-//! An editor answers at once or declines, so the project's lock is never held while a person is waited for.
+//! No editor is asked under the project's lock. A buffer that has not been read counts as unknown, and is noted for
+//! [`Buffers::read_missing`], after which the merge or plan is made again.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,7 +18,7 @@ use super::attached::{Editors, PROMPTLY};
 use crate::base::Answer;
 use crate::base::context::ClientId;
 use crate::base::errors::invalid_state;
-use crate::base::locks::ProjectLock;
+use crate::base::reservations::{Awaited, Reservation, Reservations, Resource};
 
 /// The editor that has the project.
 #[derive(Clone, serde::Serialize)]
@@ -89,7 +91,8 @@ pub struct Unsaved {
 pub struct Buffers<'a> {
     pub(super) editors: &'a Editors,
     pub(super) journal: Journal<'a>,
-    lock: &'a ProjectLock<'a>,
+    reservations: &'a Reservations,
+    project: &'a Path,
     owner: Owner,
     read: Mutex<Readings>,
 }
@@ -97,6 +100,10 @@ pub struct Buffers<'a> {
 #[derive(Default)]
 struct Readings {
     buffers: HashMap<RelPath, BufferState>,
+    /// The loaded files that were asked about, and have not been read.
+    missing: BTreeSet<RelPath>,
+    /// The paths that were asked about, and that another request's operation is changing.
+    reserved: BTreeSet<RelPath>,
     /// The editor gave a buffer, and said that it could make no edit now.
     cannot_edit: bool,
     /// An editor gave no buffer when it was asked. No editor is asked again.
@@ -111,8 +118,14 @@ pub fn text_of(buffer: &Buffer) -> Option<Vec<u8>> {
 }
 
 impl<'a> Buffers<'a> {
-    pub fn new(editors: &'a Editors, journal: Journal<'a>, lock: &'a ProjectLock<'a>) -> Result<Self> {
-        Ok(Self { editors, journal, lock, owner: Owner::find(journal, editors)?, read: Mutex::default() })
+    pub fn new(
+        editors: &'a Editors,
+        journal: Journal<'a>,
+        reservations: &'a Reservations,
+        project: &'a Path,
+    ) -> Result<Self> {
+        let owner = Owner::find(journal, editors)?;
+        Ok(Self { editors, journal, reservations, project, owner, read: Mutex::default() })
     }
 
     pub fn owner(&self) -> &Owner {
@@ -129,41 +142,65 @@ impl<'a> Buffers<'a> {
         self.read.lock().cannot_edit
     }
 
-    /// Asks the editor that has the project. `None` if there is none, or it does not answer within `timeout`.
-    pub(super) fn ask_owner(&self, task: EditorTask, timeout: Duration) -> Option<EditorAnswer> {
-        let Owner::Connected { client, .. } = self.owner else { return None };
-        self.ask(client, task, timeout)
-    }
-
-    fn ask(&self, client: ClientId, task: EditorTask, timeout: Duration) -> Option<EditorAnswer> {
-        self.lock.while_waiting(client, || self.editors.ask(client, task, timeout))
-    }
-
     pub(super) fn clean_elsewhere(&self) -> HashMap<ClientId, Vec<RelPath>> {
         self.read.lock().clean_elsewhere.clone()
     }
 
     pub fn state_of(&self, path: &RelPath) -> BufferState {
-        if let Some(known) = self.read.lock().buffers.get(path) {
-            return known.clone();
+        let is_reserved = self.reservations.is_reserved(self.project, Resource::Path(path.clone()));
+        let is_loaded = !self.editors.having_loaded(path).is_empty();
+        let mut read = self.read.lock();
+        if is_reserved {
+            read.reserved.insert(path.clone());
+            BufferState::Unknown
+        } else if let Some(known) = read.buffers.get(path) {
+            known.clone()
+        } else if is_loaded {
+            read.missing.insert(path.clone());
+            BufferState::Unknown
+        } else {
+            BufferState::Unloaded
         }
-        let having_loaded = self.editors.having_loaded(path);
-        if having_loaded.is_empty() {
-            return BufferState::Unloaded;
+    }
+
+    /// Notes that the buffers of these paths will be asked about.
+    pub fn expect_reads(&self, paths: &[&RelPath]) {
+        let loaded: Vec<_> = paths.iter().filter(|path| !self.editors.having_loaded(path).is_empty()).collect();
+        self.read.lock().missing.extend(loaded.into_iter().map(|&path| path.clone()));
+    }
+
+    /// Whether every answer of [`Self::state_of`] so far was final.
+    pub fn is_complete(&self) -> bool {
+        let read = self.read.lock();
+        read.missing.is_empty() && read.reserved.is_empty()
+    }
+
+    /// What must be free of other requests for the answers to be had, and to stay true.
+    pub fn resources(&self) -> Vec<Resource> {
+        let read = self.read.lock();
+        let editors = (!read.missing.is_empty() || !read.buffers.is_empty()).then_some(Resource::Editors);
+        read.reserved.iter().cloned().map(Resource::Path).chain(editors).collect()
+    }
+
+    /// Asks the editors for the buffers that have not been read. The caller does not hold the project's lock.
+    pub fn read_missing(&self, reservation: &Reservation<'_>) {
+        self.read.lock().reserved.clear();
+        let missing = std::mem::take(&mut self.read.lock().missing);
+        for path in missing {
+            let state = self.read_from_each(&path, reservation).unwrap_or(BufferState::Unknown);
+            self.read.lock().buffers.insert(path, state);
         }
-        let state = self.read_from_each(&having_loaded, path).unwrap_or(BufferState::Unknown);
-        self.read.lock().buffers.insert(path.clone(), state.clone());
-        state
     }
 
     /// `None` if the state is unknown.
-    fn read_from_each(&self, editors: &[ClientId], path: &RelPath) -> Option<BufferState> {
+    fn read_from_each(&self, path: &RelPath, reservation: &Reservation<'_>) -> Option<BufferState> {
         let mut state = BufferState::Unloaded;
-        for &editor in editors {
+        for editor in self.editors.having_loaded(path) {
             if self.read.lock().cannot_read.is_some() {
                 return None;
             }
-            let answer = self.ask(editor, EditorTask::Read { path: path.clone() }, PROMPTLY);
+            reservation.note_wait(Awaited::Editor(editor));
+            let answer = self.editors.ask(editor, EditorTask::Read { path: path.clone() }, PROMPTLY);
             let is_owner = matches!(self.owner, Owner::Connected { client, .. } if client == editor);
             let mut read = self.read.lock();
             match answer {

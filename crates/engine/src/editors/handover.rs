@@ -3,14 +3,16 @@
 use std::time::Duration;
 
 use neuron_apply::EditorOutcome;
+use neuron_gc::Reference;
 use neuron_journal::{Durability, Handover};
 use neuron_model::api::{EditorAnswer, EditorTask};
-use neuron_model::{BlobId, Found, Operation, Receipt, RelPath, Result, Route};
+use neuron_model::{BlobId, Found, Leaf, Operation, Receipt, RelPath, Result, Route};
 use neuron_store_db::Trust;
 use neuron_worktree::{ReadMode, Root};
 
 use super::buffers::{BufferState, Buffers, Owner, text_of};
 use super::routing::{BufferChange, Routes};
+use crate::base::reservations::{Awaited, Reservation};
 
 /// How long an editor has for an edit that it has begun.
 const FOR_EDIT: Duration = Duration::from_secs(3);
@@ -36,10 +38,27 @@ pub fn prepare(buffers: &Buffers<'_>, operation: &mut Operation, routes: &Routes
 }
 
 /// Has the editor make the edits, and save the buffers that were clean. Corrects the receipts by what it did.
-pub fn hand_over(buffers: &Buffers<'_>, root: &Root, operation: &mut Operation, routes: &Routes) -> EditorOutcome {
+///
+/// The caller holds the project's lock, and the `reservation` of all that the operation changes. `released` runs its
+/// argument with that lock released.
+pub fn hand_over(
+    buffers: &Buffers<'_>,
+    root: &Root,
+    operation: &mut Operation,
+    routes: &Routes,
+    reservation: &Reservation<'_>,
+    mut released: impl FnMut(&dyn Fn() -> Option<EditorAnswer>) -> Option<EditorAnswer>,
+) -> EditorOutcome {
     let changes = &routes.changes;
+    let &Owner::Connected { client, .. } = buffers.owner() else {
+        return EditorOutcome::Refused(changes[0].edit.path.clone());
+    };
+    let mut ask = |task: EditorTask, timeout| {
+        reservation.note_wait(Awaited::Editor(client));
+        released(&|| buffers.editors.ask(client, task.clone(), timeout))
+    };
     let edits = changes.iter().map(|change| change.edit.clone()).collect();
-    let edited = match buffers.ask_owner(EditorTask::Edit { buffers: edits }, FOR_EDIT) {
+    let edited = match ask(EditorTask::Edit { buffers: edits }, FOR_EDIT) {
         Some(EditorAnswer::Declined {} | EditorAnswer::Edit { edited: 0 }) => {
             return EditorOutcome::Refused(changes[0].edit.path.clone());
         }
@@ -56,12 +75,14 @@ pub fn hand_over(buffers: &Buffers<'_>, root: &Root, operation: &mut Operation, 
         let mut written = None;
         // Nothing may be written over that the store does not have.
         if *is_clean && editor_answers && store_file().is(receipt.action.expected.as_ref()) {
-            match buffers.ask_owner(EditorTask::Save { path: edit.path.clone() }, FOR_SAVE) {
+            reservation.note_save(&edit.path, receipt.action.expected.clone());
+            match ask(EditorTask::Save { path: edit.path.clone() }, FOR_SAVE) {
                 Some(EditorAnswer::Save { saved: true }) => written = store_file().leaf(),
                 Some(_) => {}
                 None => editor_answers = false,
             }
         }
+        reservation.keep(written.iter().filter_map(Leaf::entry).map(Reference::Other));
         // An editor that has gone may have taken a clean buffer's change with it, and `finish` is still to make that.
         if editor_answers || !is_clean {
             receipt.route = Route::Editor;

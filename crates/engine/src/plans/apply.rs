@@ -1,18 +1,21 @@
 //! Applying a plan. Each plan commits once, and whoever has lost an answer can ask again.
 
+use std::cell::RefCell;
 use std::fmt::Display;
 use std::time::SystemTime;
 
-use neuron_apply::{ApplyError, CleanUp, Writer};
+use neuron_apply::{ApplyError, CleanUp, HistoryWriter, Writer};
 use neuron_journal::{Claim, Durability, Journal, event_of};
 use neuron_model::api::{Advice, ApiError, ErrorCode};
 use neuron_model::lifecycle::Phase;
 use neuron_model::{Fault, History, OpId, Operation, OperationState, Plan, RelPath, Result, StackMove, Turn, Verb};
 use neuron_store_db::Flaw;
 
-use super::attempts;
+use super::git_steps::complete_git_steps;
+use super::{attempts, resources};
 use crate::base::Answer;
-use crate::commits::writing::{complete_git_steps, has_changed_since};
+use crate::base::reservations::{Awaited, Resource};
+use crate::commits::writing::Repositories;
 use crate::editors::buffers::Buffers;
 use crate::editors::handover;
 use crate::editors::routing::Routes;
@@ -52,9 +55,16 @@ pub fn earlier_operation(journal: Journal<'_>, plan: &Plan, key: Option<&str>) -
     Ok(earlier)
 }
 
+/// What is known of a kept plan that has not been refused.
+pub enum Freshness {
+    Current,
+    /// The plan is current if git finds the repositories as expected.
+    DependsOnGit,
+}
+
 /// Refuses a plan that was made earlier, if the history is no longer what it assumes. Its paths are compared only when
-/// they are written.
-pub fn refuse_if_outdated(locked: &Locked<'_>, plan: &Plan) -> Answer<()> {
+/// they are written. `git` is what git has said of the repositories, if it has been asked.
+pub fn refuse_if_outdated(locked: &Locked<'_>, plan: &Plan, git: Option<Repositories>) -> Answer<Freshness> {
     let (journal, history) = (locked.journal, &plan.history);
     match history.stack {
         StackMove::Settle(id) if !journal.agenda()?.recovery.contains(&id) => {
@@ -77,7 +87,7 @@ pub fn refuse_if_outdated(locked: &Locked<'_>, plan: &Plan) -> Answer<()> {
     if has_switched_branch_since(locked, history) {
         return Err(stale("git is on another branch"));
     }
-    if has_changed_since(locked, history) {
+    if git == Some(Repositories::Changed) {
         return Err(stale("the git repository has changed"));
     }
     let paths = plan.actions.iter().map(|action| &action.path);
@@ -88,7 +98,7 @@ pub fn refuse_if_outdated(locked: &Locked<'_>, plan: &Plan) -> Answer<()> {
     if has_thread_moved_on(journal, plan.verb, history)? {
         return Err(stale(format!("thread {} has moved on", history.thread)));
     }
-    Ok(())
+    Ok(if git.is_some() || history.git.is_empty() { Freshness::Current } else { Freshness::DependsOnGit })
 }
 
 fn has_thread_moved_on(journal: Journal<'_>, verb: Verb, history: &History) -> Result<bool> {
@@ -107,9 +117,11 @@ fn has_thread_moved_on(journal: Journal<'_>, verb: Verb, history: &History) -> R
 }
 
 /// The one way in which a project is written. It takes the `buffers` that `routes` was made with, because they are out
-/// of date afterwards.
+/// of date afterwards. The caller has found that nobody else has the plan's [resources](resources::of_history).
+///
+/// The project's lock is released while the editor and git do their parts.
 pub fn apply(
-    locked: &Locked<'_>,
+    locked: &mut Locked<'_>,
     buffers: Buffers<'_>,
     routes: Routes,
     mut plan: Plan,
@@ -139,28 +151,33 @@ pub fn apply(
         })
     };
     locked.note_last_operation(None);
-    let applied = locked.project.writing(|| {
-        let hand_over = |operation: &mut Operation| handover::hand_over(&buffers, locked.root, operation, &routes);
-        let applied = neuron_apply::execute_with_editor(writer(locked), &mut operation, &record, &hand_over);
+    let project = locked.project;
+    let applied = project.writing(|| {
+        let applied = if routes.changes.is_empty() {
+            let applied = neuron_apply::execute(writer(locked), &mut operation, &record);
+            locked.note_last_operation(applied.is_ok().then_some(id));
+            applied
+        } else {
+            execute_with_editor(locked, &buffers, &routes, &mut operation, &record)
+        };
         if !matches!(applied, Ok(CleanUp::Done) | Err(ApplyError::Stale(_))) {
-            locked.project.request_recovery();
+            project.request_recovery();
         }
+        handover::tell_reloads(&buffers, routes);
         if applied.is_ok() {
             match complete_git_steps(locked) {
                 Ok(Some(completed)) if completed.id == id => operation = completed,
                 Ok(_) => {}
                 Err(fault) => {
                     tracing::warn!("what {id} did in git is not recorded yet: {fault}");
-                    locked.project.request_recovery();
+                    project.request_recovery();
                 }
             }
         }
         applied
     });
-    handover::tell_reloads(&buffers, routes);
     match applied {
         Ok(_) => {
-            locked.note_last_operation(Some(id));
             // The operation has happened, so a failure here must not be taken for its own.
             if let Err(fault) = reject_other_tries(locked, &operation) {
                 tracing::warn!("the other tries were not rejected after {id}: {fault}");
@@ -178,6 +195,27 @@ pub fn apply(
             Err(ApiError::new(ErrorCode::RecoveryRequired, message).advise(Advice::MendCauseThenRecover))
         }
     }
+}
+
+/// Later operations may begin and end while this one waits for the editor. They share no resource with it, so the outcome
+/// is the same in either order.
+fn execute_with_editor(
+    locked: &mut Locked<'_>,
+    buffers: &Buffers<'_>,
+    routes: &Routes,
+    operation: &mut Operation,
+    record: HistoryWriter<'_>,
+) -> Result<CleanUp, ApplyError> {
+    let mut reserved = resources::of_operation(locked.journal, operation).map_err(ApplyError::Fault)?;
+    reserved.push(Resource::Editors);
+    let reservation = locked.core.reservations.reserve(locked.project.path(), &reserved, Awaited::Answer);
+    reservation.note_operation(operation);
+    let (writer, locked) = (writer(locked), RefCell::new(locked));
+    let hand_over = |operation: &mut Operation| {
+        let released = |ask: &dyn Fn() -> _| locked.borrow_mut().released(ask);
+        handover::hand_over(buffers, writer.root, operation, routes, &reservation, released)
+    };
+    neuron_apply::execute_with_editor(writer, operation, record, &hand_over)
 }
 
 fn reject_other_tries(locked: &Locked<'_>, operation: &Operation) -> Result<()> {

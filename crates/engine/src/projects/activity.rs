@@ -59,10 +59,12 @@ pub struct RunningCheck {
     pub merged: Option<MergedCheck>,
 }
 
-struct GitWait {
-    since: Instant,
+/// A turn's capture or merge, which may release the project's lock.
+pub struct Ending {
+    /// When it began to wait for git, if that is what it waits for.
+    pub waits_for_git_since: Option<Instant>,
     /// The content that must not be collected meanwhile.
-    needs: Vec<Reference>,
+    pub needs: Vec<Reference>,
 }
 
 #[derive(Default)]
@@ -78,8 +80,8 @@ struct State {
     checks: HashMap<ThreadName, RunningCheck>,
     /// What cancels the capture and the first merge of each thread's latest turn.
     captures: HashMap<ThreadName, Cancellation>,
-    /// The threads whose capture has released the project's lock to wait for git.
-    waiting_for_git: HashMap<ThreadName, GitWait>,
+    /// The threads whose turn is being captured or merged by a request that may have released the project's lock.
+    endings: HashMap<ThreadName, Ending>,
     /// The connected client that began each thread's latest leased turn.
     clients: HashMap<ThreadName, ClientId>,
     /// Whether work has been given up that the next holder of the project's lock must make a draft of.
@@ -109,8 +111,8 @@ impl State {
             Some("an agent or a shell")
         } else if self.checks.contains_key(thread) {
             Some("a check")
-        } else if self.waiting_for_git.contains_key(thread) {
-            Some("git")
+        } else if self.endings.contains_key(thread) {
+            Some("a capture or a merge")
         } else {
             None
         }
@@ -265,35 +267,39 @@ impl Activity {
         self.0.lock().captures.values().for_each(Cancellation::cancel);
     }
 
-    /// Says that the thread's capture is about to release the project's lock. `needs` is not collected meanwhile.
-    pub fn wait_for_git_began(&self, thread: &ThreadName, needs: Vec<Reference>) {
-        self.0.lock().waiting_for_git.insert(thread.clone(), GitWait { since: Instant::now(), needs });
+    /// Says that the capture or merge of the thread's turn is about to release the project's lock.
+    pub fn ending_began(&self, thread: &ThreadName, ending: Ending) {
+        self.0.lock().endings.insert(thread.clone(), ending);
     }
 
-    /// Says that the thread's capture has the project's lock again.
-    pub fn wait_for_git_ended(&self, thread: &ThreadName) {
-        self.0.lock().waiting_for_git.remove(thread);
+    /// Says that the capture or merge of the thread's turn has the project's lock again.
+    pub fn ending_resumed(&self, thread: &ThreadName) {
+        self.0.lock().endings.remove(thread);
     }
 
-    pub fn is_waiting_for_git(&self, thread: &ThreadName) -> bool {
-        self.0.lock().waiting_for_git.contains_key(thread)
+    pub fn is_ending_turn(&self, thread: &ThreadName) -> bool {
+        self.0.lock().endings.contains_key(thread)
     }
 
-    /// The content that each capture which waits for git needs.
-    pub fn captures_waiting_for_git(&self) -> HashMap<ThreadName, Vec<Reference>> {
-        self.0.lock().waiting_for_git.iter().map(|(thread, wait)| (thread.clone(), wait.needs.clone())).collect()
+    pub fn is_ending_any_turn(&self) -> bool {
+        !self.0.lock().endings.is_empty()
+    }
+
+    /// The content that each capture or merge needs.
+    pub fn content_of_endings(&self) -> HashMap<ThreadName, Vec<Reference>> {
+        self.0.lock().endings.iter().map(|(thread, ending)| (thread.clone(), ending.needs.clone())).collect()
     }
 
     /// When the newest capture began to wait for git, of those for which no client is waiting.
     pub fn unattended_wait_for_git(&self) -> Option<Instant> {
         let state = self.0.lock();
-        let unattended = state.waiting_for_git.iter().filter(|(thread, _)| !state.clients.contains_key(thread));
-        unattended.map(|(_, wait)| wait.since).max()
+        let unattended = state.endings.iter().filter(|(thread, _)| !state.clients.contains_key(thread));
+        unattended.filter_map(|(_, ending)| ending.waits_for_git_since).max()
     }
 
-    /// Refuses to change a running turn whose capture waits for git, since that capture will write the turn's record.
-    pub fn refuse_if_waiting_for_git(&self, turn: &Turn) -> Answer<()> {
-        if turn.phase.is_running() && self.is_waiting_for_git(&turn.thread) {
+    /// Refuses to change a running turn that is being captured or merged, since that will write the turn's record.
+    pub fn refuse_if_ending(&self, turn: &Turn) -> Answer<()> {
+        if turn.phase.is_running() && self.is_ending_turn(&turn.thread) {
             return Err(thread_busy(turn));
         }
         Ok(())
@@ -307,7 +313,7 @@ impl Activity {
     /// The threads whose workspace a session, a check or a capture has.
     pub fn occupied_threads(&self) -> Vec<ThreadName> {
         let state = self.0.lock();
-        state.checks.keys().chain(state.sessions.keys()).chain(state.waiting_for_git.keys()).cloned().collect()
+        state.checks.keys().chain(state.sessions.keys()).chain(state.endings.keys()).cloned().collect()
     }
 
     pub fn refuse_if_occupied(&self, thread: &ThreadName) -> Answer<()> {
@@ -323,9 +329,6 @@ impl Activity {
 
     pub fn is_idle(&self) -> bool {
         let state = self.0.lock();
-        state.turns.is_empty()
-            && state.sessions.is_empty()
-            && state.checks.is_empty()
-            && state.waiting_for_git.is_empty()
+        state.turns.is_empty() && state.sessions.is_empty() && state.checks.is_empty() && state.endings.is_empty()
     }
 }

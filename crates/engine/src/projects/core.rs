@@ -21,6 +21,7 @@ use crate::base::Answer;
 use crate::base::locks::ProjectLocks;
 use crate::base::notifier::Notifier;
 use crate::base::paths::LinkResolver;
+use crate::base::reservations::Reservations;
 use crate::base::settings::Settings;
 use crate::network::relays::Relays;
 use crate::providers::slots::JobSlots;
@@ -52,6 +53,7 @@ pub struct Core {
     options: Options,
     pub projects: Registry,
     pub locks: ProjectLocks,
+    pub reservations: Reservations,
     pub readers: Readers,
     pub uploads: Uploads,
     pub job_slots: JobSlots,
@@ -80,6 +82,7 @@ impl Core {
             options,
             projects: Registry::default(),
             locks: ProjectLocks::default(),
+            reservations: Reservations::default(),
             readers: Readers::default(),
             uploads: Uploads::default(),
             job_slots: JobSlots::default(),

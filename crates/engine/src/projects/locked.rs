@@ -2,29 +2,36 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
 
 use neuron_journal::Journal;
-use neuron_model::{Cancellation, OpId, Operation, Result, ThreadName};
+use neuron_model::{Cancellation, Content, OpId, Operation, Result, ThreadName};
+use neuron_planner::edit_tree;
 use neuron_store_db::Store;
 use neuron_workspace::{CaptureLimit, Workspace};
 use neuron_worktree::{Limits, Live, Progress, Root, Scan, Scanner};
 use parking_lot::MutexGuard;
 
 use super::core::Core;
+use super::heads::Heads;
 use super::project::{Files, Project};
 use crate::base::Answer;
+use crate::base::context::ClientId;
 use crate::base::errors::thread_busy;
 use crate::base::locks::ProjectLock;
 use crate::editors::buffers::Buffers;
 
 /// Whatever reads the project for a decision, writes it, or changes its history takes one of these. None of it waits for
-/// a person.
+/// a person, and it waits for another program only in [`Self::released`].
 pub struct Locked<'a> {
     pub core: &'a Core,
     pub project: &'a Project,
     pub journal: Journal<'a>,
     pub root: &'a Root,
     pub files: MutexGuard<'a, Files>,
+    pub heads: Heads,
+    /// The request's client, unless it is ending a turn or a check. It is refused if its own editor waits for it.
+    pub refusable_client: Option<ClientId>,
     lock: &'a ProjectLock<'a>,
     cancellation: Cancellation,
     limits: OnceLock<Limits>,
@@ -33,13 +40,25 @@ pub struct Locked<'a> {
 impl<'a> Locked<'a> {
     pub fn new(core: &'a Core, project: &'a Project, lock: &'a ProjectLock<'a>, root: &'a Root) -> Self {
         let (journal, files, cancellation) = (core.journal(project), project.files(lock), core.own_cancellation());
-        Self { core, project, journal, root, files, lock, cancellation, limits: OnceLock::new() }
+        let (heads, refusable_client) = (Heads::default(), None);
+        Self {
+            core,
+            project,
+            journal,
+            root,
+            files,
+            heads,
+            refusable_client,
+            lock,
+            cancellation,
+            limits: OnceLock::new(),
+        }
     }
 
     /// Releases the project's lock, runs `wait`, and takes the lock again. What was read before may then be out of date.
     pub fn released<T>(&mut self, wait: impl FnOnce() -> T) -> T {
-        let lock = self.lock;
-        MutexGuard::unlocked(&mut self.files, || lock.released(wait))
+        let (lock, project) = (self.lock, self.project);
+        project.keeping_writing_flag(|| MutexGuard::unlocked(&mut self.files, || lock.released(wait)))
     }
 
     pub fn store(&self) -> &'a Store {
@@ -82,7 +101,7 @@ impl<'a> Locked<'a> {
 
     /// The editors' buffers as they are from now on, for one merge or plan.
     pub fn buffers(&self) -> Result<Buffers<'a>> {
-        Buffers::new(&self.project.editors, self.journal, self.lock)
+        Buffers::new(&self.project.editors, self.journal, &self.core.reservations, self.project.path())
     }
 
     /// Takes a snapshot by walking the whole project.
@@ -104,11 +123,24 @@ impl<'a> Locked<'a> {
         let scan = scan(&mut self.files.scanner, self.journal.store(), self.root, progress);
         // Whoever shows the progress stops doing so at 0.
         progress.files.store(0, SeqCst);
-        if let Ok(scan) = &scan {
-            self.project
-                .note_repositories(scan.repositories.iter().map(|(_, repository)| repository.clone()).collect());
+        self.without_unfinished_saves(scan?)
+    }
+
+    /// An editor saves an operation's files one by one, while the lock is released. Until the operation has its outcome,
+    /// snapshots have those files as they were before, so that none has half of it.
+    fn without_unfinished_saves(&self, scan: Scan) -> Result<Scan> {
+        let mut edits = Vec::new();
+        for (path, before) in self.core.reservations.saved_over(self.project.path()) {
+            let is_tracked = self.store().entry(scan.listing.tree, &path)?.is_some_and(|entry| entry.leaf().is_some());
+            if is_tracked {
+                edits.push((path, before.into()));
+            }
         }
-        scan
+        if edits.is_empty() {
+            return Ok(scan);
+        }
+        let manifest = edit_tree(self.store(), Some(scan.listing.tree), &edits)?;
+        scan.with_manifest(self.store(), manifest, SystemTime::now().into())
     }
 
     /// The thread's workspace, with the limit that the settings give to its captures.

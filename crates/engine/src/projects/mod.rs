@@ -2,6 +2,7 @@
 
 pub mod activity;
 pub mod core;
+pub mod heads;
 pub mod host;
 pub mod locked;
 pub mod notes;
@@ -9,3 +10,4 @@ pub mod project;
 pub mod readers;
 pub mod registry;
 pub mod uploads;
+pub mod waiting;

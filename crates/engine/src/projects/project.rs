@@ -5,7 +5,6 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use neuron_git::Repository;
 use neuron_journal::UNREGISTERED;
 use neuron_model::api::{Advice, ApiError, ErrorCode};
 use neuron_model::{Bytes, ProjectId};
@@ -47,8 +46,6 @@ pub struct Project {
     pub providers: Providers,
     pub notifier: Arc<ProjectNotifier>,
     files: Mutex<Files>,
-    /// The repositories that the latest scan found. `None` before the first.
-    repositories: Mutex<Option<Vec<Repository>>>,
     /// Whether the journal may hold an operation or a turn that nobody is finishing.
     may_need_recovery: AtomicBool,
     /// Whether an operation is being applied or recovered. It stays set if the holder of the lock panics.
@@ -65,6 +62,8 @@ pub struct Project {
 pub struct Files {
     pub scanner: Scanner,
     pub workspaces: Workspaces,
+    /// How many operations have changed a repository. What git said while this was lower may no longer be true.
+    pub git_steps_made: u64,
     /// The number of the newest operation, where that is known without the journal.
     pub(super) last_operation: Cell<Option<u64>>,
 }
@@ -88,9 +87,9 @@ impl Project {
             files: Mutex::new(Files {
                 scanner: Scanner::new(registration.id),
                 workspaces,
+                git_steps_made: 0,
                 last_operation: Cell::new(None),
             }),
-            repositories: Mutex::default(),
             may_need_recovery: AtomicBool::new(true),
             is_writing: AtomicBool::new(false),
             is_retired: AtomicBool::new(false),
@@ -101,18 +100,6 @@ impl Project {
 
     pub fn path(&self) -> &Path {
         self.paths.root()
-    }
-
-    pub fn note_repositories(&self, repositories: Vec<Repository>) {
-        *self.repositories.lock() = Some(repositories);
-    }
-
-    /// Has git answer now what the next holder of the project's lock would otherwise have to run it for.
-    pub fn ask_git_ahead(&self) {
-        let known = self.repositories.lock().clone();
-        for repository in known.unwrap_or_else(|| Vec::from_iter(Repository::of_checkout(self.path()))) {
-            repository.fill_caches();
-        }
     }
 
     /// A directory that is only looked at is not registered, and has no history.
@@ -165,6 +152,14 @@ impl Project {
         self.is_writing.store(true, SeqCst);
         let outcome = write();
         self.is_writing.store(false, SeqCst);
+        outcome
+    }
+
+    /// Runs `wait`, in which another request has the lock and may itself write, and then says again whether this one does.
+    pub(super) fn keeping_writing_flag<T>(&self, wait: impl FnOnce() -> T) -> T {
+        let was_writing = self.is_writing.load(SeqCst);
+        let outcome = wait();
+        self.is_writing.fetch_or(was_writing, SeqCst);
         outcome
     }
 

@@ -3,57 +3,55 @@
 
 use std::time::SystemTime;
 
-use neuron_journal::Durability;
+use neuron_journal::{Durability, Journal};
 use neuron_model::api::{ApiError, BeginCheck, EndCheck, ErrorCode, Private, RecordCheck, TurnDoc, WorkspaceDoc};
 use neuron_model::lifecycle::{Event, Phase};
-use neuron_model::{CheckRun, MergedCheck, ReasonCode, Turn};
+use neuron_model::{CheckRun, MergedCheck, ReasonCode, ThreadName, Turn, TurnId};
 use neuron_worktree::Scan;
 
-use crate::access::with_lock_at;
+use crate::access::{with_lock_at, with_turn};
 use crate::base::Answer;
 use crate::base::context::Context;
 use crate::base::errors::{invalid_state, not_found, wrong_state};
+use crate::base::reservations::Resource;
+use crate::editors::buffers::Buffers;
 use crate::engine::Engine;
+use crate::plans::asking::with_answers;
+use crate::plans::resources::thread_of_turn;
 use crate::projects::activity::RunningCheck;
 use crate::projects::locked::Locked;
 use crate::secrets::git::hide_objects;
 use crate::secrets::project::without_hidden;
 use crate::turns::capture::snapshot_running;
-use crate::turns::landing_check::{landing_of, project_with};
 use crate::turns::lifecycle::{advance, find_running, with_rescued_saves};
-use crate::turns::merge::merge;
-use crate::turns::opening::{Outside, open_workspace};
+use crate::turns::merging::landing_check::{landing_of, project_with};
+use crate::turns::merging::merge::merge;
 use crate::turns::sessions::is_own_paused_session;
+use crate::turns::starting::opening::{Outside, open_workspace};
 
 /// A failed check's output goes into a repair's prompt, which has to fit one argument of a command.
 const LONGEST_OUTPUT: usize = 4 << 10;
 
 pub fn begin(engine: &Engine, request: BeginCheck, context: &Context) -> Answer<WorkspaceDoc> {
     let BeginCheck { place, thread, turn, caches, hidden, home, merged, secrets } = request;
-    with_lock_at(&engine.core, &place, context, |locked| {
+    with_lock_at(&engine.core, &place, context, &[], |locked| {
         let journal = locked.journal;
-        let id = match turn {
-            Some(id) => id,
-            None => {
-                journal
-                    .newest_turn(&thread)?
-                    .ok_or_else(|| not_found(format!("thread {thread} has no turn to check")))?
-                    .id
+        let needs = turn.map_or_else(|| vec![Resource::Thread(thread.clone())], |id| thread_of_turn(journal, id));
+        let ((turn, scan, merged), _) = with_answers(locked, &needs, &[], |locked, buffers| {
+            let turn = turn_to_check(journal, turn, &thread)?;
+            if !is_own_paused_session(locked, &turn.thread, context)? {
+                locked.refuse_unless_idle(&turn.thread)?;
             }
-        };
-        let turn: Turn = journal.find_unexpired(&id)?;
-        if !is_own_paused_session(locked, &turn.thread, context)? {
-            locked.refuse_unless_idle(&turn.thread)?;
-        }
-
-        let scan = locked.scan_changes(&context.progress)?;
-        let merged = merged.then(|| merge_for_check(locked, &turn, &scan)).transpose()?;
+            let scan = locked.scan_changes(&context.progress)?;
+            let merged = merged.then(|| merge_for_check(locked, buffers, &turn, &scan)).transpose()?;
+            Ok((turn, scan, merged))
+        })?;
         let manifest = merged.map_or(turn.content(), |merged| merged.project);
         let scan = scan.with_manifest(journal.store(), manifest, SystemTime::now().into())?;
         let scan = without_hidden(journal.store(), &turn.origin.policy, &scan)?;
         let check = RunningCheck {
             client: context.client,
-            turn: id,
+            turn: turn.id,
             manifest: turn.content(),
             shown: scan.listing.tree,
             merged,
@@ -70,11 +68,21 @@ pub fn begin(engine: &Engine, request: BeginCheck, context: &Context) -> Answer<
     })
 }
 
-fn merge_for_check(locked: &mut Locked<'_>, turn: &Turn, scan: &Scan) -> Answer<MergedCheck> {
+/// Without an `id`, the thread's newest turn.
+fn turn_to_check(journal: Journal<'_>, id: Option<TurnId>, thread: &ThreadName) -> Answer<Turn> {
+    let no_turn = || not_found(format!("thread {thread} has no turn to check"));
+    let id = match id {
+        Some(id) => id,
+        None => journal.newest_turn(thread)?.ok_or_else(no_turn)?.id,
+    };
+    journal.find_unexpired(&id)
+}
+
+fn merge_for_check(locked: &mut Locked<'_>, buffers: &Buffers<'_>, turn: &Turn, scan: &Scan) -> Answer<MergedCheck> {
     if !matches!(turn.phase, Phase::Held | Phase::Draft) {
         return Err(wrong_state(turn, "held or a draft"));
     }
-    let plan = merge(locked, &mut turn.clone(), &Default::default())?.plan;
+    let plan = merge(locked, buffers, &mut turn.clone(), &Default::default())?.plan;
     let conflicts = plan.reasons.iter().filter(|reason| reason.code == ReasonCode::Conflict);
     let conflicts: Vec<_> = conflicts.filter_map(|reason| reason.path.clone()).collect();
     if !conflicts.is_empty() {
@@ -91,7 +99,7 @@ fn merge_for_check(locked: &mut Locked<'_>, turn: &Turn, scan: &Scan) -> Answer<
 
 pub fn end(engine: &Engine, request: EndCheck, context: &Context) -> Answer<TurnDoc> {
     let EndCheck { place, turn, command, exit_code, output, publish } = request;
-    with_lock_at(&engine.core, &place, context, |locked| {
+    with_turn(&engine.core, &place, context, turn, |locked| {
         let journal = locked.journal;
         let mut turn: Turn = journal.find(&turn)?;
         let check = match locked.project.activity.check_in(&turn.thread) {
@@ -132,7 +140,7 @@ fn end_of(output: &str) -> String {
 /// Records a check that a turn has run on itself.
 pub fn record(engine: &Engine, request: RecordCheck, context: &Context) -> Answer<TurnDoc> {
     let RecordCheck { place, turn, before, command, exit_code } = request;
-    with_lock_at(&engine.core, &place, context, |locked| {
+    with_turn(&engine.core, &place, context, turn, |locked| {
         let mut turn = find_running(locked, turn)?;
         let changed_inputs = snapshot_running(locked, &turn)? != before;
         let ended = SystemTime::now().into();

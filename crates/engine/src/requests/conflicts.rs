@@ -10,21 +10,23 @@ use neuron_model::{Exclusions, ProjectFiles, ReasonCode, Result, RevisionCause, 
 use neuron_planner::{OnDivergence, edit_tree, merge_regions, reconcile};
 
 use super::threads::messages::validate_text;
-use crate::access::{with_lock, with_lock_at};
+use crate::access::{with_lock, with_turn};
 use crate::background::scheduler;
 use crate::base::Answer;
 use crate::base::context::Context;
 use crate::base::errors::wrong_state;
+use crate::editors::buffers::Buffers;
 use crate::editors::routing::fit_to_editors;
 use crate::engine::Engine;
 use crate::plans::exclusions::leave_out;
 use crate::plans::merge_rules::MergeRules;
 use crate::plans::planning::PlanParts;
+use crate::plans::resources::thread_of_turn;
 use crate::plans::verbs::accept::{Commits, accept, changes_for_filesystem};
 use crate::projects::locked::Locked;
 use crate::projects::project::Project;
 use crate::providers::running::Caller;
-use crate::turns::conflicts::{Conflict, LARGEST_SIDE, find_waiting, is_resolved};
+use crate::turns::conflicts::{Conflict, LARGEST_SIDE, is_resolved, look_at_waiting};
 use crate::turns::lifecycle::{advance, with_rescued_saves};
 use crate::turns::resolve::{self, Author};
 
@@ -40,7 +42,7 @@ fn allow_repair(engine: &Engine, project: &Arc<Project>, turn: &Turn, caller: Ca
 pub fn retry(engine: &Engine, request: Retry, context: &Context) -> Answer<TurnDoc> {
     let Retry { place, turn, policy, sender } = request;
     let project = engine.core.find_project(&place)?;
-    with_lock(&engine.core, &project, |locked| {
+    with_lock(&engine.core, &project, &thread_of_turn(engine.core.journal(&project), turn), |locked| {
         locked.journal.refuse_if_partly_written()?;
         let turn: Turn = locked.journal.find(&turn)?;
         match turn.phase {
@@ -89,7 +91,7 @@ pub fn instruct(engine: &Engine, request: Instruct, context: &Context) -> Answer
     let Instruct { place, turn, text, sender, exclude, exclude_hunks } = request;
     validate_text(&text)?;
     let (caller, project) = (Caller::new(sender, &place)?, engine.core.find_project(&place)?);
-    with_lock(&engine.core, &project, |locked| {
+    with_lock(&engine.core, &project, &thread_of_turn(engine.core.journal(&project), turn), |locked| {
         let journal = locked.journal;
         let mut turn: Turn = journal.find(&turn)?;
         if turn.phase != Phase::Held {
@@ -115,18 +117,21 @@ pub fn instruct(engine: &Engine, request: Instruct, context: &Context) -> Answer
 }
 
 pub fn read(engine: &Engine, request: ReadConflict, context: &Context) -> Answer<ConflictDoc> {
-    with_lock_at(&engine.core, &request.place, context, |locked| {
-        let turn = find_waiting(locked.journal, request.turn)?;
+    with_turn(&engine.core, &request.place, context, request.turn, |locked| {
         let path = locked.project.paths.relative(&request.place, &request.path)?;
-        Conflict::read(locked, &turn, &path)?.describe(locked.journal, &turn)
+        let (turn, conflict) = look_at_waiting(locked, request.turn, |locked, buffers, turn| {
+            Conflict::read(locked, buffers, turn, &path)
+        })?;
+        conflict.describe(locked.journal, &turn)
     })
 }
 
 pub fn resolve(engine: &Engine, request: Resolve, context: &Context) -> Answer<TurnDoc> {
-    with_lock_at(&engine.core, &request.place, context, |locked| {
-        let mut turn = find_waiting(locked.journal, request.turn)?;
+    with_turn(&engine.core, &request.place, context, request.turn, |locked| {
         let path = locked.project.paths.relative(&request.place, &request.path)?;
-        let conflict = Conflict::read(locked, &turn, &path)?;
+        let (mut turn, conflict) = look_at_waiting(locked, request.turn, |locked, buffers, turn| {
+            Conflict::read(locked, buffers, turn, &path)
+        })?;
         if request.seen.is_some_and(|seen| seen != conflict.seen()) {
             let how = if conflict.unsaved.is_some() { "edited" } else { "saved" };
             return Err(ApiError::new(ErrorCode::Stale, format!("{path} was {how} again meanwhile")).paths(vec![path]));
@@ -138,19 +143,18 @@ pub fn resolve(engine: &Engine, request: Resolve, context: &Context) -> Answer<T
 }
 
 /// The conflicts that accepting the turn would meet now.
-fn present_conflicts(locked: &mut Locked<'_>, turn: &Turn) -> Answer<ConflictsDoc> {
-    let (buffers, nothing) = (locked.buffers()?, Exclusions::default());
+fn present_conflicts(locked: &mut Locked<'_>, buffers: &Buffers<'_>, turn: &Turn) -> Answer<ConflictsDoc> {
     let PlanParts { mut outline, mut history, .. } =
-        accept(locked, &buffers, Some(turn.id), &turn.thread, &nothing, &[], Commits::ByPolicy)?;
-    fit_to_editors(&buffers, &mut outline, &mut history)?;
+        accept(locked, buffers, Some(turn.id), &turn.thread, &Exclusions::default(), &[], Commits::ByPolicy)?;
+    fit_to_editors(buffers, &mut outline, &mut history)?;
     let conflicts = outline.reasons.into_iter().filter(|reason| reason.code == ReasonCode::Conflict);
     let paths = BTreeSet::from_iter(conflicts.filter_map(|reason| reason.path));
     Ok(ConflictsDoc { paths: Vec::from_iter(paths), other_changes: history.other_changes })
 }
 
 pub fn list(engine: &Engine, request: ListConflicts, context: &Context) -> Answer<ConflictsDoc> {
-    with_lock_at(&engine.core, &request.place, context, |locked| {
-        present_conflicts(locked, &find_waiting(locked.journal, request.turn)?)
+    with_turn(&engine.core, &request.place, context, request.turn, |locked| {
+        Ok(look_at_waiting(locked, request.turn, present_conflicts)?.1)
     })
 }
 
@@ -159,12 +163,14 @@ pub fn resolve_all(
     ResolveAll { place, turn, side }: ResolveAll,
     context: &Context,
 ) -> Answer<TurnDoc> {
-    with_lock_at(&engine.core, &place, context, |locked| {
-        let mut turn = find_waiting(locked.journal, turn)?;
-        let ConflictsDoc { paths, other_changes } = present_conflicts(locked, &turn)?;
-        if !paths.is_empty() {
+    with_turn(&engine.core, &place, context, turn, |locked| {
+        let (mut turn, (conflicts, other_changes)) = look_at_waiting(locked, turn, |locked, buffers, turn| {
+            let ConflictsDoc { paths, other_changes } = present_conflicts(locked, buffers, turn)?;
+            Ok((Conflict::read_each(locked, buffers, turn, &paths)?, other_changes))
+        })?;
+        if !conflicts.is_empty() {
             let choice = if side == Side::Mine { Choice::Mine } else { Choice::Theirs };
-            let choices = Conflict::read_each(locked, &turn, &paths)?.into_iter().map(|found| (found, choice.clone()));
+            let choices = conflicts.into_iter().map(|conflict| (conflict, choice.clone()));
             turn.proposal.other_changes = other_changes;
             resolve::resolve(locked.journal, &mut turn, choices.collect(), Author::Person)?;
         }
@@ -173,23 +179,23 @@ pub fn resolve_all(
 }
 
 pub fn list_resolutions(engine: &Engine, request: ListResolutions, context: &Context) -> Answer<ResolutionsDoc> {
-    with_lock_at(&engine.core, &request.place, context, |locked| {
-        let turn = find_waiting(locked.journal, request.turn)?;
-        let revisions = turn.proposal.revisions.iter().filter(|revision| revision.cause == RevisionCause::Resolve);
-        let mut paths: Vec<_> = revisions.flat_map(|revision| revision.paths.clone()).collect();
-        paths.sort();
-        paths.dedup();
-        let (live, buffers) = (locked.live(), locked.buffers()?);
-        let (mut current, mut outdated) = (Vec::new(), Vec::new());
-        for path in paths {
-            if is_resolved(locked.journal, &turn, &path, &live.look(&path)?, buffers.unsaved(&path)?.as_ref())? {
-                current.push(path);
-            } else {
-                outdated.push(path);
-            }
-        }
-        Ok(ResolutionsDoc { current, outdated })
+    with_turn(&engine.core, &request.place, context, request.turn, |locked| {
+        Ok(look_at_waiting(locked, request.turn, |locked, buffers, turn| resolutions(locked, buffers, turn))?.1)
     })
+}
+
+fn resolutions(locked: &Locked<'_>, buffers: &Buffers<'_>, turn: &Turn) -> Answer<ResolutionsDoc> {
+    let revisions = turn.proposal.revisions.iter().filter(|revision| revision.cause == RevisionCause::Resolve);
+    let paths: BTreeSet<_> = revisions.flat_map(|revision| revision.paths.clone()).collect();
+    let (live, mut current, mut outdated) = (locked.live(), Vec::new(), Vec::new());
+    for path in paths {
+        if is_resolved(locked.journal, turn, &path, &live.look(&path)?, buffers.unsaved(&path)?.as_ref())? {
+            current.push(path);
+        } else {
+            outdated.push(path);
+        }
+    }
+    Ok(ResolutionsDoc { current, outdated })
 }
 
 pub fn merge_text(_: &Engine, request: MergeText, _: &Context) -> Answer<MergeDoc> {

@@ -66,7 +66,7 @@ fn of_turn(core: &Core, journal: Journal<'_>, place: &Place, id: TurnId, context
     if !turn.phase.is_running() {
         return Ok(known_actions(&journal.captured_changes(&turn)?));
     }
-    with_lock_at(core, place, context, |locked| {
+    with_lock_at(core, place, context, &[], |locked| {
         // The turn may have ended while this waited for the lock.
         let turn: Turn = journal.find(&id)?;
         let is_writing = locked.project.activity.runner_of(id).is_some();
@@ -84,7 +84,7 @@ fn between_revisions(journal: Journal<'_>, from: Rev, to: Rev) -> Answer<Vec<Act
 
 /// The changes from a revision to the project as it is now.
 fn since_revision(core: &Core, place: &Place, stored: Stored, context: &Context) -> Answer<Vec<Action>> {
-    with_lock_at(core, place, context, |locked| {
+    with_lock_at(core, place, context, &[], |locked| {
         let deltas = match stored {
             Stored::Whole(tree) => {
                 neuron_planner::diff(locked.store(), tree, locked.scan(&context.progress)?.listing.tree)?

@@ -1,7 +1,8 @@
 //! Requests from and about editors.
 //!
-//! No request of an attached client takes the project's lock, because its holder may be waiting for that client.
+//! No request of an attached client waits for anything, because an operation may be waiting for that client's next answer.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -14,6 +15,7 @@ use crate::background::scheduler;
 use crate::base::Answer;
 use crate::base::context::Context;
 use crate::base::errors::{invalid_state, usage};
+use crate::base::reservations::Resource;
 use crate::editors::attached::Editor;
 use crate::editors::buffers::Owner;
 use crate::editors::describe::describe;
@@ -23,9 +25,10 @@ use crate::projects::project::Project;
 
 pub fn bind(engine: &Engine, request: BindEditor, context: &Context) -> Answer<()> {
     let project = engine.core.find_or_create_project(&request.place)?;
-    let unsaved = project.paths.those_inside(&request.place, &request.unsaved);
-    // The lock is taken so that, once this is answered, no operation that began without it is still writing.
-    with_lock(&engine.core, &project, |_| {
+    let unsaved: BTreeSet<_> = project.paths.those_inside(&request.place, &request.unsaved);
+    // Once this is answered, no operation that began without it is still writing one of those files.
+    let needs: Vec<_> = unsaved.iter().cloned().map(Resource::Path).collect();
+    with_lock(&engine.core, &project, &needs, |_| {
         scheduler::ensure_running(&engine.core, &project)?;
         project.editors.report_unsaved(context.client, unsaved);
         Ok(())
@@ -85,7 +88,7 @@ pub fn claim(engine: &Engine, request: ClaimProject, _: &Context) -> Answer<bool
     ];
     let private = private.iter().map(|dir| place.absolute(dir));
     let private = private.filter(|dir| !needed.iter().flatten().any(|needed| needed.starts_with(dir)));
-    with_lock(&engine.core, &project, |locked| {
+    with_lock(&engine.core, &project, &[Resource::Editors], |locked| {
         let mut binding = locked.journal.binding()?;
         binding.private.extend(private.map(|dir| dir.as_path().into()));
         let is_taken = binding.owner.as_ref().is_some_and(|owner| project.editors.client_named(owner).is_some());
@@ -100,7 +103,7 @@ pub fn claim(engine: &Engine, request: ClaimProject, _: &Context) -> Answer<bool
 /// Replies whether the editor, or without a name any editor, had the project.
 pub fn release(engine: &Engine, request: ReleaseProject, _: &Context) -> Answer<bool> {
     let project = engine.core.find_project(&request.place)?;
-    with_lock(&engine.core, &project, |locked| {
+    with_lock(&engine.core, &project, &[Resource::Editors], |locked| {
         let mut binding = locked.journal.binding()?;
         let had_it = binding.owner.take_if(|owner| request.editor.is_none_or(|editor| editor == *owner)).is_some();
         if had_it {

@@ -51,12 +51,13 @@ pub fn blame(engine: &Engine, Blame { place, path, file }: Blame, context: &Cont
         (None, Some(file)) => file,
         _ => return Err(usage("give either `path` or `file`")),
     };
-    let (now, _in_use) = with_lock_at(&engine.core, &place, context, |locked| match locked.live().look(&path)? {
-        Found::Leaf(leaf @ Leaf::File { .. }) => {
-            Ok((leaf.clone(), engine.core.readers.keep(Vec::from_iter(leaf.entry()))))
-        }
-        Found::Absent => Err(not_found(format!("there is no file {path}"))),
-        _ => Err(usage(format!("{path} is not a plain file that can be read"))),
-    })?;
+    let (now, _in_use) =
+        with_lock_at(&engine.core, &place, context, &[], |locked| match locked.live().look(&path)? {
+            Found::Leaf(leaf @ Leaf::File { .. }) => {
+                Ok((leaf.clone(), engine.core.readers.keep(Vec::from_iter(leaf.entry()))))
+            }
+            Found::Absent => Err(not_found(format!("there is no file {path}"))),
+            _ => Err(usage(format!("{path} is not a plain file that can be read"))),
+        })?;
     attribution::blame::blame(journal, &engine.core.open_root(&project)?, path, &now)
 }

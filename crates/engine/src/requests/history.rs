@@ -4,7 +4,7 @@ use neuron_journal::{Durability, expired, without_amended_saves};
 use neuron_model::api::*;
 use neuron_model::{Id, Message, OpId, Operation, Result, Snapshot, ThreadName, Turn};
 
-use crate::access::{read, with_lock_at, with_lock_for};
+use crate::access::{read, with_lock_at, with_lock_for, with_turn};
 use crate::background::saves::record_snapshot;
 use crate::background::threads::describe_stuck;
 use crate::base::Answer;
@@ -14,7 +14,7 @@ use crate::engine::Engine;
 use crate::plans::describe::describe;
 
 pub fn snapshot(engine: &Engine, request: TakeSnapshot, context: &Context) -> Answer<SnapshotDoc> {
-    with_lock_for(&engine.core, &*engine.core.find_or_create_project(&request.place)?, context, |locked| {
+    with_lock_for(&engine.core, &*engine.core.find_or_create_project(&request.place)?, context, &[], |locked| {
         let listing = locked.scan(&context.progress)?.stable()?.listing;
         let snapshot = record_snapshot(locked, &listing, request.message)?;
         Ok(SnapshotDoc { unreadable: listing.unreadable(), ..snapshot.into() })
@@ -102,24 +102,24 @@ pub fn show(engine: &Engine, request: Show, _: &Context) -> Answer<Document> {
 
 /// A pinned turn or snapshot is kept whatever the rules of retention say.
 pub fn pin(engine: &Engine, Pin { place, id, pinned }: Pin, context: &Context) -> Answer<Document> {
-    with_lock_at(&engine.core, &place, context, |locked| match id.parse()? {
-        Id::Turn(id) => {
+    match id.parse()? {
+        Id::Turn(id) => with_turn(&engine.core, &place, context, id, |locked| {
             let turn = Turn { pinned, ..locked.journal.find(&id)? };
-            locked.project.activity.refuse_if_waiting_for_git(&turn)?;
+            locked.project.activity.refuse_if_ending(&turn)?;
             if turn.expired && pinned {
                 return Err(expired(id));
             }
             locked.journal.save_turn(Durability::Synced, &turn)?;
             Ok(Document::Turn(turn.into()))
-        }
-        Id::Snapshot(id) => {
+        }),
+        Id::Snapshot(id) => with_lock_at(&engine.core, &place, context, &[], |locked| {
             let snapshot = Snapshot { pinned, ..locked.journal.find(&id)? };
             if snapshot.expired && pinned {
                 return Err(expired(id));
             }
             locked.journal.put(Durability::Synced, |edit| edit.put_snapshot(&snapshot))?;
             Ok(Document::Snapshot(snapshot.into()))
-        }
+        }),
         _ => Err(usage("only a turn or a snapshot can be pinned")),
-    })
+    }
 }

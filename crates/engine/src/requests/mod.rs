@@ -1,7 +1,6 @@
 //! The function that serves each request. Each finds its project, takes the lock that it needs, and calls on the
 //! modules below.
 
-mod browsing;
 mod checks;
 mod conflicts;
 mod diffs;
@@ -13,18 +12,17 @@ mod history;
 mod network;
 mod notes;
 mod plans;
-mod projects;
 mod reviews;
+mod store;
 mod threads;
-mod transfer;
 mod trials;
 mod turns;
-mod upkeep;
 
-pub use browsing::{KeptRevision, ProjectHistory};
 pub use events::Subscription;
 use neuron_model::api::*;
+pub use store::browsing::{KeptRevision, ProjectHistory};
 
+use self::store::{browsing, projects, transfer, upkeep};
 use self::threads::{attempts, branches, messages};
 use crate::base::Answer;
 use crate::base::context::Context;

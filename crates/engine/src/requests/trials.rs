@@ -14,14 +14,17 @@ use crate::attribution::states::state_of;
 use crate::base::Answer;
 use crate::base::context::Context;
 use crate::base::errors::{usage, wrong_state};
+use crate::editors::buffers::Buffers;
 use crate::engine::Engine;
+use crate::plans::asking::with_answers;
+use crate::plans::resources::thread_of_turn;
 use crate::projects::activity::RunningCheck;
 use crate::projects::locked::Locked;
 use crate::secrets::git::hide_objects;
 use crate::secrets::project::without_hidden;
-use crate::turns::landing_check::project_with;
-use crate::turns::merge::merge;
-use crate::turns::opening::{Outside, open_workspace};
+use crate::turns::merging::landing_check::project_with;
+use crate::turns::merging::merge::merge;
+use crate::turns::starting::opening::{Outside, open_workspace};
 
 const MOST_TRIALS: usize = 1000;
 /// How the names of spare threads begin. A private trial's scratch must not be there for any other.
@@ -39,11 +42,11 @@ fn spare_thread(locked: &Locked<'_>, prefix: &str) -> Answer<ThreadName> {
 }
 
 /// The project with a held turn or a draft, or the turn's own files if it conflicts.
-fn proposed(locked: &mut Locked<'_>, turn: &Turn, scan: &Scan) -> Answer<TreeId> {
+fn proposed(locked: &mut Locked<'_>, buffers: &Buffers<'_>, turn: &Turn, scan: &Scan) -> Answer<TreeId> {
     if !matches!(turn.phase, Phase::Held | Phase::Draft) {
         return Err(wrong_state(turn, "held or a draft"));
     }
-    let plan = merge(locked, &mut turn.clone(), &Default::default())?.plan;
+    let plan = merge(locked, buffers, &mut turn.clone(), &Default::default())?.plan;
     if plan.reasons.iter().any(|reason| reason.code == ReasonCode::Conflict) {
         return Ok(turn.content());
     }
@@ -66,19 +69,25 @@ fn with_ignored_paths(locked: &Locked<'_>, turn: &Turn, manifest: TreeId) -> Ans
 
 pub fn begin(engine: &Engine, request: BeginTrial, context: &Context) -> Answer<WorkspaceDoc> {
     let BeginTrial { place, turn, state, caches, hidden, home, secrets } = request;
-    with_lock_at(&engine.core, &place, context, |locked| {
-        let (journal, scan) = (locked.journal, locked.scan_changes(&context.progress)?);
-        let turn: Turn = journal.find_unexpired(&turn)?;
-        // What the turn has installed and built is in its own thread's scratch.
-        let is_in_own_thread = state == TrialState::Proposed && !locked.project.activity.is_using(&turn.thread);
-        let manifest = match state {
-            TrialState::Proposed if is_in_own_thread => proposed(locked, &turn, &scan)?,
-            TrialState::Proposed => {
-                proposed(locked, &turn, &scan).and_then(|tracked| with_ignored_paths(locked, &turn, tracked))?
-            }
-            TrialState::Saved => scan.listing.tree,
-            past => state_of(journal, &turn, past)?,
-        };
+    with_lock_at(&engine.core, &place, context, &[], |locked| {
+        let journal = locked.journal;
+        let needs = if state == TrialState::Saved { Vec::new() } else { thread_of_turn(journal, turn) };
+        let ((turn, scan, manifest, is_in_own_thread), _) = with_answers(locked, &needs, &[], |locked, buffers| {
+            let scan = locked.scan_changes(&context.progress)?;
+            let turn: Turn = journal.find_unexpired(&turn)?;
+            // What the turn has installed and built is in its own thread's scratch.
+            let is_in_own_thread = state == TrialState::Proposed && !locked.project.activity.is_using(&turn.thread);
+            let manifest = match state {
+                TrialState::Proposed if is_in_own_thread => proposed(locked, buffers, &turn, &scan)?,
+                TrialState::Proposed => {
+                    let tracked = proposed(locked, buffers, &turn, &scan)?;
+                    with_ignored_paths(locked, &turn, tracked)?
+                }
+                TrialState::Saved => scan.listing.tree,
+                past => state_of(journal, &turn, past)?,
+            };
+            Ok((turn, scan, manifest, is_in_own_thread))
+        })?;
         let scan = scan.with_manifest(journal.store(), manifest, SystemTime::now().into())?;
         let scan = without_hidden(journal.store(), &turn.origin.policy, &scan)?;
         let (name, mut thread) = match is_in_own_thread {
@@ -108,7 +117,7 @@ pub fn begin(engine: &Engine, request: BeginTrial, context: &Context) -> Answer<
 }
 
 pub fn end(engine: &Engine, EndTrial { place }: EndTrial, context: &Context) -> Answer<()> {
-    with_lock_at(&engine.core, &place, context, |locked| {
+    with_lock_at(&engine.core, &place, context, &[], |locked| {
         let activity = &locked.project.activity;
         for thread in activity.checks_of(context.client) {
             if thread.as_str().starts_with(PRIVATE) && locked.journal.thread(&thread)?.latest.is_none() {

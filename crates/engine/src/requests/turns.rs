@@ -7,20 +7,21 @@ use neuron_model::{Message, Policy, Turn, TurnState};
 use neuron_planner::{diff, summarise};
 use neuron_workspace::Processes;
 
-use crate::access::{wait_for, with_lock_at, with_lock_for};
+use crate::access::{wait_for, with_lock_for, with_thread, with_turn};
 use crate::base::Answer;
 use crate::base::context::Context;
 use crate::base::errors::{invalid_state, wrong_state};
+use crate::base::reservations::Resource;
 use crate::engine::Engine;
 use crate::projects::activity::{Runner, Session};
 use crate::secrets::git::{hide_objects, history_warnings};
-use crate::turns::briefing::{self, cut};
 use crate::turns::capture::{flush_if_open_workspace, snapshot_running};
 use crate::turns::continuing::short_patch;
 use crate::turns::lifecycle::{advance, end_turn, find_running, stop_running};
 use crate::turns::scratch_drops::warn_again;
 use crate::turns::sessions::is_own_paused_session;
-use crate::turns::{self, sessions};
+use crate::turns::starting::briefing::{self, cut};
+use crate::turns::{sessions, starting};
 
 const LONGEST_PATCH: usize = 64 << 10;
 const LONGEST_MESSAGE: usize = 64 << 10;
@@ -41,10 +42,10 @@ pub fn begin(engine: &Engine, request: Begin, context: &Context) -> Answer<Works
     let project = engine.core.find_or_create_project(&request.place)?;
     // A path outside the project is refused now, and not when the turn has done its work.
     project.paths.all_relative(&request.place, &request.include)?;
-    with_lock_for(&engine.core, &project, context, |locked| {
+    with_lock_for(&engine.core, &project, context, &[Resource::Thread(request.thread.clone())], |locked| {
         let is_in_pause = request.relock && is_own_paused_session(locked, &request.thread, context)?;
         let processes = if is_in_pause { Processes::Stopped } else { Processes::None };
-        let mut workspace = turns::begin::begin(locked, request, processes, context)?;
+        let mut workspace = starting::begin::begin(locked, request, processes, context)?;
         let TurnDoc { id, thread, warnings, .. } = &mut workspace.turn;
         hide_objects(locked, thread)?;
         let about_history = history_warnings(locked, thread);
@@ -59,7 +60,7 @@ pub fn begin(engine: &Engine, request: Begin, context: &Context) -> Answer<Works
 }
 
 pub fn find_workspace(engine: &Engine, request: FindWorkspace, context: &Context) -> Answer<WorkspaceDoc> {
-    with_lock_at(&engine.core, &request.place, context, |locked| {
+    with_turn(&engine.core, &request.place, context, request.turn, |locked| {
         let turn: Turn = locked.journal.find(&request.turn)?;
         match (locked.project.activity.runner_of(turn.id), locked.files.workspaces.description(&turn.thread)) {
             (Some(Runner::Anybody), Some(mut workspace)) => {
@@ -73,7 +74,7 @@ pub fn find_workspace(engine: &Engine, request: FindWorkspace, context: &Context
 
 pub fn end(engine: &Engine, request: End, context: &Context) -> Answer<TurnDoc> {
     refuse_if_project_moved(engine, context)?;
-    with_lock_at(&engine.core, &request.place, context, |locked| {
+    with_turn(&engine.core, &request.place, context, request.turn, |locked| {
         let include = locked.project.paths.all_relative(&request.place, &request.include)?;
         let flushed = flush_if_open_workspace(locked, &locked.journal.find(&request.turn)?);
         // A draft may be incomplete, and it must always be possible to discard a workspace.
@@ -99,7 +100,7 @@ pub fn end(engine: &Engine, request: End, context: &Context) -> Answer<TurnDoc> 
 /// Ends a turn whose command could not be started. It leaves no record, unless it wrote something after all.
 pub fn abandon(engine: &Engine, request: Abandon, context: &Context) -> Answer<()> {
     refuse_if_project_moved(engine, context)?;
-    with_lock_at(&engine.core, &request.place, context, |locked| {
+    with_turn(&engine.core, &request.place, context, request.turn, |locked| {
         let (mut turn, runner) = stop_running(locked, request.turn)?;
         turn.origin.yields = true;
         let advanced = advance(locked, &mut turn, Event::Interrupted);
@@ -140,9 +141,9 @@ pub fn await_cancel(engine: &Engine, AwaitCancel { place, thread }: AwaitCancel,
 }
 
 pub fn reject(engine: &Engine, request: Reject, context: &Context) -> Answer<TurnDoc> {
-    with_lock_at(&engine.core, &request.place, context, |locked| {
+    with_turn(&engine.core, &request.place, context, request.turn, |locked| {
         let mut turn: Turn = locked.journal.find(&request.turn)?;
-        locked.project.activity.refuse_if_waiting_for_git(&turn)?;
+        locked.project.activity.refuse_if_ending(&turn)?;
         if turn.phase == Phase::Running && locked.project.activity.runner_of(turn.id).is_none() {
             // The turn's capture keeps failing, and rejecting it is the way to give up.
             turn.phase = Phase::Capturing { publish: None };
@@ -159,7 +160,7 @@ pub fn reject(engine: &Engine, request: Reject, context: &Context) -> Answer<Tur
 }
 
 pub fn annotate(engine: &Engine, request: Annotate, context: &Context) -> Answer<()> {
-    with_lock_at(&engine.core, &request.place, context, |locked| {
+    with_turn(&engine.core, &request.place, context, request.turn, |locked| {
         let mut turn = find_running(locked, request.turn)?;
         turn.origin.placeholders.extend(request.placeholders);
         if let Some(more) = request.more {
@@ -173,7 +174,7 @@ pub fn annotate(engine: &Engine, request: Annotate, context: &Context) -> Answer
 }
 
 pub fn brief(engine: &Engine, request: Brief, context: &Context) -> Answer<BriefingDoc> {
-    with_lock_at(&engine.core, &request.place, context, |locked| {
+    with_turn(&engine.core, &request.place, context, request.turn, |locked| {
         let mut turn = find_running(locked, request.turn)?;
         let briefing = briefing::brief(locked.journal, &mut turn, request.agent, request.conversation)?;
         locked.journal.save_turn(Durability::Lazy, &turn)?;
@@ -182,7 +183,7 @@ pub fn brief(engine: &Engine, request: Brief, context: &Context) -> Answer<Brief
 }
 
 pub fn peek(engine: &Engine, request: Peek, context: &Context) -> Answer<PeekDoc> {
-    with_lock_at(&engine.core, &request.place, context, |locked| {
+    with_turn(&engine.core, &request.place, context, request.turn, |locked| {
         let turn = find_running(locked, request.turn)?;
         let glimpse = snapshot_running(locked, &turn)?;
         let deltas = diff(locked.store(), turn.base, glimpse.manifest)?;
@@ -192,7 +193,7 @@ pub fn peek(engine: &Engine, request: Peek, context: &Context) -> Answer<PeekDoc
 
 pub fn open_session(engine: &Engine, request: OpenSession, context: &Context) -> Answer<()> {
     let OpenSession { turn, begin, policy } = request;
-    with_lock_at(&engine.core, &begin.place.clone(), context, |locked| {
+    with_turn(&engine.core, &begin.place.clone(), context, turn, |locked| {
         let mut turn = find_running(locked, turn)?;
         locked.project.activity.refuse_if_occupied(&turn.thread)?;
         turn.origin.yields = true;
@@ -212,7 +213,7 @@ pub fn open_session(engine: &Engine, request: OpenSession, context: &Context) ->
 pub fn step_session(engine: &Engine, request: StepSession, context: &Context) -> Answer<StepDoc> {
     let StepSession { place, thread, parting, sequel } = request;
     refuse_if_project_moved(engine, context)?;
-    with_lock_at(&engine.core, &place, context, |locked| match locked.project.activity.session_in(&thread) {
+    with_thread(&engine.core, &place, context, &thread, |locked| match locked.project.activity.session_in(&thread) {
         Some(session) if session.client == context.client => {
             let opens_workspace = !matches!(sequel, NextInSession::Pause {} | NextInSession::Close {});
             let step = sessions::step(locked, &session, parting, sequel, context)?;

@@ -42,7 +42,9 @@ pub fn fingerprint(core: &Core, project: &Project, scope: &Scope, context: &Cont
         }
         Scope::Workspace {} => {
             let commit = head_commit(project)?;
-            with_lock(core, project, |locked| Ok(hash((commit, locked.scan_changes(&context.progress)?.listing.tree))))
+            with_lock(core, project, &[], |locked| {
+                Ok(hash((commit, locked.scan_changes(&context.progress)?.listing.tree)))
+            })
         }
     }
 }

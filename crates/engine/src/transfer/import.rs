@@ -10,8 +10,8 @@ use neuron_journal::Durability;
 use neuron_model::api::TurnDoc;
 use neuron_model::lifecycle::{Event, Phase, PublishMode};
 use neuron_model::{
-    Content, Found, Leaf, Origin, Policy, PolicyRequest, RelPath, Result, ThreadName, TreeId, Turn, Warning,
-    WarningCode,
+    Content, Found, Leaf, Origin, Policy, PolicyRequest, Reason, ReasonCode, RelPath, Result, ThreadName, TreeId, Turn,
+    Warning, WarningCode,
 };
 use neuron_planner::{edit_tree, summarise};
 use neuron_store_db::Store;
@@ -21,15 +21,17 @@ use super::file::{self, Change, Description};
 use super::git::metadata_of;
 use crate::base::Answer;
 use crate::base::context::Context;
+use crate::base::reservations::Resource;
 use crate::commits::capture::{GitQuestions, ImportedRepository, record_answers};
 use crate::projects::core::Core;
 use crate::projects::locked::Locked;
 use crate::projects::readers::InUse;
 use crate::secrets::project::leave_out_hidden_writes;
-use crate::turns::begin::{new_turn, refuse_unless_free};
-use crate::turns::briefing::cut;
 use crate::turns::git_work::ask;
 use crate::turns::lifecycle::advance;
+use crate::turns::starting::begin::refuse_unless_free;
+use crate::turns::starting::briefing::cut;
+use crate::turns::starting::start::{Start, next_turn_id};
 use crate::vcs::guard::refuse_metadata;
 
 const LONGEST_MESSAGE: usize = 64 << 10;
@@ -50,12 +52,14 @@ pub fn receive(core: &Core, source: File, path: &Path, context: &Context) -> Ans
 
 pub fn import(locked: &mut Locked<'_>, received: &Received, name: ThreadName, context: &Context) -> Answer<TurnDoc> {
     let (Description { message, changes, dependencies, .. }, journal) = (&received.description, locked.journal);
-    journal.refuse_if_partly_written()?;
-    refuse_unless_free(locked, &name, None, Processes::None)?;
-    let scan = locked.scan_changes(&context.progress)?.stable()?;
+    let ((), start) = Start::read(locked, &[Resource::Thread(name.clone())], &context.progress, |locked| {
+        journal.refuse_if_partly_written()?;
+        refuse_unless_free(locked, &name, None, Processes::None)
+    })?;
+    let scan = start.scan.clone().stable()?;
     refuse_metadata(locked, &Vec::from_iter(changes.iter().map(|change| change.path.clone())))?;
 
-    let mut turn = new_turn(locked, name, &scan)?;
+    let mut turn = start.new_turn(locked, name, &scan)?;
     // Nothing from the file is run unasked, not even behind the boundary.
     let policy = Policy {
         commits: true,
@@ -82,14 +86,20 @@ pub fn import(locked: &mut Locked<'_>, received: &Received, name: ThreadName, co
         record_answers(locked, &mut turn, &deltas, answers)?;
         // Other turns may have begun while git ran.
         refuse_unless_free(locked, &turn.thread, None, Processes::None)?;
-        turn.id = new_turn(locked, turn.thread.clone(), &scan)?.id;
+        turn.id = next_turn_id(locked)?;
     }
     if deltas.is_empty() && turn.git.is_empty() {
         turn.phase = Phase::NoChange;
         journal.save_turn(Durability::Synced, &turn)?;
     } else {
         turn.phase = Phase::Held;
-        advance(locked, &mut turn, Event::Wake(PublishMode::Review))?;
+        turn.reasons.push(Reason::general(ReasonCode::Requested));
+        // The merge may release the lock, so the turn must have taken its number before.
+        journal.save_turn(Durability::Lazy, &turn)?;
+        if let Err(error) = advance(locked, &mut turn, Event::Wake(PublishMode::Review)) {
+            journal.put(Durability::Lazy, |edit| edit.forget_turn(&turn))?;
+            return Err(error);
+        }
     }
     journal.write(Durability::Lazy, |edit| edit.update_thread(&turn.thread, |thread| thread.latest = Some(turn.id)))?;
     Ok(turn.into())

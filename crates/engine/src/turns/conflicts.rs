@@ -12,7 +12,9 @@ use neuron_store_db::Store;
 use crate::base::Answer;
 use crate::base::errors::{invalid_state, not_found, usage, wrong_state};
 use crate::editors::buffers::{Buffers, Unsaved};
+use crate::plans::asking::with_answers;
 use crate::plans::merge_rules::MergeRules;
+use crate::plans::resources::thread_of_turn;
 use crate::projects::locked::Locked;
 
 /// The largest side that is given as text. What comes back from a merge tool must fit in a request.
@@ -30,9 +32,23 @@ pub struct Conflict {
 }
 
 /// A held turn or a draft.
-pub fn find_waiting(journal: Journal<'_>, id: TurnId) -> Answer<Turn> {
+fn find_waiting(journal: Journal<'_>, id: TurnId) -> Answer<Turn> {
     let turn: Turn = journal.find(&id)?;
     if matches!(turn.phase, Phase::Held | Phase::Draft) { Ok(turn) } else { Err(wrong_state(&turn, "held or a draft")) }
+}
+
+/// Gives a held turn or a draft to `look`, with the editors' buffers. `look` must record nothing: see [`with_answers`].
+pub fn look_at_waiting<'a, T>(
+    locked: &mut Locked<'a>,
+    id: TurnId,
+    mut look: impl FnMut(&mut Locked<'a>, &Buffers<'a>, &Turn) -> Answer<T>,
+) -> Answer<(Turn, T)> {
+    let (found, _) = with_answers(locked, &thread_of_turn(locked.journal, id), &[], |locked, buffers| {
+        let turn = find_waiting(locked.journal, id)?;
+        let found = look(locked, buffers, &turn)?;
+        Ok((turn, found))
+    })?;
+    Ok(found)
 }
 
 /// The content of one side of a conflict. `None` if that side has no file.
@@ -69,13 +85,18 @@ pub fn is_resolved(
 }
 
 impl Conflict {
-    pub fn read(locked: &mut Locked<'_>, turn: &Turn, path: &RelPath) -> Answer<Self> {
-        Ok(Self::read_each(locked, turn, std::slice::from_ref(path))?.remove(0))
+    pub fn read(locked: &mut Locked<'_>, buffers: &Buffers<'_>, turn: &Turn, path: &RelPath) -> Answer<Self> {
+        Ok(Self::read_each(locked, buffers, turn, std::slice::from_ref(path))?.remove(0))
     }
 
     /// One conflict for each of `paths`.
-    pub fn read_each(locked: &mut Locked<'_>, turn: &Turn, paths: &[RelPath]) -> Answer<Vec<Self>> {
-        let (captured, live, buffers) = (locked.journal.captured_changes(turn)?, locked.live(), locked.buffers()?);
+    pub fn read_each(
+        locked: &mut Locked<'_>,
+        buffers: &Buffers<'_>,
+        turn: &Turn,
+        paths: &[RelPath],
+    ) -> Answer<Vec<Self>> {
+        let (captured, live) = (locked.journal.captured_changes(turn)?, locked.live());
         let rules = MergeRules::for_project(locked, turn, &captured, &live)?;
         let edits = rules.as_edits(&captured, captured.clone());
         let read = |path| {

@@ -6,14 +6,15 @@
 
 use neuron_journal::{Durability, Interlude, Journal};
 use neuron_model::lifecycle::{Event, Phase};
-use neuron_model::{Origin, Result, ThreadName, Turn, TurnId};
+use neuron_model::{Origin, Result, ThreadName, Turn};
 use neuron_worktree::Progress;
 
-use super::begin::new_turn;
 use super::capture::has_added_anything;
 use super::continuing::start_from;
-use super::opening::{Outside, open_workspace};
+use super::starting::opening::{Outside, open_workspace};
+use super::starting::start::{Start, next_turn_id};
 use crate::base::Answer;
+use crate::base::reservations::Resource;
 use crate::commits::showing::disown_git_work;
 use crate::projects::activity::Session;
 use crate::projects::locked::Locked;
@@ -43,9 +44,10 @@ pub fn turn_to_continue(journal: Journal<'_>, session: &Session) -> Result<Optio
 
 pub fn begin_interlude(locked: &mut Locked<'_>, session: &Session, progress: &Progress) -> Answer<()> {
     let (journal, name) = (locked.journal, &session.begin.thread);
-    let earlier = turn_to_continue(journal, session)?;
+    let needs = [Resource::Thread(name.clone())];
+    let (earlier, start) = Start::read(locked, &needs, progress, |_| Ok(turn_to_continue(journal, session)?))?;
     // Files that keep changing must not stop the workspace. Whatever is written on top of them is merged as ever.
-    let mut scan = without_hidden(journal.store(), &session.named_policy, &locked.scan_changes(progress)?)?;
+    let mut scan = without_hidden(journal.store(), &session.named_policy, &start.scan)?;
     let mut thread = journal.thread(name)?;
     let origin = Origin {
         branch: thread.branch,
@@ -56,7 +58,8 @@ pub fn begin_interlude(locked: &mut Locked<'_>, session: &Session, progress: &Pr
         placeholders: session.placeholders.clone(),
         ..Origin::default()
     };
-    let mut turn = Turn { message: "written between turns".into(), origin, ..new_turn(locked, name.clone(), &scan)? };
+    let mut turn =
+        Turn { message: "written between turns".into(), origin, ..start.new_turn(locked, name.clone(), &scan)? };
     if let Some(earlier) = &earlier {
         scan = start_from(journal, earlier, &mut turn, &scan)?.scan;
     }
@@ -78,7 +81,7 @@ pub fn end_interlude(locked: &mut Locked<'_>, name: &ThreadName, keep: Keep) -> 
     let journal = locked.journal;
     let Some(Interlude { mut turn, revision }) = journal.get(name.as_str())? else { return Ok(Ended::Nothing) };
     let becomes_turn = has_added_anything(locked, &turn)? || keep == Keep::Always;
-    turn.id = TurnId(journal.last_number::<Turn>()? + 1);
+    turn.id = next_turn_id(locked)?;
     let earlier = journal.continued_by(&turn)?.filter(|earlier| earlier.proposal.revision() == revision);
     let earlier = earlier.and_then(|earlier| {
         let (phase, _) = earlier.phase.on(Event::Continue)?;

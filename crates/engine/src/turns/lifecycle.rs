@@ -3,15 +3,13 @@
 use neuron_journal::{Durability, Journal};
 use neuron_model::api::{ApiError, ErrorCode, TurnDoc};
 use neuron_model::lifecycle::{Effect, Event, Obstacles, Phase, PublishMode, WaitEvent};
-use neuron_model::{Operation, OperationState, Reason, ReasonCode, RelPath, Result, Turn, TurnId};
+use neuron_model::{Operation, OperationState, Plan, Reason, ReasonCode, RelPath, Result, Turn, TurnId};
 
 use super::capture::{capture, while_ending_turn};
-use super::git_work::prepare_landing;
-use super::landing_check::check_reason;
-use super::merge::{Merged, merge};
+use super::merging::landing::{merge_for_landing, outcome_of_merge};
 use crate::base::Answer;
 use crate::base::errors::wrong_state;
-use crate::commits::preparing::Prepared;
+use crate::editors::buffers::Buffers;
 use crate::editors::routing::route;
 use crate::plans::apply::apply;
 use crate::projects::activity::Runner;
@@ -113,14 +111,14 @@ fn run_effects(locked: &mut Locked<'_>, turn: &mut Turn, mut event: Event, inclu
         }
         let next = match effect {
             Some(Effect::Capture) => Ok(capture(locked, turn, include)?),
-            Some(Effect::Merge) => merge_and_consult_check(locked, turn).map(|found| {
-                obstacles = found.obstacles.clone();
-                merged = Some(found);
+            Some(Effect::Merge) => merge_for_landing(locked, turn, was_held).map(|(found, buffers)| {
+                obstacles = found.obstacles;
+                merged = Some((found.plan, buffers));
                 outcome_of_merge(turn)
             }),
             Some(Effect::Apply) => {
-                let merged = merged.take().ok_or_else(|| wrong_state(turn, "merged"))?;
-                match apply_merged(locked, turn, merged, if was_held { Phase::Held } else { phase }) {
+                let (plan, buffers) = merged.take().ok_or_else(|| wrong_state(turn, "merged"))?;
+                match apply_merged(locked, turn, plan, buffers, if was_held { Phase::Held } else { phase }) {
                     Ok(Applied::Recorded) => return Ok(Rest::Reached),
                     Ok(Applied::NotWritten(event)) => Ok(event),
                     Err(error) if error.code == ErrorCode::RecoveryRequired => return Err(error),
@@ -145,35 +143,6 @@ fn run_effects(locked: &mut Locked<'_>, turn: &mut Turn, mut event: Event, inclu
                 Event::Interrupted
             }
         };
-    }
-}
-
-fn merge_and_consult_check<'a>(locked: &mut Locked<'a>, turn: &mut Turn) -> Answer<Merged<'a>> {
-    let merged = merge_with(locked, turn, &Prepared::default())?;
-    let is_applied_next =
-        turn.phase.on(outcome_of_merge(turn)).is_some_and(|(_, effect)| effect == Some(Effect::Apply));
-    if !is_applied_next || turn.git_to_land().next().is_none() {
-        return Ok(merged);
-    }
-    // Commits are replayed and signed only for a turn that is about to land. The files may change meanwhile.
-    drop(merged);
-    let prepared = prepare_landing(locked, turn)?;
-    merge_with(locked, turn, &prepared)
-}
-
-fn merge_with<'a>(locked: &mut Locked<'a>, turn: &mut Turn, git: &Prepared) -> Answer<Merged<'a>> {
-    let merged = merge(locked, turn, git)?;
-    if let Some(code) = check_reason(locked, turn, &merged.plan)? {
-        turn.reasons.push(Reason::general(code));
-        turn.reasons.sort();
-    }
-    Ok(merged)
-}
-
-fn outcome_of_merge(turn: &Turn) -> Event {
-    Event::Merged {
-        blocked: turn.reasons.iter().any(|reason| reason.code.blocks()),
-        needs_review: !turn.reasons.is_empty(),
     }
 }
 
@@ -210,8 +179,13 @@ fn save_at_rest(journal: Journal<'_>, turn: &mut Turn, obstacles: Obstacles) -> 
 }
 
 /// `recorded_phase` is the phase that the journal is to have for the turn, should the process end meanwhile.
-fn apply_merged(locked: &Locked<'_>, turn: &mut Turn, merged: Merged<'_>, recorded_phase: Phase) -> Answer<Applied> {
-    let Merged { plan, buffers, .. } = merged;
+fn apply_merged(
+    locked: &mut Locked<'_>,
+    turn: &mut Turn,
+    plan: Plan,
+    buffers: Buffers<'_>,
+    recorded_phase: Phase,
+) -> Answer<Applied> {
     locked.journal.save_turn(Durability::Lazy, &Turn { phase: recorded_phase, ..turn.clone() })?;
     let routes = route(&buffers, &plan).map_err(|unroutable| unroutable.error);
     let (event, paths) = match routes.and_then(|routes| apply(locked, buffers, routes, plan, None)) {

@@ -3,18 +3,16 @@
 //! Which step follows which is decided by the state machine in `neuron_model::lifecycle`. [`lifecycle`] carries out its
 //! effects.
 
-pub mod begin;
-pub mod briefing;
 pub mod capture;
 pub mod conflicts;
 pub mod continuing;
 pub mod git_work;
 pub mod interludes;
-pub mod landing_check;
 pub mod lifecycle;
-pub mod merge;
-pub mod opening;
+pub mod merging;
 pub mod recovery;
 pub mod resolve;
 pub mod scratch_drops;
 pub mod sessions;
+pub mod starting;
+mod unlocking;

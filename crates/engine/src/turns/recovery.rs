@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use neuron_journal::Interlude;
 use neuron_model::lifecycle::Event;
-use neuron_model::{Result, Turn};
+use neuron_model::{Result, ThreadName, Turn};
 
 use super::interludes::{Keep, end_interlude};
 use super::lifecycle::{Rest, advance};
+use crate::base::reservations::Resource;
 use crate::plans::recovery::{Recovery, recover_operations};
 use crate::projects::locked::Locked;
 use crate::workspaces::Writers;
@@ -42,22 +43,18 @@ pub fn recover(locked: &mut Locked<'_>) -> Result<()> {
 /// Makes a draft of each turn that nobody is running any more, and of each interlude whose session is gone. A turn
 /// that cannot be captured, for lack of space perhaps, stays as it is and holds up only its own thread.
 pub fn recover_turns(locked: &mut Locked<'_>) -> Result<Recovery> {
-    let (journal, activity) = (locked.journal, &locked.project.activity);
+    let (journal, activity, mut recovery) = (locked.journal, &locked.project.activity, Recovery::Complete);
     for Interlude { turn, .. } in journal.all::<Interlude>().collect::<Result<Vec<_>>>()? {
-        if activity.session_in(&turn.thread).is_none() && !activity.is_waiting_for_git(&turn.thread) {
+        if activity.session_in(&turn.thread).is_none() && !is_being_changed(locked, &turn.thread) {
             // An interlude with changes becomes a running turn, which the loop below finds.
             end_interlude(locked, &turn.thread, Keep::IfChanged)?;
             locked.files.workspaces.work_ended(&turn.thread, Writers::Unknown);
         }
     }
-    let mut recovery = Recovery::Complete;
     for listed in journal.blockers()? {
         // Each capture may release the lock, and somebody else may then recover the turns that follow.
         let Some(mut turn) = journal.get::<Turn>(&listed.id)? else { continue };
-        if turn.phase.is_running()
-            && activity.runner_of(turn.id).is_none()
-            && !activity.is_waiting_for_git(&turn.thread)
-        {
+        if turn.phase.is_running() && activity.runner_of(turn.id).is_none() && !is_being_changed(locked, &turn.thread) {
             if let Ok(Rest::Failed(error)) | Err(error) = advance(locked, &mut turn, Event::Interrupted) {
                 tracing::warn!("{} stays unfinished: {error}", turn.id);
                 recovery = Recovery::Incomplete;
@@ -65,6 +62,12 @@ pub fn recover_turns(locked: &mut Locked<'_>) -> Result<Recovery> {
             locked.files.workspaces.work_ended(&turn.thread, Writers::Unknown);
         }
     }
-    // A session may have been given up while its capture waits for git.
-    Ok(if activity.captures_waiting_for_git().is_empty() { recovery } else { Recovery::Incomplete })
+    // Work may have been given up in a thread that was passed over.
+    let has_passed_over = activity.is_ending_any_turn() || locked.must_wait_for(&[Resource::Project]);
+    Ok(if has_passed_over { Recovery::Incomplete } else { recovery })
+}
+
+/// Whether a request that has released the project's lock is changing the thread.
+fn is_being_changed(locked: &Locked<'_>, thread: &ThreadName) -> bool {
+    locked.project.activity.is_ending_turn(thread) || locked.must_wait_for(&[Resource::Thread(thread.clone())])
 }

@@ -8,11 +8,11 @@ use neuron_model::lifecycle::Event;
 use neuron_model::{AfterInterruption, Result, ThreadName, Turn, TurnState};
 use neuron_workspace::Processes;
 
-use super::begin::begin;
 use super::capture::has_added_anything;
 use super::interludes::{Ended, Keep, begin_interlude, end_interlude, turn_to_continue};
 use super::lifecycle::{advance, end_turn, stop_running};
 use super::scratch_drops::warn_again;
+use super::starting::begin::begin;
 use crate::base::Answer;
 use crate::base::context::Context;
 use crate::projects::activity::Session;

@@ -1,13 +1,13 @@
 //! `fsck`: reads everything, says what damage affects, and mends what can be mended.
 //!
-//! The reading holds no project's lock. It keeps only collections waiting, since they would move what it reads.
+//! The reading holds no project's lock, and keeps collections off only for one record at a time.
 
 use std::collections::{BTreeMap, HashSet};
 
-use neuron_gc::{Damage, Inspector};
+use neuron_gc::{Damage, Inspector, Reference};
 use neuron_model::api::{FsckDoc, Problem};
 use neuron_model::{BlobId, Result};
-use neuron_store_db::{Batch, DeadBytes, Flaw, Trust};
+use neuron_store_db::{Batch, DeadBytes, Flaw, Store, Trust};
 use neuron_worktree::{Progress, ReadMode};
 use rayon::prelude::*;
 
@@ -36,7 +36,9 @@ pub fn repair(core: &Core, progress: &Progress) -> Answer<FsckDoc> {
     if !found.ok {
         for project in core.projects.all() {
             // A project whose lock cannot be had, as one that has moved away, has nothing to offer.
-            if let Ok(stored) = with_lock(core, &project, |locked| Ok(store_again(locked, &found.problems, progress))) {
+            if let Ok(stored) =
+                with_lock(core, &project, &[], |locked| Ok(store_again(locked, &found.problems, progress)))
+            {
                 stored?;
             }
         }
@@ -65,8 +67,8 @@ fn store_again(locked: &mut Locked<'_>, problems: &[Problem], progress: &Progres
 
 fn examine(core: &Core, progress: &Progress) -> Answer<FsckDoc> {
     let store = core.store();
-    let _no_sweep = store.pause_sweeps();
     let objects = store.inventory()?;
+    // An object that is collected meanwhile is found missing here, but gets no flaw, and is not reported.
     let if_damaged = |id: BlobId| -> Result<_> {
         progress.cancellation.check()?;
         Ok((!store.is_intact(id)?).then_some(id))
@@ -95,18 +97,18 @@ fn examine(core: &Core, progress: &Progress) -> Answer<FsckDoc> {
 fn problems_of(core: &Core, project: &Project, inspector: &mut Inspector<'_>) -> Result<Vec<Problem>> {
     let problem =
         |message, hash, path, affects| Problem { message, hash, project: Some(project.path().into()), path, affects };
-    let kept = match needs(core, project) {
-        Ok(selection) => selection.kept,
-        Err(error) => return Ok(vec![problem(error.message, None, None, vec!["its history".into()])]),
-    };
-    let mut affected: BTreeMap<Damage, Vec<String>> = BTreeMap::new();
-    for (record, references) in kept {
-        for reference in &references {
-            for damage in inspector.inspect(reference)? {
-                affected.entry(damage).or_default().push(record.clone());
-            }
+    let mut affected = loop {
+        let no_sweep = core.store().pause_sweeps();
+        let sweeps = core.store().sweeps_begun();
+        let kept = match needs(core, project) {
+            Ok(selection) => selection.kept,
+            Err(error) => return Ok(vec![problem(error.message, None, None, vec!["its history".into()])]),
+        };
+        drop(no_sweep);
+        if let Some(affected) = records_by_damage(core.store(), kept, sweeps, inspector)? {
+            break affected;
         }
-    }
+    };
     // A workspace knows no paths, and has nothing to add about a file that a record names.
     let named: HashSet<_> = affected.keys().filter(|damage| damage.path.is_some()).map(|damage| damage.hash).collect();
     affected.retain(|damage, _| damage.path.is_some() || !named.contains(&damage.hash));
@@ -115,4 +117,26 @@ fn problems_of(core: &Core, project: &Project, inspector: &mut Inspector<'_>) ->
         problem("damaged or missing".into(), Some(hash), path, affects)
     });
     Ok(problems.collect())
+}
+
+/// `None` if there have been more than `sweeps` sweeps, because a later one may have removed content that was `kept` then.
+fn records_by_damage(
+    store: &Store,
+    kept: Vec<(String, Vec<Reference>)>,
+    sweeps: u64,
+    inspector: &mut Inspector<'_>,
+) -> Result<Option<BTreeMap<Damage, Vec<String>>>> {
+    let mut affected: BTreeMap<Damage, Vec<String>> = BTreeMap::new();
+    for (record, references) in kept {
+        let _no_sweep = store.pause_sweeps();
+        if store.sweeps_begun() != sweeps {
+            return Ok(None);
+        }
+        for reference in &references {
+            for damage in inspector.inspect(reference)? {
+                affected.entry(damage).or_default().push(record.clone());
+            }
+        }
+    }
+    Ok(Some(affected))
 }

@@ -38,47 +38,79 @@ pub fn days(count: u64) -> Duration {
     Duration::from_secs(count.saturating_mul(24 * 3600))
 }
 
-/// All that the project's history needs as it stands.
+/// What a project's records need, and each thread's newest turn. Finding this takes as long as the history is.
+struct Recorded {
+    selection: Selection,
+    latest_turns: HashMap<ThreadName, Turn>,
+}
+
+impl Recorded {
+    fn read(core: &Core, project: &Project, rules: Rules) -> Result<Self> {
+        let policy = RetentionPolicy {
+            now: SystemTime::now().into(),
+            keep_for: days(rules.retention.keep_days),
+            keep_last: rules.retention.keep_last,
+            not_before: rules.cutoffs.history,
+        };
+        let mut latest_turns = HashMap::new();
+        for turn in core.journal(project).all::<Turn>() {
+            let turn = turn?;
+            latest_turns.entry(turn.thread.clone()).or_insert(turn);
+        }
+        Ok(Self { selection: select(core.store(), project.id, &policy)?, latest_turns })
+    }
+}
+
+/// All that the project's history needs as it stands, for a report. The caller keeps sweeps off. The records are read
+/// without the project's lock, so those that are made meanwhile may be missing.
 pub fn needs(core: &Core, project: &Project) -> Answer<Selection> {
-    roots(core, project, Rules { is_dry_run: true, ..Rules::KEEP_ALL }, &mut Round::default())
+    let rules = Rules { is_dry_run: true, ..Rules::KEEP_ALL };
+    let recorded = Recorded::read(core, project, rules)?;
+    with_records(core, project, |files| with_unrecorded(core, project, files, rules, recorded, &mut Round::default()))
 }
 
 /// The project's directory need not exist.
 pub fn roots(core: &Core, project: &Project, rules: Rules, round: &mut Round) -> Answer<Selection> {
-    let policy = RetentionPolicy {
-        now: SystemTime::now().into(),
-        keep_for: days(rules.retention.keep_days),
-        keep_last: rules.retention.keep_last,
-        not_before: rules.cutoffs.history,
-    };
-    with_records(core, project, |Files { scanner, workspaces, .. }| {
-        let mut selection = select(core.store(), project.id, &policy)?;
-        let expiries = std::mem::take(&mut selection.batch);
-        if !rules.is_dry_run && !expiries.is_empty() {
-            core.store().commit(expiries)?;
-            core.journal(project).note_expired_turns()?;
-        }
-        let (latest, outside) = scanner.latest(core.store());
-        let mut scanned = Vec::new();
-        if let Some(listing) = latest {
-            scanned.extend(listing.private_entries().into_iter().map(Reference::Other));
-            scanned.push(Reference::Manifest(listing.tree));
-        }
-        scanned.extend(outside.iter().map(|metadata| Reference::tree(metadata.tree)));
-        selection.kept.push(("the latest scan".into(), scanned));
-        for (thread, needs) in project.activity.captures_waiting_for_git() {
-            selection.kept.push((format!("the capture in thread {thread}"), needs));
-        }
-        let journal = core.journal(project);
-        for name in journal.agenda()?.queues {
-            for id in journal.thread(&name)?.queue.waiting() {
-                let base = journal.require::<Message>(id)?.base.map(Reference::Manifest);
-                selection.kept.extend(base.map(|base| (format!("message {id}"), vec![base])));
-            }
-        }
-        add_workspaces(core, project, workspaces, rules, &mut selection, round)?;
-        Ok(selection)
+    with_records(core, project, |files| {
+        with_unrecorded(core, project, files, rules, Recorded::read(core, project, rules)?, round)
     })
+}
+
+/// Lets expire what `recorded` does not keep, and adds what is needed without a record.
+fn with_unrecorded(
+    core: &Core,
+    project: &Project,
+    Files { scanner, workspaces, .. }: &mut Files,
+    rules: Rules,
+    Recorded { mut selection, latest_turns }: Recorded,
+    round: &mut Round,
+) -> Answer<Selection> {
+    let expiries = std::mem::take(&mut selection.batch);
+    if !rules.is_dry_run && !expiries.is_empty() {
+        core.store().commit(expiries)?;
+        core.journal(project).note_expired_turns()?;
+    }
+    let (latest, outside) = scanner.latest(core.store());
+    let mut scanned = Vec::new();
+    if let Some(listing) = latest {
+        scanned.extend(listing.private_entries().into_iter().map(Reference::Other));
+        scanned.push(Reference::Manifest(listing.tree));
+    }
+    scanned.extend(outside.iter().map(|metadata| Reference::tree(metadata.tree)));
+    selection.kept.push(("the latest scan".into(), scanned));
+    for (thread, needs) in project.activity.content_of_endings() {
+        selection.kept.push((format!("the capture in thread {thread}"), needs));
+    }
+    selection.kept.push(("an operation under way".into(), core.reservations.content(project.path())));
+    let journal = core.journal(project);
+    for name in journal.agenda()?.queues {
+        for id in journal.thread(&name)?.queue.waiting() {
+            let base = journal.require::<Message>(id)?.base.map(Reference::Manifest);
+            selection.kept.extend(base.map(|base| (format!("message {id}"), vec![base])));
+        }
+    }
+    add_workspaces(core, project, workspaces, rules, &latest_turns, &mut selection, round)?;
+    Ok(selection)
 }
 
 /// Adds what each thread's workspace needs. A workspace is erased once its thread has been idle for long. One that has
@@ -88,16 +120,12 @@ fn add_workspaces(
     project: &Project,
     workspaces: &mut Workspaces,
     rules: Rules,
+    latest_turns: &HashMap<ThreadName, Turn>,
     selection: &mut Selection,
     round: &mut Round,
 ) -> Result<()> {
     let (journal, now) = (core.journal(project), Time::from(SystemTime::now()));
     let is_long_ago = |used: Time| used.plus(days(rules.retention.scratch_days)) < now || used < rules.cutoffs.scratch;
-    let mut latest_turns: HashMap<ThreadName, Turn> = HashMap::new();
-    for turn in journal.all::<Turn>() {
-        let turn = turn?;
-        latest_turns.entry(turn.thread.clone()).or_insert(turn);
-    }
     for thread in workspaces.threads()? {
         let (turn, interlude) = (latest_turns.get(&thread), journal.get::<Interlude>(thread.as_str())?);
         if let Some(interlude) = &interlude {

@@ -19,7 +19,7 @@ pub fn find_switched_branches(locked: &Locked<'_>, turn: &Turn, findings: &mut F
     let concerned = |head: &&Head| turn.changes.iter().any(|change| change.path.is_within(&head.repository));
     for Head { repository: dir, branch, failure, .. } in turn.heads.iter().filter(concerned) {
         let Some(repository) = Repository::of_checkout(&locked.root.join(dir)) else { continue };
-        match (failure, repository.position()) {
+        match (failure, locked.heads.position(&repository)) {
             (Some(failure), _) => findings.git_failed(dir, "where HEAD was when the turn began", failure),
             (None, Err(error)) => findings.git_failed(dir, "where HEAD is", error),
             (None, Ok(now)) if now.branch != *branch => {
@@ -38,7 +38,8 @@ pub fn find_switched_branches(locked: &Locked<'_>, turn: &Turn, findings: &mut F
 /// Whether a repository that a plan was made in is on another branch now.
 pub fn has_switched_branch_since(locked: &Locked<'_>, history: &History) -> bool {
     history.git_branches.iter().any(|(dir, branch)| {
-        let now = Repository::of_checkout(&locked.root.join(dir)).and_then(|repository| repository.position().ok());
+        let now = Repository::of_checkout(&locked.root.join(dir))
+            .and_then(|repository| locked.heads.position(&repository).ok());
         now.is_some_and(|now| now.branch != *branch)
     })
 }

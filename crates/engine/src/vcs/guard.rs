@@ -47,7 +47,7 @@ pub fn fit_to_version_control(locked: &Locked<'_>, outline: &mut Outline, histor
     outline.reasons.retain(|reason| !reason.path.as_ref().is_some_and(|path| metadata.contains(path)));
     history.git_branches = repositories
         .into_iter()
-        .filter_map(|(dir, repository)| Some((dir, repository.position().ok()?.branch)))
+        .filter_map(|(dir, repository)| Some((dir, locked.heads.position(&repository).ok()?.branch)))
         .collect();
     let sources: Vec<_> = sources.into_iter().filter(|action| !metadata.contains(&action.path)).collect();
     history.warnings.extend(no_longer_ignored(locked, &sources, &metadata)?);

@@ -81,7 +81,7 @@ pub fn questions_about(
                 made_on: recorded.map(|(_, branch)| GitBranch(branch.clone())),
                 repository: repositories[dir].clone(),
                 dir: dir.clone(),
-                head: repositories[dir].position().map_err(|error| error.to_string()),
+                head: locked.heads.position(&repositories[dir]).map_err(|error| error.to_string()),
                 paths,
                 on_divergence,
             });

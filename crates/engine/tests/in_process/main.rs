@@ -10,3 +10,4 @@ mod sessions;
 mod simulation;
 mod support;
 mod turns;
+mod waiting;

@@ -9,7 +9,7 @@ mod repair;
 pub mod sweep;
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use neuron_model::{At, Fault, Result};
 use parking_lot::{Mutex, RecursiveRwLock};
@@ -57,6 +57,7 @@ pub struct Store {
     /// Only one commit runs at a time, so that none returns before the bytes that another one picked up are indexed.
     committing: Mutex<()>,
     sweeping: RecursiveRwLock<()>,
+    sweeps_begun: AtomicU64,
     flaws: Flaws,
     broken: AtomicBool,
 }

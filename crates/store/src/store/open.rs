@@ -57,6 +57,7 @@ impl Store {
             caches: Caches::new(),
             committing: Mutex::new(()),
             sweeping: RecursiveRwLock::new(()),
+            sweeps_begun: Default::default(),
             flaws: Flaws::default(),
             broken: AtomicBool::new(false),
         };

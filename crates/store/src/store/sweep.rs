@@ -8,6 +8,7 @@
 //! killed sweep leaves is a gap between indexed records, which the next one treats as it does a torn tail.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::atomic::Ordering::SeqCst;
 
 use dashmap::DashSet;
 use neuron_model::{BlobId, Fault, Result};
@@ -47,6 +48,7 @@ impl Store {
     /// Begins a sweep. Whatever refers to content and was made before this returns must be among the caller's roots.
     pub fn begin_sweep(&self) -> Result<Sweep<'_>> {
         let _only_sweep = self.sweeping.write();
+        self.sweeps_begun.fetch_add(1, SeqCst);
         let last_pack = {
             let mut spared = self.pending.spared.write();
             *spared = Some(DashSet::new());
@@ -61,6 +63,11 @@ impl Store {
     /// waiting does not hold them up.
     pub fn pause_sweeps(&self) -> impl Sized + '_ {
         self.sweeping.read()
+    }
+
+    /// How many sweeps have begun since the store was opened. No content is removed while this stays the same.
+    pub fn sweeps_begun(&self) -> u64 {
+        self.sweeps_begun.load(SeqCst)
     }
 
     /// Every object with its place, in the order of the packs.

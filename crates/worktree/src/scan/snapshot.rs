@@ -1,10 +1,11 @@
 //! The result of a scan.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use neuron_git::Repository;
+use neuron_git::{Position, Repository, head_at};
 use neuron_model::{Fault, Head, RelPath, Result};
 
 use crate::files::root::Root;
@@ -29,6 +30,11 @@ impl Scan {
 
     /// Where each repository's HEAD is, with its metadata as this scan froze it.
     pub fn heads(&self, root: &Root) -> Vec<Head> {
+        self.heads_by(root, Repository::position)
+    }
+
+    /// As [`Self::heads`], with `position` to say where a HEAD is.
+    pub fn heads_by(&self, root: &Root, position: impl Fn(&Repository) -> io::Result<Position>) -> Vec<Head> {
         let frozen = |path: &Path| match path.strip_prefix(root.path()) {
             Ok(inside) => {
                 let (mut listing, mut is_metadata) = (&self.listing, false);
@@ -43,7 +49,7 @@ impl Scan {
             Err(_) => self.outside.get(path),
         };
         let head = |(dir, repository): &(RelPath, Repository)| {
-            repository.head(dir, frozen(&repository.common_dir).map(|l| l.tree))
+            head_at(position(repository), dir, frozen(&repository.common_dir).map(|listing| listing.tree))
         };
         self.repositories.iter().map(head).collect()
     }

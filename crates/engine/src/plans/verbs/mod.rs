@@ -11,7 +11,7 @@ pub mod settle;
 mod undo;
 
 use neuron_model::api::{Place, PlanRequest};
-use neuron_model::{Id, Operation, Plan, Reason, ReasonCode, Result, Verb};
+use neuron_model::{GitActions, Id, Operation, Plan, Reason, ReasonCode, Result, Verb};
 use neuron_planner::OnDivergence;
 use neuron_worktree::Progress;
 
@@ -22,6 +22,7 @@ use crate::base::Answer;
 use crate::base::errors::usage;
 use crate::commits::capture::Asker;
 use crate::commits::preparing::{GitTask, Prepared};
+use crate::commits::writing::{Repositories, compare_with};
 use crate::editors::buffers::Buffers;
 use crate::plans::meanwhile::changes_in_the_way;
 use crate::plans::planning::{PlanParts, complete};
@@ -57,6 +58,8 @@ pub enum Planned {
 pub enum GitNeed {
     OtherBranches(Vec<Question>),
     Actions(GitTask),
+    /// Whether these actions of a kept plan can still be made.
+    Comparison(Vec<GitActions>),
 }
 
 /// What git has said so far for one request.
@@ -64,6 +67,7 @@ pub enum GitNeed {
 pub struct GitKnowledge {
     other_branches: Answers,
     prepared: Option<(GitTask, Prepared)>,
+    comparison: Option<Repositories>,
 }
 
 impl GitKnowledge {
@@ -72,8 +76,14 @@ impl GitKnowledge {
         match need {
             GitNeed::OtherBranches(questions) => self.other_branches.ask(questions, asker.cancellation)?,
             GitNeed::Actions(task) => self.prepared = Some((task.clone(), task.prepare(asker)?)),
+            GitNeed::Comparison(actions) => self.comparison = Some(compare_with(asker.root, &actions)),
         }
         Ok(())
+    }
+
+    /// How the repositories compare with the request's kept plan, once git has been asked.
+    pub fn comparison(&self) -> Option<Repositories> {
+        self.comparison
     }
 }
 

@@ -8,13 +8,13 @@ use neuron_model::{Content, Entry, Leaf, RelPath, TreeId};
 use neuron_store_db::Store;
 
 use super::saved::saved_files;
-use crate::access::{self, with_lock_at};
+use crate::access::{self, with_turn};
 use crate::base::Answer;
 use crate::base::context::Context;
 use crate::base::errors::{not_found, usage};
 use crate::engine::Engine;
 use crate::projects::readers::InUse;
-use crate::turns::conflicts::{Conflict, find_waiting};
+use crate::turns::conflicts::{Conflict, look_at_waiting};
 
 /// The most bytes that are read from the store at once.
 const PIECE: u64 = 1 << 20;
@@ -56,9 +56,10 @@ fn locate(engine: &Engine, request: &FindContent, context: &Context) -> Answer<(
             let review = engine.reviews.current(&engine.core, snapshot, context)?;
             keep(if *after { review.after(path)? } else { review.before(path)? }.cloned())
         }
-        ContentSource::Conflict { turn, side } => with_lock_at(&engine.core, place, context, |locked| {
-            let turn = find_waiting(locked.journal, *turn)?;
-            keep(Conflict::read(locked, &turn, path)?.side(&turn, *side))
+        ContentSource::Conflict { turn, side } => with_turn(&engine.core, place, context, *turn, |locked| {
+            let (turn, conflict) =
+                look_at_waiting(locked, *turn, |locked, buffers, turn| Conflict::read(locked, buffers, turn, path))?;
+            keep(conflict.side(&turn, *side))
         }),
     }
 }

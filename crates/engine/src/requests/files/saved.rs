@@ -19,7 +19,7 @@ const LARGEST_READ: u64 = 64 << 20;
 
 /// The project's manifest now. It can be read without the lock for as long as the second value lives.
 pub(super) fn saved_files(engine: &Engine, place: &Place, context: &Context) -> Answer<(TreeId, InUse)> {
-    with_lock(&engine.core, &*engine.core.find_or_create_project(place)?, |locked| {
+    with_lock(&engine.core, &*engine.core.find_or_create_project(place)?, &[], |locked| {
         let tree = locked.scan_changes(&context.progress)?.listing.tree;
         Ok((tree, engine.core.readers.keep(vec![Entry::Dir { tree, mode: 0 }])))
     })

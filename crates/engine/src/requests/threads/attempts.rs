@@ -39,7 +39,7 @@ pub fn start(engine: &Engine, request: StartAttempts, context: &Context) -> Answ
     };
     let project = engine.core.find_or_create_project(&place)?;
     engine.core.policy(&project, &policy_request)?;
-    with_lock_for(&engine.core, &project, context, |locked| {
+    with_lock_for(&engine.core, &project, context, &[], |locked| {
         let journal = locked.journal;
         journal.refuse_if_partly_written()?;
         let base = locked.scan_changes(&context.progress)?.stable()?.listing.tree;

@@ -8,8 +8,10 @@ use crate::access::{read, with_lock_at};
 use crate::base::Answer;
 use crate::base::context::Context;
 use crate::base::errors::{invalid_state, not_found, thread_busy};
+use crate::base::reservations::Resource;
 use crate::engine::Engine;
-use crate::requests::upkeep::erase_purged;
+use crate::plans::resources::thread_of_turn;
+use crate::requests::store::upkeep::erase_purged;
 use crate::upkeep::purge_branch::purge_branch;
 
 fn without_archived(journal: Journal<'_>, thread: ThreadName) -> Result<BranchesDoc> {
@@ -30,7 +32,11 @@ pub fn list(engine: &Engine, request: ListBranches, _: &Context) -> Answer<Branc
 pub fn change(engine: &Engine, request: ChangeBranch, context: &Context) -> Answer<BranchesDoc> {
     let ChangeBranch { place, thread: mut name, change } = request;
     let purges = matches!(change, BranchAction::Purge { .. });
-    let branches = with_lock_at(&engine.core, &place, context, |locked| {
+    let mut needs = vec![if purges { Resource::Project } else { Resource::Thread(name.clone()) }];
+    if let BranchAction::Fork { turn: Some(turn) } = change {
+        needs.extend(thread_of_turn(read(&engine.core, &place)?.1, turn));
+    }
+    let branches = with_lock_at(&engine.core, &place, context, &needs, |locked| {
         let journal = locked.journal;
         journal.refuse_if_partly_written()?;
         let thread = journal.thread(&name)?;

@@ -47,7 +47,7 @@ pub fn send(engine: &Engine, request: SendMessage, context: &Context) -> Answer<
     let project = engine.core.find_or_create_project(&place)?;
     // A mistake in the request is reported now, and not when the message's turn is to begin.
     engine.core.policy(&project, &policy_request)?;
-    with_lock_for(&engine.core, &project, context, |locked| {
+    with_lock_for(&engine.core, &project, context, &[], |locked| {
         let journal = locked.journal;
         scheduler::ensure_running(&engine.core, &project)?;
         if let Some(delivery) = &delivery
@@ -116,7 +116,7 @@ pub fn list_threads(engine: &Engine, request: ListThreads, _: &Context) -> Answe
 
 pub fn resume(engine: &Engine, request: Resume, _: &Context) -> Answer<ThreadsDoc> {
     let (caller, project) = (Caller::new(request.sender, &request.place)?, engine.core.find_project(&request.place)?);
-    with_lock(&engine.core, &project, |_| {
+    with_lock(&engine.core, &project, &[], |_| {
         if project.is_registered() {
             scheduler::ensure_running(&engine.core, &project)?;
         }

@@ -17,7 +17,6 @@ use neuron_planner::Secret;
 
 use self::contents::{Findings, Replacements};
 use self::records::{Rewriter, needed_content};
-use super::purge::refuse_unless_at_rest;
 use crate::base::Answer;
 use crate::base::errors::usage;
 use crate::projects::locked::Locked;
@@ -25,7 +24,7 @@ use crate::turns::scratch_drops::{ScratchPlaces, note_lost_scratch};
 
 /// The caller keeps sweeps off meanwhile, and sweeps afterwards unless this is a dry run.
 pub fn purge_text(locked: &mut Locked<'_>, secret: &Secret, dry_run: bool) -> Answer<TextPurgeDoc> {
-    refuse_unless_at_rest(locked)?;
+    let with_commits = commits::trees_with_secret(locked, secret)?;
     let (journal, store, cancellation) = (locked.journal, locked.store(), locked.cancellation().clone());
     let mut references = needed_content(journal)?;
     let (latest, outside) = locked.files.scanner.latest(store);
@@ -38,7 +37,6 @@ pub fn purge_text(locked: &mut Locked<'_>, secret: &Secret, dry_run: bool) -> An
     }
     let (other_projects, shared) = in_other_projects(locked, secret)?;
 
-    let with_commits = commits::trees_with_secret(journal, secret, &cancellation)?;
     let replacements = Replacements::store(store, secret, &findings, &with_commits, &references)?;
     let rewritten = Rewriter { secret, replacements: &replacements, with_commits: &with_commits }.rewrite(journal)?;
     let report = TextPurgeDoc {

@@ -14,6 +14,7 @@ use crate::background::saves::{snapshot_saves, start_watching};
 use crate::base::Answer;
 use crate::base::context::Context;
 use crate::base::errors::{invalid_state, not_found};
+use crate::base::reservations::Resource;
 use crate::engine::{Engine, start_background_work};
 use crate::plans::recovery::Recovery;
 use crate::projects::core::Core;
@@ -71,7 +72,7 @@ pub fn watch(engine: &Engine, Watch { place, on }: Watch, _: &Context) -> Answer
         && watched != project.is_watched()
     {
         // This keeps the state that later saves are a change from, or the last of the saves.
-        snapshot_saves(core, &project)?;
+        snapshot_saves(core, &project, &[])?;
         let mut batch = Batch::default();
         batch.put(STORE, &project.id.0, &Registration { watched, ..project.registration() });
         core.store().commit(batch)?;
@@ -167,7 +168,8 @@ fn capture_interrupted_turns(core: &Core, moved: &Project, here: &Project) -> An
 fn retire(engine: &Engine, project: &Project, batch: Batch) -> Answer<()> {
     let core = &engine.core;
     with_records(core, project, |files| {
-        if !project.activity.is_idle() || !project.providers.jobs().is_empty() {
+        let has_reservation = core.reservations.is_reserved(project.path(), Resource::Project);
+        if !project.activity.is_idle() || !project.providers.jobs().is_empty() || has_reservation {
             let what = project.activity.any_running_turn().map_or("a command".into(), |turn| turn.to_string());
             let error = ApiError::new(ErrorCode::ThreadBusy, format!("{what} is running in that project"));
             return Err(error.advise(Advice::WaitUntilItEnds));

@@ -1,27 +1,43 @@
 //! The start of a turn: on its own, on top of another, or for a message.
 
+use std::sync::Arc;
 use std::time::SystemTime;
 
-use neuron_journal::Durability;
+use neuron_journal::{Durability, Journal, Thread};
 use neuron_model::api::{Advice, ApiError, Begin, ErrorCode, WorkspaceDoc};
 use neuron_model::lifecycle::{Event, Phase, QueueEvent, WaitEvent};
-use neuron_model::{Message, Origin, Result, ThreadName, Turn, TurnId};
+use neuron_model::{Message, Origin, Policy, ThreadName, Turn, TurnId};
 use neuron_workspace::Processes;
-use neuron_worktree::Scan;
 
-use super::continuing::{repair_prompt, start_from};
 use super::opening::{Outside, open_workspace};
-use super::scratch_drops::warn_of_dropped_scratch;
+use super::start::Start;
 use crate::base::Answer;
 use crate::base::context::Context;
 use crate::base::errors::{thread_busy, usage, wrong_state};
+use crate::base::reservations::Resource;
+use crate::plans::resources::thread_of_turn;
 use crate::projects::activity::Runner;
 use crate::projects::locked::Locked;
-use crate::providers::job::Task;
+use crate::providers::job::{Job, Task};
 use crate::secrets::project::without_hidden;
+use crate::turns::continuing::{repair_prompt, start_from};
+use crate::turns::scratch_drops::warn_of_dropped_scratch;
 
-/// `processes` are stopped when the turn is the next one of the thread's own session.
-pub fn begin(locked: &mut Locked<'_>, request: Begin, processes: Processes, context: &Context) -> Answer<WorkspaceDoc> {
+/// What a request to begin a turn comes to, if its thread is free for it.
+struct Admission {
+    job: Option<Arc<Job>>,
+    message: Option<Message>,
+    /// The held turn or the draft that the new turn continues, in its next phase.
+    earlier: Option<Turn>,
+    name: ThreadName,
+    /// The thread's record, with the message taken from its queue.
+    thread: Thread,
+    parent: Option<TurnId>,
+    policy: Policy,
+}
+
+/// This records nothing.
+fn admit(locked: &Locked<'_>, request: &Begin, processes: Processes) -> Answer<Admission> {
     let (project, journal) = (locked.project, locked.journal);
     journal.refuse_if_partly_written()?;
 
@@ -61,20 +77,31 @@ pub fn begin(locked: &mut Locked<'_>, request: Begin, processes: Processes, cont
         (None, Some(earlier)) if is_repair || request.relock => earlier.origin.policy.clone(),
         _ => locked.core.policy(project, &request.policy_request)?,
     };
+    Ok(Admission { job, message, earlier, name, thread, parent, policy })
+}
+
+/// `processes` are stopped when the turn is the next one of the thread's own session.
+pub fn begin(locked: &mut Locked<'_>, request: Begin, processes: Processes, context: &Context) -> Answer<WorkspaceDoc> {
+    let (project, journal) = (locked.project, locked.journal);
+    if request.rescan {
+        locked.files.scanner.invalidate();
+    }
+    let needs = needs_of(journal, &request);
+    let (admission, start) =
+        Start::read(locked, &needs, &context.progress, |locked| admit(locked, &request, processes))?;
+    let Admission { job, message, mut earlier, name, mut thread, parent, policy } = admission;
+    let (on, is_repair) = (earlier.as_ref().map(|earlier| earlier.id), job.is_some() && earlier.is_some());
     let attempt = message
         .as_ref()
         .and_then(|message| message.attempt)
         .or(earlier.as_ref().and_then(|earlier| earlier.origin.attempt));
 
-    if request.rescan {
-        locked.files.scanner.invalidate();
-    }
-    let mut scan = locked.scan_changes(&context.progress)?.stable()?;
+    let mut scan = start.scan.clone().stable()?;
     if let Some(base) = message.as_ref().and_then(|message| message.base) {
         scan = scan.with_manifest(journal.store(), base, SystemTime::now().into())?;
     }
     scan = without_hidden(journal.store(), &policy, &scan)?;
-    let mut turn = new_turn(locked, name, &scan)?;
+    let mut turn = start.new_turn(locked, name, &scan)?;
     let yields = is_repair || request.relock || processes == Processes::Stopped;
     turn.origin = Origin {
         branch: thread.branch,
@@ -96,11 +123,11 @@ pub fn begin(locked: &mut Locked<'_>, request: Begin, processes: Processes, cont
         prompt = Some(message.text.clone()).filter(|_| message.command.is_empty());
     }
     if let Some(earlier) = &mut earlier {
-        let start = start_from(journal, earlier, &mut turn, &scan)?;
-        scan = start.scan;
+        let on_top = start_from(journal, earlier, &mut turn, &scan)?;
+        scan = on_top.scan;
         earlier.successor = Some(turn.id);
         if is_repair {
-            earlier.attendance.on(WaitEvent::RepairBegan(start.conflicting_saves));
+            earlier.attendance.on(WaitEvent::RepairBegan(on_top.conflicting_saves));
         }
         if is_repair || request.relock {
             turn.attendance = earlier.attendance.clone();
@@ -144,34 +171,14 @@ pub fn begin(locked: &mut Locked<'_>, request: Begin, processes: Processes, cont
     Ok(WorkspaceDoc { prompt, ..workspace })
 }
 
-/// The project's next turn, running on `scan`.
-pub fn new_turn(locked: &Locked<'_>, thread: ThreadName, scan: &Scan) -> Result<Turn> {
-    Ok(Turn {
-        id: TurnId(locked.journal.last_number::<Turn>()? + 1),
-        thread,
-        phase: Phase::Running,
-        message: String::new(),
-        started: SystemTime::now().into(),
-        exit_code: None,
-        base: scan.listing.tree,
-        result: scan.listing.tree,
-        changes: Vec::new(),
-        reasons: Vec::new(),
-        scratch: Vec::new(),
-        heads: scan.heads(locked.root),
-        git: Vec::new(),
-        operation: None,
-        last_move: None,
-        pinned: false,
-        expired: false,
-        origin: Origin::default(),
-        proposal: Default::default(),
-        attendance: Default::default(),
-        policy: Default::default(),
-        successor: None,
-        warnings: Vec::new(),
-        contacts: Default::default(),
-    })
+/// The thread of the new turn, and that of its parent.
+fn needs_of(journal: Journal<'_>, request: &Begin) -> Vec<Resource> {
+    let mut needs = match request.on {
+        Some(earlier) => thread_of_turn(journal, earlier),
+        None => vec![Resource::Thread(request.thread.clone())],
+    };
+    needs.extend(request.parent.into_iter().flat_map(|parent| thread_of_turn(journal, parent)));
+    needs
 }
 
 /// `on` is the one held turn that need not stand in the way.

@@ -5,8 +5,9 @@ use neuron_model::{At, RelPath, ScratchUndo, ThreadName};
 use neuron_planner::Secret;
 use neuron_store_db::DeadBytes;
 
-use crate::access::with_lock_at;
+use crate::access::{with_lock_at, with_thread};
 use crate::base::context::Context;
+use crate::base::reservations::Resource;
 use crate::base::{Answer, errors};
 use crate::engine::Engine;
 use crate::projects::locked::Locked;
@@ -31,7 +32,7 @@ pub fn fsck(engine: &Engine, request: Fsck, context: &Context) -> Answer<FsckDoc
 }
 
 pub fn purge(engine: &Engine, Purge { place, path, dry_run }: Purge, context: &Context) -> Answer<PurgeDoc> {
-    let report = with_lock_at(&engine.core, &place, context, |locked| {
+    let report = with_lock_at(&engine.core, &place, context, &[Resource::Project], |locked| {
         upkeep::purge::purge(locked, locked.project.paths.relative(&place, &path)?, dry_run)
     })?;
     if !dry_run {
@@ -46,8 +47,9 @@ pub fn purge_text(engine: &Engine, request: PurgeText, context: &Context) -> Ans
         errors::usage(format!("the text must have from {} to {} bytes", Secret::SHORTEST, Secret::LONGEST))
     })?;
     let no_sweep = engine.store().pause_sweeps();
-    let report =
-        with_lock_at(&engine.core, &place, context, |locked| upkeep::purge_text::purge_text(locked, &secret, dry_run))?;
+    let report = with_lock_at(&engine.core, &place, context, &[Resource::Project], |locked| {
+        upkeep::purge_text::purge_text(locked, &secret, dry_run)
+    })?;
     drop(no_sweep);
     if !dry_run {
         erase_purged(engine)?;
@@ -55,7 +57,7 @@ pub fn purge_text(engine: &Engine, request: PurgeText, context: &Context) -> Ans
     Ok(report)
 }
 
-pub(super) fn erase_purged(engine: &Engine) -> Answer<()> {
+pub fn erase_purged(engine: &Engine) -> Answer<()> {
     engine.core.uploads.forget_finished();
     engine.reviews.close_all();
     engine.core.host().content_purged().at("refresh", "a history mount")?;
@@ -63,7 +65,7 @@ pub(super) fn erase_purged(engine: &Engine) -> Answer<()> {
 }
 
 pub fn list_scratch(engine: &Engine, request: ListScratch, context: &Context) -> Answer<ScratchDoc> {
-    with_lock_at(&engine.core, &request.place, context, |locked| scratch_of(locked, &request.thread))
+    with_lock_at(&engine.core, &request.place, context, &[], |locked| scratch_of(locked, &request.thread))
 }
 
 /// Without paths, all of the thread's scratch is dropped.
@@ -72,7 +74,7 @@ pub fn clear_scratch(
     ClearScratch { place, thread, paths }: ClearScratch,
     context: &Context,
 ) -> Answer<ScratchDoc> {
-    with_lock_at(&engine.core, &place, context, |locked| {
+    with_thread(&engine.core, &place, context, &thread, |locked| {
         let paths =
             if paths.is_empty() { vec![RelPath::root()] } else { locked.project.paths.all_relative(&place, &paths)? };
         if locked.project.is_registered() {

@@ -6,8 +6,6 @@ use neuron_model::{History, Plan, ProjectFiles, Reason, ReasonCode, Result, Turn
 use neuron_planner::{Delta, OnDivergence, review};
 use neuron_worktree::Live;
 
-use super::conflicts::whole_files;
-use super::continuing::generation;
 use crate::base::Answer;
 use crate::commits::preparing::Prepared;
 use crate::editors::buffers::Buffers;
@@ -19,27 +17,27 @@ use crate::plans::verbs::accept::{changes_for_filesystem, history_of_publishing}
 use crate::policy::passing::apply_policy;
 use crate::policy::{dependencies, ignored_files};
 use crate::projects::locked::Locked;
+use crate::turns::conflicts::whole_files;
+use crate::turns::continuing::generation;
 use crate::vcs::branches::find_switched_branches;
 use crate::vcs::findings::{Findings, is_found_by_capture, renew_warnings};
 use crate::vcs::guard::{find_runnable_changes, fit_to_version_control, submodule_dirs};
 
-pub struct Merged<'a> {
+pub struct Merged {
     pub plan: Plan,
-    /// The buffers that the plan was made for.
-    pub buffers: Buffers<'a>,
     /// What the turn waits for if it is held.
     pub obstacles: Obstacles,
 }
 
 /// Also sets the turn's reasons and warnings.
-pub fn merge<'a>(locked: &mut Locked<'a>, turn: &mut Turn, git: &Prepared) -> Answer<Merged<'a>> {
-    let (journal, live, buffers) = (locked.journal, locked.live(), locked.buffers()?);
+pub fn merge(locked: &mut Locked<'_>, buffers: &Buffers<'_>, turn: &mut Turn, git: &Prepared) -> Answer<Merged> {
+    let (journal, live) = (locked.journal, locked.live());
     let captured = changes_for_filesystem(locked, turn)?;
     let as_captured = turn.clone();
     let rules = MergeRules::for_project(locked, &as_captured, &captured, &live)?;
     let deltas = rules.follow_renames(journal, &captured, journal.with_resolutions(turn, &captured, &live)?, &live)?;
     let outline =
-        carry_over(locked, &buffers, &live, &rules.apply_attributes(deltas.clone(), &live)?, OnDivergence::Merge)?;
+        carry_over(locked, buffers, &live, &rules.apply_attributes(deltas.clone(), &live)?, OnDivergence::Merge)?;
     let history = History {
         landing: Some(journal.landing(turn, &rules.with_new_names(&captured), &outline, &live)?),
         ..history_of_publishing(turn)
@@ -50,12 +48,12 @@ pub fn merge<'a>(locked: &mut Locked<'a>, turn: &mut Turn, git: &Prepared) -> An
     fit_to_version_control(locked, &mut parts.outline, &mut parts.history)?;
     dependencies::add_to_plan(locked, turn, &live, &[], (&mut parts.outline, &mut parts.history))?;
     fit_to_filesystem(locked, &mut parts)?;
-    let mut unsaved = fit_to_editors(&buffers, &mut parts.outline, &mut parts.history)?;
+    let mut unsaved = fit_to_editors(buffers, &mut parts.outline, &mut parts.history)?;
     parts.finish_dependencies(locked);
     unsaved.retain(|path| !turn.proposal.dependencies.iter().any(|dir| path.is_within(&dir.path)));
     // A turn with another reason has to wait in any case, and is merged again afterwards.
     if parts.outline.reasons.is_empty() {
-        unsaved = not_editable_now(&buffers, &parts.outline.actions);
+        unsaved = not_editable_now(buffers, &parts.outline.actions);
         parts.outline.reasons.extend(unsaved.iter().map(|path| Reason::at(ReasonCode::Editor, path)));
     }
 
@@ -66,7 +64,7 @@ pub fn merge<'a>(locked: &mut Locked<'a>, turn: &mut Turn, git: &Prepared) -> An
     let conflicted = parts.outline.reasons.iter().filter(|reason| reason.code == ReasonCode::Conflict);
     let conflicts = conflicted.filter_map(|reason| reason.path.as_ref()).map(|path| generation(&live, path));
     let obstacles = Obstacles { conflicts: conflicts.collect::<Result<_>>()?, unsaved, busy: false };
-    turn.proposal.whole_files = whole_files(journal, &buffers, turn, (&rules, &captured), &obstacles.conflicts, &live)?;
+    turn.proposal.whole_files = whole_files(journal, buffers, turn, (&rules, &captured), &obstacles.conflicts, &live)?;
     turn.proposal.resolvers = rules.resolvers(locked.root, obstacles.conflicts.iter().map(|(path, _)| path))?;
 
     let Findings { mut reasons, warnings } = reasons_for_review(locked, turn, &deltas, &live)?;
@@ -76,7 +74,7 @@ pub fn merge<'a>(locked: &mut Locked<'a>, turn: &mut Turn, git: &Prepared) -> An
     reasons.sort();
     reasons.dedup();
     turn.reasons = reasons;
-    Ok(Merged { plan: into_plan(locked, Verb::Accept, parts)?, buffers, obstacles })
+    Ok(Merged { plan: into_plan(locked, Verb::Accept, parts)?, obstacles })
 }
 
 /// The reasons to hold the turn that do not come from fitting its changes to the project.

@@ -13,10 +13,12 @@ use crate::access::read;
 use crate::base::Answer;
 use crate::base::context::Context;
 use crate::base::errors::{not_found, usage};
+use crate::base::reservations::Resource;
 use crate::base::write_tree::{Fidelity, write_tree};
 use crate::engine::Engine;
 use crate::projects::project::{Registration, is_at};
 use crate::projects::readers::InUse;
+use crate::projects::waiting::CANCELLATION_CHECK;
 use crate::vcs::replica::{Parts, describe, replica};
 
 pub fn cat(engine: &Engine, Cat { place, rev, path }: Cat, context: &Context) -> Answer<()> {
@@ -155,8 +157,11 @@ impl Engine {
         if dir == shown || projects.iter().any(|project| project.path() == dir && project.is_still_there()) {
             return Err(usage("that is a project's own directory").advise(Advice::NameEmptyDirectory));
         }
-        // No scan that has not heard of the mount may be under way above it.
+        // No scan or operation that has not heard of the mount may be under way above it.
         let lock = self.core.locks.lock(&dir);
+        while let Some(holder) = self.core.reservations.holder_of(&dir, &[Resource::Project]) {
+            lock.released(|| self.core.reservations.wait_for(holder, CANCELLATION_CHECK));
+        }
         mount(&dir).map_err(crate::workspaces::cannot_mount)?;
         for project in self.core.projects.all().iter().filter(|project| dir.starts_with(project.path())) {
             project.files(&lock).workspaces.leave_out(&dir);

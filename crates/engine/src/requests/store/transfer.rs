@@ -28,5 +28,5 @@ pub fn import(engine: &Engine, ImportTurn { place, thread, file }: ImportTurn, c
     }
     let received = import::receive(&engine.core, source, file.as_path(), context)?;
     let project = engine.core.find_or_create_project(&place)?;
-    with_lock_for(&engine.core, &project, context, |locked| import::import(locked, &received, thread, context))
+    with_lock_for(&engine.core, &project, context, &[], |locked| import::import(locked, &received, thread, context))
 }

@@ -9,7 +9,6 @@ use neuron_model::{Bytes, HomeAccess, Policy, RelPath, ScratchUndo, TmpAccess, T
 use neuron_workspace::{Base, Processes};
 use neuron_worktree::{HiddenPaths, Scan};
 
-use super::scratch_drops::{ScratchPlaces, release_kept_files};
 use crate::base::Answer;
 use crate::commits::showing::{forget_dropped_worktrees, show_git};
 use crate::policy::ignored_files::read_at_start;
@@ -17,6 +16,7 @@ use crate::projects::locked::Locked;
 use crate::secrets::git::mark_in_indexes;
 use crate::secrets::outside::hidden_outside;
 use crate::secrets::project::scratch_to_drop;
+use crate::turns::scratch_drops::{ScratchPlaces, release_kept_files};
 use crate::workspaces::HiddenFiles;
 
 /// What a client says of the machine outside the project.

@@ -10,9 +10,9 @@ use neuron_model::{
     Contacts, Conversation, GitState, KeptRepository, Policy, RelPath, Result, RevisionCause, Turn, TurnId,
 };
 
-use super::continuing::failed_check;
-use super::scratch_drops::{dropped_before, dropped_outside};
 use crate::secrets::project::hid_as_much;
+use crate::turns::continuing::failed_check;
+use crate::turns::scratch_drops::{dropped_before, dropped_outside};
 
 /// How far back a briefing looks, in the thread's turns and in the project's.
 const THREAD_TURNS: usize = 100;

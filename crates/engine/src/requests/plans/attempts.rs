@@ -1,0 +1,101 @@
+//! Repeats a request's attempt to make or apply a plan, until nothing is left that it could wait for.
+
+use std::time::Instant;
+
+use neuron_model::{Operation, Plan};
+
+use crate::access::with_lock_for;
+use crate::base::Answer;
+use crate::base::context::Context;
+use crate::base::reservations::Resource;
+use crate::commits::capture::Asker;
+use crate::editors::buffers::{Buffers, Unavailable};
+use crate::editors::routing::{Unroutable, route};
+use crate::plans::apply::apply;
+use crate::plans::resources;
+use crate::plans::verbs::{GitKnowledge, GitNeed};
+use crate::projects::core::Core;
+use crate::projects::locked::Locked;
+use crate::projects::project::Project;
+
+/// What came of one attempt.
+pub enum Attempt<T> {
+    Done(Answer<T>),
+    /// Only the editor was in the way, and nothing was written. If that does not pass soon, this is the answer.
+    EditorInTheWay(Unavailable, Answer<T>),
+    /// The plan cannot be made or applied until git has answered.
+    NeedsGit(GitNeed),
+    /// The plan turned out to need these too, and another request has one of them.
+    Needs(Vec<Resource>),
+}
+
+impl<T> Attempt<T> {
+    pub fn map<U>(self, convert: impl FnOnce(Answer<T>) -> Answer<U>) -> Attempt<U> {
+        match self {
+            Self::Done(answer) => Attempt::Done(convert(answer)),
+            Self::EditorInTheWay(why, answer) => Attempt::EditorInTheWay(why, convert(answer)),
+            Self::NeedsGit(need) => Attempt::NeedsGit(need),
+            Self::Needs(resources) => Attempt::Needs(resources),
+        }
+    }
+}
+
+/// Makes attempts under the project's lock. Between two it asks git or waits for the editor, without the lock.
+///
+/// `attempt` is given what the request is known to need, and what git has said so far.
+pub fn until_done<T>(
+    core: &Core,
+    project: &Project,
+    context: &Context,
+    mut needs: Vec<Resource>,
+    attempt: impl Fn(&mut Locked<'_>, &[Resource], &GitKnowledge) -> Answer<Attempt<T>>,
+) -> Answer<T> {
+    let (start, mut answers, mut git_steps_seen) = (Instant::now(), GitKnowledge::default(), 0);
+    loop {
+        let (changes_before, outcome) = with_lock_for(core, project, context, &needs, |locked| {
+            if std::mem::replace(&mut git_steps_seen, locked.files.git_steps_made) != locked.files.git_steps_made {
+                answers = GitKnowledge::default();
+            }
+            let changes = project.editors.changes();
+            let outcome = match locked
+                .cancelled_by(context.cancellation(), |locked| attempt(locked, &needs, &answers))?
+            {
+                // A repository that another operation is changing would give an answer that is soon untrue.
+                Attempt::NeedsGit(_) if locked.must_wait_for(&[Resource::Git]) => Attempt::Needs(vec![Resource::Git]),
+                outcome => outcome,
+            };
+            Ok((changes, outcome))
+        })?;
+        match outcome {
+            Attempt::Done(answer) => return answer,
+            Attempt::Needs(more) => needs.extend(more),
+            Attempt::NeedsGit(need) => {
+                let (journal, root) = (core.journal(project), &core.open_root(project)?);
+                answers.ask(need, Asker { journal, root, cancellation: context.cancellation() })?;
+            }
+            Attempt::EditorInTheWay(why, answer) => {
+                let left = why.time_to_pass().checked_sub(start.elapsed());
+                if !left.is_some_and(|left| project.editors.has_changed_within(changes_before, left)) {
+                    return answer;
+                }
+            }
+        }
+    }
+}
+
+pub fn try_to_apply(
+    locked: &mut Locked<'_>,
+    buffers: Buffers<'_>,
+    plan: Plan,
+    key: Option<&str>,
+) -> Answer<Attempt<Operation>> {
+    let needs = resources::of_history(locked.journal, plan.verb, &plan.history)?;
+    if locked.must_wait_for(&needs) {
+        return Ok(Attempt::Needs(needs));
+    }
+    Ok(match route(&buffers, &plan) {
+        Ok(routes) => Attempt::Done(apply(locked, buffers, routes, plan, key)),
+        Err(Unroutable { error, editor: Some(why) }) => Attempt::EditorInTheWay(why, Err(error)),
+        Err(Unroutable { error, editor: None }) => Attempt::Done(Err(error)),
+    })
+}
