@@ -126,28 +126,6 @@ fn a_clean_file_is_written_with_its_hooks_and_the_receipt_has_what_they_made() {
 }
 
 #[test]
-fn a_save_hook_can_run_any_command_but_one_that_waits_for_the_save() {
-    let world = world();
-    let mut nvim = world.nvim("a");
-    let commands = ["status", "snapshot", "run --thread other -- touch new", "undo"];
-    let hook = commands.map(|command| format!("$NS {command}; echo $? >> ~/ended")).join("; ");
-    nvim.command(&format!("autocmd BufWritePost a call system('{hook}')"));
-    assert_eq!(world.turn(&edit("a", 3, "agent"))["state"], "applied");
-    assert_eq!((world.read("../ended"), world.read("new")), ("0\n0\n0\n3\n".into(), "".into()));
-    assert_eq!(world.text("cat s1 a"), lines(&[]));
-}
-
-#[test]
-fn what_a_hook_wrote_outlasts_a_collection_during_the_next_save() {
-    let world = world();
-    let mut nvim = world.nvim("a b");
-    nvim.command("autocmd BufWritePre a silent! keeppatterns %s/agent/FORMATTED/");
-    nvim.command("autocmd BufWritePre b call system('$NS gc; echo $? > ~/ended')");
-    world.turn(&format!("{}{}", edit("a", 3, "agent"), edit("b", 3, "agent")));
-    assert_eq!((world.read("../ended"), world.text("cat o1.after a")), ("0\n".into(), lines(&[(3, "FORMATTED")])));
-}
-
-#[test]
 fn a_save_that_is_made_during_the_write_hooks_is_not_overwritten() {
     let world = world();
     let mut nvim = world.nvim("a");

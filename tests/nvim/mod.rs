@@ -3,6 +3,7 @@
 mod blame;
 mod buffers;
 mod checks;
+mod hooks;
 mod ownership;
 mod privacy;
 mod recovery;

@@ -103,7 +103,7 @@ fn a_reftable_head_is_read_without_the_lock() {
 
 /// Before each git that the daemon runs, a command takes the project's lock. `~/runs` gets its status, and git's arguments.
 fn take_the_lock_before_each_git(world: &mut World) {
-    let take = "(. ~/environment; cd \"$PROJECT\"; timeout 20 $NS scratch </dev/null >/dev/null 2>&1; echo \"$? $*\" >> ~/runs)";
+    let take = "(. ~/environment; cd \"$PROJECT\"; timeout 20 $NS scratch list </dev/null >/dev/null 2>&1; echo \"$? $*\" >> ~/runs)";
     replace_git(world, &format!("if [ -z \"$NS\" ] && [ \"$1\" != config ]; then {take}; fi; exec $real \"$@\""));
     world.sh("export PROJECT=$PWD; export -p > ~/environment");
 }
@@ -114,10 +114,10 @@ fn the_daemon_runs_no_git_under_the_projects_lock() {
         "echo one > a; git init -q --ref-format=reftable inner; git -C inner commit -q --allow-empty -m start",
     );
     take_the_lock_before_each_git(&mut world);
-    world.turn("echo a-secret-word > a; git commit -qam first");
+    world.turn_with(0, "--policy everyday", "echo a-secret-word > a; git commit -qam first");
     let plan = world.json("plan undo");
     world.sh(&format!("$NS apply {}", plan["id"].as_str().unwrap()));
-    world.turn_with(3, "--review", "echo two > inner/b");
+    world.turn_with(0, "--review", "echo two > inner/b");
     // The next daemon has not yet heard of the inner repository.
     world.sh("$NS daemon stop; $NS accept; echo a-secret-word | $NS purge --text --yes");
 
@@ -134,12 +134,15 @@ fn other_turns_land_while_git_moves_refs_and_their_commits_wait_for_it() {
     let wait = "case \"$NS$*\" in -c*update-ref*) if rm ~/slow 2>/dev/null; then touch ~/waiting; read -r _ < ~/gate; fi;; esac";
     replace_git(&mut world, &format!("{wait}; exec $real \"$@\""));
     world.sh("mkfifo ~/gate");
-    world.turn_with(3, "--thread second --review", "echo new > c; git add c; git commit -qm second");
-    let mut first = start_slow_capture(&world);
+    world.turn_with(0, "--policy everyday --thread second --review", "echo new > c; git add c; git commit -qm second");
+    world.sh("touch ~/slow");
+    let mut first = world.run("--policy everyday", "echo turn > a; git commit -qam kept");
+    let mut first = first.stderr(Stdio::null()).spawn().unwrap();
+    wait_for_git(&world);
 
     world.sh("timeout 50 $NS run --thread other -- touch b");
     let mut second = world.command(binary()).args(["accept", "t1"]).stdout(Stdio::null()).spawn().unwrap();
-    assert_eq!(world.sh("$NS snapshot > /dev/null; git log --format=%s; ls"), "start\na\nb\n");
+    assert_eq!(world.sh("$NS snapshot > /dev/null; git log --format=%s; cat a; ls"), "start\nturn\na\nb\n");
     world.sh("echo > ~/gate");
     assert!(first.wait().unwrap().success() && second.wait().unwrap().success());
     assert_eq!(world.sh("git log --format=%s; git status --short"), "second\nkept\nstart\n?? b\n");

@@ -16,7 +16,7 @@ use crate::base::locks::overlap;
 use crate::base::reservations::Resource;
 use crate::plans::resources::thread_of_turn;
 use crate::projects::core::Core;
-use crate::projects::locked::Locked;
+use crate::projects::locked::{Locked, Requester};
 use crate::projects::project::{Files, Project};
 use crate::projects::waiting::{CANCELLATION_CHECK, recent_git_step};
 use crate::turns::recovery::recover;
@@ -161,10 +161,10 @@ fn recover_then<T>(
     core.refuse_if_out_of_service(project)?;
     let root = core.open_root(project)?;
     let mut locked = Locked::new(core, project, &lock, &root);
-    // A turn or a check that runs in the editor's terminal must always be able to end.
-    let is_ending_work =
-        |client| project.activity.has_work_of(client) || !project.activity.checks_of(client).is_empty();
-    locked.refusable_client = context.map(|context| context.client).filter(|&client| !is_ending_work(client));
+    locked.requester = context.map(|&Context { client, .. }| {
+        let is_ending_work = project.activity.has_work_of(client) || !project.activity.checks_of(client).is_empty();
+        Requester { client, is_ending_work }
+    });
     let outcome = wait_and_recover(&mut locked, context, needs).and_then(|()| work(&mut locked));
     core.host().history_grew();
     core.notifier.notify();

@@ -18,7 +18,7 @@
 //! | `plans` | Each verb as a plan, and applying one |
 //! | `turns` | Beginning, capturing, publishing and recovering turns |
 //! | `transfer` | Turn files, in which a turn goes to another store |
-//! | `access` | Taking a project's lock, after recovery |
+//! | `access` | Taking a project's lock, after a request's wait for what it needs, and after recovery |
 //! | `background` | The threads that merge held turns again, start providers and snapshot saves |
 //! | `upkeep`, `reviews`, `attribution` | Collection and repair; paged reviews of changes; which turn made what |
 //! | `engine`, `requests` | The engine, and a function for each request |

@@ -43,22 +43,24 @@ pub enum Awaited {
 /// A reservation, as those who wait for it see it.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Holder {
+    /// This comes from the same sequence as the ids of clients.
     number: u64,
     pub awaited: Awaited,
     /// When the present wait began.
     pub since: Instant,
 }
 
-#[derive(Default)]
-pub struct Reservations {
-    state: Mutex<State>,
-    changed: Condvar,
+impl Holder {
+    /// Whether the client connected after the reservation was made.
+    pub fn is_older_than(&self, client: ClientId) -> bool {
+        self.number < client.0
+    }
 }
 
 #[derive(Default)]
-struct State {
-    last_number: u64,
-    entries: Vec<Entry>,
+pub struct Reservations {
+    entries: Mutex<Vec<Entry>>,
+    changed: Condvar,
 }
 
 struct Entry {
@@ -107,7 +109,7 @@ impl Entry {
 
 impl Reservations {
     /// The caller holds the project's lock, and has found that nobody else has any of `resources`.
-    pub fn reserve(&self, project: &Path, resources: &[Resource], awaited: Awaited) -> Reservation<'_> {
+    pub fn reserve(&self, number: u64, project: &Path, resources: &[Resource], awaited: Awaited) -> Reservation<'_> {
         let (mut paths, mut others) = (BTreeSet::new(), Vec::new());
         for resource in resources {
             match resource {
@@ -115,10 +117,7 @@ impl Reservations {
                 other => others.push(other.clone()),
             }
         }
-        let mut state = self.state.lock();
-        state.last_number += 1;
-        let number = state.last_number;
-        state.entries.push(Entry {
+        self.entries.lock().push(Entry {
             holder: Holder { number, awaited, since: Instant::now() },
             project: project.to_owned(),
             resources: others,
@@ -132,9 +131,9 @@ impl Reservations {
 
     /// Whoever has reserved one of `resources`.
     pub fn holder_of(&self, project: &Path, resources: &[Resource]) -> Option<Holder> {
-        let state = self.state.lock();
+        let entries = self.entries.lock();
         let has_any = |entry: &&Entry| resources.iter().any(|resource| entry.has(project, resource));
-        state.entries.iter().find(has_any).map(|entry| entry.holder)
+        entries.iter().find(has_any).map(|entry| entry.holder)
     }
 
     pub fn is_reserved(&self, project: &Path, resource: Resource) -> bool {
@@ -143,35 +142,35 @@ impl Reservations {
 
     /// Returns once the reservation has ended, its holder waits for something else, or `timeout` has passed.
     pub fn wait_for(&self, holder: Holder, timeout: Duration) {
-        let is_unchanged = |state: &mut State| state.entries.iter().any(|entry| entry.holder == holder);
-        self.changed.wait_while_for(&mut self.state.lock(), is_unchanged, timeout);
+        let is_unchanged = |entries: &mut Vec<Entry>| entries.iter().any(|entry| entry.holder == holder);
+        self.changed.wait_while_for(&mut self.entries.lock(), is_unchanged, timeout);
     }
 
     /// The operation that is waiting for the project's editor, and so needs no recovery, with the time of its start.
     pub fn operation_under_way(&self, project: &Path) -> Option<(OpId, Time)> {
-        self.state.lock().entries.iter().filter(|entry| entry.project == project).find_map(|entry| entry.operation)
+        self.entries.lock().iter().filter(|entry| entry.project == project).find_map(|entry| entry.operation)
     }
 
     /// The project's files that an editor is saving for an unfinished operation, each with what it was before.
     pub fn saved_over(&self, project: &Path) -> Vec<(RelPath, Option<Leaf>)> {
-        let state = self.state.lock();
+        let entries = self.entries.lock();
         let in_project = |(path, leaf): &(PathBuf, Option<Leaf>)| {
             Some((RelPath::new(path.strip_prefix(project).ok()?).ok()?, leaf.clone()))
         };
-        state.entries.iter().flat_map(|entry| &entry.saved_over).filter_map(in_project).collect()
+        entries.iter().flat_map(|entry| &entry.saved_over).filter_map(in_project).collect()
     }
 
     /// The content that the project's reservations keep from being collected.
     pub fn content(&self, project: &Path) -> Vec<Reference> {
-        let state = self.state.lock();
-        state.entries.iter().filter(|entry| entry.project == project).flat_map(|entry| entry.content.clone()).collect()
+        let entries = self.entries.lock();
+        entries.iter().filter(|entry| entry.project == project).flat_map(|entry| entry.content.clone()).collect()
     }
 }
 
 impl Reservation<'_> {
     fn update(&self, change: impl FnOnce(&mut Entry)) {
-        let mut state = self.reservations.state.lock();
-        if let Some(entry) = state.entries.iter_mut().find(|entry| entry.holder.number == self.number) {
+        let mut entries = self.reservations.entries.lock();
+        if let Some(entry) = entries.iter_mut().find(|entry| entry.holder.number == self.number) {
             change(entry);
         }
     }
@@ -200,7 +199,7 @@ impl Reservation<'_> {
 
 impl Drop for Reservation<'_> {
     fn drop(&mut self) {
-        self.reservations.state.lock().entries.retain(|entry| entry.holder.number != self.number);
+        self.reservations.entries.lock().retain(|entry| entry.holder.number != self.number);
         self.reservations.changed.notify_all();
     }
 }

@@ -208,7 +208,7 @@ fn execute_with_editor(
 ) -> Result<CleanUp, ApplyError> {
     let mut reserved = resources::of_operation(locked.journal, operation).map_err(ApplyError::Fault)?;
     reserved.push(Resource::Editors);
-    let reservation = locked.core.reservations.reserve(locked.project.path(), &reserved, Awaited::Answer);
+    let reservation = locked.reserve(&reserved, Awaited::Answer);
     reservation.note_operation(operation);
     let (writer, locked) = (writer(locked), RefCell::new(locked));
     let hand_over = |operation: &mut Operation| {

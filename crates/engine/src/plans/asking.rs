@@ -11,16 +11,15 @@ use crate::base::reservations::{Awaited, Resource};
 use crate::editors::buffers::Buffers;
 use crate::projects::heads::Heads;
 use crate::projects::locked::Locked;
+use crate::projects::waiting::recent_git_step;
 
-/// Returns once nobody else has any of `needs`, and no operation is left to recover. This may release the project's lock.
+/// Returns once nobody else has any of `needs`. This may release the project's lock.
 pub fn wait_until_free(locked: &mut Locked<'_>, needs: &[Resource]) -> Answer<()> {
-    loop {
+    while locked.must_wait_for(needs) || recent_git_step(locked.core, locked.project).is_some() {
         locked.wait_for(needs)?;
         recover_operations_if_needed(locked)?;
-        if !locked.must_wait_for(needs) {
-            return Ok(());
-        }
     }
+    Ok(())
 }
 
 /// Runs `work` until it has had every buffer and every HEAD that it asked for, and has met nothing that another request
@@ -59,7 +58,7 @@ pub fn with_answers<'a, T>(
 fn ask(locked: &mut Locked<'_>, buffers: &Buffers<'_>, mut wanted: Vec<Resource>) -> Answer<()> {
     let (core, project) = (locked.core, locked.project);
     wanted.retain(|resource| matches!(resource, Resource::Thread(_) | Resource::Editors));
-    let reservation = core.reservations.reserve(project.path(), &wanted, Awaited::Answer);
+    let reservation = locked.reserve(&wanted, Awaited::Answer);
     let mut heads = std::mem::take(&mut locked.heads);
     locked.released(|| {
         heads.ask_git();

@@ -21,7 +21,7 @@ pub fn complete_git_steps(locked: &mut Locked<'_>) -> Result<Option<Operation>> 
     {
         let operation: Operation = journal.require(&id)?;
         let reserved = resources::of_operation(journal, &operation)?;
-        let reservation = locked.core.reservations.reserve(locked.project.path(), &reserved, Awaited::GitStep);
+        let reservation = locked.reserve(&reserved, Awaited::GitStep);
         reservation.keep(operation.references());
         let (done, warnings) = locked.released(|| carry_out_all(journal.store(), root, id, &operation.history.git));
         locked.files.git_steps_made += 1;

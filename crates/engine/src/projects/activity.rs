@@ -61,6 +61,7 @@ pub struct RunningCheck {
 
 /// A turn's capture or merge, which may release the project's lock.
 pub struct Ending {
+    pub thread: ThreadName,
     /// When it began to wait for git, if that is what it waits for.
     pub waits_for_git_since: Option<Instant>,
     /// The content that must not be collected meanwhile.
@@ -80,8 +81,9 @@ struct State {
     checks: HashMap<ThreadName, RunningCheck>,
     /// What cancels the capture and the first merge of each thread's latest turn.
     captures: HashMap<ThreadName, Cancellation>,
-    /// The threads whose turn is being captured or merged by a request that may have released the project's lock.
-    endings: HashMap<ThreadName, Ending>,
+    /// The captures and merges that may have released the project's lock. Two requests may be merging one held turn, so each
+    /// has a number of its own.
+    endings: HashMap<u64, Ending>,
     /// The connected client that began each thread's latest leased turn.
     clients: HashMap<ThreadName, ClientId>,
     /// Whether work has been given up that the next holder of the project's lock must make a draft of.
@@ -106,12 +108,16 @@ impl State {
         self.has_abandoned_work = true;
     }
 
+    fn is_ending_turn(&self, thread: &ThreadName) -> bool {
+        self.endings.values().any(|ending| ending.thread == *thread)
+    }
+
     fn occupant(&self, thread: &ThreadName) -> Option<&'static str> {
         if self.sessions.contains_key(thread) {
             Some("an agent or a shell")
         } else if self.checks.contains_key(thread) {
             Some("a check")
-        } else if self.endings.contains_key(thread) {
+        } else if self.is_ending_turn(thread) {
             Some("a capture or a merge")
         } else {
             None
@@ -267,18 +273,18 @@ impl Activity {
         self.0.lock().captures.values().for_each(Cancellation::cancel);
     }
 
-    /// Says that the capture or merge of the thread's turn is about to release the project's lock.
-    pub fn ending_began(&self, thread: &ThreadName, ending: Ending) {
-        self.0.lock().endings.insert(thread.clone(), ending);
+    /// Says that a capture or a merge is about to release the project's lock.
+    pub fn ending_began(&self, number: u64, ending: Ending) {
+        self.0.lock().endings.insert(number, ending);
     }
 
-    /// Says that the capture or merge of the thread's turn has the project's lock again.
-    pub fn ending_resumed(&self, thread: &ThreadName) {
-        self.0.lock().endings.remove(thread);
+    /// Says that the capture or merge has the project's lock again.
+    pub fn ending_resumed(&self, number: u64) {
+        self.0.lock().endings.remove(&number);
     }
 
     pub fn is_ending_turn(&self, thread: &ThreadName) -> bool {
-        self.0.lock().endings.contains_key(thread)
+        self.0.lock().is_ending_turn(thread)
     }
 
     pub fn is_ending_any_turn(&self) -> bool {
@@ -286,15 +292,15 @@ impl Activity {
     }
 
     /// The content that each capture or merge needs.
-    pub fn content_of_endings(&self) -> HashMap<ThreadName, Vec<Reference>> {
-        self.0.lock().endings.iter().map(|(thread, ending)| (thread.clone(), ending.needs.clone())).collect()
+    pub fn content_of_endings(&self) -> Vec<(ThreadName, Vec<Reference>)> {
+        self.0.lock().endings.values().map(|ending| (ending.thread.clone(), ending.needs.clone())).collect()
     }
 
     /// When the newest capture began to wait for git, of those for which no client is waiting.
     pub fn unattended_wait_for_git(&self) -> Option<Instant> {
         let state = self.0.lock();
-        let unattended = state.endings.iter().filter(|(thread, _)| !state.clients.contains_key(thread));
-        unattended.filter_map(|(_, ending)| ending.waits_for_git_since).max()
+        let unattended = state.endings.values().filter(|ending| !state.clients.contains_key(&ending.thread));
+        unattended.filter_map(|ending| ending.waits_for_git_since).max()
     }
 
     /// Refuses to change a running turn that is being captured or merged, since that will write the turn's record.
@@ -313,7 +319,13 @@ impl Activity {
     /// The threads whose workspace a session, a check or a capture has.
     pub fn occupied_threads(&self) -> Vec<ThreadName> {
         let state = self.0.lock();
-        state.checks.keys().chain(state.sessions.keys()).chain(state.endings.keys()).cloned().collect()
+        state
+            .checks
+            .keys()
+            .chain(state.sessions.keys())
+            .chain(state.endings.values().map(|ending| &ending.thread))
+            .cloned()
+            .collect()
     }
 
     pub fn refuse_if_occupied(&self, thread: &ThreadName) -> Answer<()> {

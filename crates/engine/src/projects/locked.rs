@@ -30,29 +30,26 @@ pub struct Locked<'a> {
     pub root: &'a Root,
     pub files: MutexGuard<'a, Files>,
     pub heads: Heads,
-    /// The request's client, unless it is ending a turn or a check. It is refused if its own editor waits for it.
-    pub refusable_client: Option<ClientId>,
+    /// `None` for work in the background.
+    pub requester: Option<Requester>,
     lock: &'a ProjectLock<'a>,
     cancellation: Cancellation,
     limits: OnceLock<Limits>,
 }
 
+/// The client whose request holds the lock.
+#[derive(Clone, Copy)]
+pub struct Requester {
+    pub client: ClientId,
+    /// Whether the client had a turn, a session or a check running when it made the request.
+    pub is_ending_work: bool,
+}
+
 impl<'a> Locked<'a> {
     pub fn new(core: &'a Core, project: &'a Project, lock: &'a ProjectLock<'a>, root: &'a Root) -> Self {
         let (journal, files, cancellation) = (core.journal(project), project.files(lock), core.own_cancellation());
-        let (heads, refusable_client) = (Heads::default(), None);
-        Self {
-            core,
-            project,
-            journal,
-            root,
-            files,
-            heads,
-            refusable_client,
-            lock,
-            cancellation,
-            limits: OnceLock::new(),
-        }
+        let (heads, requester) = (Heads::default(), None);
+        Self { core, project, journal, root, files, heads, requester, lock, cancellation, limits: OnceLock::new() }
     }
 
     /// Releases the project's lock, runs `wait`, and takes the lock again. What was read before may then be out of date.
@@ -89,7 +86,7 @@ impl<'a> Locked<'a> {
         outcome
     }
 
-    /// The limits in the settings, which are read once for each time that the lock is held.
+    /// The limits in the settings, which are read once for each request.
     pub fn limits(&self) -> Limits {
         *self.limits.get_or_init(|| self.core.settings().unwrap_or_default().limits.rules())
     }

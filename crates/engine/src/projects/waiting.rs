@@ -1,14 +1,14 @@
-//! How the holder of a project's lock waits for what another request has reserved.
+//! How the holder of a project's lock reserves resources, and waits for those that another request has reserved.
 
 use std::time::{Duration, Instant};
 
 use neuron_model::api::{Advice, ApiError, ErrorCode};
 
 use super::core::Core;
-use super::locked::Locked;
+use super::locked::{Locked, Requester};
 use super::project::Project;
 use crate::base::Answer;
-use crate::base::reservations::{Awaited, Holder, Resource};
+use crate::base::reservations::{Awaited, Holder, Reservation, Resource};
 
 /// How long an operation's git step is given to end before other requests are served beside it. They would find the
 /// operation's files in the project, and not yet its commits.
@@ -26,7 +26,12 @@ pub fn recent_git_step(core: &Core, project: &Project) -> Option<(Holder, Durati
     (holder.awaited == Awaited::GitStep).then_some((holder, left))
 }
 
-impl Locked<'_> {
+impl<'a> Locked<'a> {
+    /// The caller has found that nobody else has any of `resources`, and is about to release the project's lock.
+    pub fn reserve(&self, resources: &[Resource], awaited: Awaited) -> Reservation<'a> {
+        self.core.reservations.reserve(self.core.next_number(), self.project.path(), resources, awaited)
+    }
+
     /// Whether another request has reserved one of `needs`.
     pub fn must_wait_for(&self, needs: &[Resource]) -> bool {
         self.core.reservations.holder_of(self.project.path(), needs).is_some()
@@ -54,7 +59,9 @@ impl Locked<'_> {
 
     /// Refuses a request from an editor's save hook, if `holder` waits for that very save: each would wait for the other.
     fn refuse_if_editor_waits(&self, holder: Holder, start: Instant) -> Answer<()> {
-        if let (Awaited::Editor(editor), Some(client)) = (holder.awaited, self.refusable_client)
+        if let (Awaited::Editor(editor), Some(Requester { client, is_ending_work })) = (holder.awaited, self.requester)
+            // Work that was running in the editor's terminal before is no hook's, and must be able to end.
+            && (!is_ending_work || holder.is_older_than(client))
             && start.max(holder.since).elapsed() >= TIME_FOR_OWN_EDITOR
             && self.core.host().is_started_by(client, editor)
         {

@@ -10,7 +10,7 @@ use neuron_model::{Exclusions, ProjectFiles, ReasonCode, Result, RevisionCause, 
 use neuron_planner::{OnDivergence, edit_tree, merge_regions, reconcile};
 
 use super::threads::messages::validate_text;
-use crate::access::{with_lock, with_turn};
+use crate::access::{with_lock_for, with_turn};
 use crate::background::scheduler;
 use crate::base::Answer;
 use crate::base::context::Context;
@@ -42,7 +42,7 @@ fn allow_repair(engine: &Engine, project: &Arc<Project>, turn: &Turn, caller: Ca
 pub fn retry(engine: &Engine, request: Retry, context: &Context) -> Answer<TurnDoc> {
     let Retry { place, turn, policy, sender } = request;
     let project = engine.core.find_project(&place)?;
-    with_lock(&engine.core, &project, &thread_of_turn(engine.core.journal(&project), turn), |locked| {
+    with_lock_for(&engine.core, &project, context, &thread_of_turn(engine.core.journal(&project), turn), |locked| {
         locked.journal.refuse_if_partly_written()?;
         let turn: Turn = locked.journal.find(&turn)?;
         match turn.phase {
@@ -91,7 +91,7 @@ pub fn instruct(engine: &Engine, request: Instruct, context: &Context) -> Answer
     let Instruct { place, turn, text, sender, exclude, exclude_hunks } = request;
     validate_text(&text)?;
     let (caller, project) = (Caller::new(sender, &place)?, engine.core.find_project(&place)?);
-    with_lock(&engine.core, &project, &thread_of_turn(engine.core.journal(&project), turn), |locked| {
+    with_lock_for(&engine.core, &project, context, &thread_of_turn(engine.core.journal(&project), turn), |locked| {
         let journal = locked.journal;
         let mut turn: Turn = journal.find(&turn)?;
         if turn.phase != Phase::Held {

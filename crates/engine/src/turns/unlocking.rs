@@ -14,10 +14,15 @@ use crate::projects::locked::Locked;
 
 /// Runs `work`, which may release the project's lock. The turn's thread stays busy, and its content is not collected.
 pub fn while_merging<'a, T>(locked: &mut Locked<'a>, turn: &Turn, work: impl FnOnce(&mut Locked<'a>) -> T) -> T {
-    let project = locked.project;
-    project.activity.ending_began(&turn.thread, Ending { waits_for_git_since: None, needs: turn.references() });
+    let ending = Ending { thread: turn.thread.clone(), waits_for_git_since: None, needs: turn.references() };
+    while_listed(locked, ending, work)
+}
+
+fn while_listed<'a, T>(locked: &mut Locked<'a>, ending: Ending, work: impl FnOnce(&mut Locked<'a>) -> T) -> T {
+    let (project, number) = (locked.project, locked.core.next_number());
+    project.activity.ending_began(number, ending);
     let outcome = work(locked);
-    project.activity.ending_resumed(&turn.thread);
+    project.activity.ending_resumed(number);
     project.notifier.notify();
     outcome
 }
@@ -30,19 +35,18 @@ pub fn ask_git<T>(
     needs: impl Iterator<Item = Reference>,
     ask: impl FnOnce(Asker<'_>) -> T,
 ) -> Result<T> {
-    let (project, cancellation) = (locked.project, locked.cancellation().clone());
+    let cancellation = locked.cancellation().clone();
     let asker = Asker { journal: locked.journal, root: locked.root, cancellation: &cancellation };
     // An engine that is stopping serves nobody else, and must not lose the lock that it has waited for.
     if locked.core.is_stopping() {
         return Ok(ask(asker));
     }
     let needs = turn.references().into_iter().chain(needs).collect();
-    project.activity.ending_began(&turn.thread, Ending { waits_for_git_since: Some(Instant::now()), needs });
-    let answer = locked.released(|| ask(asker));
-    let recovered = recover_operations_if_needed(locked);
-    project.activity.ending_resumed(&turn.thread);
-    project.notifier.notify();
-    recovered.map(|()| answer)
+    let ending = Ending { thread: turn.thread.clone(), waits_for_git_since: Some(Instant::now()), needs };
+    while_listed(locked, ending, |locked| {
+        let answer = locked.released(|| ask(asker));
+        recover_operations_if_needed(locked).map(|()| answer)
+    })
 }
 
 /// A turn's record as the journal had it before the lock was released.

@@ -71,7 +71,7 @@ fn a_turn_that_begins_while_the_editor_saves_sees_none_of_the_operation() {
         assert_eq!(world.read("a"), edited());
         let view = begin_in(&world, "other").view;
         assert_eq!(fs::read_to_string(view.as_path().join("a")).unwrap(), lines(&[]));
-        assert!(!view.as_path().join("b").exists());
+        assert_eq!(fs::read_dir(view.as_path()).unwrap().count(), 1);
     });
 }
 
@@ -170,4 +170,32 @@ fn a_provider_starts_while_the_scheduler_lands_a_held_turn_through_the_editor() 
     editor.answer(&save);
     world.reach("t1", "applied");
     assert_eq!(world.show("o1")["buffers"][0]["outcome"], "saved");
+}
+
+#[test]
+fn threads_that_all_change_a_loaded_file_lose_none_of_each_others_changes() {
+    let world = &World::new(&lines(&[]));
+    let mut editor = Editor::attach(world, &lines(&[]));
+    let work = |line: usize| {
+        let thread = format!("line-{line}");
+        for round in 1..=8 {
+            let workspace = begin_in(world, &thread);
+            let seen = fs::read_to_string(workspace.view.as_path().join("a")).unwrap();
+            let mut text: Vec<_> = seen.lines().map(|line| format!("{line}\n")).collect();
+            text[line - 1] = format!("round {round}\n");
+            world.write(&workspace, "a", &text.concat());
+            world.write(&workspace, &thread, &round.to_string());
+            assert_eq!(world.end(workspace.turn.id, Some(PublishMode::Auto))["state"], "applied");
+            assert_eq!(turn_in(world, &thread, &format!("{thread}-{round}"))["state"], "applied");
+            assert_eq!(world.call::<Perform>(undo_in(&thread))["state"], "committed");
+        }
+    };
+    scope(|threads| {
+        let workers = [1, 5, 9].map(|line| threads.spawn(move || work(line)));
+        editor.serve_until(|| workers.iter().all(|worker| worker.is_finished()));
+    });
+    let wanted = lines(&[(1, "round 8"), (5, "round 8"), (9, "round 8")]);
+    assert_eq!([world.read("a"), editor.text], [wanted.clone(), wanted]);
+    assert_eq!(fs::read_dir(&world.project).unwrap().count(), 4);
+    assert_eq!(world.call::<Log>(json!({}))["operations"].as_array().unwrap().len(), 3 * 8 * 3);
 }

@@ -81,7 +81,7 @@ impl Operation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum OperationState {
-    /// The operation is being written. Commands wait for the outcome, so none reports this state.
+    /// The operation is being written. Commands report this state only while it waits for an editor.
     Applying,
     Committed,
     RolledBack,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use neuron_journal::{Durability, Journal, Thread};
+use neuron_journal::{Durability, Thread};
 use neuron_model::api::{Advice, ApiError, Begin, ErrorCode, WorkspaceDoc};
 use neuron_model::lifecycle::{Event, Phase, QueueEvent, WaitEvent};
 use neuron_model::{Message, Origin, Policy, ThreadName, Turn, TurnId};
@@ -86,7 +86,7 @@ pub fn begin(locked: &mut Locked<'_>, request: Begin, processes: Processes, cont
     if request.rescan {
         locked.files.scanner.invalidate();
     }
-    let needs = needs_of(journal, &request);
+    let needs = needs_of(locked, &request)?;
     let (admission, start) =
         Start::read(locked, &needs, &context.progress, |locked| admit(locked, &request, processes))?;
     let Admission { job, message, mut earlier, name, mut thread, parent, policy } = admission;
@@ -172,13 +172,19 @@ pub fn begin(locked: &mut Locked<'_>, request: Begin, processes: Processes, cont
 }
 
 /// The thread of the new turn, and that of its parent.
-fn needs_of(journal: Journal<'_>, request: &Begin) -> Vec<Resource> {
+fn needs_of(locked: &Locked<'_>, request: &Begin) -> Answer<Vec<Resource>> {
+    let journal = locked.journal;
+    let job = request.ticket.as_deref().map(|ticket| locked.project.providers.job_with_ticket(ticket)).transpose()?;
+    let parent = match job.map(|job| job.task) {
+        Some(Task::Answer(id)) => request.parent.or(journal.require::<Message>(&id)?.parent),
+        _ => request.parent,
+    };
     let mut needs = match request.on {
         Some(earlier) => thread_of_turn(journal, earlier),
         None => vec![Resource::Thread(request.thread.clone())],
     };
-    needs.extend(request.parent.into_iter().flat_map(|parent| thread_of_turn(journal, parent)));
-    needs
+    needs.extend(parent.into_iter().flat_map(|parent| thread_of_turn(journal, parent)));
+    Ok(needs)
 }
 
 /// `on` is the one held turn that need not stand in the way.

@@ -34,6 +34,17 @@ impl<'a> Editor<'a> {
         Self { world, context, requests, text: text.into(), is_modified: world.read("a") != text }
     }
 
+    /// Answers every request until `is_done`.
+    pub fn serve_until(&mut self, is_done: impl Fn() -> bool) {
+        while !is_done() {
+            // This only bounds the time until `is_done` is asked again.
+            match self.requests.recv_timeout(Duration::from_millis(20)) {
+                Ok(request) if request.id != 0 => self.answer(&request),
+                _ => {}
+            }
+        }
+    }
+
     /// The next request that wants an answer.
     pub fn next_request(&self) -> EditorRequest {
         loop {
