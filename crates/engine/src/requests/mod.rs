@@ -22,6 +22,7 @@ pub use events::Subscription;
 use neuron_model::api::*;
 pub use store::browsing::{KeptRevision, ProjectHistory};
 
+use self::plans::approvals;
 use self::store::{browsing, projects, transfer, upkeep};
 use self::threads::{attempts, branches, messages};
 use crate::base::Answer;
@@ -118,9 +119,9 @@ requests! {
     MakePlan => plans::make,
     ApplyPlan => plans::apply_kept,
     Perform => plans::perform,
-    ApproveAndApply => plans::approve,
-    PlanStatus => plans::approval_status,
-    CancelPlan => plans::cancel,
+    ApproveAndApply => approvals::approve,
+    PlanStatus => approvals::approval_status,
+    CancelPlan => approvals::cancel,
     Verify => plans::verify,
     Dismiss => plans::dismiss,
 

@@ -98,13 +98,14 @@ fn problems_of(core: &Core, project: &Project, inspector: &mut Inspector<'_>) ->
     let problem =
         |message, hash, path, affects| Problem { message, hash, project: Some(project.path().into()), path, affects };
     let mut affected = loop {
-        let no_sweep = core.store().pause_sweeps();
-        let sweeps = core.store().sweeps_begun();
+        let sweeps = {
+            let _no_sweep = core.store().pause_sweeps();
+            core.store().sweeps_begun()
+        };
         let kept = match needs(core, project) {
             Ok(selection) => selection.kept,
             Err(error) => return Ok(vec![problem(error.message, None, None, vec!["its history".into()])]),
         };
-        drop(no_sweep);
         if let Some(affected) = records_by_damage(core.store(), kept, sweeps, inspector)? {
             break affected;
         }
@@ -139,4 +140,28 @@ fn records_by_damage(
         }
     }
     Ok(Some(affected))
+}
+
+#[cfg(test)]
+mod tests {
+    use neuron_model::{Content, RelPath};
+
+    use super::*;
+
+    #[test]
+    fn content_that_a_later_sweep_has_removed_is_not_taken_for_damage() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = Store::open(dir.path()).unwrap();
+        let blob = store.put(b"content").unwrap();
+        let inspect = |sweeps| {
+            let kept = vec![("t1".into(), vec![Reference::File(RelPath::root().join(b"a"), blob)])];
+            records_by_damage(&store, kept, sweeps, &mut Inspector::new(&store)).unwrap().map(|damage| damage.len())
+        };
+        let before = store.sweeps_begun();
+        assert_eq!(inspect(before), Some(0));
+
+        store.begin_sweep().unwrap().remove_all_but(&HashSet::new(), DeadBytes::MayStay).unwrap();
+        assert_eq!((inspect(before), store.flaw(blob)), (None, None));
+        assert_eq!(inspect(store.sweeps_begun()), Some(1));
+    }
 }

@@ -61,8 +61,8 @@ impl Recorded {
     }
 }
 
-/// All that the project's history needs as it stands, for a report. The caller keeps sweeps off. The records are read
-/// without the project's lock, so those that are made meanwhile may be missing.
+/// All that the project's history needs as it stands, for a report. The records are read without
+/// the project's lock, so those that are made meanwhile may be missing.
 pub fn needs(core: &Core, project: &Project) -> Answer<Selection> {
     let rules = Rules { is_dry_run: true, ..Rules::KEEP_ALL };
     let recorded = Recorded::read(core, project, rules)?;

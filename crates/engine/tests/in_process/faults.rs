@@ -71,22 +71,3 @@ fn whichever_step_fails_a_turn_is_published_whole_or_kept_whole() {
         assert!(kept > 5, "only {kept} faults kept a turn from being published");
     }
 }
-
-#[test]
-fn fsck_takes_nothing_for_damage_that_a_collection_removes_beside_it() {
-    let world = World::new("base\n");
-    let keep_nothing = Retention { keep_days: 0, keep_last: 0, scratch_days: 0, max_size: None };
-    let fsck = || world.engine.call(Fsck { repair: false }, &world.client).unwrap().problems;
-    for round in 0..5 {
-        for turn in 0..20 {
-            world.turn(&[("a", &format!("{round} {turn}\n"))]);
-        }
-        let collect = || world.engine.call(Collect { retention: keep_nothing, dry_run: false }, &world.client);
-        std::thread::scope(|threads| {
-            let checks = threads.spawn(|| (0..5).flat_map(|_| fsck()).map(|problem| problem.message).collect());
-            collect().unwrap();
-            assert_eq!(checks.join().ok(), Some(Vec::<String>::new()));
-        });
-    }
-    assert!(fsck().is_empty());
-}

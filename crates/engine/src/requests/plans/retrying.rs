@@ -1,4 +1,4 @@
-//! Repeats a request's attempt to make or apply a plan, until nothing is left that it could wait for.
+//! Repeats a request's pass at making or applying a plan, until nothing is left that it could wait for.
 
 use std::time::Instant;
 
@@ -12,14 +12,15 @@ use crate::commits::capture::Asker;
 use crate::editors::buffers::{Buffers, Unavailable};
 use crate::editors::routing::{Unroutable, route};
 use crate::plans::apply::apply;
+use crate::plans::asking::with_answers;
 use crate::plans::resources;
 use crate::plans::verbs::{GitKnowledge, GitNeed};
 use crate::projects::core::Core;
 use crate::projects::locked::Locked;
 use crate::projects::project::Project;
 
-/// What came of one attempt.
-pub enum Attempt<T> {
+/// What came of one pass.
+pub enum Pass<T> {
     Done(Answer<T>),
     /// Only the editor was in the way, and nothing was written. If that does not pass soon, this is the answer.
     EditorInTheWay(Unavailable, Answer<T>),
@@ -29,26 +30,26 @@ pub enum Attempt<T> {
     Needs(Vec<Resource>),
 }
 
-impl<T> Attempt<T> {
-    pub fn map<U>(self, convert: impl FnOnce(Answer<T>) -> Answer<U>) -> Attempt<U> {
+impl<T> Pass<T> {
+    pub fn map<U>(self, convert: impl FnOnce(Answer<T>) -> Answer<U>) -> Pass<U> {
         match self {
-            Self::Done(answer) => Attempt::Done(convert(answer)),
-            Self::EditorInTheWay(why, answer) => Attempt::EditorInTheWay(why, convert(answer)),
-            Self::NeedsGit(need) => Attempt::NeedsGit(need),
-            Self::Needs(resources) => Attempt::Needs(resources),
+            Self::Done(answer) => Pass::Done(convert(answer)),
+            Self::EditorInTheWay(why, answer) => Pass::EditorInTheWay(why, convert(answer)),
+            Self::NeedsGit(need) => Pass::NeedsGit(need),
+            Self::Needs(resources) => Pass::Needs(resources),
         }
     }
 }
 
-/// Makes attempts under the project's lock. Between two it asks git or waits for the editor, without the lock.
+/// Makes passes under the project's lock. Between two it asks git or waits for the editor, without the lock.
 ///
-/// `attempt` is given what the request is known to need, and what git has said so far.
+/// `pass` is given what the request is known to need, and what git has said so far.
 pub fn until_done<T>(
     core: &Core,
     project: &Project,
     context: &Context,
     mut needs: Vec<Resource>,
-    attempt: impl Fn(&mut Locked<'_>, &[Resource], &GitKnowledge) -> Answer<Attempt<T>>,
+    pass: impl Fn(&mut Locked<'_>, &[Resource], &GitKnowledge) -> Answer<Pass<T>>,
 ) -> Answer<T> {
     let (start, mut answers, mut git_steps_seen) = (Instant::now(), GitKnowledge::default(), 0);
     loop {
@@ -57,23 +58,21 @@ pub fn until_done<T>(
                 answers = GitKnowledge::default();
             }
             let changes = project.editors.changes();
-            let outcome = match locked
-                .cancelled_by(context.cancellation(), |locked| attempt(locked, &needs, &answers))?
-            {
+            let outcome = match locked.cancelled_by(context.cancellation(), |locked| pass(locked, &needs, &answers))? {
                 // A repository that another operation is changing would give an answer that is soon untrue.
-                Attempt::NeedsGit(_) if locked.must_wait_for(&[Resource::Git]) => Attempt::Needs(vec![Resource::Git]),
+                Pass::NeedsGit(_) if locked.must_wait_for(&[Resource::Git]) => Pass::Needs(vec![Resource::Git]),
                 outcome => outcome,
             };
             Ok((changes, outcome))
         })?;
         match outcome {
-            Attempt::Done(answer) => return answer,
-            Attempt::Needs(more) => needs.extend(more),
-            Attempt::NeedsGit(need) => {
+            Pass::Done(answer) => return answer,
+            Pass::Needs(more) => needs.extend(more),
+            Pass::NeedsGit(need) => {
                 let (journal, root) = (core.journal(project), &core.open_root(project)?);
                 answers.ask(need, Asker { journal, root, cancellation: context.cancellation() })?;
             }
-            Attempt::EditorInTheWay(why, answer) => {
+            Pass::EditorInTheWay(why, answer) => {
                 let left = why.time_to_pass().checked_sub(start.elapsed());
                 if !left.is_some_and(|left| project.editors.has_changed_within(changes_before, left)) {
                     return answer;
@@ -88,14 +87,40 @@ pub fn try_to_apply(
     buffers: Buffers<'_>,
     plan: Plan,
     key: Option<&str>,
-) -> Answer<Attempt<Operation>> {
+) -> Answer<Pass<Operation>> {
     let needs = resources::of_history(locked.journal, plan.verb, &plan.history)?;
     if locked.must_wait_for(&needs) {
-        return Ok(Attempt::Needs(needs));
+        return Ok(Pass::Needs(needs));
     }
     Ok(match route(&buffers, &plan) {
-        Ok(routes) => Attempt::Done(apply(locked, buffers, routes, plan, key)),
-        Err(Unroutable { error, editor: Some(why) }) => Attempt::EditorInTheWay(why, Err(error)),
-        Err(Unroutable { error, editor: None }) => Attempt::Done(Err(error)),
+        Ok(routes) => Pass::Done(apply(locked, buffers, routes, plan, key)),
+        Err(Unroutable { error, editor: Some(why) }) => Pass::EditorInTheWay(why, Err(error)),
+        Err(Unroutable { error, editor: None }) => Pass::Done(Err(error)),
+    })
+}
+
+/// What a look at a kept plan has found.
+pub enum Kept<T> {
+    /// The request has this answer, and writes nothing.
+    Answered(T),
+    NeedsGit(GitNeed),
+    /// Nothing speaks against the plan but, perhaps, its paths and the editors.
+    Ready(Box<Plan>),
+}
+
+/// Has `look` look at a kept plan, and reads the buffers of one that is ready.
+pub fn with_buffers_of_kept<'a, T>(
+    locked: &mut Locked<'a>,
+    needs: &[Resource],
+    look: impl Fn(&Locked<'a>) -> Answer<Kept<T>>,
+) -> Answer<(Kept<T>, Buffers<'a>)> {
+    with_answers(locked, needs, &[], |locked, buffers| {
+        let kept = look(locked)?;
+        if let Kept::Ready(plan) = &kept {
+            for action in &plan.actions {
+                buffers.state_of(&action.path);
+            }
+        }
+        Ok(kept)
     })
 }
