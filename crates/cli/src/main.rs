@@ -5,6 +5,7 @@ mod client;
 mod commands;
 mod conflicts;
 mod context;
+mod converter;
 mod exit;
 mod hints;
 mod moment;
@@ -81,7 +82,7 @@ fn run_as_child_process(arguments: &[OsString]) -> Option<u8> {
         }
         [first, ..] if first == neuron_daemon::JOB_ARGUMENT => Some(commands::run_provider()),
         [first, command @ ..] if first == neuron_web::CONVERT_ARGUMENT => {
-            Some(page::run_converter(command).unwrap_or_else(|error| fail(&error, exit::NOT_STARTED)))
+            Some(converter::run_converter(command).unwrap_or_else(|error| fail(&error, exit::NOT_STARTED)))
         }
         _ => None,
     }

@@ -1,19 +1,13 @@
 //! Starts the review page's server, and opens a browser.
 
-use std::ffi::OsString;
 use std::io;
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
 use neuron_model::api::{ApiError, ErrorCode};
 use neuron_web::{Options, Server, StartError};
 
 use crate::Answer;
 use crate::context::{Context, sender};
-use crate::render::Output;
-use crate::supervise::run_offline_here;
-
-const LONGEST_CONVERSION: Duration = Duration::from_secs(120);
 
 pub fn cannot_serve(port: u16, error: &io::Error) -> ApiError {
     ApiError::new(ErrorCode::Io, format!("cannot serve on 127.0.0.1:{port}: {error}"))
@@ -37,12 +31,6 @@ pub fn serve_in_background(context: &Context) -> Answer<String> {
     let url = server.url();
     std::thread::Builder::new().spawn(move || server.serve()).map_err(|error| cannot_serve(0, &error))?;
     Ok(url)
-}
-
-/// Runs the program that converts a document for the page, and returns its exit status.
-pub fn run_converter(command: &[OsString]) -> Answer<u8> {
-    let context = Context::new(None, None, Output::default())?;
-    Ok(run_offline_here(&context, command, LONGEST_CONVERSION)?.status as u8)
 }
 
 pub fn open_on_desktop(url: &str) {

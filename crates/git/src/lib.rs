@@ -7,7 +7,6 @@
 mod attributes;
 mod committed;
 mod config;
-mod entries;
 mod executed;
 mod health;
 mod hiding;
@@ -25,12 +24,12 @@ mod writing;
 pub use attributes::{MergeAttribute, merge_attribute};
 pub use committed::{CommitReader, Committed, committed_contents, committed_hashes, committed_sizes};
 pub use config::{find_installed_configuration, remote_settings, signs_commits_by_default, submodules};
-pub use entries::Index;
 #[doc(hidden)]
 pub use executed::without_links;
 pub use health::check_program;
 pub use hiding::index_without_files;
-pub use index::{CheckedOut, IndexPaths, checked_out};
+pub use index::entries::Index;
+pub use index::paths::{CheckedOut, IndexPaths, checked_out};
 pub use neuron_model::Position;
 pub use program::{ENVIRONMENT, find_program, git, run, run_until};
 pub use queries::{Refs, STASH, UNFINISHED};

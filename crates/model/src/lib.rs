@@ -14,9 +14,9 @@ pub use content::access::{Content, Found, ProjectFiles};
 pub use content::tree::{Entry, Leaf, Tree};
 pub use fault::{At, ExceededLimit, Fault, Result};
 pub use lifecycle::phase::TurnState;
-pub use records::git::{AgentWorktree, GitChange, GitState, GitWork, Head, KeptRepository, RefChange, ShownRepository};
+pub use records::git::{AgentWorktree, GitChange, GitWork, Head, KeptRepository, RefChange, ShownRepository};
 pub use records::git_actions::{
-    GitActions, IndexEntry, IndexMove, Move, NewRepository, Position, RefMove, RefValue, Stash, is_remote_ref,
+    GitActions, GitState, IndexEntry, IndexMove, Move, NewRepository, Position, RefMove, RefValue, Stash, is_remote_ref,
 };
 pub use records::message::{Attempt, Message, Output};
 pub use records::operation::{Operation, OperationState, Receipt, Rescued, Route, Verification};

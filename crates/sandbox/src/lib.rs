@@ -12,6 +12,7 @@ mod flush;
 mod inside;
 mod mounts;
 mod outside;
+mod processes;
 mod protocol;
 mod secrets;
 mod signals;

@@ -4,6 +4,7 @@
 
 mod assets;
 mod content;
+mod conversions;
 mod gate;
 mod neovim;
 mod office;

@@ -3,7 +3,7 @@
 //! There is one connection at a time, so that one tab has the input. A new connection ends the one before it.
 
 use std::io;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use axum::body::{Body, Bytes};
 use axum::extract::{Path, State};
@@ -11,15 +11,10 @@ use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use neuron_model::At;
 use neuron_model::api::{ApiError, ErrorCode, FindUiSocket};
-use parking_lot::Mutex;
 use tokio::net::UnixStream;
 
 use crate::refusal::Refusal;
 use crate::site::Site;
-
-/// The connection, with the name that its tab gave it. The response that streams it owns it, so it ends with that tab.
-#[derive(Default)]
-pub struct NeovimLink(Mutex<(String, Weak<UnixStream>)>);
 
 /// The next bytes from Neovim. `None` once the connection has ended.
 async fn receive(socket: &UnixStream) -> Option<Vec<u8>> {

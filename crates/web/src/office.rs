@@ -3,7 +3,6 @@
 //! A turn may have written the document, so LibreOffice runs in a sandbox with no network and a new profile, and can write
 //! only the directory that holds a copy of the document.
 
-use std::collections::VecDeque;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -13,9 +12,8 @@ use std::sync::Arc;
 use axum::body::Bytes;
 use axum::extract::State;
 use neuron_client::Connection;
+use neuron_model::At;
 use neuron_model::api::{ApiError, ErrorCode};
-use neuron_model::{At, BlobId};
-use parking_lot::Mutex;
 use rustix::fs::{Mode, OFlags};
 
 use crate::Answer;
@@ -28,14 +26,8 @@ pub const CONVERT_ARGUMENT: &str = "--convert-for-page";
 
 /// The most bytes of a document, and of the PDF that is made from it.
 const LARGEST: u64 = 64 << 20;
-/// How many PDFs are kept in memory.
-const KEPT: usize = 4;
 /// The exit status with which the sandbox says that it could not be set up.
 const NO_SANDBOX: i32 = 125;
-
-/// The newest PDFs, each with its document's hash. The lock is held during a conversion, so that one runs at a time.
-#[derive(Default)]
-pub struct Conversions(Mutex<VecDeque<(BlobId, Bytes)>>);
 
 fn find_libreoffice() -> Answer<PathBuf> {
     which::which("soffice").or_else(|_| which::which("libreoffice")).map_err(|_| {
@@ -91,14 +83,7 @@ fn convert(site: &Site, mut daemon: Connection, version: &Version) -> Answer<Byt
 
 pub async fn serve(State(site): State<Arc<Site>>, version: Version) -> Result<Bytes, Refusal> {
     let pdf = site.with_daemon(move |site, daemon| {
-        let mut kept = site.conversions.0.lock();
-        if let Some((_, pdf)) = kept.iter().find(|(hash, _)| *hash == version.hash) {
-            return Ok(pdf.clone());
-        }
-        let pdf = convert(site, daemon, &version)?;
-        kept.push_front((version.hash, pdf.clone()));
-        kept.truncate(KEPT);
-        Ok(pdf)
+        site.conversions.get_or_make(version.hash, || convert(site, daemon, &version))
     });
     Ok(pdf.await?)
 }

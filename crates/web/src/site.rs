@@ -1,15 +1,16 @@
 //! The state that all request handlers share.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use neuron_client::Connection;
 use neuron_daemon::Layout;
 use neuron_model::Bytes;
 use neuron_model::api::{ApiError, ErrorCode, Place, Sender};
+use parking_lot::Mutex;
+use tokio::net::UnixStream;
 
 use crate::Answer;
-use crate::neovim::NeovimLink;
-use crate::office::Conversions;
+use crate::conversions::Conversions;
 
 pub struct Site {
     pub layout: Layout,
@@ -46,3 +47,7 @@ impl Site {
         tokio::task::spawn_blocking(connect_and_work).await.map_err(unreachable_daemon)?
     }
 }
+
+/// The connection to Neovim, with the name that its tab gave it. The response that streams it owns it, so it ends with that tab.
+#[derive(Default)]
+pub struct NeovimLink(pub Mutex<(String, Weak<UnixStream>)>);

@@ -1,6 +1,7 @@
 //! Reads the person's directory: snapshots, ignore rules and version-control metadata. Nothing here writes to it.
 
 mod files;
+mod hidden;
 mod listing;
 mod live;
 mod metadata;
@@ -14,11 +15,11 @@ pub use files::read::{ReadMode, look_at};
 pub use files::root::{Identity, MAX_DEPTH, Root, list_dir, open_dir, open_to_read};
 pub use files::spelling::{Spellings, fold_case};
 pub use files::stamp::{Stamp, coarse_now};
+pub use hidden::HiddenPaths;
 pub use listing::{ListedEntry, Listing, Totals};
 pub use live::Live;
 pub use metadata::paths::{GIT, JJ, MetadataPaths, is_checkout, is_metadata_name, starts_git_rules};
 pub use neuron_paths::resolve_links;
-pub use rules::hidden::HiddenPaths;
 pub use rules::patterns::{IGNORE_FILES, LARGEST_IGNORE_FILE, Rules, TEMPORARY_PREFIX, is_transient};
 pub use scan::limits::Limits;
 pub use scan::progress::Progress;

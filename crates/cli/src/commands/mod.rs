@@ -6,6 +6,7 @@ mod daemon;
 mod deciding;
 mod doctor;
 mod history;
+mod input;
 mod inside;
 mod man_pages;
 mod purge;

@@ -13,7 +13,7 @@ use neuron_model::{
 use super::capture::Asker;
 use super::change::{Replicas, WAITING_REFS};
 use super::objects::{ensure_objects, store_directory};
-use super::preparing::{Extent, Prepared, left_alone};
+use super::prepared::{Extent, Prepared, left_alone};
 use crate::vcs::replica::{Parts, replica};
 
 fn obstacle<T>(why: impl Into<String>) -> io::Result<T> {

@@ -9,6 +9,7 @@ pub mod committing;
 pub mod landing;
 pub mod metadata;
 mod objects;
+pub mod prepared;
 pub mod preparing;
 mod review;
 pub mod showing;

@@ -9,7 +9,7 @@ use neuron_model::{Bytes, GitActions, IndexEntry, Move, NewRepository, RelPath, 
 
 use super::capture::Asker;
 use super::objects::ensure_objects;
-use super::preparing::{Prepared, left_alone};
+use super::prepared::{Prepared, left_alone};
 
 /// A repository as it will be after some steps.
 #[derive(Clone, Default)]

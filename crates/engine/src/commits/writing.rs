@@ -13,7 +13,7 @@ use neuron_worktree::Root;
 
 use super::landing::{waiting_part, waiting_warning};
 use super::objects::import;
-use super::preparing::left_alone;
+use super::prepared::left_alone;
 
 /// Each of these commands takes a moment. The next operation on a repository waits for them, so one that hangs is killed.
 const TIME_LIMIT: Duration = Duration::from_secs(60);

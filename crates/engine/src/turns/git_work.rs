@@ -8,7 +8,7 @@ use neuron_workspace::Workspace;
 use super::unlocking::ask_git;
 use crate::commits::capture::{Asker, GitAnswers, GitQuestions, record_answers};
 use crate::commits::landing;
-use crate::commits::preparing::{Extent, Prepared};
+use crate::commits::prepared::{Extent, Prepared};
 use crate::projects::locked::Locked;
 
 /// Sets the turn's git work and its reasons. `made` lists the directories in which the turn made a repository.

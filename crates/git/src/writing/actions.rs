@@ -7,7 +7,8 @@ use std::io;
 
 use neuron_model::{GitActions, Move, Position, RefMove, is_remote_ref, printable};
 
-use super::index_file::{IndexLock, TemporaryIndex};
+use super::index_file::IndexLock;
+use crate::index::temporary::TemporaryIndex;
 use crate::queries::Refs;
 use crate::runner::Git;
 

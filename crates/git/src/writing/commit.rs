@@ -7,8 +7,9 @@ use std::process::{Command, Stdio};
 use neuron_model::api::Sender;
 use neuron_model::{Bytes, IndexMove, Position};
 
-use super::index_file::{IndexLock, TemporaryIndex};
-use crate::entries::Index;
+use super::index_file::IndexLock;
+use crate::index::entries::Index;
+use crate::index::temporary::TemporaryIndex;
 use crate::program::find_program;
 use crate::runner::{Git, text};
 

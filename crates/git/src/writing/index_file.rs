@@ -8,26 +8,19 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use neuron_model::{IndexEntry, IndexMove};
-use tempfile::TempPath;
 
-use crate::entries::Index;
+use crate::index::entries::Index;
+use crate::index::temporary::{TEMPORARY_PREFIX, TemporaryIndex, temporary_in};
 use crate::repository::{Repository, read};
-use crate::runner::{Call, Git};
 
 /// The content of an `index.lock` of ours. Git's own begins with `DIRC`.
 const MARKER: &[u8] = b"neuron-store is changing the index.\n";
-/// The names of our temporary files in a git directory. They end in `.lock`, so that no turn sees them.
-const TEMPORARY_PREFIX: &str = "neuron-store-";
 /// An editor's git often holds the lock for a moment.
 const TIME_TO_LOCK: Duration = Duration::from_secs(2);
 /// Matching more paths than this one by one costs more than refreshing the whole index.
 const MOST_REFRESHED_BY_NAME: usize = 100;
 /// No command keeps one of our temporary files for this long.
 const LEFTOVER_AGE: Duration = Duration::from_secs(3600);
-
-fn temporary_in(git_dir: &Path) -> io::Result<tempfile::NamedTempFile> {
-    tempfile::Builder::new().prefix(TEMPORARY_PREFIX).suffix(".lock").tempfile_in(git_dir)
-}
 
 /// Git's lock on the index. Dropping this releases it.
 pub(crate) struct IndexLock {
@@ -100,38 +93,7 @@ impl Repository {
     }
 }
 
-/// An index file of our own in the git directory. Dropping this removes it.
-pub(crate) struct TemporaryIndex<'a> {
-    git: &'a Git,
-    path: TempPath,
-}
-
-impl<'a> TemporaryIndex<'a> {
-    /// A missing `original` gives an empty index.
-    pub fn copy_of(git: &'a Git, original: &Path) -> io::Result<Self> {
-        let mut copy = temporary_in(&git.repository.git_dir)?;
-        match File::open(original) {
-            Ok(mut original) => {
-                io::copy(&mut original, copy.as_file_mut())?;
-                // Git reads a file again if it is as new as the index. With a later time, it could overlook an edit.
-                copy.as_file().set_modified(original.metadata()?.modified()?)?;
-            }
-            Err(error) if error.kind() == ErrorKind::NotFound => fs::remove_file(copy.path())?,
-            Err(error) => return Err(error),
-        }
-        Ok(Self { git, path: copy.into_temp_path() })
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    /// A command on this index. It leaves the index with an entry for each path, and spends no time on a checksum.
-    pub fn call(&self, arguments: &[&str]) -> Call<'a> {
-        let options = ["-c", "index.sparse=false", "-c", "index.skipHash=true"];
-        self.git.call(&[&options, arguments].concat()).env("GIT_INDEX_FILE", self.path())
-    }
-
+impl TemporaryIndex<'_> {
     /// Gives each path its target.
     pub fn apply(&self, moves: &[IndexMove]) -> io::Result<()> {
         let with = |wanted: fn(&IndexEntry) -> bool| -> Vec<u8> {

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use neuron_model::{Bytes, IndexMove};
 
-use super::index_file::TemporaryIndex;
+use crate::index::temporary::TemporaryIndex;
 use crate::program::succeeded;
 use crate::runner::{Git, not_understood, text};
 

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::defaults::is_default;
-use crate::records::git_actions::GitActions;
+use crate::records::git_actions::{GitActions, GitState};
 use crate::values::bytes::Bytes;
 use crate::values::ids::TreeId;
 use crate::values::path::RelPath;
@@ -81,18 +81,6 @@ pub struct AgentWorktree {
     pub metadata: TreeId,
     /// Where its files are, if that is in the project.
     pub path: Option<RelPath>,
-}
-
-/// Where a turn's git work is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum GitState {
-    /// The work is only kept with the turn.
-    #[default]
-    Kept,
-    /// The commits are in the person's repository, on a ref under `refs/neuron-store/`.
-    Waiting,
-    Landed,
 }
 
 /// What a turn did in one repository.

@@ -1,9 +1,9 @@
 //! Changes to a git repository, as a turn makes them and as a plan carries them out.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::defaults::is_default;
-use crate::records::git::GitState;
 use crate::values::bytes::Bytes;
 use crate::values::ids::{BlobId, TreeId, TurnId};
 use crate::values::path::RelPath;
@@ -185,4 +185,16 @@ impl Move<Vec<Stash>> {
         let kept = now.iter().filter(|stash| self.target.contains(stash) || !self.expected.contains(stash));
         added.chain(kept).cloned().collect()
     }
+}
+
+/// Where a turn's git work is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum GitState {
+    /// The work is only kept with the turn.
+    #[default]
+    Kept,
+    /// The commits are in the person's repository, on a ref under `refs/neuron-store/`.
+    Waiting,
+    Landed,
 }

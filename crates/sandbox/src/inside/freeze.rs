@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, getpid, kill_process};
 
-use crate::inside::processes::{Status, descendants, numbers_in};
+use crate::processes::{Status, descendants, numbers_in};
 
 /// A process stops only once it leaves the kernel, where a slow disk may keep it.
 const TIMEOUT: Duration = Duration::from_secs(20);

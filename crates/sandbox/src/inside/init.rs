@@ -12,7 +12,7 @@ use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
 use crate::inside::control_server::ControlServer;
-use crate::inside::processes::{Status, descendants};
+use crate::processes::{Status, descendants};
 use crate::protocol::channel::{self, Message};
 use crate::signals::{ReceivedSignal, Signals};
 

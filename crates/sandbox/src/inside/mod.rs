@@ -6,5 +6,4 @@ pub mod control_server;
 pub mod freeze;
 mod init;
 mod link_server;
-pub mod processes;
 pub mod setup;

@@ -4,8 +4,8 @@ use std::fs;
 
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, set_child_subreaper, waitpid};
 
-use crate::inside::processes::{Status, descendants};
 use crate::mounts::boundary::INIT_PATH;
+use crate::processes::{Status, descendants};
 
 /// From now on, such processes become children of this one.
 pub fn adopt() -> rustix::io::Result<()> {

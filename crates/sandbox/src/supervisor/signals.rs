@@ -4,7 +4,7 @@ use rustix::io::{Errno, Result};
 use rustix::process::Pid;
 
 use super::kernel::{self, Call, Reply};
-use crate::inside::processes::{Status, descendants, is_descendant};
+use crate::processes::{Status, descendants, is_descendant};
 
 pub fn check(call: &Call) -> Result<Reply> {
     let target = call.int(if call.number == libc::SYS_fcntl { 2 } else { 0 });

@@ -2,4 +2,5 @@
 
 pub mod by_hunk;
 pub mod meant;
+mod merge_tool;
 pub mod resolve;

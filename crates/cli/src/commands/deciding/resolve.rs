@@ -7,9 +7,10 @@ use neuron_model::api::{self, ApiError, Choice, ConflictDoc, ErrorCode, MergeReg
 use neuron_model::{Bytes, RelPath, Side, TurnId};
 
 use super::meant::waiting_turn;
+use super::merge_tool;
 use crate::args::Resolution;
 use crate::client::Client;
-use crate::commands::threads::{merge_tool, read_input};
+use crate::commands::input::read_input;
 use crate::context::{Context, sender};
 use crate::render::{self, Conflicts, Extent, Summary};
 use crate::{Answer, conflicts, exit};

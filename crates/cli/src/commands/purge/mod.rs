@@ -9,8 +9,8 @@ use neuron_model::api::{ApiError, BranchAction, ChangeBranch, ErrorCode, Private
 use neuron_model::{At, BranchId};
 use neuron_planner::Secret;
 
-use super::threads::read_input;
 use crate::args::Consent;
+use crate::commands::input::read_input;
 use crate::context::Context;
 use crate::render::{self, TextPurge};
 use crate::{Answer, conflicts, exit};

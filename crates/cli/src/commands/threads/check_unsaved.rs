@@ -11,9 +11,9 @@ use neuron_model::api::{ApiError, ErrorCode, TrialState};
 use neuron_model::{RelPath, TurnId};
 
 use super::check::policys_check;
-use super::read_input;
 use crate::args::Confinement;
 use crate::commands::deciding::meant::newest_turn;
+use crate::commands::input::read_input;
 use crate::context::Context;
 use crate::supervise::{Checker, hold_signals, require_sandbox};
 use crate::{Answer, render};

@@ -2,8 +2,6 @@
 
 mod check;
 mod check_unsaved;
-mod input;
-pub mod merge_tool;
 mod output;
 
 use std::io;
@@ -13,9 +11,9 @@ use neuron_model::TurnState;
 use neuron_model::api::{self, ApiError, BranchAction, Document, ErrorCode};
 use neuron_model::lifecycle::PublishMode;
 
-pub use self::input::read_input;
 use crate::args::{Branch, ThreadCommand, Threads, Verb};
 use crate::commands::deciding::{meant, resolve};
+use crate::commands::input::read_input;
 use crate::commands::turns::report::{check_if_due, summarise};
 use crate::commands::{purge, verbs};
 use crate::context::{Context, sender};

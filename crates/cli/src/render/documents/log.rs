@@ -3,7 +3,8 @@
 use neuron_model::api::{LogDoc, OperationDoc, SnapshotDoc, TurnDoc, VersionDoc};
 use neuron_model::{OperationState, Verb};
 
-use super::{operation, turn};
+use super::operation;
+use super::turns::turn;
 use crate::render::printer::{Printer, Show, Tone};
 use crate::render::words::{self, count, first_line, local_time};
 

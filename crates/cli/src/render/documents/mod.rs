@@ -1,39 +1,34 @@
 //! The text form of each document of the API.
 
-mod attempts;
-mod checks;
-mod conflicts;
 mod diff_stat;
 mod editor;
 mod error;
 mod git;
 mod log;
-mod network;
 mod operation;
 mod plan;
 mod policy;
 mod purge;
-mod reasons;
 mod snapshot;
 mod status;
 mod threads;
-mod turn;
+mod turns;
 mod upkeep;
 mod verbs;
 
 use neuron_model::api::Document;
 
-pub use self::attempts::Comparison;
-pub use self::checks::Verdict;
-pub use self::conflicts::{Conflicts, Extent};
 pub use self::git::Bisection;
 pub use self::log::LogEntry;
 pub use self::plan::Impact;
 pub use self::purge::{GitObjects, Remains, TextPurge};
-pub use self::reasons::Warnings;
 pub use self::snapshot::Unreadable;
 pub use self::status::Elsewhere;
-pub use self::turn::{AfterFailure, Details, Headline, Notice, Outcome, Summary};
+pub use self::turns::attempts::Comparison;
+pub use self::turns::checks::Verdict;
+pub use self::turns::conflicts::{Conflicts, Extent};
+pub use self::turns::reasons::Warnings;
+pub use self::turns::turn::{AfterFailure, Details, Headline, Notice, Outcome, Summary};
 pub use self::upkeep::Forgotten;
 pub use self::verbs::{Merging, VerbOutcome};
 use crate::render::printer::{Printer, Show};

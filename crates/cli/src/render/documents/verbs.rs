@@ -3,7 +3,7 @@
 use neuron_model::PlanState;
 use neuron_model::api::{Document, PlanDoc, PlanRequest, RewindMode};
 
-use super::conflicts::Conflicts;
+use super::turns::conflicts::Conflicts;
 use crate::render::printer::{Printer, Show};
 use crate::render::shell::quoted;
 use crate::render::words::{self, FEW, thread_option};

@@ -10,7 +10,8 @@ use neuron_planner::{Delta, OnDivergence};
 
 use crate::base::Answer;
 use crate::base::errors::{invalid_state, wrong_state};
-use crate::commits::preparing::{Extent, GitTask};
+use crate::commits::prepared::Extent;
+use crate::commits::preparing::GitTask;
 use crate::editors::buffers::Buffers;
 use crate::plans::exclusions::leave_out;
 use crate::plans::meanwhile::other_changes;

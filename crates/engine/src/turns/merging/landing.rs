@@ -7,7 +7,7 @@ use super::landing_check::check_reason;
 use super::merge::{Merged, merge};
 use crate::base::Answer;
 use crate::base::reservations::Resource;
-use crate::commits::preparing::Prepared;
+use crate::commits::prepared::Prepared;
 use crate::editors::buffers::Buffers;
 use crate::plans::asking::{wait_until_free, with_answers};
 use crate::plans::resources;

@@ -7,7 +7,7 @@ use neuron_planner::{Delta, OnDivergence, review};
 use neuron_worktree::Live;
 
 use crate::base::Answer;
-use crate::commits::preparing::Prepared;
+use crate::commits::prepared::Prepared;
 use crate::editors::buffers::Buffers;
 use crate::editors::routing::{fit_to_editors, not_editable_now};
 use crate::plans::meanwhile::other_changes;

@@ -9,8 +9,8 @@ use std::process::{Command, ExitStatus, Stdio};
 use neuron_model::api::{ApiError, Choice, ConflictDoc, ErrorCode, Place, ReadConflict, Resolve, TurnDoc};
 use neuron_model::{At, Bytes, TurnId};
 
-use super::input::read_input;
 use crate::Answer;
+use crate::commands::input::read_input;
 use crate::context::Context;
 use crate::render::to_stderr;
 

@@ -6,8 +6,8 @@ use std::path::Path;
 use gix_index::entry::{Flags, Stage};
 use neuron_model::{Bytes, IndexEntry, IndexMove, Move};
 
+use super::temporary::TemporaryIndex;
 use crate::runner::Git;
-use crate::writing::index_file::TemporaryIndex;
 
 /// An index that has an entry for each path, even if its file is a sparse index.
 #[derive(Default)]
