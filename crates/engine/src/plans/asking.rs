@@ -25,7 +25,7 @@ pub fn wait_until_free(locked: &mut Locked<'_>, needs: &[Resource]) -> Answer<()
 /// Runs `work` until it has had every buffer and every HEAD that it asked for, and has met nothing that another request
 /// has reserved. Returns the outcome of that last run, and the buffers that it saw. The lock has been held since it began.
 ///
-/// `work` must record nothing, and must read the journal afresh each time. It does not run while another request has one
+/// `work` must be safe to repeat, and must read the journal afresh each time. It does not run while another request has one
 /// of `needs`. The buffers of the `likely` paths are read before its first run, which usually saves a second.
 pub fn with_answers<'a, T>(
     locked: &mut Locked<'a>,

@@ -37,7 +37,7 @@ fn find_waiting(journal: Journal<'_>, id: TurnId) -> Answer<Turn> {
     if matches!(turn.phase, Phase::Held | Phase::Draft) { Ok(turn) } else { Err(wrong_state(&turn, "held or a draft")) }
 }
 
-/// Gives a held turn or a draft to `look`, with the editors' buffers. `look` must record nothing: see [`with_answers`].
+/// Gives a held turn or a draft to `look`, with the editors' buffers. `look` must be safe to repeat: see [`with_answers`].
 pub fn look_at_waiting<'a, T>(
     locked: &mut Locked<'a>,
     id: TurnId,

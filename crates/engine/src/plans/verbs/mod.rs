@@ -69,6 +69,8 @@ pub struct GitKnowledge {
     other_branches: Answers,
     prepared: Option<(GitTask, Prepared)>,
     comparison: Option<Repositories>,
+    /// How many operations had changed a repository when git was asked.
+    git_steps_made: u64,
 }
 
 impl GitKnowledge {
@@ -82,9 +84,26 @@ impl GitKnowledge {
         Ok(())
     }
 
-    /// How the repositories compare with the request's kept plan, once git has been asked.
-    pub fn comparison(&self) -> Option<Repositories> {
-        self.comparison
+    fn is_current(&self, locked: &Locked<'_>) -> bool {
+        self.git_steps_made == locked.files.git_steps_made
+    }
+
+    /// Forgets the answers if an operation has changed a repository since. This comes before each [`Self::ask`].
+    pub fn forget_if_outdated(&mut self, locked: &Locked<'_>) {
+        if !self.is_current(locked) {
+            *self = Self { git_steps_made: locked.files.git_steps_made, ..Self::default() };
+        }
+    }
+
+    /// How the repositories compare with the request's kept plan. `None` if git has to be asked.
+    pub fn comparison(&self, locked: &Locked<'_>) -> Option<Repositories> {
+        self.comparison.filter(|_| self.is_current(locked))
+    }
+
+    /// `None` if git has to be asked.
+    fn prepared_for(&self, locked: &Locked<'_>, task: &GitTask) -> Option<&Prepared> {
+        let (known, prepared) = self.prepared.as_ref()?;
+        (known == task && self.is_current(locked)).then_some(prepared)
     }
 }
 
@@ -177,7 +196,7 @@ pub fn plan(
         return Ok(Planned::NeedsGit(GitNeed::OtherBranches(unanswered)));
     }
     if let Some(task) = parts.git.take().filter(|_| parts.outline.reasons.is_empty()) {
-        let Some((_, prepared)) = knowledge.prepared.as_ref().filter(|(known, _)| *known == task) else {
+        let Some(prepared) = knowledge.prepared_for(locked, &task) else {
             return Ok(Planned::NeedsGit(GitNeed::Actions(task)));
         };
         prepared.add_to(&mut parts.history);

@@ -83,7 +83,7 @@ fn approval_so_far(
         (None, PlanState::Ready) if engine.cancelled_plans.contains(id) => {
             approval(&plan, Outcome::CancelledBeforeWrite)
         }
-        (None, PlanState::Ready) => match refuse_if_outdated(locked, &plan, answers.comparison()) {
+        (None, PlanState::Ready) => match refuse_if_outdated(locked, &plan, answers.comparison(locked)) {
             Ok(Freshness::Current) => return Ok(Kept::Ready(Box::new(plan))),
             Ok(Freshness::DependsOnGit) => return Ok(Kept::NeedsGit(GitNeed::Comparison(plan.history.git))),
             Err(error) => approval_refused(&plan, error)?,

@@ -90,7 +90,7 @@ pub fn apply_kept(engine: &Engine, request: ApplyPlan, context: &Context) -> Ans
             if plan.state != PlanState::Ready {
                 return Ok(Kept::Answered(Document::Plan(describe(locked.store(), plan))));
             }
-            Ok(match refuse_if_outdated(locked, &plan, answers.comparison())? {
+            Ok(match refuse_if_outdated(locked, &plan, answers.comparison(locked))? {
                 Freshness::Current => Kept::Ready(Box::new(plan)),
                 Freshness::DependsOnGit => Kept::NeedsGit(GitNeed::Comparison(plan.history.git)),
             })

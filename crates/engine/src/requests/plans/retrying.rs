@@ -51,18 +51,16 @@ pub fn until_done<T>(
     mut needs: Vec<Resource>,
     pass: impl Fn(&mut Locked<'_>, &[Resource], &GitKnowledge) -> Answer<Pass<T>>,
 ) -> Answer<T> {
-    let (start, mut answers, mut git_steps_seen) = (Instant::now(), GitKnowledge::default(), 0);
+    let (start, mut answers) = (Instant::now(), GitKnowledge::default());
     loop {
         let (changes_before, outcome) = with_lock_for(core, project, context, &needs, |locked| {
-            if std::mem::replace(&mut git_steps_seen, locked.files.git_steps_made) != locked.files.git_steps_made {
-                answers = GitKnowledge::default();
-            }
             let changes = project.editors.changes();
             let outcome = match locked.cancelled_by(context.cancellation(), |locked| pass(locked, &needs, &answers))? {
                 // A repository that another operation is changing would give an answer that is soon untrue.
                 Pass::NeedsGit(_) if locked.must_wait_for(&[Resource::Git]) => Pass::Needs(vec![Resource::Git]),
                 outcome => outcome,
             };
+            answers.forget_if_outdated(locked);
             Ok((changes, outcome))
         })?;
         match outcome {
