@@ -5,7 +5,7 @@
 //! A thread that holds one of these takes only those that come later.
 //!
 //! 1. The store's sweep lock. A collection has it alone. `du` and work that stores content outside a project's lock share
-//!    it, through `Store::pause_sweeps`. `fsck` shares it for one record at a time.
+//!    it, through `Store::pause_sweeps`. `fsck` shares it for one record at a time, and while it rebuilds the index.
 //! 2. One project lock, from this module. It is held by whatever reads the project for a decision, writes the project, or
 //!    edits its journal. Two projects of which one lies in the other exclude each other.
 //! 3. That project's scanner and workspaces, which are locked only together with the project's lock.

@@ -23,7 +23,8 @@ impl Store {
 
     /// Indexes every intact record in the packs whose hash has no intact copy in the index. Returns how many.
     pub fn reindex(&self) -> Result<usize> {
-        let _no_sweep = self.sweeping.write();
+        // A sweep would destroy the very records that the index lacks.
+        let _no_sweep = self.pause_sweeps();
         let mut found = 0;
         for pack in self.packs.numbers()? {
             let (mut offset, end) = (0, self.packs.len(pack)?);

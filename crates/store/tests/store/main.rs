@@ -1,4 +1,5 @@
 mod encoding;
+mod repair;
 
 use std::fs;
 use std::io::{self, Read};
