@@ -70,6 +70,8 @@ for (const [what, [text, encoding]] of Object.entries(UNEDITABLE)) {
     world.write("a.txt", Buffer.from(text, encoding));
     const window = await world.open("a.txt");
     await window.typeAtEndOf(1, "!");
+    // A large document takes a while to reach the extension, and the daemon knows nothing of it until then.
+    await world.hasUnsaved();
     await world.turn("echo new >a.txt", "--yes");
     await expect(window.status).toContainText("t1 waiting for editor");
     expect(world.read("a.txt", encoding) === text).toBe(true);
