@@ -11,7 +11,6 @@ use crate::background::{saves, scheduler};
 use crate::base::Answer;
 use crate::base::context::ClientId;
 use crate::base::locks::ProjectLock;
-use crate::base::reservations::Resource;
 use crate::plans::cancelled::CancelledPlans;
 use crate::projects::core::{Core, Options};
 use crate::projects::locked::Locked;
@@ -185,10 +184,7 @@ impl Engine {
     /// Takes the project's lock once nobody who has released it is to come back. In an engine that is stopping nothing new
     /// begins, so this ends.
     fn lock_when_at_rest(&self, project: &Project) -> ProjectLock<'_> {
-        let is_at_rest = || {
-            !project.activity.is_ending_any_turn()
-                && !self.core.reservations.is_reserved(project.path(), Resource::Project)
-        };
+        let is_at_rest = || !self.core.has_work_without_lock(project);
         loop {
             let lock = self.core.locks.lock(project.path());
             if is_at_rest() {

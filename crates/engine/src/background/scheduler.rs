@@ -16,7 +16,6 @@ use neuron_worktree::{Listener, Stamp, Wakeup};
 use super::jobs::start_due_jobs;
 use crate::access::{with_lock, with_lock_for_scheduler};
 use crate::base::reservations::Resource;
-
 use crate::base::{Answer, spawn};
 use crate::plans::verbs::settle::settle_by_buffers;
 use crate::projects::core::Core;

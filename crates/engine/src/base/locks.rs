@@ -17,6 +17,7 @@
 //! # Waiting for another program
 //!
 //! No project's lock is held while git runs or an editor is asked. The holder releases it, with [`ProjectLock::released`].
+//! Only an engine that is stopping, and so serves nobody else, keeps the lock while git runs for a capture.
 //!
 //! - After a question, the holder reads the project and the journal again. A turn keeps its thread busy meanwhile.
 //! - An operation cannot begin again, so it first [reserves](super::reservations) what it is changing.

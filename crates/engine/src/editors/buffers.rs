@@ -184,6 +184,7 @@ impl<'a> Buffers<'a> {
 
     /// Asks the editors for the buffers that have not been read. The caller does not hold the project's lock.
     pub fn read_missing(&self, reservation: &Reservation<'_>) {
+        // The caller has found these paths free. The next run notes again any that are not.
         self.read.lock().reserved.clear();
         let missing = std::mem::take(&mut self.read.lock().missing);
         for path in missing {

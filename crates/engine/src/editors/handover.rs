@@ -12,6 +12,7 @@ use neuron_worktree::{ReadMode, Root};
 
 use super::buffers::{BufferState, Buffers, Owner, text_of};
 use super::routing::{BufferChange, Routes};
+use crate::base::context::ClientId;
 use crate::base::reservations::{Awaited, Reservation};
 
 /// How long an editor has for an edit that it has begun.
@@ -39,23 +40,21 @@ pub fn prepare(buffers: &Buffers<'_>, operation: &mut Operation, routes: &Routes
 
 /// Has the editor make the edits, and save the buffers that were clean. Corrects the receipts by what it did.
 ///
-/// The caller holds the project's lock, and the `reservation` of all that the operation changes. `released` runs its
-/// argument with that lock released.
+/// The caller holds the project's lock, and the `reservation` of all that the operation changes. `ask_editor` asks as
+/// [`Editors::ask`](super::attached::Editors::ask) does, with that lock released.
 pub fn hand_over(
     buffers: &Buffers<'_>,
     root: &Root,
     operation: &mut Operation,
     routes: &Routes,
     reservation: &Reservation<'_>,
-    mut released: impl FnMut(&dyn Fn() -> Option<EditorAnswer>) -> Option<EditorAnswer>,
+    ask_editor: impl Fn(ClientId, EditorTask, Duration) -> Option<EditorAnswer>,
 ) -> EditorOutcome {
     let changes = &routes.changes;
-    let &Owner::Connected { client, .. } = buffers.owner() else {
-        return EditorOutcome::Refused(changes[0].edit.path.clone());
-    };
-    let mut ask = |task: EditorTask, timeout| {
+    let ask = |task, timeout| {
+        let &Owner::Connected { client, .. } = buffers.owner() else { return None };
         reservation.note_wait(Awaited::Editor(client));
-        released(&|| buffers.editors.ask(client, task.clone(), timeout))
+        ask_editor(client, task, timeout)
     };
     let edits = changes.iter().map(|change| change.edit.clone()).collect();
     let edited = match ask(EditorTask::Edit { buffers: edits }, FOR_EDIT) {

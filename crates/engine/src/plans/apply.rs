@@ -55,16 +55,9 @@ pub fn earlier_operation(journal: Journal<'_>, plan: &Plan, key: Option<&str>) -
     Ok(earlier)
 }
 
-/// What is known of a kept plan that has not been refused.
-pub enum Freshness {
-    Current,
-    /// The plan is current if git finds the repositories as expected.
-    DependsOnGit,
-}
-
 /// Refuses a plan that was made earlier, if the history is no longer what it assumes. Its paths are compared only when
 /// they are written. `git` is what git has said of the repositories, if it has been asked.
-pub fn refuse_if_outdated(locked: &Locked<'_>, plan: &Plan, git: Option<Repositories>) -> Answer<Freshness> {
+pub fn refuse_if_outdated(locked: &Locked<'_>, plan: &Plan, git: Option<Repositories>) -> Answer<()> {
     let (journal, history) = (locked.journal, &plan.history);
     match history.stack {
         StackMove::Settle(id) if !journal.agenda()?.recovery.contains(&id) => {
@@ -98,7 +91,7 @@ pub fn refuse_if_outdated(locked: &Locked<'_>, plan: &Plan, git: Option<Reposito
     if has_thread_moved_on(journal, plan.verb, history)? {
         return Err(stale(format!("thread {} has moved on", history.thread)));
     }
-    Ok(if git.is_some() || history.git.is_empty() { Freshness::Current } else { Freshness::DependsOnGit })
+    Ok(())
 }
 
 fn has_thread_moved_on(journal: Journal<'_>, verb: Verb, history: &History) -> Result<bool> {
@@ -210,11 +203,10 @@ fn execute_with_editor(
     reserved.push(Resource::Editors);
     let reservation = locked.reserve(&reserved, Awaited::Answer);
     reservation.note_operation(operation);
-    let (writer, locked) = (writer(locked), RefCell::new(locked));
-    let hand_over = |operation: &mut Operation| {
-        let released = |ask: &dyn Fn() -> _| locked.borrow_mut().released(ask);
-        handover::hand_over(buffers, writer.root, operation, routes, &reservation, released)
-    };
+    let (writer, editors, locked) = (writer(locked), &locked.project.editors, RefCell::new(locked));
+    let ask = |editor, task, timeout| locked.borrow_mut().released(|| editors.ask(editor, task, timeout));
+    let hand_over =
+        |operation: &mut Operation| handover::hand_over(buffers, writer.root, operation, routes, &reservation, ask);
     neuron_apply::execute_with_editor(writer, operation, record, &hand_over)
 }
 

@@ -21,7 +21,7 @@ use crate::base::Answer;
 use crate::base::locks::ProjectLocks;
 use crate::base::notifier::Notifier;
 use crate::base::paths::LinkResolver;
-use crate::base::reservations::Reservations;
+use crate::base::reservations::{Reservations, Resource};
 use crate::base::settings::Settings;
 use crate::network::relays::Relays;
 use crate::providers::slots::JobSlots;
@@ -153,6 +153,11 @@ impl Core {
             return Err(error.advise(Advice::TryAgain));
         }
         Ok(())
+    }
+
+    /// Whether a capture, a merge or the holder of a reservation has released the project's lock, and is to take it again.
+    pub fn has_work_without_lock(&self, project: &Project) -> bool {
+        project.activity.is_ending_any_turn() || self.reservations.is_reserved(project.path(), Resource::Project)
     }
 
     /// What ends the long work that no client has asked for. It is cancelled when the engine shuts down.

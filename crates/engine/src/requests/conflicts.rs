@@ -166,7 +166,9 @@ pub fn resolve_all(
     with_turn(&engine.core, &place, context, turn, |locked| {
         let (mut turn, (conflicts, other_changes)) = look_at_waiting(locked, turn, |locked, buffers, turn| {
             let ConflictsDoc { paths, other_changes } = present_conflicts(locked, buffers, turn)?;
-            Ok((Conflict::read_each(locked, buffers, turn, &paths)?, other_changes))
+            let conflicts =
+                if paths.is_empty() { Vec::new() } else { Conflict::read_each(locked, buffers, turn, &paths)? };
+            Ok((conflicts, other_changes))
         })?;
         if !conflicts.is_empty() {
             let choice = if side == Side::Mine { Choice::Mine } else { Choice::Theirs };

@@ -63,8 +63,7 @@ pub fn recover_turns(locked: &mut Locked<'_>) -> Result<Recovery> {
         }
     }
     // Work may have been given up in a thread that was passed over.
-    let has_passed_over = activity.is_ending_any_turn() || locked.must_wait_for(&[Resource::Project]);
-    Ok(if has_passed_over { Recovery::Incomplete } else { recovery })
+    Ok(if locked.core.has_work_without_lock(locked.project) { Recovery::Incomplete } else { recovery })
 }
 
 /// Whether a request that has released the project's lock is changing the thread.

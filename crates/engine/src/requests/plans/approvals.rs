@@ -11,10 +11,10 @@ use crate::base::Answer;
 use crate::base::context::Context;
 use crate::base::errors::not_found;
 use crate::engine::Engine;
-use crate::plans::apply::{Freshness, earlier_operation, paths_changed, refuse_if_outdated};
+use crate::plans::apply::{earlier_operation, paths_changed, refuse_if_outdated};
 use crate::plans::asking::with_answers;
 use crate::plans::resources;
-use crate::plans::verbs::{GitKnowledge, GitNeed};
+use crate::plans::verbs::GitKnowledge;
 use crate::projects::locked::Locked;
 use crate::projects::project::Project;
 
@@ -84,8 +84,7 @@ fn approval_so_far(
             approval(&plan, Outcome::CancelledBeforeWrite)
         }
         (None, PlanState::Ready) => match refuse_if_outdated(locked, &plan, answers.comparison(locked)) {
-            Ok(Freshness::Current) => return Ok(Kept::Ready(Box::new(plan))),
-            Ok(Freshness::DependsOnGit) => return Ok(Kept::NeedsGit(GitNeed::Comparison(plan.history.git))),
+            Ok(()) => return Ok(Kept::not_refused(plan, answers.comparison(locked))),
             Err(error) => approval_refused(&plan, error)?,
         },
     }))
@@ -101,15 +100,11 @@ pub fn approve(
     until_done(&engine.core, &project, context, needs, |locked, needs, answers| {
         let (kept, buffers) =
             with_buffers_of_kept(locked, needs, |locked| approval_so_far(engine, locked, id, answers))?;
-        Ok(match kept {
-            Kept::Answered(approval) => Pass::Done(Ok(approval)),
-            Kept::NeedsGit(need) => Pass::NeedsGit(need),
-            Kept::Ready(plan) => {
-                try_to_apply(locked, buffers, (*plan).clone(), Some(&approval_key(id)))?.map(|applied| match applied {
-                    Ok(operation) => Ok(approval_applied(&plan, operation)),
-                    Err(error) => approval_refused(&plan, error),
-                })
-            }
+        kept.into_pass(|plan| {
+            Ok(try_to_apply(locked, buffers, plan.clone(), Some(&approval_key(id)))?.map(|applied| match applied {
+                Ok(operation) => Ok(approval_applied(&plan, operation)),
+                Err(error) => approval_refused(&plan, error),
+            }))
         })
     })
 }
@@ -119,11 +114,7 @@ pub fn approval_status(engine: &Engine, PlanStatus { plan: id }: PlanStatus, con
     let needs = resources::of_kept_plan(engine.core.journal(&project), &id.to_string());
     until_done(&engine.core, &project, context, needs, |locked, needs, answers| {
         let (kept, _) = with_answers(locked, needs, &[], |locked, _| approval_so_far(engine, locked, id, answers))?;
-        Ok(match kept {
-            Kept::Answered(approval) => Pass::Done(Ok(approval)),
-            Kept::NeedsGit(need) => Pass::NeedsGit(need),
-            Kept::Ready(plan) => Pass::Done(approval_by_paths(locked, &plan)),
-        })
+        kept.into_pass(|plan| Ok(Pass::Done(approval_by_paths(locked, &plan))))
     })
 }
 

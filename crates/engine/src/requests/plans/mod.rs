@@ -7,19 +7,20 @@ use std::sync::Arc;
 
 use neuron_journal::Durability;
 use neuron_model::api::*;
-use neuron_model::{OpId, Operation, OperationState, PlanState, ReasonCode};
+use neuron_model::{OpId, Operation, OperationState, Plan, PlanState, ReasonCode};
 
 use self::retrying::{Kept, Pass, try_to_apply, until_done, with_buffers_of_kept};
 use crate::access::with_lock_at;
 use crate::base::Answer;
 use crate::base::context::Context;
 use crate::base::errors::invalid_state;
+use crate::editors::buffers::Buffers;
 use crate::engine::Engine;
-use crate::plans::apply::{Freshness, earlier_operation, refuse_if_outdated};
+use crate::plans::apply::{earlier_operation, refuse_if_outdated};
 use crate::plans::asking::with_answers;
 use crate::plans::describe::{describe, offer};
 use crate::plans::resources;
-use crate::plans::verbs::{self, GitNeed, Planned};
+use crate::plans::verbs::{self, Planned};
 use crate::projects::locked::Locked;
 use crate::projects::project::Project;
 
@@ -34,39 +35,39 @@ fn project_for(engine: &Engine, place: &Place, request: &PlanRequest) -> Answer<
     }
 }
 
-pub fn make(engine: &Engine, MakePlan { place, wish }: MakePlan, context: &Context) -> Answer<PlanDoc> {
-    let project = project_for(engine, &place, &wish)?;
-    let needs = resources::of_request(engine.core.journal(&project), &wish);
+/// Makes the plan for `request`, and gives it to `then` with the buffers that it was made for.
+fn with_new_plan<T>(
+    engine: &Engine,
+    place: &Place,
+    request: &PlanRequest,
+    context: &Context,
+    then: impl Fn(&mut Locked<'_>, Buffers<'_>, Plan) -> Answer<Pass<T>>,
+) -> Answer<T> {
+    let project = project_for(engine, place, request)?;
+    let needs = resources::of_request(engine.core.journal(&project), request);
     until_done(&engine.core, &project, context, needs, |locked, needs, answers| {
-        let (planned, _) = with_answers(locked, needs, &[], |locked, buffers| {
-            verbs::plan(locked, buffers, &place, wish.clone(), answers, &context.progress)
+        let (planned, buffers) = with_answers(locked, needs, &[], |locked, buffers| {
+            verbs::plan(locked, buffers, place, request.clone(), answers, &context.progress)
         })?;
-        Ok(match planned {
-            Planned::Plan(plan) => {
-                engine.cancelled_plans.remove(plan.id);
-                Pass::Done(Ok(offer(locked, *plan)?))
-            }
-            Planned::NeedsGit(need) => Pass::NeedsGit(need),
-        })
+        match planned {
+            Planned::Plan(plan) => then(locked, buffers, *plan),
+            Planned::NeedsGit(need) => Ok(Pass::NeedsGit(need)),
+        }
+    })
+}
+
+pub fn make(engine: &Engine, MakePlan { place, wish }: MakePlan, context: &Context) -> Answer<PlanDoc> {
+    with_new_plan(engine, &place, &wish, context, |locked, _, plan| {
+        engine.cancelled_plans.remove(plan.id);
+        Ok(Pass::Done(Ok(offer(locked, plan)?)))
     })
 }
 
 /// Makes a plan, and applies it if it is ready.
 pub fn perform(engine: &Engine, Perform { place, wish }: Perform, context: &Context) -> Answer<Document> {
-    let project = project_for(engine, &place, &wish)?;
-    let needs = resources::of_request(engine.core.journal(&project), &wish);
-    until_done(&engine.core, &project, context, needs, |locked, needs, answers| {
-        let (planned, buffers) = with_answers(locked, needs, &[], |locked, buffers| {
-            verbs::plan(locked, buffers, &place, wish.clone(), answers, &context.progress)
-        })?;
-        let plan = match planned {
-            Planned::Plan(plan) => *plan,
-            Planned::NeedsGit(need) => return Ok(Pass::NeedsGit(need)),
-        };
+    with_new_plan(engine, &place, &wish, context, |locked, buffers, plan| {
         if plan.state == PlanState::Ready {
-            return Ok(
-                try_to_apply(locked, buffers, plan, None)?.map(|applied| Ok(Document::Operation(applied?.into())))
-            );
+            return Ok(try_to_apply(locked, buffers, plan, None)?.map(operation_document));
         }
         let is_blocked_by_editor = plan.reasons.iter().any(|reason| reason.code == ReasonCode::Editor);
         let answer = Ok(Document::Plan(offer(locked, plan)?));
@@ -75,6 +76,10 @@ pub fn perform(engine: &Engine, Perform { place, wish }: Perform, context: &Cont
             _ => Pass::Done(answer),
         })
     })
+}
+
+fn operation_document(applied: Answer<Operation>) -> Answer<Document> {
+    Ok(Document::Operation(applied?.into()))
 }
 
 /// Applies a plan that was made earlier.
@@ -90,18 +95,10 @@ pub fn apply_kept(engine: &Engine, request: ApplyPlan, context: &Context) -> Ans
             if plan.state != PlanState::Ready {
                 return Ok(Kept::Answered(Document::Plan(describe(locked.store(), plan))));
             }
-            Ok(match refuse_if_outdated(locked, &plan, answers.comparison(locked))? {
-                Freshness::Current => Kept::Ready(Box::new(plan)),
-                Freshness::DependsOnGit => Kept::NeedsGit(GitNeed::Comparison(plan.history.git)),
-            })
+            refuse_if_outdated(locked, &plan, answers.comparison(locked))?;
+            Ok(Kept::not_refused(plan, answers.comparison(locked)))
         })?;
-        Ok(match kept {
-            Kept::Answered(document) => Pass::Done(Ok(document)),
-            Kept::NeedsGit(need) => Pass::NeedsGit(need),
-            Kept::Ready(plan) => {
-                try_to_apply(locked, buffers, *plan, key)?.map(|applied| Ok(Document::Operation(applied?.into())))
-            }
-        })
+        kept.into_pass(|plan| Ok(try_to_apply(locked, buffers, plan, key)?.map(operation_document)))
     })
 }
 

@@ -9,6 +9,7 @@ use crate::base::Answer;
 use crate::base::context::Context;
 use crate::base::reservations::Resource;
 use crate::commits::capture::Asker;
+use crate::commits::writing::Repositories;
 use crate::editors::buffers::{Buffers, Unavailable};
 use crate::editors::routing::{Unroutable, route};
 use crate::plans::apply::apply;
@@ -104,6 +105,26 @@ pub enum Kept<T> {
     NeedsGit(GitNeed),
     /// Nothing speaks against the plan but, perhaps, its paths and the editors.
     Ready(Box<Plan>),
+}
+
+impl<T> Kept<T> {
+    /// For a plan that nothing known speaks against. `git` is what git has said of the repositories, if it has been asked.
+    pub fn not_refused(plan: Plan, git: Option<Repositories>) -> Self {
+        if git.is_some() || plan.history.git.is_empty() {
+            Self::Ready(Box::new(plan))
+        } else {
+            Self::NeedsGit(GitNeed::Comparison(plan.history.git))
+        }
+    }
+
+    /// Goes on with `ready` if the plan is ready.
+    pub fn into_pass(self, ready: impl FnOnce(Plan) -> Answer<Pass<T>>) -> Answer<Pass<T>> {
+        match self {
+            Self::Answered(answer) => Ok(Pass::Done(Ok(answer))),
+            Self::NeedsGit(need) => Ok(Pass::NeedsGit(need)),
+            Self::Ready(plan) => ready(*plan),
+        }
+    }
 }
 
 /// Has `look` look at a kept plan, and reads the buffers of one that is ready.

@@ -14,7 +14,6 @@ use crate::background::saves::{snapshot_saves, start_watching};
 use crate::base::Answer;
 use crate::base::context::Context;
 use crate::base::errors::{invalid_state, not_found};
-use crate::base::reservations::Resource;
 use crate::engine::{Engine, start_background_work};
 use crate::plans::recovery::Recovery;
 use crate::projects::core::Core;
@@ -168,8 +167,7 @@ fn capture_interrupted_turns(core: &Core, moved: &Project, here: &Project) -> An
 fn retire(engine: &Engine, project: &Project, batch: Batch) -> Answer<()> {
     let core = &engine.core;
     with_records(core, project, |files| {
-        let has_reservation = core.reservations.is_reserved(project.path(), Resource::Project);
-        if !project.activity.is_idle() || !project.providers.jobs().is_empty() || has_reservation {
+        if !project.activity.is_idle() || !project.providers.jobs().is_empty() || core.has_work_without_lock(project) {
             let what = project.activity.any_running_turn().map_or("a command".into(), |turn| turn.to_string());
             let error = ApiError::new(ErrorCode::ThreadBusy, format!("{what} is running in that project"));
             return Err(error.advise(Advice::WaitUntilItEnds));

@@ -34,7 +34,7 @@ pub fn change(engine: &Engine, request: ChangeBranch, context: &Context) -> Answ
     let purges = matches!(change, BranchAction::Purge { .. });
     let mut needs = vec![if purges { Resource::Project } else { Resource::Thread(name.clone()) }];
     if let BranchAction::Fork { turn: Some(turn) } = change {
-        needs.extend(thread_of_turn(read(&engine.core, &place)?.1, turn));
+        needs.extend(thread_of_turn(engine.core.journal(&*engine.core.find_project(&place)?), turn));
     }
     let branches = with_lock_at(&engine.core, &place, context, &needs, |locked| {
         let journal = locked.journal;
